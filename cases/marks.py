@@ -1,0 +1,19 @@
+"""A stage as a pytest parameter, with the marks that the plugin reads."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pytest
+
+from harness.pipeline.stages import Stage
+
+
+def case(stage: Stage, *values: Any, label: str = "", depth: str = "quick") -> Any:
+    marks = [
+        pytest.mark.stage(stage.name),
+        pytest.mark.needs(*stage.needs),
+        pytest.mark.traits(*stage.traits),
+        pytest.mark.depth(depth),
+    ]
+    return pytest.param(stage, *values, marks=marks, id=f"{stage.name}-{label}" if label else stage.name)

@@ -1,0 +1,62 @@
+"""The ``harness`` command. Each command imports its machinery late, so that ``--help`` is quick."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from harness import __version__
+from harness.cli import report, run, stacks
+from harness.errors import BadInput
+
+_BAD_USAGE, _INTERRUPTED = 2, 130
+
+app = typer.Typer(
+    help="Which versions of torch, CUDA, Numba and k2 work together?\n\nExample: harness run --depth quick",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command("run")(run.run)
+app.command("report")(report.report)
+app.add_typer(stacks.app, name="stacks")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_show_version, is_eager=True, help="Print the version."),
+) -> None:
+    pass
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        app(arguments, prog_name="harness")
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else _INTERRUPTED
+    except BadInput as error:
+        return _refuse(str(error), arguments)
+    except OSError as error:  # a full disk, a read-only folder
+        return _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error), arguments)
+    return 0
+
+
+def _refuse(message: str, arguments: list[str]) -> int:
+    from harness.report.summary import printable
+
+    print(f"error: {printable(message)}", file=sys.stderr)
+    if "--json" in arguments[: (*arguments, "--").index("--")]:
+        print(json.dumps({"error": message}))
+    return _BAD_USAGE

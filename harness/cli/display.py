@@ -1,0 +1,52 @@
+"""Progress: bars on a terminal, and plain lines in a log."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from harness.records.result import Result
+from harness.report.summary import printable
+from harness.report.terminal import text
+
+_LOG_WIDTH = 200
+_LINES_PER_RUN = 5
+
+
+def console(*, stderr: bool) -> Console:
+    on_terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(stderr=stderr, highlight=False, width=None if on_terminal else _LOG_WIDTH)
+
+
+@contextlib.contextmanager
+def progress_bars() -> Iterator[Progress]:
+    errors = console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    bars = Progress(*columns, console=errors, transient=True, redirect_stdout=False)
+    with bars if errors.is_terminal else contextlib.nullcontext():
+        yield bars
+
+
+class StackProgress:
+    def __init__(self, bars: Progress, name: str) -> None:
+        self._bars, self._name = bars, name
+        self._task = bars.add_task(printable(name), total=None)
+
+    def say(self, message: str) -> None:
+        self._bars.update(self._task, description=printable(f"{self._name}: {message}"))
+        if not self._bars.console.is_terminal:
+            self._print(message)
+
+    def advance(self, result: Result, done: int, total: int) -> None:
+        self._bars.update(self._task, completed=done, total=total or None)
+        if result.failed:
+            self._print(f"{result.status} in {result.case} on {result.target}", result.status)
+        elif not self._bars.console.is_terminal and total and done * _LINES_PER_RUN % total < _LINES_PER_RUN:
+            self._print(f"{done} of {total} cases")
+
+    def _print(self, message: str, status: str = "") -> None:
+        self._bars.console.print(text(f"{self._name}: {message}", status), soft_wrap=True)

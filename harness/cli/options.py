@@ -1,0 +1,23 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout, and all else on stderr.")]
+MatrixFile = Annotated[
+    Path | None,
+    typer.Option("--matrix", envvar="HARNESS_MATRIX", metavar="FILE", help="Replace or extend the built-in stacks."),
+]
+Stacks = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--stack",
+        metavar="STACK",
+        help="A name in the matrix, 'current', a path to a Python, or python=3.10,torch=1.13.1,k2=1.23.4. "
+        "Repeatable. Default: the matrix's default stacks.",
+    ),
+]

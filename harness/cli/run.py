@@ -1,0 +1,80 @@
+"""``harness run``: its options."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from harness.cli.options import Json, MatrixFile, Stacks
+
+Many = list[str] | None
+
+
+def run(
+    command: Annotated[Many, Argument(metavar="[-- COMMAND]", help="Run this in place of the cases.")] = None,
+    stack: Stacks = None,
+    matrix: MatrixFile = None,
+    with_: Annotated[Many, Option("--with", metavar="REQUIREMENT", help="Add this to every stack. Repeatable.")] = None,
+    target: Annotated[Many, Option(metavar="T", help="Where to compute, such as cpu or cuda:0. Repeatable.")] = None,
+    keyword: Annotated[str | None, Option("-k", metavar="EXPR", help="Select cases as pytest's -k does.")] = None,
+    case: Annotated[Many, Option(metavar="ID", help="Run only the case with this id. Repeatable.")] = None,
+    cases: Annotated[list[Path] | None, Option(metavar="DIR", help="Add your own cases. Repeatable.")] = None,
+    inputs: Annotated[list[Path] | None, Option(metavar="DIR", help="Add saved lattices and batches.")] = None,
+    match: Annotated[str | None, Option(metavar="REGEX", help="Exit 125, not 1, unless a failure matches.")] = None,
+    depth: Annotated[Literal["quick", "standard", "deep"], Option(help="How much to run.")] = "standard",
+    seed: Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Seed of the generated inputs.")] = 0,
+    timeout: Annotated[
+        float | None,
+        Option(
+            min=0.1, max=1e6, metavar="S", help="Seconds per computation (300; 1800 at deep) or command (no limit)."
+        ),
+    ] = None,
+    require_gpu: Annotated[bool, Option("--require-gpu", help="Exit 125 unless each stack ran on a GPU.")] = False,
+    strict: Annotated[bool, Option("--strict", help="Exit 1 where a probe is affected.")] = False,
+    exitfirst: Annotated[bool, Option("-x", "--exitfirst", help="Stop each stack at its first failure.")] = False,
+    jobs: Annotated[int, Option("-j", "--jobs", min=1, metavar="N", help="Stacks to run side by side.")] = 1,
+    resume: Annotated[bool, Option("--resume", help="Keep the results in --out, and run what is missing.")] = False,
+    inject: Annotated[str | None, Option(metavar="FILE:FUNCTION", help="Inject a fault, to test the harness.")] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Where results and the report go.")] = Path("harness-out"),
+    json: Json = False,
+) -> None:
+    """Run the pipeline, or your own command, on each stack and write the report.
+
+    In COMMAND, `python` is the stack's Python and {tmp} is a fresh folder. Exits 0 if all is
+    well, 1 if a check failed, 2 on bad usage, and 125 if something could not be tested.
+
+    \b
+    Examples:
+      harness run --stack python=3.10,torch=1.13.1,k2=1.23.4 --depth quick
+      harness run --with lhotse -- python -m pytest my_tests/
+    """
+    from harness.cli import run_steps as steps
+    from harness.running.exit_code import exit_code
+    from harness.running.request import RunRequest
+
+    request = RunRequest(
+        out=out,
+        targets=tuple(target or ()),
+        depth=depth,
+        seed=seed,
+        keyword=keyword,
+        case_ids=tuple(case or ()),
+        case_folders=tuple(cases or ()),
+        input_folders=tuple(inputs or ()),
+        command=tuple(command or ()),
+        timeout=timeout,
+        inject=inject,
+        exit_first=exitfirst,
+        resume=resume,
+        jobs=jobs,
+    )
+    pattern = steps.compile_pattern(match)
+    steps.validate(request)
+    chosen = steps.choose_stacks(stack or [], matrix, with_ or [])
+    runs = steps.run_and_report(chosen, request)
+    code, why = exit_code(runs, match=pattern, strict=strict, require_gpu=require_gpu)
+    steps.show(runs, out, why, as_json=json)
+    raise typer.Exit(code)

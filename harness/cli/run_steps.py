@@ -1,0 +1,97 @@
+"""``harness run``: its steps."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.cli.display import StackProgress, console, progress_bars
+from harness.errors import BadInput
+from harness.records.journal import read_runs
+from harness.records.stack import StackRun
+from harness.records.target import choose_targets
+from harness.report import data
+from harness.report.files import write_report
+from harness.report.summary import Summary
+from harness.report.terminal import print_report, text
+from harness.running.request import RunRequest
+from harness.running.stack_run import run_stack
+from harness.stacks.matrix import Matrix
+from harness.stacks.spec import Interpreter, Spec, checked_requirement, without_credentials
+from harness.system.hardware import this_machine
+from harness.system.processes import stopping_all
+
+
+@dataclass(frozen=True)
+class Chosen:
+    source: Spec | Interpreter
+    rerun: list[str]
+
+
+def compile_pattern(match: str | None) -> re.Pattern[str] | None:
+    try:
+        return None if match is None else re.compile(match)
+    except re.error as error:
+        raise BadInput(f"--match {match!r} is no regular expression: {error}") from None
+
+
+def validate(request: RunRequest) -> None:
+    """Everything that can be refused before a stack is built."""
+    choose_targets(request.targets, len(this_machine().gpus))
+    for option, folders in (("--cases", request.case_folders), ("--inputs", request.input_folders)):
+        for folder in folders:
+            if not folder.is_dir():
+                raise BadInput(f"{option} {folder}: no such folder")
+    for_cases = (request.keyword, request.case_ids, request.case_folders, request.input_folders, request.inject)
+    if request.command and any(for_cases):
+        raise BadInput(
+            f"the command {request.command[0]!r} replaces the cases, so -k, --case, --cases, --inputs "
+            "and --inject do not go with it"
+        )
+    if request.inject and not Path(request.inject.rpartition(":")[0]).is_file():
+        raise BadInput(f"--inject {request.inject}: expected FILE:FUNCTION, with a file that exists")
+    (request.out / "results").mkdir(parents=True, exist_ok=True)
+    read_runs(request.out)  # they will be in the report
+
+
+def choose_stacks(names: Sequence[str], matrix_file: Path | None, requirements: Sequence[str]) -> list[Chosen]:
+    matrix = Matrix.load(matrix_file)
+    extra = [checked_requirement(requirement, Path.cwd()) for requirement in requirements]
+    shared = [f"--with={without_credentials(requirement)}" for requirement in requirements]
+    shared += [f"--matrix={matrix_file}"] if matrix_file else []
+    return [
+        Chosen(matrix.find(name).with_requirements(extra), ["harness", "run", f"--stack={name}", *shared])
+        for name in dict.fromkeys(names or [spec.name for spec in matrix.default(this_machine())])
+    ]
+
+
+def run_and_report(stacks: Sequence[Chosen], request: RunRequest) -> list[StackRun]:
+    """The report covers the whole output folder, and is written however the run ends."""
+    try:
+        with progress_bars() as bars, ThreadPoolExecutor(request.jobs) as pool:
+
+            def run_one(chosen: Chosen) -> StackRun:
+                return run_stack(chosen.source, chosen.rerun, request, StackProgress(bars, chosen.source.name))
+
+            try:
+                return list(pool.map(run_one, stacks))
+            except BaseException:
+                with stopping_all():
+                    pool.shutdown(cancel_futures=True)
+                raise
+    finally:
+        if runs := read_runs(request.out):
+            write_report([Summary(run) for run in runs], request.out)
+
+
+def show(runs: Sequence[StackRun], out: Path, remark: str | None, *, as_json: bool) -> None:
+    summaries, terminal = [Summary(run) for run in runs], console(stderr=as_json)
+    print_report(terminal, summaries)
+    for line in filter(None, [remark, f"Report: {out / 'index.html'}"]):
+        terminal.print(text(line), soft_wrap=True)
+    if as_json:
+        print(json.dumps(data.as_json(summaries)))

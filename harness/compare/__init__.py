@@ -1,0 +1,1 @@
+"""Whether two tensors, lattices or transcripts mean the same, and by what margin."""

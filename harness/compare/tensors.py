@@ -1,0 +1,45 @@
+"""Arrays: floats within a budget, and everything else exactly."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from harness.compare.budget import Budget, Finding
+
+
+def compare_arrays(got: np.ndarray, want: np.ndarray, budget: Budget | None) -> Finding:
+    """With no budget, floats must be equal too."""
+    if got.shape != want.shape:
+        return Finding(fault=f"shape {got.shape}, expected {want.shape}")
+    if budget is None or want.dtype.kind != "f":
+        if got.dtype != want.dtype:
+            return Finding(fault=f"type {got.dtype}, expected {want.dtype}")
+        return _differences(got, want, ~_same(got, want))
+    if got.dtype.kind != "f" or got.dtype.name != (budget.dtype or got.dtype.name):
+        return Finding(fault=f"type {got.dtype}, expected {budget.dtype or 'a float'}")
+    finite = np.isfinite(got) & np.isfinite(want)
+    misplaced = ~finite & ~_same(got, want)
+    if misplaced.any() or not finite.any():
+        return _differences(got, want, misplaced)
+
+    exact = np.where(finite, want, 0).astype(np.float64)
+    scale = max(np.sqrt(np.square(exact).sum() / finite.sum()), budget.floor, np.finfo(np.float32).tiny)
+    errors = np.abs(np.where(finite, got, 0) - exact) / (np.abs(exact) + scale)
+    where = _element(got, want, int(errors.argmax()))
+    return Finding.measured(float(errors.sum() / finite.sum()), float(errors.max()), budget, where)
+
+
+def _same(got: np.ndarray, want: np.ndarray) -> np.ndarray:
+    return np.asarray((got == want) | ((got != got) & (want != want)))
+
+
+def _element(got: np.ndarray, want: np.ndarray, flat: int) -> str:
+    index = [int(axis) for axis in np.unravel_index(flat, got.shape)]
+    return f"{got.flat[flat]:.9g} at {index}, expected {want.flat[flat]:.9g}"
+
+
+def _differences(got: np.ndarray, want: np.ndarray, wrong: np.ndarray) -> Finding:
+    if not wrong.any():
+        return Finding()
+    first = _element(got, want, int(wrong.argmax()))
+    return Finding(fault=f"{int(wrong.sum())} of {wrong.size} elements differ; the first is {first}")

@@ -1,0 +1,1 @@
+"""Making the golden outputs and their error budgets. Runs inside a stack."""

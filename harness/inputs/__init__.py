@@ -1,0 +1,1 @@
+"""Generated inputs, for Hypothesis and for size ladders. They need only NumPy."""

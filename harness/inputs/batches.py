@@ -1,0 +1,39 @@
+"""Batches for the losses: ``logits``, ``lengths``, ``targets`` and ``target_lengths``."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from harness.formats.batch import pad
+from harness.inputs.draw import Draw
+
+
+def _labels(draw: Draw, max_frames: int, max_tokens: int) -> tuple[dict[str, Any], int, int]:
+    """Lengths and targets, the padded number of frames, and the vocabulary's size."""
+    size, vocabulary, longest = draw.integer(1, 4), draw.integer(2, 12), draw.integer(1, max_frames)
+    lengths = np.array([draw.length(1, longest) for _ in range(size)], np.int64)
+    random = draw.random()
+    highest = min(2, vocabulary - 1) if draw.one_in(3) else vocabulary - 1  # few labels: many repeats
+    # One token more than there are frames is too long for CTC.
+    rows = [random.randint(1, highest + 1, draw.length(0, min(max_tokens, frames + 1))) for frames in lengths]
+    targets, target_lengths = pad(rows, np.int64)
+    frames = int(lengths.max()) + draw.choice([0, 0, 1, max_frames])
+    return {"lengths": lengths, "targets": targets, "target_lengths": target_lengths}, frames, vocabulary
+
+
+def _logits(draw: Draw, *shape: int) -> np.ndarray:
+    return draw.layout((draw.choice([1, 0.1, 5]) * draw.random().randn(*shape)).astype(np.float32))
+
+
+def ctc_batch(draw: Draw) -> dict[str, Any]:
+    labels, frames, vocabulary = _labels(draw, max_frames=24, max_tokens=8)
+    return {"logits": _logits(draw, len(labels["lengths"]), frames, vocabulary), **labels}
+
+
+def rnnt_batch(draw: Draw) -> dict[str, Any]:
+    labels, frames, vocabulary = _labels(draw, max_frames=8, max_tokens=5)
+    size, width = labels["targets"].shape
+    frames = max(frames, width)  # k2 refuses a batch that is padded to more tokens than frames
+    return {"logits": _logits(draw, size, frames, width + 1, vocabulary), **labels}

@@ -1,0 +1,45 @@
+"""Choices that a generator makes, supplied by NumPy's seeded stream or by Hypothesis."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Dict, Iterator, Sequence, TypeVar
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+class Draw:
+    """Every choice is an integer, and the lower one is the simpler: that is what shrinks."""
+
+    def __init__(self, integer: Callable[[int, int], int]) -> None:
+        self.integer = integer
+        """From the first argument to the second, both included."""
+
+    def choice(self, options: Sequence[T]) -> T:
+        return options[self.integer(0, len(options) - 1)]
+
+    def one_in(self, count: int) -> bool:
+        return self.integer(1, count) == count
+
+    def length(self, low: int, high: int) -> int:
+        """Favours both ends of the range."""
+        return self.choice([low, self.integer(low, high), self.integer(low, high), high])
+
+    def random(self) -> np.random.RandomState:
+        """For bulk values, which are not worth shrinking one by one."""
+        return np.random.RandomState(self.integer(0, 2**16))
+
+    def layout(self, array: np.ndarray) -> np.ndarray:
+        """Sometimes in Fortran order, which torch sees as a non-contiguous tensor."""
+        return np.asfortranarray(array) if self.one_in(4) else array
+
+
+Generator = Callable[[Draw], Dict[str, Any]]
+
+
+def seeded_examples(generate: Generator, seed: int, count: int) -> Iterator[dict[str, Any]]:
+    """The same on every stack: ``RandomState``'s stream is frozen."""
+    random = np.random.RandomState(seed)
+    draw = Draw(lambda low, high: int(random.randint(low, high + 1)))
+    return (generate(draw) for _ in range(count))

@@ -1,0 +1,59 @@
+"""What a computation is told about where it runs."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ContextManager
+
+import numpy as np
+
+from harness.errors import NotRun
+
+if TYPE_CHECKING:
+    import torch
+
+
+@dataclass(frozen=True)
+class Place:
+    """The first argument of every function that a target runs.
+
+    ``device`` is a name for torch. ``precision`` is ``fp32``, ``tf32``, ``fp16`` or ``bf16``,
+    or ``fp64`` when the function is run to referee itself.
+    """
+
+    device: str = "cpu"
+    precision: str = "fp32"
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """The type of inputs and weights. Half precision comes from :meth:`autocast`."""
+        import torch
+
+        return torch.float64 if self.precision == "fp64" else torch.float32
+
+    def tensor(self, array: Any, *, grad: bool = False) -> torch.Tensor:
+        """A copy of an array on this device, laid out as the array is. Floats become ``dtype``."""
+        import torch
+
+        tensor = torch.from_numpy(np.array(array))
+        dtype = self.dtype if tensor.is_floating_point() else tensor.dtype
+        return tensor.to(dtype).to(self.device).requires_grad_(grad)
+
+    def module(self, module: torch.nn.Module) -> Any:
+        """The module, moved to this device and ``dtype``."""
+        return module.to(self.dtype).to(self.device)
+
+    def autocast(self) -> ContextManager[Any]:
+        """Mixed precision on a half-precision target, and nothing on any other."""
+        import torch
+
+        if self.precision not in ("fp16", "bf16"):
+            return contextlib.nullcontext()
+        kind = torch.device(self.device).type
+        if hasattr(torch, "autocast"):
+            half = torch.float16 if self.precision == "fp16" else torch.bfloat16
+            return torch.autocast(kind, dtype=half)
+        if (kind, self.precision) == ("cuda", "fp16"):
+            return torch.cuda.amp.autocast()
+        raise NotRun(f"this torch has no {self.precision} autocast on {kind}")

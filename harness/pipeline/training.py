@@ -1,0 +1,69 @@
+"""The backward pass through the whole model, and the optimiser."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from harness.pipeline.losses import Criterion, ctc_criterion
+from harness.pipeline.model import trained_model
+from harness.pipeline.place import Place
+
+
+def gradients(module: nn.Module) -> dict[str, Tensor]:
+    return {name: value.grad for name, value in module.named_parameters() if value.grad is not None}
+
+
+def snapshot(module: nn.Module) -> dict[str, Tensor]:
+    return {name: value.detach().clone() for name, value in module.named_parameters()}
+
+
+def adam(module: nn.Module) -> torch.optim.Optimizer:
+    # With the usual tiny eps the first step is the gradient's sign, which rounding can flip.
+    return torch.optim.Adam(module.parameters(), lr=1e-2, eps=1e-3)
+
+
+def _backward(on: Place, batch: Mapping[str, np.ndarray], ctc: Criterion, rnnt: Criterion | None) -> dict[str, Any]:
+    model = trained_model(on).train()
+    targets, target_lengths = on.tensor(batch["targets"]), on.tensor(batch["target_lengths"])
+    with on.autocast():
+        encoded, lengths = model.encoder(on.tensor(batch["features"]), on.tensor(batch["num_frames"]))
+        heads = {"ctc": (ctc, model.ctc_head(encoded))}
+        if rnnt:
+            heads["rnnt"] = (rnnt, model.transducer_logits(encoded, targets))
+    # Losses take full precision, as in icefall.
+    losses = {
+        name: criterion(logits.to(on.dtype), lengths, targets, target_lengths)
+        for name, (criterion, logits) in heads.items()
+    }
+    torch.stack([loss.sum() for loss in losses.values()]).sum().backward()
+    statistics = {name: value for name, value in model.named_buffers() if "running" in name}
+    return {"losses": losses, "grads": gradients(model), "batch_norm": statistics}
+
+
+def backward(on: Place, **batch: np.ndarray) -> dict[str, Any]:
+    """torch's CTC loss through the encoder."""
+    return _backward(on, batch, ctc_criterion, None)
+
+
+def k2_backward(on: Place, **batch: np.ndarray) -> dict[str, Any]:
+    """k2's CTC and RNN-T losses through both heads and the encoder."""
+    from harness.pipeline import k2_losses
+
+    # k2's CTC refuses float64, so torch's gives the golden answer.
+    ctc = ctc_criterion if on.precision == "fp64" else k2_losses.ctc_criterion
+    return _backward(on, batch, ctc, k2_losses.rnnt_criterion)
+
+
+def optimizer_step(on: Place, grads: Mapping[str, np.ndarray]) -> dict[str, Any]:
+    """Clip, then step. The result is the change in the weights: the weights would dwarf a fault."""
+    model = trained_model(on)
+    before, parameters = snapshot(model), dict(model.named_parameters())
+    for name, grad in grads.items():
+        parameters[name].grad = on.tensor(grad)
+    norm = nn.utils.clip_grad_norm_(model.parameters(), 5.0)
+    adam(model).step()
+    return {"norm": norm, "update": {name: parameters[name] - before[name] for name in grads}}

@@ -1,0 +1,1 @@
+"""The pytest plugin: targets, judging, recording. ``cases/conftest.py`` loads ``hooks``."""

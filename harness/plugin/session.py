@@ -1,0 +1,106 @@
+"""Under plain pytest, the work that ``harness run`` otherwise does around the cases."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from harness.layout import PACKAGE
+from harness.plugin.settings import Settings
+from harness.records.journal import Journal
+from harness.records.stack import Header
+from harness.records.suite import suite_hash
+from harness.records.target import INJECT, STAND_INS, Target
+from harness.system.crash_note import CrashNote
+from harness.system.hardware import this_machine
+from harness.system.survey import survey
+
+_UNTESTED = 125
+
+
+class PlainSession:
+    """Lives in pytest's first process, which under xdist outlives the workers."""
+
+    def __init__(self, config: pytest.Config, settings: Settings) -> None:
+        self._settings = settings
+        self._complaints: list[str] = []
+        self.scratch = Path(tempfile.mkdtemp(prefix="harness-"))
+        machine = this_machine().to_json()
+        self.journal = Journal.of(settings.results or self.scratch, "current", machine)
+        rerun = ["pytest", *config.args, f"--depth={settings.depth}", f"--seed={settings.seed}"]
+        rerun += [f"--inputs={folder}" for folder in config.option.inputs]
+        selection = [f"--case={case}" for case in settings.cases]
+        selection += ["-k", config.option.keyword] if config.option.keyword else []
+        self._injected = os.environ.get(INJECT)
+        self.journal.begin(
+            Header(
+                "current", rerun, machine, settings.depth, settings.seed, selection, [], suite_hash(), self._injected
+            )
+        )
+        if settings.results:
+            found = survey(sys.executable, PACKAGE.parent, os.environ)
+            self.journal.add_environment(found.environment)
+            for failure in found.failures:
+                self.journal.add_result(failure)
+                self._complaints.append(f"{failure.case} fails: {failure.reason}")
+        if getattr(config.option, "maxworkerrestart", 0) is None:
+            # By default xdist gives up after a few crashes, and never runs the rest.
+            config.option.maxworkerrestart = str(sys.maxsize)
+
+    def pytest_report_header(self) -> list[str]:
+        targets = ", ".join(target.label for target in self._settings.targets)
+        return [f"harness: depth {self._settings.depth}, seed {self._settings.seed}, targets {targets}"]
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["harness"] = [str(self.journal.path), str(self.scratch)]
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, report: Any) -> None:
+        gateway, code = report.node.gateway, None
+        with contextlib.suppress(Exception):  # execnet has no public way to a worker's exit code
+            code = gateway._io.popen.wait(5)
+        result = CrashNote(self.scratch, gateway.id).result(code)
+        if result:
+            self.journal.add_result(result)
+            report.longrepr = f"{result.status}: {result.reason}\n{result.log}"
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if session.config.option.collectonly:
+            return
+        self.journal.end()
+        run = self.journal.read()
+        if run.missing:
+            self._complaints.append(f"{len(run.missing)} collected cases have no result")
+        if session.exitstatus != pytest.ExitCode.OK:
+            return
+        if self._complaints:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        elif not run.targets_covered:
+            self._complaints.append(f"nothing ran: {run.reason}")
+            session.exitstatus = _UNTESTED
+        elif self._settings.require_gpu and not run.ran_on_gpu:
+            self._complaints.append("--require-gpu: no case ran on a GPU")
+            session.exitstatus = _UNTESTED
+
+    def pytest_unconfigure(self, config: pytest.Config) -> None:
+        terminal = config.pluginmanager.get_plugin("terminalreporter")
+        for line in self._notes() + self._complaints if terminal else ():
+            terminal.write_line(f"harness: {line}")  # type: ignore[union-attr]
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _notes(self) -> list[str]:
+        run = self.journal.read()
+        devices = {Target.named(name).device for name in run.targets_covered}
+        notes = [f"{name} is a stand-in ({what}), not a GPU" for name, what in STAND_INS.items() if name in devices]
+        if devices and not run.ran_on_gpu:
+            notes.append("nothing ran on a GPU")
+        return notes + ([f"a fault was injected: {self._injected}"] if self._injected else [])

@@ -1,0 +1,132 @@
+"""What makes two failures the same failure, read from an exception or from a dead process's log."""
+
+from __future__ import annotations
+
+import re
+import signal
+import traceback
+from dataclasses import dataclass
+
+_K2_CHECK = re.compile(r"^\[F\] \S*?([\w.]+):\d+:.*?(Check failed: .*)$", re.M)
+_TRACEBACK = re.compile(
+    r"Traceback \(most recent call last\):\n(?P<frames>(?:[ \t].*\n)+)(?P<kind>[\w.<>]+)(?:: ?(?P<text>.*))?"
+)
+_FRAME = re.compile(r'File "(?:.*[/\\])?(.*?)", line \d+,? in (\S+)')
+_PYTEST_ERROR = re.compile(r"^E +(?:([\w.]*(?:Error|Exception|Iteration)\w*)(?:: |$))?(.*)$", re.M)
+# Launchers raise these after a worker has failed; the worker's traceback is the one that counts.
+_LAUNCHER_ERRORS = ("ChildFailedError", "ProcessRaisedException", "ProcessExitedException", "CalledProcessError")
+_CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
+_NOISE = [
+    (re.compile(r"0x[0-9a-fA-F]+"), "ADDRESS"),
+    (re.compile(r"(?<![\w.])(?:[A-Za-z]:|~|\.\.?)?(?:[/\\][\w.+@~=-]+){2,}"), "PATH"),
+    (re.compile(r"(?<![\w.])-?\d+(?:\.\d+)*(?:e[-+]?\d+)?"), "N"),
+    (re.compile(r"\s+"), " "),
+]
+
+
+@dataclass(frozen=True)
+class Signature:
+    status: str
+    kind: str
+    """The exception's type or the signal; for a mismatch, the stage."""
+    message: str = ""
+    """Without addresses, numbers and paths; for a mismatch, the output."""
+    frame: str = ""
+    """The innermost one, as ``file:function``."""
+
+    def __str__(self) -> str:
+        message = f": {self.message}" if self.message else ""
+        return f"{self.status} {self.kind}{message}" + (f" @ {self.frame}" if self.frame else "")
+
+
+class Failure(Exception):
+    """A case failed. ``reason`` is one line with the numbers left in, and ``log`` the evidence."""
+
+    def __init__(self, signature: Signature, reason: str, log: str = "") -> None:
+        super().__init__(signature, reason, log)
+        self.signature, self.reason, self.log = signature, reason, log
+
+    def __str__(self) -> str:
+        return f"{self.signature.status}: {self.reason}"
+
+    @classmethod
+    def mismatch(cls, stage: str, output: str, reason: str, status: str = "mismatch") -> Failure:
+        return cls(Signature(status, stage, output), reason)
+
+    @classmethod
+    def of_exception(cls, error: BaseException, stderr: str = "", status: str = "error") -> Failure:
+        frames = traceback.extract_tb(error.__traceback__)
+        frame = _frame(f'File "{frames[-1].filename}", line 0, in {frames[-1].name}') if frames else ""
+        trace = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+        cause = type(error).__name__, str(error), frame
+        if cause[0] in _LAUNCHER_ERRORS:
+            cause = _last_words(str(error)) or cause
+        return cls._of(status, *cause, log=stderr + trace)
+
+    @classmethod
+    def of_exit(cls, code: int | None, log: str, *, timed_out: bool = False, expected: bool = False) -> Failure:
+        """A process ended with this code. Unless an exit was ``expected``, any is a crash."""
+        # faulthandler prints the innermost frame first.
+        _, fatal, dump = log.rpartition("Fatal Python error")
+        if timed_out or (not expected and code == 1 and re.search(r"^Timeout \(\d+:.*\)!$", log, re.M)):
+            main_thread = log.rpartition("Thread 0x")[2] if "Timeout (" in log else ""
+            return cls._of("timeout", "Timeout", "no answer in the time allowed", _frame(main_thread), log)
+        name = _signal_name(code)
+        if name:
+            frame = _frame(dump.rpartition("Current thread")[2]) if fatal else ""
+            return cls._of("crash", name, "", frame, log)
+        if not expected:
+            return cls._of("crash", "Exit", f"the process ended with code {code}", "", log)
+        last_line = log.strip().rpartition("\n")[2]
+        return cls._of("error", *(_last_words(log) or (f"exit code {code}", last_line, "")), log)
+
+    @classmethod
+    def _of(cls, status: str, kind: str, text: str, frame: str, log: str) -> Failure:
+        # k2's exception only says that something bad happened; the check itself goes to stderr.
+        checks = _K2_CHECK.findall(log)
+        if checks and (status == "crash" or "bad things happened" in text or kind == "RuntimeError"):
+            text = "{}: {}".format(*checks[-1])
+        line = text.strip().partition("\n")[0].strip()[:400]
+        message = line
+        for pattern, replacement in _NOISE:
+            message = pattern.sub(replacement, message)
+        return cls(Signature(status, kind, message, frame), f"{kind}: {line}" if line else kind, log)
+
+
+def _frame(text: str, index: int = 0) -> str:
+    frames = _FRAME.findall(text)
+    return ":".join(frames[index]) if frames else ""
+
+
+def _signal_name(code: int | None) -> str | None:
+    """A shell reports a signal as 128 and its number."""
+    try:
+        return signal.Signals(-code if code < 0 else code - 128).name if code else None
+    except ValueError:
+        return None
+
+
+def _last_words(log: str) -> tuple[str, str, str] | None:
+    """The type, message and frame of the exception that a log ends with."""
+    log = re.sub(r"^\[(?:rank|default)\d+\]: ?", "", log + "\n", flags=re.M)
+    found = list(_TRACEBACK.finditer(log))
+    own = [match for match in found if not match["kind"].endswith(_LAUNCHER_ERRORS)]
+    if len(own) < len(found):
+        unchained = [match for match in own if not any(c in log[match.end() :][:120] for c in _CHAINED)]
+        own = unchained[:1]
+    reported = _PYTEST_ERROR.search(log)
+    if reported:
+        return (reported[1] or "AssertionError").rpartition(".")[2], reported[2], ""
+    for match in (own or found)[-1:]:
+        return (
+            match["kind"].rpartition(".")[2],
+            match["text"] or _next_line(log, match.end()),
+            _frame(match["frames"], -1),
+        )
+    return None
+
+
+def _next_line(log: str, position: int) -> str:
+    """Some messages, such as k2's, begin with a line break."""
+    rest = log[position : position + 400]
+    return rest.strip() if rest.startswith("\n ") else ""

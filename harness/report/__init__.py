@@ -1,0 +1,1 @@
+"""Results as a terminal table, Markdown, HTML, JSON and JUnit."""

@@ -1,0 +1,124 @@
+"""What every form of the report says about a run, worked out once."""
+
+from __future__ import annotations
+
+import collections
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from harness.records.result import NOT_RUN, STATUSES, Result
+from harness.records.stack import StackRun
+from harness.records.target import STAND_INS, Target
+
+RERUN_FOLDER = "harness-out/rerun"
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+_SHOWN_VERSIONS = ("python", "torch", "cuda", "numba", "k2", "numpy")
+
+
+def printable(text: object) -> str:
+    """Control characters spelled out, so that they act in no terminal and break no XML."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The cases of one stage on one target."""
+
+    results: Sequence[Result]
+
+    @property
+    def status(self) -> str:
+        return min((result.status for result in self.results), key=STATUSES.index)
+
+    @property
+    def text(self) -> str:
+        if self.status == NOT_RUN:
+            return f"not run: {self.results[0].reason}"
+        count = sum(result.status == self.status for result in self.results)
+        return self.status if count == len(self.results) else f"{self.status} {count}/{len(self.results)}"
+
+
+@dataclass(frozen=True)
+class Cause:
+    """The failures that share a signature, and the command that reruns the first."""
+
+    results: Sequence[Result]
+    rerun: str
+
+
+@dataclass(frozen=True)
+class Summary:
+    run: StackRun
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        names = dict.fromkeys(result.target for result in self.run.results)
+        return sorted(map(Target.named, names), key=lambda target: (target.is_gpu, target.is_stand_in))
+
+    @cached_property
+    def grid(self) -> dict[str, list[Cell | None]]:
+        """By stage, a cell per target; None where the stage has no case for that target."""
+        cells: dict[str, dict[str, list[Result]]] = collections.defaultdict(lambda: collections.defaultdict(list))
+        for result in self.run.results:
+            cells[result.stage][result.target].append(result)
+        names = [str(target) for target in self.targets]
+        return {stage: [Cell(row[name]) if name in row else None for name in names] for stage, row in cells.items()}
+
+    @cached_property
+    def causes(self) -> list[Cause]:
+        groups = collections.defaultdict(list)
+        for result in self.run.failures:
+            groups[result.signature].append(result)
+        return [Cause(results, self.rerun(results[0])) for results in groups.values()]
+
+    @property
+    def versions(self) -> str:
+        versions = self.run.environment.versions
+        return ", ".join(f"{name} {versions[name]}" for name in _SHOWN_VERSIONS if versions.get(name))
+
+    @property
+    def hardware(self) -> str:
+        machine = self.run.header.machine
+        gpus = [f"{gpu['name']} (compute capability {gpu['capability']})" for gpu in machine.get("gpus", ())]
+        driver = [f"driver {machine['driver']}"] if machine.get("driver") else []
+        return ", ".join([machine.get("cpu", "unknown CPU"), *(gpus or ["no GPU"]), *driver])
+
+    @property
+    def coverage(self) -> str:
+        return ", ".join(Target.named(name).label for name in self.run.targets_covered) or "nothing"
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know before trusting the verdict."""
+        run, notes = self.run, []
+        if run.header.injected:
+            notes.append(f"A fault was injected on purpose: {run.header.injected}.")
+        if run.targets_covered and not run.ran_on_gpu:
+            notes.append("Nothing ran on a GPU.")
+        if run.header.selection:
+            notes.append(f"Only this was run: {shlex.join(run.header.selection)}")
+        if run.missing:
+            notes.append(f"{len(run.missing)} cases have no result: the run was cut short.")
+        if run.targets_covered and run.stages_not_run:
+            notes.append(f"Stages that did not run: {', '.join(run.stages_not_run)}.")
+        return notes
+
+    @property
+    def stand_ins(self) -> list[str]:
+        devices = dict.fromkeys(target.device for target in self.targets if target.is_stand_in)
+        return [f"{name} is a stand-in, not a GPU: {STAND_INS[name]}." for name in devices]
+
+    def rerun(self, result: Result) -> str:
+        header = self.run.header
+        is_harness = header.rerun[:1] == ["harness"]
+        words = [*header.rerun, *([f"--out={RERUN_FOLDER}"] if is_harness else [])]
+        if result.stage == "import" and is_harness:
+            return shlex.join([*words, "--", "python", "-c", result.case])
+        if "--" in header.selection:
+            return shlex.join([*words, *header.selection])
+        if result.key not in self.run.planned:
+            return shlex.join(words)
+        return shlex.join([*words, f"--target={result.target}", f"--case={result.case}"])

@@ -1,0 +1,64 @@
+"""The report in a terminal. Everything goes through ``Text``, so that nothing is read as markup."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from harness.records.result import FAILURES
+from harness.report.summary import Summary, printable
+
+_STYLES = {
+    **dict.fromkeys(["works", "pass", "not-affected"], "green"),
+    **dict.fromkeys(["caveats", "affected"], "yellow"),
+    **dict.fromkeys(["broken", *FAILURES], "bold red"),
+    "not-run": "dim",
+}
+_CAUSES_SHOWN = 10
+
+
+def text(value: object, status: str = "") -> Text:
+    return Text(printable(value), _STYLES.get(status, ""))
+
+
+def table(*headings: str) -> Table:
+    result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in headings:
+        result.add_column(text(heading), overflow="fold")
+    return result
+
+
+def print_report(console: Console, summaries: Sequence[Summary]) -> None:
+    for summary in summaries:
+        _print_stack(console, summary)
+    console.print()
+    for summary in summaries:
+        run = summary.run
+        detail = run.reason or f"on {summary.coverage}"
+        injected = " (injected fault)" if run.header.injected else ""
+        verdict = text(run.verdict + injected, run.verdict)
+        console.print(text(f"{run.header.name}: "), verdict, text(f", {detail}"), sep="", soft_wrap=True)
+
+
+def _print_stack(console: Console, summary: Summary) -> None:
+    console.print()
+    console.print(text(summary.run.header.name), style="bold", soft_wrap=True)
+    console.print(text("; ".join(filter(None, [summary.versions, summary.hardware]))), soft_wrap=True)
+    if summary.grid:
+        grid = table("stage", *(target.label for target in summary.targets))
+        for stage, cells in summary.grid.items():
+            grid.add_row(text(stage), *(text(cell.text, cell.status) if cell else "" for cell in cells))
+        console.print(grid)
+    for note in summary.notes:
+        console.print(text(note), soft_wrap=True)
+    for cause in summary.causes[:_CAUSES_SHOWN]:
+        first, others = cause.results[0], len(cause.results) - 1
+        where = f" {first.case} on {first.target}" + (f" (and {others} more)" if others else "")
+        console.print(text(first.status, first.status), text(where), sep="", soft_wrap=True)
+        console.print(text(f"  {first.reason}\n  rerun: {cause.rerun}"), soft_wrap=True)
+    if len(summary.causes) > _CAUSES_SHOWN:
+        console.print(f"The report has {len(summary.causes) - _CAUSES_SHOWN} more causes.")

@@ -1,0 +1,1 @@
+"""Supervising the cases or a command on a stack."""

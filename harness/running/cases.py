@@ -1,0 +1,91 @@
+"""Running the cases on a stack with pytest, and starting it again whenever a case kills it."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from pathlib import Path
+
+from harness.errors import BadInput, NotRun
+from harness.records.journal import Journal
+from harness.records.signature import Failure
+from harness.records.target import INJECT
+from harness.running.request import Progress, RunRequest
+from harness.stacks.stack import Stack
+from harness.system.crash_note import CrashNote
+from harness.system.hardware import usable_cores
+from harness.system.processes import Child, module_command, read_log
+
+_USAGE_ERROR, _NOTHING_COLLECTED = 4, 5
+
+
+class _Watcher:
+    """Passes each new line of the journal on to the progress display."""
+
+    def __init__(self, journal: Journal, progress: Progress) -> None:
+        self._journal, self._progress = journal, progress
+        self._size, self._shown = 0, set(journal.read().finished)
+
+    def poll(self) -> None:
+        size = self._journal.path.stat().st_size
+        if size != self._size:
+            self._size, run = size, self._journal.read()
+            for key, result in run.finished.items():
+                if key not in self._shown:
+                    self._shown.add(key)
+                    self._progress.advance(result, len(self._shown & run.planned.keys()), len(run.planned))
+
+
+def run_cases(stack: Stack, suite: Path, request: RunRequest, journal: Journal, progress: Progress) -> None:
+    watcher = _Watcher(journal, progress)
+    while True:
+        with tempfile.TemporaryDirectory(prefix="harness-") as folder:
+            scratch, log = Path(folder), Path(folder, "pytest.log")
+            command = module_command(stack.python, suite, "pytest", *_arguments(suite, request, journal, scratch))
+            with Child(command, log, env=_variables(stack, request, scratch)) as child:
+                while (code := child.wait(0.5)) is None:
+                    watcher.poll()
+            journal.drop_torn_line()
+            casualty, output = CrashNote(scratch).result(code), read_log(log)
+        usage = re.search(r"^(?:ERROR|Exit|!+ _pytest.outcomes.Exit): (.*?)[ !]*$", output, re.M)
+        if code == _USAGE_ERROR and usage:
+            raise BadInput(usage[1])
+        if casualty:
+            journal.add_result(casualty)
+        elif _went_wrong(journal, code, request):
+            raise NotRun(f"pytest itself failed: {Failure.of_exit(code, output, expected=True).reason}")
+        watcher.poll()
+        if not casualty or request.exit_first:
+            return
+
+
+def _went_wrong(journal: Journal, code: int, request: RunRequest) -> bool:
+    """pytest itself failed, and no case's result accounts for it."""
+    run = journal.read()
+    if run.failures and (request.exit_first or not run.missing) and (run.planned or code == 1):
+        return False
+    return bool(run.missing) or code not in (0, _NOTHING_COLLECTED)
+
+
+def _arguments(suite: Path, request: RunRequest, journal: Journal, scratch: Path) -> list[object]:
+    cases = suite / "cases"
+    arguments: list[object] = [cases, *(folder.resolve() for folder in request.case_folders)]
+    arguments += ["-c", cases / "pytest.ini", f"--rootdir={cases}", "-p", "harness.plugin.hooks"]
+    arguments += ["--quiet", "--tb=short", "--color=no", "--continue-on-collection-errors"]
+    arguments += ["--supervised", journal.path.resolve(), scratch, f"--basetemp={scratch / 'tmp_path'}"]
+    arguments += [f"--depth={request.depth}", f"--seed={request.seed}", *request.selection()]
+    arguments += [f"--inputs={folder.resolve()}" for folder in request.input_folders]
+    arguments += [f"--case-timeout={request.timeout}"] if request.timeout else []
+    return [*arguments, "--exitfirst"] if request.exit_first else arguments
+
+
+def _variables(stack: Stack, request: RunRequest, scratch: Path) -> dict[str, str]:
+    variables = {name: value for name, value in stack.variables.items() if not name.startswith(("PYTEST_", INJECT))}
+    variables["TMPDIR"] = str(scratch)  # so that a killed pytest leaves no files either
+    variables.setdefault("OMP_NUM_THREADS", str(max(1, min(4, usable_cores() // request.jobs))))
+    if not request.case_folders:
+        variables["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    if request.inject:
+        variables[INJECT] = os.path.abspath(request.inject)
+    return variables

@@ -1,0 +1,80 @@
+"""Running the user's own command on a stack, as one case."""
+
+from __future__ import annotations
+
+import shlex
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+from harness.errors import BadInput
+from harness.records.journal import Journal
+from harness.records.result import PASS, Result
+from harness.records.signature import Failure
+from harness.records.target import CPU, Target, choose_targets
+from harness.running.request import Progress, RunRequest
+from harness.stacks.stack import Stack
+from harness.system.hardware import this_machine
+from harness.system.processes import Child, module_command, read_log
+
+STAGE = "command"
+_NO_TESTS_SELECTED = 5
+
+
+def run_command(stack: Stack, suite: Path, request: RunRequest, journal: Journal, progress: Progress) -> None:
+    """Once per target asked for. With none: on the GPUs if the stack can use them, else on the CPU."""
+    if not shutil.which(request.command[0], path=stack.variables["PATH"]):
+        raise BadInput(f"command not found, or not executable: {request.command[0]}")
+    if request.targets:
+        targets = choose_targets(request.targets, len(this_machine().gpus))
+    else:
+        targets = [CPU if _obstacle(stack, suite, Target("cuda:0")) else Target("cuda:0")]
+    cases = [Result(shlex.join(request.command), str(target), STAGE) for target in targets]
+    journal.add_plan(cases)
+    finished = journal.read().finished
+    for done, (target, case) in enumerate(zip(targets, cases, strict=True), 1):
+        if case.key not in finished:
+            obstacle = _obstacle(stack, suite, target)
+            result = case.with_(reason=obstacle) if obstacle else _run(stack, request, target, case, journal)
+            journal.add_result(result)
+            progress.advance(result, done, len(cases))
+
+
+def _obstacle(stack: Stack, suite: Path, target: Target) -> str | None:
+    """Why the stack cannot use this GPU. A recipe would fall back to the CPU without a word."""
+    if target.gpu_index is None:
+        return None
+    if no_gpu := this_machine().why_no_gpu(target.gpu_index):
+        return no_gpu
+    with tempfile.TemporaryDirectory(prefix="harness-") as folder:
+        command = module_command(stack.python, suite, "harness.plugin.devices", target)
+        with Child(command, Path(folder, "log"), env=stack.variables) as child:
+            return read_log(Path(folder, "log")).strip().rpartition("\n")[2] if child.wait() else None
+
+
+def _variables(stack: Stack, request: RunRequest, target: Target) -> dict[str, str]:
+    variables = {**stack.variables, "PYTHONFAULTHANDLER": "1", "PYTHONUNBUFFERED": "1"}
+    if target.gpu_index is None and this_machine().gpus:
+        variables["CUDA_VISIBLE_DEVICES"] = ""
+    elif target.gpu_index is not None and request.targets:
+        visible = variables.get("CUDA_VISIBLE_DEVICES")
+        variables["CUDA_VISIBLE_DEVICES"] = visible.split(",")[target.gpu_index] if visible else str(target.gpu_index)
+    return {**variables, **target.variables} if target.is_stand_in else variables
+
+
+def _run(stack: Stack, request: RunRequest, target: Target, case: Result, journal: Journal) -> Result:
+    log = journal.path.parent.parent / "logs" / f"{journal.path.stem}-{target.device.replace(':', '')}.log"
+    log.parent.mkdir(exist_ok=True)
+    log.write_bytes(b"")
+    started = time.monotonic()
+    with tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as fresh:
+        command = [word.replace("{tmp}", fresh) for word in request.command]
+        with Child(command, log, env=_variables(stack, request, target)) as child:
+            code = child.wait(request.timeout)
+    case = case.with_(seconds=round(time.monotonic() - started, 2))
+    if code == 0:
+        return case.with_(status=PASS)
+    if code == _NO_TESTS_SELECTED and "pytest" in [Path(word).name for word in request.command[:3]]:
+        return case.with_(reason="pytest selected no test")
+    return case.failing(Failure.of_exit(code, read_log(log), timed_out=code is None, expected=True))

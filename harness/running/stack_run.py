@@ -1,0 +1,106 @@
+"""One stack's run, from its spec to its last result."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Sequence
+
+from harness.errors import BadInput, NotRun
+from harness.records.journal import Journal
+from harness.records.result import Result
+from harness.records.signature import Failure, Signature
+from harness.records.stack import Environment, Header, StackRun
+from harness.running.cases import run_cases
+from harness.running.command import run_command
+from harness.running.request import Progress, RunRequest
+from harness.stacks.prepare import prepare, staged_suite
+from harness.stacks.spec import Interpreter, Spec
+from harness.stacks.stack import Stack
+from harness.system.hardware import this_machine
+from harness.system.survey import survey
+
+
+def run_stack(source: Spec | Interpreter, rerun: Sequence[str], request: RunRequest, progress: Progress) -> StackRun:
+    """``rerun`` is the command that names this stack."""
+    suite, machine = staged_suite(), this_machine().to_json()
+    journal = Journal.of(request.out, source.name, machine)
+    header = Header(
+        name=source.name,
+        rerun=[*rerun, *request.setting()],
+        machine=machine,
+        depth=request.depth,
+        seed=request.seed,
+        selection=request.selection(),
+        suite=suite.name,
+        injected=request.inject,
+    )
+    earlier = _content(journal)
+    try:
+        _run(source, header, request, journal, progress)
+    except NotRun as obstacle:
+        if not (request.resume and earlier) and _content(journal) == earlier:
+            journal.begin(header)
+        journal.end(str(obstacle))
+    except BadInput:  # a mistyped argument must not cost the results that were there
+        if earlier is None:
+            journal.path.unlink(missing_ok=True)
+        else:
+            journal.path.write_bytes(earlier)
+        raise
+    return journal.read()
+
+
+def _content(journal: Journal) -> bytes | None:
+    return journal.path.read_bytes() if journal.path.exists() else None
+
+
+def _run(source: Spec | Interpreter, header: Header, request: RunRequest, journal: Journal, progress: Progress) -> None:
+    stack = prepare(source, progress.say)
+    header = dataclasses.replace(header, lock=[str(pin) for pin in stack.pins])
+    progress.say("importing")
+    found = survey(stack.python, staged_suite(), stack.variables)
+    _check_build(stack, found.environment)
+
+    if request.resume and _is_same_run(journal, header, found.environment):
+        journal.drop_torn_line()
+        if journal.read().complete and not journal.read().obstacle:
+            return
+    else:
+        journal.begin(header)
+        journal.add_environment(found.environment)
+        for failure in (*found.failures, *_shadowed(stack, found.environment)):
+            journal.add_result(failure)
+            progress.advance(failure, 0, 0)
+    progress.say("running")
+    if request.command:
+        run_command(stack, staged_suite(), request, journal, progress)
+    elif "numpy" not in found.environment.unimportable:  # the plugin itself needs it
+        run_cases(stack, staged_suite(), request, journal, progress)
+    journal.end()
+
+
+def _is_same_run(journal: Journal, header: Header, environment: Environment) -> bool:
+    if not journal.path.exists():
+        return False
+    earlier = journal.read()
+    return dataclasses.replace(earlier.header, started=header.started) == header and earlier.environment == environment
+
+
+def _check_build(stack: Stack, environment: Environment) -> None:
+    """A verdict on another CUDA build would be filed under the wrong name."""
+    built = environment.versions.get("cuda") or "cpu"
+    if stack.cuda and "torch" in environment.versions and not f"{built}.".startswith(f"{stack.cuda}."):
+        raise NotRun(f"CUDA {stack.cuda} was asked for, but the torch that could be had is built for {built}")
+
+
+def _shadowed(stack: Stack, environment: Environment) -> list[Result]:
+    """Locked packages that something outside the stack has replaced."""
+    locked = {pin.name for pin in stack.pins}
+    return [
+        Result(f"import {name}", "cpu", "import").failing(
+            Failure(Signature("error", "Shadowed", name), f"the locked {name} is shadowed by {path}")
+        )
+        for name, path in environment.loaded_from.items()
+        if name in locked and os.path.isabs(path) and name not in environment.unimportable
+    ]

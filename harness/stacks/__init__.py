@@ -1,0 +1,1 @@
+"""From a description of a stack to an interpreter that runs it."""

@@ -1,0 +1,79 @@
+"""An existing interpreter as a stack. What it lacks goes into our cache, after its own packages."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+
+from packaging.version import Version
+
+from harness.errors import BadInput, NotRun
+from harness.stacks.cache import cached, digest
+from harness.stacks.lock import TEST_TOOLS
+from harness.stacks.spec import Interpreter, requirement_name
+from harness.stacks.stack import Stack
+from harness.stacks.uv import requirements_file, source_options, uv
+from harness.system.survey import survey
+
+
+def adopt(interpreter: Interpreter, suite: Path, say: Callable[[str], None]) -> Stack:
+    python = interpreter.python
+    variables = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+    try:
+        found = survey(python, suite, variables, modules=())
+    except NotRun as error:
+        raise BadInput(f"stack {interpreter.name!r} is not a working Python 3.7 or newer: {error}") from None
+    installed = found.environment.packages
+    if Version(installed.get("pytest", "7")) < Version("7"):
+        raise NotRun(f"its pytest is {installed['pytest']}, and the cases need 7.0 or newer")
+
+    wanted = [*(tool for tool in TEST_TOOLS if tool not in installed), *interpreter.packages]
+    if wanted:
+
+        def install(folder: Path) -> None:
+            say(f"installing {', '.join(wanted)} beside it")
+            _install_beside(python, wanted, installed, folder)
+
+        local = [os.stat(text).st_mtime_ns for text in wanted if text.startswith("/")]
+        beside = cached("beside", digest(python, found.environment.versions, installed, wanted, local), install)
+        variables["PYTHONPATH"] = os.pathsep.join([*found.path, str(beside)])
+    commands = cached("commands", digest(python), lambda folder: _write_commands(python, folder))
+    folders = [commands, python.parent, *([beside / "bin"] if wanted else [])]
+    variables["PATH"] = os.pathsep.join([*map(str, folders), *os.get_exec_path()])
+    return Stack(python, variables)
+
+
+def _write_commands(python: Path, folder: Path) -> None:
+    """So that ``python`` in a script is this one, even where it is called ``python3.8``."""
+    for name in ("python", "python3"):
+        (folder / name).write_text(f'#!/bin/sh\nexec {shlex.quote(str(python))} "$@"\n', "utf-8")
+        (folder / name).chmod(0o755)
+
+
+def _install_beside(python: Path, wanted: list[str], installed: dict[str, str], folder: Path) -> None:
+    # A dry run tells what is missing, given what is there: torch is not downloaded again.
+    options = ["--python", python, *source_options()]
+    held = folder / "constraints.txt"
+    held.write_text("".join(f"{name}=={version}\n" for name, version in installed.items() if _is_version(version)))
+    asked = requirements_file(folder, wanted)
+    try:
+        plan = uv("pip", "install", "--dry-run", "--break-system-packages", "-r", asked, "-c", held, *options)
+    except NotRun as error:
+        raise NotRun(f"{error} (an existing interpreter keeps its own versions)") from None
+    added = [line[3:].strip() for line in plan.splitlines() if line.startswith(" + ")]
+    replaced = [text for text in added if "@" in text and requirement_name(text) in installed]
+    if replaced:
+        raise NotRun(f"it already has {requirement_name(replaced[0])}, and an existing interpreter is never modified")
+    missing = [text for text in added if requirement_name(text) not in installed]
+    if missing:
+        uv("pip", "install", "--no-deps", "--target", folder, "-r", requirements_file(folder, missing), *options)
+
+
+def _is_version(text: str) -> bool:
+    try:
+        Version(text)
+    except ValueError:
+        return False
+    return True

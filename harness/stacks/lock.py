@@ -1,0 +1,153 @@
+"""Resolving a spec to its lock: every package at one version. A lock identifies a stack."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import hashlib
+import json
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from packaging.version import Version
+
+from harness.errors import NotRun
+from harness.stacks._toml import tomllib
+from harness.stacks.cache import cache_folder, digest
+from harness.stacks.k2_wheels import correct_wheel, k2_requirement
+from harness.stacks.pythons import Python
+from harness.stacks.spec import LATEST, Spec, pin, requirement_name
+from harness.stacks.torch_builds import TorchSource, torch_sources
+from harness.stacks.uv import Unreachable, requirements_file, source_options, uv
+from harness.system.hardware import this_machine
+
+TEST_TOOLS = ("numpy", "pytest", "hypothesis")
+# What old releases need and their metadata does not say: before this release, this requirement.
+_UNDECLARED = [
+    ("torch", "2.3", "numpy<2"),
+    ("numba", "0.55", "numpy<1.24"),
+    ("numba", "0.57", "setuptools<70"),
+]
+_NOT_SOURCE = {"build", "dist", "__pycache__"}
+
+
+@dataclass(frozen=True)
+class Pin:
+    name: str
+    version: str | None
+    url: str | None = None
+    """Where it does not come from an index by name and version."""
+    content: str | None = None
+    """A hash of a local wheel or checkout, or a commit: these change under one version."""
+
+    def __str__(self) -> str:
+        release = f"{self.name}=={self.version}" if self.version else self.name
+        return f"{release} ({self.content[:12]})" if self.content else release
+
+    @property
+    def requirement(self) -> str:
+        return f"{self.name} @ {self.url}" if self.url else f"{self.name}=={self.version}"
+
+
+@dataclass(frozen=True)
+class Lock:
+    pins: tuple[Pin, ...]
+    torch_backend: str | None = None
+    stale: bool = False
+    """The index could not be reached, and this is what the spec resolved to last time."""
+
+
+def resolve(spec: Spec, python: Python) -> Lock:
+    remembered = cache_folder() / "locks" / f"{digest(dataclasses.asdict(spec), python.version)}.json"
+    try:
+        lock = _resolve_afresh(spec, python)
+    except Unreachable:
+        with contextlib.suppress(OSError, ValueError):
+            saved = json.loads(remembered.read_text("utf-8"))
+            return Lock(tuple(_rehashed(Pin(**one)) for one in saved["pins"]), saved["torch_backend"], stale=True)
+        raise
+    with contextlib.suppress(OSError):  # a read-only cache still serves the stacks that it has
+        remembered.parent.mkdir(parents=True, exist_ok=True)
+        remembered.write_text(json.dumps(dataclasses.asdict(lock)), "utf-8")
+    return lock
+
+
+def _resolve_afresh(spec: Spec, python: Python) -> Lock:
+    named = [k2_requirement(spec, python.series), spec.numba and pin("numba", spec.numba), *spec.packages]
+    requirements = [*filter(None, named), *TEST_TOOLS, *_undeclared(spec)]
+    *preferred, last = torch_sources(spec, has_gpu=bool(this_machine().gpus))
+    for source in preferred:
+        with contextlib.suppress(NotRun):
+            return _compile(spec, python, source, requirements)
+    return _compile(spec, python, last, requirements)
+
+
+def _undeclared(spec: Spec) -> list[str]:
+    """Left out for a package that the user names: they may be after that very failure."""
+    named = {requirement_name(text) for text in spec.packages}
+    return [
+        requirement
+        for package, mended, requirement in _UNDECLARED
+        if getattr(spec, package) not in (None, LATEST)
+        and Version(getattr(spec, package)) < Version(mended)
+        and requirement_name(requirement) not in named
+    ]
+
+
+def _compile(spec: Spec, python: Python, torch: TorchSource, requirements: list[str]) -> Lock:
+    with tempfile.TemporaryDirectory(prefix="harness-") as folder:
+        wanted = requirements_file(Path(folder), [*filter(None, [torch.requirement]), *requirements])
+        output = Path(folder, "pylock.toml")
+        options = source_options(spec.find_links, torch.backend)
+        options += [f"--exclude-newer={spec.as_of}T23:59:59Z"] if spec.as_of else []
+        uv("pip", "compile", wanted, "--quiet", "--python", python.path, "--output-file", output, *options)
+        packages = tomllib.loads(output.read_text("utf-8")).get("packages", [])
+        return Lock(tuple(_pin(package, python, Path(folder)) for package in packages), torch.backend)
+
+
+def _pin(package: dict[str, Any], python: Python, base: Path) -> Pin:
+    def location(source: dict[str, Any]) -> str:
+        return str(source.get("url") or Path(os.path.normpath(base / source["path"])).as_uri())
+
+    name, version = package["name"], package.get("version")
+    if vcs := package.get("vcs"):
+        inside = f"#subdirectory={vcs['subdirectory']}" if vcs.get("subdirectory") else ""
+        return Pin(name, version, f"{vcs['type']}+{location(vcs)}@{vcs['commit-id']}{inside}", vcs["commit-id"])
+    if source := package.get("archive") or package.get("directory"):
+        return _rehashed(Pin(name, version, location(source)))
+    wheels = [location(wheel) for wheel in package.get("wheels", [])]
+    if name == "k2" and (wheel := correct_wheel(wheels, python.series)):
+        return Pin(name, version, wheel)
+    if len(wheels) == 1 and wheels[0].startswith("file:"):
+        content = package["wheels"][0].get("hashes", {}).get("sha256")
+        return Pin(name, version, wheels[0], content) if content else _rehashed(Pin(name, version, wheels[0]))
+    return Pin(name, version)
+
+
+def _rehashed(one: Pin) -> Pin:
+    if not (one.url or "").startswith("file://"):
+        return one
+    path, content = Path(unquote((one.url or "").removeprefix("file://"))), hashlib.sha256()
+    for file in _source_files(path) if path.is_dir() else [path]:
+        content.update(os.fsencode(file.relative_to(path)))
+        with contextlib.suppress(FileNotFoundError), file.open("rb") as stream:
+            while chunk := stream.read(2**20):
+                content.update(chunk)
+    return dataclasses.replace(one, content=content.hexdigest())
+
+
+def _source_files(checkout: Path) -> list[Path]:
+    files = []
+    for folder, folders, names in os.walk(checkout):
+        folders[:] = [
+            name
+            for name in folders
+            if not (name.startswith(".") or name.endswith(".egg-info") or name in _NOT_SOURCE or name == "harness-out")
+            and not Path(folder, name, "pyvenv.cfg").exists()
+        ]
+        files += [Path(folder, name) for name in names]
+    return sorted(file for file in files if file.is_file())

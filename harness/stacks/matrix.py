@@ -1,0 +1,112 @@
+"""The named stacks, and what ``--stack`` may mean."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from packaging.version import Version
+
+from harness.errors import BadInput
+from harness.formats.text import read_text
+from harness.stacks._toml import tomllib
+from harness.stacks.spec import Interpreter, Spec, did_you_mean
+from harness.system.hardware import Gpu, Machine
+
+FORMAT = 1
+BUILT_IN = Path(__file__).with_name("matrix.toml")
+
+
+@dataclass(frozen=True)
+class Matrix:
+    stacks: dict[str, Spec]
+
+    @classmethod
+    def load(cls, path: Path | None = None) -> Matrix:
+        """The built-in matrix, replaced or extended by the user's file."""
+        if path is None:
+            return cls(_read(BUILT_IN)[0])
+        stacks, extend = _read(path)
+        return cls({**cls.load().stacks, **stacks} if extend else stacks)
+
+    def tagged(self, tag: str) -> list[Spec]:
+        return [spec for spec in self.stacks.values() if tag in spec.tags]
+
+    def default(self, machine: Machine) -> list[Spec]:
+        """The stacks tagged ``default``, or all if none is, and a k2 that runs on each GPU."""
+        chosen = self.tagged("default") or list(self.stacks.values())
+        for gpu in machine.gpus:
+            if not any(spec.k2 and _runs_on(spec, gpu, machine.driver) for spec in chosen):
+                chosen += [spec for spec in self.tagged("newer-gpu") if _runs_on(spec, gpu, machine.driver)][:1]
+        return chosen
+
+    def find(self, text: str) -> Spec | Interpreter:
+        if text in self.stacks:
+            return self.stacks[text]
+        if text == "current":
+            return Interpreter(text, _current_python())
+        path = Path(text).expanduser()
+        if "=" in text and os.sep not in text:
+            return Spec.inline(text)
+        if os.path.isdir(path) and (path / "bin" / "python").exists():
+            path = path / "bin" / "python"
+        if os.path.isfile(path) and os.access(path, os.X_OK):
+            return Interpreter(text, path.absolute())  # not resolved: a venv's Python is a link
+        if os.path.exists(path):
+            raise BadInput(f"stack {text!r} is not a Python interpreter; a matrix file goes in --matrix")
+        if os.sep in text:
+            raise BadInput(f"stack {text!r}: no such file")
+        if text.startswith("python") and (found := shutil.which(text)):
+            return Interpreter(text, Path(found))
+        raise BadInput(f"unknown stack {text!r}{did_you_mean(text, [*self.stacks, 'current'])}")
+
+
+def _current_python() -> Path:
+    """The activated environment's, which under pipx, uvx or nox is not the one that runs us."""
+    for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        python = Path(os.environ.get(variable) or os.devnull, "bin", "python")
+        if os.path.isfile(python):
+            return python
+    return Path(sys.executable)
+
+
+def _runs_on(spec: Spec, gpu: Gpu, driver: str | None) -> bool:
+    if spec.cuda == "cpu" or (driver and spec.least_driver and Version(driver) < Version(spec.least_driver)):
+        return False
+    lowest, highest = spec.capabilities or (gpu.capability, gpu.capability)
+    return Version(lowest) <= Version(gpu.capability) <= Version(highest)
+
+
+def _read(path: Path) -> tuple[dict[str, Spec], bool]:
+    text = read_text(path)
+    try:
+        return _parse(tomllib.loads(text), path.parent)
+    except (tomllib.TOMLDecodeError, BadInput) as error:
+        hint = "; it has typographic quotes, and TOML needs straight ones" if set(text) & set("\u201c\u201d") else ""
+        raise BadInput(f"{path}: {error}{hint}") from None
+
+
+def _parse(document: dict[str, Any], folder: Path) -> tuple[dict[str, Spec], bool]:
+    keys = ["format", "extend", "stacks"]
+    if document.get("format", FORMAT) != FORMAT:
+        raise BadInput(f"format {document['format']!r} is not {FORMAT}; a newer file needs a newer harness")
+    for key in document.keys() - set(keys):
+        raise BadInput(f"unknown key {key!r}{did_you_mean(key, keys)}")
+    tables, extend = document.get("stacks"), document.get("extend", False)
+    if not isinstance(extend, bool):
+        raise BadInput("extend must be true or false")
+    if not isinstance(tables, dict) or not tables or not all(isinstance(table, dict) for table in tables.values()):
+        raise BadInput('each stack is a table: [stacks."NAME"]')
+    stacks = {}
+    for name, table in tables.items():
+        try:
+            if any(isinstance(value, dict) for value in table.values()):
+                raise BadInput('a name with a dot needs quotes, as in [stacks."torch2.1"]')
+            stacks[name] = Spec.from_table(name, table, folder)
+        except BadInput as error:
+            raise BadInput(f"stack {name!r}: {error}") from None
+    return stacks, extend

@@ -1,0 +1,89 @@
+"""pip's index, find-links and certificate settings, which uv does not read by itself."""
+
+from __future__ import annotations
+
+import configparser
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.errors import BadInput
+from harness.formats.text import read_text
+
+
+@dataclass(frozen=True)
+class PipSettings:
+    values: dict[str, str]
+
+    @classmethod
+    def load(cls) -> PipSettings:
+        """In pip's order: ``[global]``, then ``[install]``, then the environment."""
+        parsers = [_parse(path) for path in _files() if path.is_file()]
+        values = {
+            name.replace("_", "-").lstrip("-"): value
+            for section in ("global", "install")
+            for parser in parsers
+            if parser.has_section(section)
+            for name, value in parser.items(section)
+        }
+        for name, value in os.environ.items():
+            if name.startswith("PIP_") and value:
+                values[name[4:].lower().replace("_", "-")] = value
+        return cls(values)
+
+    @property
+    def find_links(self) -> list[str]:
+        """pip passes over a folder that is not there, where uv would stop."""
+        return [os.path.expanduser(link) for link in self.values.get("find-links", "").split() if _is_there(link)]
+
+    @property
+    def no_index(self) -> bool:
+        return self.values.get("no-index", "").lower() in ("1", "true", "yes", "on")
+
+    def variables(self) -> dict[str, str]:
+        """For uv. URLs may hold passwords, so they stay off its command line. uv's own settings win."""
+        values = self.values
+        extra = " ".join(filter(_is_there, values.get("extra-index-url", "").split()))
+        translated = {
+            "UV_INDEX_URL": "" if "UV_DEFAULT_INDEX" in os.environ else values.get("index-url"),
+            "UV_EXTRA_INDEX_URL": extra,
+            # pip takes the best version from any index, and uv by default only from the first.
+            "UV_INDEX_STRATEGY": extra and "unsafe-best-match",
+            "UV_INSECURE_HOST": " ".join(values.get("trusted-host", "").split()),
+            "UV_HTTP_TIMEOUT": values.get("timeout", values.get("default-timeout", "")).partition(".")[0],
+            "SSL_CLIENT_CERT": values.get("client-cert"),
+            "HTTPS_PROXY": values.get("proxy"),
+            "HTTP_PROXY": values.get("proxy"),
+        }
+        variables = {name: value for name, value in translated.items() if value and name not in os.environ}
+        if values.get("cert"):
+            cert = os.path.expanduser(values["cert"])
+            variables["SSL_CERT_DIR" if os.path.isdir(cert) else "SSL_CERT_FILE"] = cert
+        return variables
+
+
+def _is_there(location: str) -> bool:
+    from urllib.parse import unquote
+
+    path = unquote(location.removeprefix("file://")) if location.startswith("file:") else location
+    return "://" in path or os.path.exists(os.path.expanduser(path))
+
+
+def _files() -> list[Path]:
+    chosen = os.environ.get("PIP_CONFIG_FILE")
+    if chosen == os.devnull:
+        return []
+    shared = [Path(folder, "pip/pip.conf") for folder in (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")]
+    config_home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    user = [] if chosen and os.path.exists(chosen) else [Path.home() / ".pip/pip.conf", config_home / "pip/pip.conf"]
+    return [*shared, Path("/etc/pip.conf"), *user, Path(sys.prefix, "pip.conf"), *([Path(chosen)] if chosen else [])]
+
+
+def _parse(path: Path) -> configparser.RawConfigParser:
+    parser = configparser.RawConfigParser(strict=False)
+    try:
+        parser.read_string(read_text(path), str(path))
+    except configparser.Error as error:
+        raise BadInput(f"pip's settings cannot be read: {' '.join(error.message.split())}") from None
+    return parser

@@ -1,0 +1,73 @@
+"""Finding a Python: on PATH, in pyenv or conda, or fetched by uv."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.errors import NotRun
+from harness.stacks.cache import cache_folder
+from harness.stacks.uv import uv
+
+# The base interpreter, since a venv or a shim that points at it may go away.
+_ASK = (
+    "import os, platform, sys; "
+    "print(platform.python_implementation(), platform.python_version(), os.path.realpath(sys.executable))"
+)
+
+
+@dataclass(frozen=True)
+class Python:
+    path: Path
+    version: str
+
+    @property
+    def series(self) -> str:
+        return ".".join(self.version.split(".")[:2])
+
+
+def find_python(wanted: str | None) -> Python:
+    """With no version, the one that runs us."""
+    wanted = wanted or f"{sys.version_info.major}.{sys.version_info.minor}"
+    if found := _search(wanted):
+        return found
+    try:
+        uv("python", "install", "--no-bin", "--install-dir", cache_folder() / "pythons", wanted)
+    except NotRun as error:
+        raise NotRun(f"Python {wanted} is not on PATH, in pyenv or in conda, and uv {error}") from None
+    if found := _search(wanted):
+        return found
+    raise NotRun(f"uv fetched Python {wanted}, but it does not start")
+
+
+def _search(wanted: str) -> Python | None:
+    name = "python" + ".".join(wanted.split(".")[:2])
+    for folder in _folders():
+        with contextlib.suppress(OSError, subprocess.SubprocessError):  # pyenv's shims exist and fail
+            answer = subprocess.run([folder / name, "-I", "-c", _ASK], capture_output=True, check=True, timeout=60)
+            implementation, version, path = os.fsdecode(answer.stdout).strip().split(" ", 2)
+            if implementation == "CPython" and f"{version}.".startswith(f"{wanted}."):
+                return Python(Path(path), version)
+    return None
+
+
+def _folders() -> Iterator[Path]:
+    home = Path.home()
+    yield from map(Path, os.get_exec_path())
+    yield Path(sys.executable).parent
+    yield from sorted(Path(os.environ.get("PYENV_ROOT") or home / ".pyenv").glob("versions/*/bin"), reverse=True)
+    with contextlib.suppress(OSError):
+        yield from (Path(line, "bin") for line in (home / ".conda/environments.txt").read_text("utf-8").splitlines())
+    conda = os.environ.get("CONDA_EXE")
+    for root in filter(None, [conda and Path(conda).parent.parent, os.environ.get("MAMBA_ROOT_PREFIX")]):
+        yield from (Path(root, "bin"), *sorted(Path(root).glob("envs/*/bin")))
+    for managed in (
+        os.environ.get("UV_PYTHON_INSTALL_DIR") or home / ".local/share/uv/python",
+        cache_folder() / "pythons",
+    ):
+        yield from sorted(Path(managed).glob("*/bin"), reverse=True)

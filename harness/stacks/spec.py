@@ -1,0 +1,186 @@
+"""A stack as the user describes it: something to build, or an interpreter that exists."""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime
+import difflib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from harness.errors import BadInput
+
+LATEST = "latest"
+_VERSIONS = ("torch", "numba", "k2")
+_LISTS = ("packages", "tags", "keep_env", "find_links", "capabilities")
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    python: str | None = None
+    torch: str | None = None
+    cuda: str | None = None
+    numba: str | None = None
+    k2: str | None = None
+    packages: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    as_of: str | None = None
+    keep_env: tuple[str, ...] = ()
+    find_links: tuple[str, ...] = ()
+    capabilities: tuple[str, ...] = ()
+    least_driver: str | None = None
+
+    @classmethod
+    def from_table(cls, name: str, table: Mapping[str, Any], folder: Path) -> Spec:
+        """From a matrix's table. Relative paths in it start at ``folder``."""
+        keys = [field.name for field in dataclasses.fields(cls)][1:]
+        values: dict[str, Any] = {}
+        for key, value in table.items():
+            if key not in keys:
+                raise BadInput(f"unknown key {key!r}{did_you_mean(key, keys)}")
+            values[key] = _strings(key, value) if key in _LISTS else _scalar(key, value)
+        values["packages"] = tuple(checked_requirement(text, folder) for text in values.get("packages", ()))
+        values["find_links"] = tuple(
+            link if "://" in link else str((folder / Path(link).expanduser()).resolve())
+            for link in values.get("find_links", ())
+        )
+        if len(values.get("capabilities", "..")) != 2:
+            raise BadInput('capabilities takes the lowest and the highest, such as ["3.7", "8.9"]')
+        for capability in values.get("capabilities", ()):
+            _scalar("capabilities", capability)
+        spec = cls(name, **values)
+        if spec.cuda and not spec.torch:
+            raise BadInput("cuda chooses a build of torch, so it needs torch too")
+        return spec
+
+    @classmethod
+    def inline(cls, text: str) -> Spec:
+        """From ``python=3.10,torch=1.13.1``. A key that is not ours pins that package."""
+        table: dict[str, Any] = {}
+        pins = {}
+        for item in filter(None, (part.strip() for part in text.split(","))):
+            found = re.fullmatch(r"([\w.-]+)\s*==?\s*([\w.+*-]+)", item)
+            if not found:
+                raise BadInput(f"stack {text!r}: {item!r} is not NAME=VERSION; a range goes in --with")
+            key, value = found[1].lower().replace("as-of", "as_of"), found[2]
+            if key in table or key in pins:
+                raise BadInput(f"stack {text!r} names {key} twice")
+            if key in ("python", "cuda", "as_of", *_VERSIONS):
+                table[key] = value
+            else:
+                pins[key] = pin(key, value)
+        try:
+            return cls.from_table(text, {**table, "packages": list(pins.values())}, Path.cwd())
+        except BadInput as error:
+            raise BadInput(f"stack {text!r}: {error}") from None
+
+    def with_requirements(self, requirements: Sequence[str]) -> Spec:
+        """A requirement replaces whatever the stack said of the same package."""
+        if not requirements:
+            return self
+        named = {requirement_name(text) for text in requirements} - {None}
+        changes: dict[str, Any] = {key: None for key in _VERSIONS if key in named}
+        if "torch" in named:
+            changes["cuda"] = None
+        kept = [text for text in self.packages if requirement_name(text) not in named]
+        return dataclasses.replace(
+            self, **changes, name=_extended(self.name, requirements), packages=(*kept, *requirements)
+        )
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    """An existing Python. It is never modified: what it lacks is installed beside it."""
+
+    name: str
+    python: Path
+    packages: tuple[str, ...] = ()
+
+    def with_requirements(self, requirements: Sequence[str]) -> Interpreter:
+        return Interpreter(_extended(self.name, requirements), self.python, (*self.packages, *requirements))
+
+
+def _extended(name: str, requirements: Sequence[str]) -> str:
+    return " + ".join([name, *(without_credentials(text) for text in requirements)])
+
+
+def without_credentials(text: str) -> str:
+    return re.sub(r"(?<=://)[^/@\s]+@", "", text)
+
+
+def pin(name: str, version: str) -> str:
+    """Two numbers mean the newest release of that series."""
+    if version == LATEST:
+        return name
+    return f"{name}=={version}.*" if re.fullmatch(r"\d+\.\d+", version) else f"{name}=={version}"
+
+
+def requirement_name(text: str) -> str | None:
+    """None for a checkout, whose name only a build would tell."""
+    if text.endswith(".whl") and "@" not in text:
+        return canonicalize_name(Path(text).name.partition("-")[0])
+    try:
+        return canonicalize_name(Requirement(text).name)
+    except InvalidRequirement:
+        return None
+
+
+def checked_requirement(text: str, folder: Path) -> str:
+    """A PEP 508 requirement, or the absolute path of a wheel or a checkout."""
+    text = text.strip()
+    if re.search(r"[\x00-\x1f]", text):
+        raise BadInput(f"{text!r}: one requirement takes one line")
+    if text.startswith((".", "/", "~")) or (text.endswith((".whl", ".tar.gz")) and "://" not in text):
+        path = (folder / Path(text).expanduser()).resolve()
+        if not path.exists():
+            raise BadInput(f"{text}: no such file or folder")
+        return str(path)
+    try:
+        Requirement(text)
+    except InvalidRequirement as error:
+        cause = str(error).partition("\n")[0]
+        raise BadInput(f"{text!r} is no requirement: {cause}. A path starts with ./ and a URL with NAME @") from None
+    return text
+
+
+def did_you_mean(word: str, options: Sequence[str]) -> str:
+    close = difflib.get_close_matches(word, options, 1)
+    return f"; did you mean {close[0]!r}?" if close else f"; choose from {', '.join(options)}"
+
+
+def _strings(key: str, value: Any) -> tuple[str, ...]:
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise BadInput(f'{key} must be a list of strings, such as {key} = ["..."]')
+    return tuple(value)
+
+
+def _scalar(key: str, value: Any) -> str:
+    if key == "as_of":
+        try:
+            return datetime.date.fromisoformat(str(value)).isoformat()
+        except ValueError:
+            raise BadInput(f"as_of must be a date, such as 2023-11-10, not {value!r}") from None
+    if not isinstance(value, str):
+        raise BadInput(f"put the value of {key} in quotes: TOML reads a bare 3.10 as the number 3.1")
+    value = value.strip()
+    if key == "cuda":
+        value = re.sub(r"^cu(\d+)(\d)$", r"\1.\2", value)
+        if not re.fullmatch(r"cpu|\d+\.\d", value):
+            raise BadInput(f"cuda must be 'cpu' or a version such as 11.7, not {value!r}")
+    elif key == "python":
+        if not re.fullmatch(r"3\.\d+(\.\d+)?", value) or Version(value) < Version("3.7"):
+            raise BadInput(f"python must be 3.7 or newer, written as 3.10 or 3.10.13, not {value!r}")
+    elif not (key in _VERSIONS and value == LATEST):
+        try:
+            Version(value)
+        except InvalidVersion:
+            raise BadInput(f"{key} must be a version, not {value!r}") from None
+    return value

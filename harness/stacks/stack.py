@@ -1,0 +1,19 @@
+"""A stack that is ready to run, however it came to be."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.stacks.lock import Pin
+
+
+@dataclass(frozen=True)
+class Stack:
+    python: Path
+    variables: dict[str, str]
+    """The whole environment of its processes."""
+    pins: tuple[Pin, ...] = ()
+    """Empty for an existing interpreter, which has no lock."""
+    cuda: str | None = None
+    """The CUDA build of torch that was asked for."""

@@ -1,0 +1,60 @@
+"""Calling uv, with pip's settings."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from harness.errors import NotRun
+from harness.stacks.pip_settings import PipSettings
+from harness.stacks.spec import without_credentials
+from harness.system.processes import Child, read_log
+
+_UNREACHABLE = re.compile(r"Failed to (fetch|download)|error sending request|[Nn]etwork (connectivity|was disabled)")
+# These would change what a spec resolves to, behind its back.
+_DROPPED = ("UV_PYTHON", "UV_TORCH_BACKEND", "UV_EXCLUDE_NEWER", "UV_CONSTRAINT", "UV_OVERRIDE", "PYTHONPATH")
+
+
+class Unreachable(NotRun):
+    """An index or a file could not be downloaded."""
+
+
+def uv(*arguments: object) -> str:
+    """Run uv and return what it printed. Raises :class:`NotRun` with uv's own explanation."""
+    env = {name: value for name, value in os.environ.items() if name not in _DROPPED}
+    with tempfile.TemporaryDirectory(prefix="harness-") as folder:
+        log = Path(folder, "log")
+        # Run elsewhere, so that a project in the working folder lends us none of its constraints.
+        command = [find_uv_bin(), "--color=never", "--no-progress", "--directory", folder, *map(str, arguments)]
+        with Child(command, log, env={**env, **PipSettings.load().variables()}) as child:
+            code = child.wait()
+        output = read_log(log)
+    if code == 0:
+        return output
+    start = re.search(r"^\s*(error:|\u00d7)", output, re.M)
+    explanation = without_credentials(" ".join(output[start.end() if start else 0 :].split()))[:1500]
+    if _UNREACHABLE.search(output):
+        raise Unreachable(f"could not download: {explanation}")
+    raise NotRun(f"could not install: {explanation}")
+
+
+def source_options(find_links: Sequence[str] = (), torch_backend: str | None = None) -> list[str]:
+    settings = PipSettings.load()
+    links = [link if "://" in link else os.path.abspath(link) for link in (*find_links, *settings.find_links)]
+    options = [f"--find-links={link}" for link in links]
+    if settings.no_index:
+        return [*options, "--no-index"]
+    return [*options, f"--torch-backend={torch_backend}"] if torch_backend else options
+
+
+def requirements_file(folder: Path, requirements: Sequence[str]) -> Path:
+    """Paths become URLs, whose spaces and hashes survive the file format."""
+    path = folder / "requirements.txt"
+    lines = (Path(text).as_uri() if text.startswith("/") else text for text in requirements)
+    path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
+    return path

@@ -1,0 +1,1 @@
+"""The machine, an interpreter and child processes. Standard library only."""

@@ -1,0 +1,95 @@
+"""The CPU, and the GPUs as the driver reports them. No stack is needed to ask."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import os
+import platform
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+_CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
+_NO_DEVICE = 100
+
+
+@dataclass(frozen=True)
+class Gpu:
+    name: str
+    capability: str
+
+
+@dataclass(frozen=True)
+class Machine:
+    system: str
+    cpu: str
+    gpus: tuple[Gpu, ...] = ()
+    """Those that ``CUDA_VISIBLE_DEVICES`` leaves visible, in CUDA's order."""
+    driver: str | None = None
+    driver_error: str | None = None
+
+    def why_no_gpu(self, index: int) -> str | None:
+        if index < len(self.gpus):
+            return None
+        if self.gpus:
+            return f"no GPU {index}: {len(self.gpus)} visible"
+        return f"no GPU: {self.driver_error}" if self.driver_error else "no GPU"
+
+    def to_json(self) -> dict[str, Any]:
+        return {**asdict(self), "gpus": [asdict(gpu) for gpu in self.gpus]}
+
+
+@functools.lru_cache(maxsize=None)
+def this_machine() -> Machine:
+    gpus, error = _ask_driver()
+    return Machine(f"{platform.system()} {platform.machine()}", _cpu_name(), gpus, _driver_version(), error)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _cpu_name() -> str:
+    with contextlib.suppress(OSError):
+        found = re.search(r"^model name\s*: (.+)$", Path("/proc/cpuinfo").read_text(), re.M)
+        if found:
+            return found[1].strip()
+    return platform.processor() or platform.machine()
+
+
+def _ask_driver() -> tuple[tuple[Gpu, ...], str | None]:
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return (), None
+    count = ctypes.c_int()
+    code = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
+    if code:
+        return (), None if code == _NO_DEVICE else f"the CUDA driver failed to start with error {code}"
+    return tuple(_describe(driver, index) for index in range(count.value)), None
+
+
+def _describe(driver: ctypes.CDLL, index: int) -> Gpu:
+    device, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
+    name = ctypes.create_string_buffer(256)
+    driver.cuDeviceGet(ctypes.byref(device), index)
+    driver.cuDeviceGetName(name, len(name), device)
+    driver.cuDeviceGetAttribute(ctypes.byref(major), _CAPABILITY_MAJOR, device)
+    driver.cuDeviceGetAttribute(ctypes.byref(minor), _CAPABILITY_MINOR, device)
+    return Gpu(name.value.decode(errors="replace"), f"{major.value}.{minor.value}")
+
+
+def _driver_version() -> str | None:
+    try:
+        nvml = ctypes.CDLL("libnvidia-ml.so.1")
+    except OSError:
+        return None
+    if nvml.nvmlInit_v2():
+        return None
+    version = ctypes.create_string_buffer(80)
+    nvml.nvmlSystemGetDriverVersion(version, len(version))
+    nvml.nvmlShutdown()
+    return version.value.decode() or None

@@ -1,0 +1,87 @@
+"""Child processes that end when we do, with everything that they started."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from typing import Any, Iterator, Mapping, Sequence
+
+_GUARD = Path(__file__).with_name("guard.py")
+_LOG_LIMIT = 2**20
+# As `python -m`, but the working folder stays off the path: it may be a checkout of k2 or torch.
+_RUN_MODULE = (
+    "import runpy, sys; sys.path[:] = [sys.argv.pop(1), *filter(None, sys.path)]; "
+    "runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
+)
+_stopping = threading.Event()
+
+
+def module_command(python: str | Path, root: Path, module: str, *arguments: object) -> list[str]:
+    """Run a module with ``root``, the folder that holds our package, first on the path."""
+    return [str(part) for part in (python, "-c", _RUN_MODULE, root, module, *arguments)]
+
+
+@contextlib.contextmanager
+def stopping_all() -> Iterator[None]:
+    """Meanwhile, interrupt every thread that waits for a child: Ctrl-C reaches only the main one."""
+    _stopping.set()
+    yield
+    _stopping.clear()
+
+
+class Child:
+    """A running command, with its output appended to ``log``. A context manager that kills it."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        log: Path,
+        *,
+        env: Mapping[str, str] | None = None,
+        pass_fds: Sequence[int] = (),
+    ) -> None:
+        watched, held = os.pipe()
+        self._lifeline = os.fdopen(held, "wb")
+        with os.fdopen(watched, "rb"), log.open("ab") as output:
+            self._guard = subprocess.Popen(
+                [sys.executable, "-I", "-S", "-B", str(_GUARD), str(watched), *command],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=env,
+                pass_fds=(watched, *pass_fds),
+                start_new_session=True,
+            )
+
+    def wait(self, seconds: float | None = None) -> int | None:
+        """The exit code, negative for a signal, or None if it is still running after ``seconds``."""
+        left = float("inf") if seconds is None else seconds
+        while left > 0:
+            if _stopping.is_set():
+                raise KeyboardInterrupt
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                return self._guard.wait(min(left, 0.1))
+            left -= 0.1
+        return None
+
+    def kill(self) -> None:
+        self._lifeline.close()
+        self._guard.wait()
+
+    def __enter__(self) -> Child:
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self.kill()
+
+
+def read_log(path: Path, start: int = 0) -> str:
+    """The text from byte ``start`` on; of a very long log, its last mebibyte."""
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as stream:
+        stream.seek(max(start, stream.seek(0, os.SEEK_END) - _LOG_LIMIT))
+        return stream.read().decode("utf-8", "replace")
+    return ""

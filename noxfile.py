@@ -1,0 +1,114 @@
+# /// script
+# requires-python = ">=3.10"
+# dependencies = [
+#     "nox>=2025.2.9",
+#     "filelock>=3.12",
+#     "jinja2>=3.1",
+#     "packaging>=24",
+#     "platformdirs>=4",
+#     "rich>=13.7",
+#     "tomli>=2; python_version < '3.11'",
+#     "typer>=0.20",
+#     "uv>=0.9",
+# ]
+# ///
+"""A session per stack. Arguments after ``--`` go to ``harness run``; HARNESS_MATRIX names your own stacks."""
+
+from __future__ import annotations
+
+import os
+import sys
+from pathlib import Path
+
+import nox
+
+sys.path.insert(0, str(Path(__file__).parent))
+
+from harness.cli import main as harness
+from harness.errors import BadInput, NotRun
+from harness.stacks.matrix import Matrix
+from harness.stacks.prepare import prepare
+from harness.stacks.spec import Spec
+from harness.system.hardware import this_machine
+
+nox.options.default_venv_backend = "uv"
+nox.options.reuse_venv = "yes"
+
+try:
+    MATRIX = Matrix.load(Path(os.environ["HARNESS_MATRIX"]) if os.environ.get("HARNESS_MATRIX") else None)
+except BadInput as error:
+    sys.exit(f"error: {error}")
+
+
+def _harness(session: nox.Session, *arguments: str) -> None:
+    """In this process, so that killing nox stops the run. Untested is an error: a skip would exit 0."""
+    code = harness(arguments)
+    if code == 130:
+        raise KeyboardInterrupt
+    if code:
+        session.error(f"harness exited with {code}")
+
+
+def _add_stack_session(spec: Spec) -> None:
+    def run(session: nox.Session) -> None:
+        _harness(session, "run", f"--stack={spec.name}", *session.posargs)
+
+    versions = {"Python": spec.python, "torch": spec.torch, "CUDA": spec.cuda, "Numba": spec.numba, "k2": spec.k2}
+    run.__doc__ = ", ".join(f"{name} {version}" for name, version in versions.items() if version) or spec.name
+    is_default = spec in MATRIX.default(this_machine())
+    nox.session(name=spec.name, python=False, tags=list(spec.tags), default=is_default)(run)
+
+
+for _spec in MATRIX.stacks.values():
+    _add_stack_session(_spec)
+
+
+@nox.session(python=False, default=False)
+def report(session: nox.Session) -> None:
+    """Write the report again from saved results."""
+    _harness(session, "report", *(session.posargs or ["harness-out"]))
+
+
+def _install(session: nox.Session, group: str) -> None:
+    from harness.stacks.pip_settings import PipSettings
+
+    project = nox.project.load_toml("pyproject.toml")
+    wanted = [*project["project"]["dependencies"], *nox.project.dependency_groups(project, group)]
+    session.install(*wanted, env=PipSettings.load().variables())
+
+
+@nox.session(default=False)
+def tests(session: nox.Session) -> None:
+    """The harness's own tests. `-- -m "not stacks"` leaves out those that install torch."""
+    _install(session, "test")
+    session.run("pytest", "-n", "2", *session.posargs)
+
+
+@nox.session(default=False)
+def lint(session: nox.Session) -> None:
+    """Style, types and the import rules."""
+    _install(session, "lint")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy")
+    session.run("lint-imports", "--no-cache")
+
+
+def _in_golden_stack(session: nox.Session, module: str, *requirements: str) -> None:
+    try:
+        stack = prepare(Matrix.load().tagged("golden")[0].with_requirements(requirements), session.log)
+    except NotRun as obstacle:
+        session.error(str(obstacle))
+    session.run(stack.python, "-m", module, env=stack.variables, include_outer_env=False, external=True)
+
+
+@nox.session(python=False, default=False)
+def golden(session: nox.Session) -> None:
+    """Make the golden outputs and their error budgets again."""
+    _in_golden_stack(session, "harness.golden")
+
+
+@nox.session(python=False, default=False)
+def train(session: nox.Session) -> None:
+    """Train the small model again. Run `golden` after it."""
+    _in_golden_stack(session, "tools.train_model")
