@@ -69,6 +69,12 @@ def report(session: nox.Session) -> None:
     _harness(session, "report", *(session.posargs or ["harness-out"]))
 
 
+@nox.session(python=False, default=False)
+def scorecard(session: nox.Session) -> None:
+    """Inject each fault into a real stack, and count those that the cases catch."""
+    session.run(sys.executable, "-m", "benchmarks.scorecard", *session.posargs, external=True)
+
+
 def _install(session: nox.Session, group: str) -> None:
     from harness.stacks.pip_settings import PipSettings
 
@@ -100,6 +106,7 @@ def _in_golden_stack(session: nox.Session, module: str, *requirements: str) -> N
     except NotRun as obstacle:
         session.error(str(obstacle))
     session.run(stack.python, "-m", module, env=stack.variables, include_outer_env=False, external=True)
+    session.run(sys.executable, "tools/write_manifest.py", external=True)
 
 
 @nox.session(python=False, default=False)

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Sequence
 
 import pytest
 
 from harness.pipeline.stages import Stage
 
 
-def case(stage: Stage, *values: Any, label: str = "", depth: str = "quick") -> Any:
+def case(stage: Stage, *values: Any, label: str = "", depth: str = "", traits: Sequence[str] | None = None) -> Any:
     marks = [
         pytest.mark.stage(stage.name),
         pytest.mark.needs(*stage.needs),
-        pytest.mark.traits(*stage.traits),
-        pytest.mark.depth(depth),
+        pytest.mark.traits(*(stage.traits if traits is None else traits)),
+        pytest.mark.depth(depth or stage.depth),
     ]
     return pytest.param(stage, *values, marks=marks, id=f"{stage.name}-{label}" if label else stage.name)

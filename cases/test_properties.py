@@ -7,11 +7,16 @@ import pytest
 from cases.marks import case
 from harness.pipeline.stages import STAGES
 from harness.plugin.properties import PROPERTIES
+from harness.records.target import HARDWARE_ONLY
+
+CASES = [
+    case(stage, name, label=name, depth=rule.depth, traits=None if name == "referee" else [HARDWARE_ONLY])
+    for name, rule in PROPERTIES.items()
+    for stage in STAGES.values()
+    if rule.holds_for(stage)
+]
 
 
-@pytest.mark.parametrize(
-    ("stage", "name"),
-    [case(stage, name, label=name) for stage in STAGES.values() if stage.problem for name in PROPERTIES],
-)
+@pytest.mark.parametrize(("stage", "name"), CASES)
 def test_property(stage, name, target, _examples):
-    _examples.check(stage.name, name, stage.problem.generate, functools.partial(PROPERTIES[name], target, stage))
+    _examples.check(stage.name, name, stage.problem.generate, functools.partial(PROPERTIES[name].test, target, stage))

@@ -16,6 +16,7 @@ from harness.pipeline.recorded import budgets, golden
 from harness.pipeline.stages import STAGES
 from harness.plugin.properties import PROPERTIES, agrees_with_referee
 from harness.plugin.saved_inputs import SAVED_INPUTS
+from harness.records.target import MIXED_PRECISION
 
 
 def solving(*wanted):
@@ -25,7 +26,7 @@ def solving(*wanted):
 # The pipeline's own cases cover these.
 CLIPS = {f"audio/{name}.wav" for name in transcripts()}
 TAKES = {
-    "test_lattice": (Lattice, solving(problems.CONNECT, problems.TOP_SORT, problems.ARC_SORT, problems.SCORES)),
+    "test_lattice": (Lattice, solving(*problems.ON_ANY_LATTICE)),
     "test_batch": (Batch, [STAGES["encoder"], *solving(problems.CTC)]),
     "test_audio": (np.ndarray, solving(problems.FEATURES)),
     "test_example": (Example, None),
@@ -37,7 +38,7 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize(
         ("stage", "path"),
         [
-            case(stage, saved.path, label=saved.name)
+            case(stage, saved.path, label=saved.name, traits=set(stage.traits) - {MIXED_PRECISION})
             for saved in metafunc.config.stash[SAVED_INPUTS]
             if saved.kind is kind and saved.name not in CLIPS
             for stage in stages or [STAGES[saved.stage]]
@@ -61,7 +62,7 @@ def test_audio(stage, path, target):
 
 def test_example(stage, path, target):
     example = read_fixture(path)
-    PROPERTIES[example.property](target, stage, example.inputs)
+    PROPERTIES[example.property].test(target, stage, example.inputs)
 
 
 def test_batch(stage, path, target):

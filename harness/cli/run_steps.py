@@ -41,7 +41,9 @@ def compile_pattern(match: str | None) -> re.Pattern[str] | None:
 
 def validate(request: RunRequest) -> None:
     """Everything that can be refused before a stack is built."""
-    choose_targets(request.targets, len(this_machine().gpus))
+    for target in choose_targets(request.targets, len(this_machine().gpus)):
+        if request.command and (target.mode or target.device == "fake-device"):
+            raise BadInput(f"target {target} is for cases only: a command sets its own device and precision")
     for option, folders in (("--cases", request.case_folders), ("--inputs", request.input_folders)):
         for folder in folders:
             if not folder.is_dir():

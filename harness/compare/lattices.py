@@ -1,7 +1,7 @@
 """Lattices by meaning: the same label and output sequences, with the same scores.
 
-Two FSAs with the same arcs in the same order are compared arc by arc, which proves them equal.
-Otherwise each gives witnesses, best paths that between them use every live arc, and each
+Two FSAs that differ only in state numbers and arc order are compared arc by arc, which proves
+them equal. Otherwise each gives witnesses, best paths that between them use every live arc, and each
 witness's sequences must score the same in both. That covers every arc but samples the paths.
 """
 
@@ -35,6 +35,8 @@ def compare_lattices(got: Lattice, want: Lattice, budget: Budget | None) -> Find
 
 def _compare(got: Fsa, want: Fsa, budget: Budget, name: str) -> Finding:
     by_arc = _compare_arcs(got, want, budget, name)
+    if by_arc.fault:
+        by_arc = _compare_arcs(_canonical(got), _canonical(want), budget, name)
     if not by_arc.fault:
         return by_arc
     for fsa in (got, want):
@@ -44,6 +46,24 @@ def _compare(got: Fsa, want: Fsa, budget: Budget, name: str) -> Finding:
         return _compare_witnesses(_Paths(got), _Paths(want), budget, name)
     except oracle.Cyclic:
         return Finding(fault=f"{by_arc.fault} (with a cycle, only arcs can be compared)")
+
+
+def _canonical(fsa: Fsa) -> Fsa:
+    """What the start reaches, in the order of a walk that takes each state's arcs by label and output."""
+    if not fsa.num_arcs:
+        return fsa
+    first_output = np.array([output[0] if output else 0 for output in fsa.outputs()])
+    ranked = np.lexsort((fsa.scores, first_output, fsa.labels, fsa.src))
+    starts = np.searchsorted(fsa.src[ranked], np.arange(fsa.num_states + 1)).tolist()
+    ends, number = fsa.dst[ranked].tolist(), [-1] * fsa.num_states
+    walk, steps, number[0] = [0], [], 0
+    for state in walk:
+        for step in range(starts[state], starts[state + 1]):
+            steps.append(step)
+            if number[ends[step]] < 0:
+                number[ends[step]] = len(walk)
+                walk.append(ends[step])
+    return fsa.take(ranked[steps], np.array(number), len(walk))
 
 
 def _compare_arcs(got: Fsa, want: Fsa, budget: Budget, name: str) -> Finding:

@@ -16,7 +16,7 @@ from harness.formats.torch_file import read_torch_file
 
 Fixture = Union[Lattice, Batch, Example, np.ndarray]
 
-_OWN = {"golden", "model", "manifest.json", "transcripts.txt", "__pycache__"}
+_OWN = {"codecs", "golden", "model", "manifest.json", "transcripts.txt", "__pycache__"}
 _LITTER = {"Thumbs.db", "desktop.ini"}
 
 

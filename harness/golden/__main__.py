@@ -27,12 +27,17 @@ def _as_float32(value: Any) -> Any:
     """Halves the files and makes them fit as inputs, for half an ulp of error."""
     if isinstance(value, dict):
         return {key: _as_float32(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_float32(item) for item in value]
     return value.astype(np.float32) if getattr(value, "dtype", None) == np.float64 else value
 
 
 def _write_golden(processes: TargetProcesses, stage: Stage) -> None:
     inputs = stage.gather(golden)
-    outputs = processes.run(CPU, stage.reference, inputs, seconds=600, referee=stage.float64)
+    if stage.problem and not stage.float64:
+        outputs = stage.problem.answer(inputs)
+    else:
+        outputs = processes.run(CPU, stage.reference, inputs, seconds=600, referee=stage.float64)
     if "transcripts" in outputs and word_error_rate(outputs["transcripts"], list(transcripts().values())):
         sys.exit(f"{stage.name} does not decode the clips to their transcripts: {outputs['transcripts']}")
     if stage.beam:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import dataclasses
 from typing import Any, Iterator, Mapping
 
@@ -9,27 +11,33 @@ import numpy as np
 
 from harness.compare.budget import Budget
 from harness.compare.outputs import compare
+from harness.errors import NotRun
 from harness.formats.lattice import Lattice
 from harness.inputs.draw import seeded_examples
+from harness.pipeline.problems import FLOOR
 from harness.pipeline.recorded import golden
-from harness.pipeline.stages import RECORDED, STAGES, Stage
+from harness.pipeline.rungs import rung
+from harness.pipeline.stages import CHAINED, RECORDED, STAGES, Stage
 from harness.plugin.target_process import TargetProcesses
-from harness.records.target import CPU, Target
+from harness.records.target import CPU, MIXED_PRECISION, PRECISIONS, Target
 
 SEEDS = 20
 EXAMPLES = 1000
 FACTOR = 8
+EMULATED_SEEDS, EMULATED_FACTOR = 10, 4
 ULPS = 4
+_SEED = 2**31  # beyond any that a run can be given
 _EPSILON = float(np.finfo(np.float32).eps)
 _HEALTHY = (CPU, Target("cpu-scalar"))
+_NEVER_HEALTHY = 0.5
 _SECONDS = 1800
 
 
 class Errors:
     """The worst errors seen so far, by name and output."""
 
-    def __init__(self, factor: float) -> None:
-        self._factor = factor
+    def __init__(self, factor: float, *, typed: bool = True) -> None:
+        self._factor, self._typed = factor, typed
         self._seen: dict[str, dict[str, Budget]] = {}
 
     def add(
@@ -39,14 +47,16 @@ class Errors:
         want: Mapping[str, Any],
         *,
         beam: float | None = None,
-        floors: Mapping[str, float] | None = None,
+        floor: float = 0.0,
         growth: Mapping[str, float] | None = None,
     ) -> None:
         seen = self._seen.setdefault(name, {})
         for output in want:
             least = ULPS * _EPSILON
-            known = seen.get(output) or Budget(least, least, (floors or {}).get(output, 0.0), _dtype(got[output]), beam)
-            findings = compare(got[output], want[output], dataclasses.replace(known, mean=1e30, worst=1e30))
+            known = seen.get(output) or Budget(least, least, floor, _dtype(got[output]) if self._typed else None, beam)
+            # Lattices that may differ by any amount would pair arcs that only look alike.
+            ceiling = 1e-3 if isinstance(want[output], Lattice) else _NEVER_HEALTHY
+            findings = compare(got[output], want[output], dataclasses.replace(known, mean=ceiling, worst=ceiling))
             for finding in findings:
                 if finding.fault:
                     raise AssertionError(f"{name} is not healthy in {output}/{finding.output}: {finding.fault}")
@@ -95,14 +105,37 @@ def _trusted_beam(stage: Stage) -> float | None:
 
 def _stages(processes: TargetProcesses, *, chained: bool) -> Errors:
     errors = Errors(FACTOR)
+    stages = CHAINED if chained else [stage for stage in RECORDED if stage in CHAINED or not stage.same_as]
     for seed in range(SEEDS):
         print(f"calibrating {'the chain' if chained else 'the stages'}: seed {seed}", flush=True)
         random, target = np.random.RandomState(seed), _HEALTHY[seed % len(_HEALTHY)]
         outputs = {"clips": _jitter(golden("clips"), random)}
-        for stage in RECORDED:
+        for stage in stages:
             inputs = stage.gather(outputs.get) if chained else _jitter(stage.gather(golden), random)
-            outputs[stage.name] = processes.run(target, stage.reference, inputs, seconds=_SECONDS)
-            errors.add(stage.golden_name, outputs[stage.name], golden(stage.name), beam=_trusted_beam(stage))
+            with contextlib.suppress(NotRun):  # it then goes by the budget of the stage that it must equal
+                outputs[stage.name] = processes.run(target, stage.reference, inputs, seconds=_SECONDS)
+                errors.add(stage.golden_name, outputs[stage.name], golden(stage.name), beam=_trusted_beam(stage))
+    return errors
+
+
+def _emulated(processes: TargetProcesses, precision: str) -> Errors:
+    errors = Errors(EMULATED_FACTOR, typed=False)
+    for name in dict.fromkeys(stage.golden_name for stage in RECORDED if MIXED_PRECISION in stage.traits):
+        print(f"calibrating {name} in emulated {precision}", flush=True)
+        call = {"function": STAGES[name].reference, "inputs": STAGES[name].gather(golden), "precision": precision}
+        for seed in range(EMULATED_SEEDS):
+            got = processes.run(CPU, "harness.golden.emulation:emulate", {**call, "seed": seed}, seconds=_SECONDS)
+            errors.add(name, got, golden(name))
+    return errors
+
+
+def _on_the_cpu(processes: TargetProcesses, emulated: Errors, precision: str) -> Errors:
+    """Old torch also sums in bfloat16 on a CPU, so that target gets budgets of its own, where it runs here."""
+    errors = copy.deepcopy(emulated)
+    for stage in (stage for stage in CHAINED if MIXED_PRECISION in stage.traits):
+        with contextlib.suppress(NotRun):
+            got = processes.run(Target("cpu", precision), stage.reference, stage.gather(golden), seconds=_SECONDS)
+            errors.add(stage.golden_name, got, golden(stage.name))
     return errors
 
 
@@ -113,17 +146,26 @@ def _problems(processes: TargetProcesses) -> Errors:
         if not problem:
             continue
         print(f"calibrating {problem.name} on {stage.name}", flush=True)
-        for index, inputs in enumerate(seeded_examples(problem.generate, 2**31, EXAMPLES)):
-            answer = problem.referee(**inputs)
+        for index, inputs in enumerate(seeded_examples(problem.generate, _SEED, EXAMPLES)):
+            answer = problem.answer(inputs)
             got = processes.run(_HEALTHY[index % len(_HEALTHY)], stage.reference, inputs, seconds=_SECONDS)
-            errors.add(problem.name, got, answer, floors=problem.floors, growth=problem.growth(inputs, answer))
+            errors.add(problem.name, got, answer, floor=FLOOR, growth=problem.growth(inputs, answer))
+        for ladder in problem.ladders:
+            for index, size in enumerate(ladder.rungs("standard", stage.limits.get(ladder.dimension))):
+                one = rung(stage, ladder, size, _SEED)
+                got = processes.run(_HEALTHY[index % len(_HEALTHY)], one.function, one.arguments, seconds=_SECONDS)
+                errors.add(problem.name, got, one.expected, floor=FLOOR, growth=one.growth)
     return errors
 
 
 def calibrate(processes: TargetProcesses) -> dict[str, Any]:
+    method = {"seeds": SEEDS, "examples": EXAMPLES, "factor": FACTOR, "least_ulps": ULPS}
+    emulated = {precision: _emulated(processes, precision) for precision in PRECISIONS}
     return {
-        "method": {"seeds": SEEDS, "examples": EXAMPLES, "factor": FACTOR, "least_ulps": ULPS},
+        "method": {**method, "emulated_seeds": EMULATED_SEEDS, "emulated_factor": EMULATED_FACTOR},
         "problems": _problems(processes).to_json(),
         "fp32": _stages(processes, chained=False).to_json(),
         "chain": _stages(processes, chained=True).to_json(),
+        **{precision: errors.to_json() for precision, errors in emulated.items()},
+        "cpu+bf16": _on_the_cpu(processes, emulated["bf16"], "bf16").to_json(),
     }

@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 
 from harness.formats.batch import pad
+from harness.inputs import ladders
 from harness.inputs.draw import Draw
+from harness.inputs.signals import block_size
+from harness.oracles.losses import IGNORED
 
 
 def _labels(draw: Draw, max_frames: int, max_tokens: int) -> tuple[dict[str, Any], int, int]:
@@ -37,3 +40,41 @@ def rnnt_batch(draw: Draw) -> dict[str, Any]:
     size, width = labels["targets"].shape
     frames = max(frames, width)  # k2 refuses a batch that is padded to more tokens than frames
     return {"logits": _logits(draw, size, frames, width + 1, vocabulary), **labels}
+
+
+def ctc_batch_and_arguments(draw: Draw) -> dict[str, Any]:
+    return {**ctc_batch(draw), "passing": [draw.one_in(2) for _ in range(5)]}
+
+
+def mmi_batch(draw: Draw) -> dict[str, Any]:
+    batch = ctc_batch(draw)
+    vocabulary = batch["logits"].shape[-1]
+    return {**batch, "bigram": draw.random().uniform(-4, 0, (vocabulary, vocabulary)).astype(np.float32)}
+
+
+def rnnt_batch_and_launch(draw: Draw) -> dict[str, Any]:
+    return {**rnnt_batch(draw), "threads": block_size(draw)}
+
+
+def additive_batch(draw: Draw) -> dict[str, Any]:
+    batch = rnnt_batch(draw)
+    logits = batch.pop("logits")
+    return {"am": logits[:, :, 0] / 2, "lm": logits[:, -1] / 2, **batch}
+
+
+def aligned_additive_batch(draw: Draw) -> dict[str, Any]:
+    """Utterances of several lengths, each with one alignment that pruning must keep."""
+    random, vocabulary, rows = draw.random(), draw.integer(4, 9), []
+    for _ in range(draw.integer(1, 3)):
+        tokens = draw.integer(1, 10)
+        rows.append(ladders.additive(random, 1, tokens + draw.integer(0, 12), tokens, vocabulary))
+    am, lengths = pad([row["am"][0] for row in rows], np.float32)
+    lm, _ = pad([row["lm"][0] for row in rows], np.float32)
+    targets, target_lengths = pad([row["targets"][0] for row in rows], np.int64)
+    return {"am": draw.layout(am), "lm": lm, "lengths": lengths, "targets": targets, "target_lengths": target_lengths}
+
+
+def smoothing_batch(draw: Draw) -> dict[str, Any]:
+    labels, _, vocabulary = _labels(draw, max_frames=8, max_tokens=8)
+    targets = np.where(labels["targets"] == 0, IGNORED, labels["targets"] - draw.integer(0, 1))
+    return {"logits": _logits(draw, *targets.shape, vocabulary), "targets": draw.layout(targets)}

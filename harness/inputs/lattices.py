@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -52,3 +53,15 @@ def fsa_vector(draw: Draw, outputs: str | None = None) -> Lattice:
 
 def one_lattice(draw: Draw) -> dict[str, Any]:
     return {"lattice": fsa_vector(draw)}
+
+
+def one_transducer(draw: Draw) -> dict[str, Any]:
+    return {"lattice": fsa_vector(draw, draw.choice(["plain", "ragged"]))}
+
+
+def two_acceptors(draw: Draw) -> dict[str, Any]:
+    """Often alike, since two independent ones seldom share a path."""
+    # At least two: k2 1.23 fails a check of its own on a vector with one arc in all.
+    a = [fsa(draw) for _ in range(draw.integer(2, 4))]
+    b = [fsa(draw) if draw.one_in(3) else dataclasses.replace(one, scores=one.scores[::-1].copy()) for one in a]
+    return {"a": Lattice(a), "b": Lattice(b)}

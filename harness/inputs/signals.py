@@ -37,3 +37,13 @@ def masked_features(draw: Draw) -> dict[str, Any]:
         "bin_masks": spans(bins),
         "threads": block_size(draw),
     }
+
+
+def launch_shape(draw: Draw) -> dict[str, Any]:
+    """A grid and a block, each as an int or a tuple of up to three, within CUDA's limits."""
+
+    def extent(*limits: int) -> Any:
+        sizes = tuple(draw.length(1, limit) for limit in limits[: draw.integer(1, 3)])
+        return sizes[0] if len(sizes) == 1 and draw.one_in(2) else sizes
+
+    return {"grid": extent(2**31 - 1, 65535, 65535), "block": extent(64, 4, 4)}

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import collections
+import itertools
 import math
-from typing import Callable
+from typing import Any, Callable
 
 import numpy as np
 
@@ -148,19 +149,38 @@ def intersect(a: Fsa, b: Fsa, *, skip_epsilons: bool = False) -> Fsa:
     """
     if not (a.num_arcs and b.num_arcs):
         return Fsa.of([])
-    leaving_a, leaving_b = arcs_by_state(a.src, a.num_states), arcs_by_state(b.src, b.num_states)
+    leaving_a, leaving_b = collections.defaultdict(list), collections.defaultdict(list)
+    for source, *arc in zip(*(column.tolist() for column in (a.src, a.dst, a.labels, a.scores))):
+        leaving_a[source].append(arc)
+    for source, label, end, score in zip(*(column.tolist() for column in (b.src, b.labels, b.dst, b.scores))):
+        leaving_b[source, label].append((end, score))
     final = (a.num_states - 1, b.num_states - 1)
     pairs, number, arcs = [(0, 0)], {(0, 0): 0, final: -1}, []
     for source, (state_a, state_b) in enumerate(pairs):
-        for i in leaving_a[state_a]:
-            moves = [(int(b.dst[j]), float(b.scores[j])) for j in leaving_b[state_b] if a.labels[i] == b.labels[j]]
-            for next_b, score in [(state_b, 0.0)] if skip_epsilons and a.labels[i] == 0 else moves:
-                pair = (int(a.dst[i]), next_b)
+        for next_a, label, score_a in leaving_a[state_a]:
+            for next_b, score_b in [(state_b, 0.0)] if skip_epsilons and label == 0 else leaving_b[state_b, label]:
+                pair = (next_a, next_b)
                 if pair not in number:
                     number[pair] = len(pairs)
                     pairs.append(pair)
-                arcs.append((source, number[pair], a.labels[i], float(a.scores[i]) + score))
+                arcs.append((source, number[pair], label, score_a + score_b))
     return connect(Fsa.of((s, len(pairs) if d < 0 else d, label, score) for s, d, label, score in arcs))
+
+
+def invert(fsa: Fsa) -> Fsa:
+    """Labels and outputs swapped. An arc with several outputs becomes a chain of arcs."""
+    final, spare = fsa.num_states - 1, itertools.count(fsa.num_states - 1)
+    rows: list[tuple[Any, ...]] = []
+    columns = (fsa.src.tolist(), fsa.dst.tolist(), fsa.labels.tolist(), fsa.scores.tolist(), fsa.outputs())
+    for source, destination, label, score, output in zip(*columns):
+        labels = [*output, label] if destination == final else list(output or [0])
+        states = [source, *(next(spare) for _ in labels[1:]), -1 if destination == final else destination]
+        for step, new_label in enumerate(labels):
+            is_last = step == len(labels) - 1
+            rows.append((states[step], states[step + 1], new_label, score if is_last else 0, label if is_last else 0))
+    new_final = next(spare)
+    rows = sorted(((s, new_final if d < 0 else d, *rest) for s, d, *rest in rows), key=lambda row: row[0])
+    return Fsa.of((row[:4] for row in rows), aux_labels=np.array([row[4] for row in rows], np.int32))
 
 
 def output_sequences(fsa: Fsa, limit: int) -> set[tuple[int, ...]]:

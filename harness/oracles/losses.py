@@ -1,8 +1,12 @@
-"""CTC, RNN-T and label smoothing. ``grad`` is that of the summed loss with respect to the logits."""
+"""CTC, RNN-T, LF-MMI and label smoothing. ``grad`` is that of the summed loss with respect to the logits."""
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
+
+SMOOTHING, IGNORED = 0.1, -1
 
 
 def log_softmax(logits: np.ndarray) -> np.ndarray:
@@ -37,15 +41,21 @@ def ctc(
 
 def _ctc_arrivals(emit: np.ndarray, symbols: np.ndarray) -> np.ndarray:
     """The log-probability of being at each position at each frame, before that frame's symbol."""
-    skip = np.where(symbols[2:] != symbols[:-2], 0, -np.inf)
     arrivals = np.full(emit.shape, -np.inf)
     arrivals[0, :2] = 0
-    for frame in range(1, len(emit)):
-        before, now = arrivals[frame - 1] + emit[frame - 1], arrivals[frame]
-        now[:] = before
-        now[1:] = np.logaddexp(now[1:], before[:-1])
-        now[2:] = np.logaddexp(now[2:], before[:-2] + skip)
+    for position, symbol in enumerate(symbols):
+        entering = arrivals[:, position]
+        skips = position >= 2 and symbol != symbols[position - 2]
+        for source in range(max(0, position - 1 - skips), position):
+            entering[1:] = np.logaddexp(entering[1:], arrivals[:-1, source] + emit[:-1, source])
+        arrivals[:, position] = _walk(entering, emit[:-1, position])
     return arrivals
+
+
+def _walk(entering: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """The log-probability of reaching each place on a line that can be entered at any of them."""
+    walked = np.concatenate([[0], np.cumsum(steps)])
+    return np.asarray(walked + np.logaddexp.accumulate(entering - walked))
 
 
 def rnnt(
@@ -71,8 +81,57 @@ def _grid_arrivals(down: np.ndarray, right: np.ndarray) -> np.ndarray:
     """The log-probability of reaching each cell from the top left, given each step's."""
     arrivals = np.full((len(right), down.shape[1]), -np.inf)
     arrivals[0, 0] = 0
-    for row in range(len(right)):
-        entering = arrivals[row - 1] + down[row - 1] if row else arrivals[0]
-        walked = np.concatenate([[0], np.cumsum(right[row])])
-        arrivals[row] = walked + np.logaddexp.accumulate(entering - walked)
+    for column in range(down.shape[1]):
+        entering = arrivals[:, column - 1] + right[:, column - 1] if column else arrivals[:, 0]
+        arrivals[:, column] = _walk(entering, down[:, column])
     return arrivals
+
+
+def additive_rnnt(am: np.ndarray, lm: np.ndarray, **labels: Any) -> dict[str, np.ndarray]:
+    """RNN-T whose joiner only adds ``[batch, frames, symbols]`` and ``[batch, tokens + 1, symbols]``."""
+    answer = rnnt(am[:, :, None].astype(np.float64) + lm[:, None], **labels)
+    return {"loss": answer["loss"], "am_grad": answer["grad"].sum(2), "lm_grad": answer["grad"].sum(1)}
+
+
+def mmi(
+    logits: np.ndarray, lengths: np.ndarray, targets: np.ndarray, target_lengths: np.ndarray, bigram: np.ndarray
+) -> dict[str, np.ndarray]:
+    """LF-MMI on the CTC topology. ``bigram[a, b]`` scores token b after a; 0 is the start, and the end."""
+    numerator = ctc(logits, lengths, targets, target_lengths)
+    loss, grad = numerator["loss"], numerator["grad"]
+    for index, (frames, size) in enumerate(zip(lengths, target_lengths)):
+        tokens = targets[index, :size]
+        if size + (tokens[1:] == tokens[:-1]).sum() <= frames:
+            log_probs = log_softmax(logits[index, :frames])
+            total, occupancy = _all_transcripts(log_probs, bigram.astype(np.float64))
+            loss[index] += total - bigram[[0, *tokens], [*tokens, 0]].sum(dtype=np.float64)
+            grad[index, :frames] -= _logit_grad(log_probs, occupancy)
+    return {"loss": loss, "grad": grad}
+
+
+def _all_transcripts(log_probs: np.ndarray, bigram: np.ndarray) -> tuple[float, np.ndarray]:
+    """The denominator and its occupancies. State v is in a blank after token v, and V + v in token v."""
+    frames, size = log_probs.shape
+    token, same = np.arange(1, size), np.arange(2 * size) % size
+    moves = np.full((2 * size, 2 * size), -np.inf)
+    moves[:, size + 1 :] = bigram[same, 1:]
+    moves[np.arange(2 * size), same] = moves[size + token, size + token] = 0
+    symbols = np.concatenate([np.zeros(size, int), np.arange(size)])
+    emit = log_probs[:, symbols]
+    alpha, beta = np.empty_like(emit), np.empty_like(emit)
+    alpha[0], beta[-1] = moves[0] + emit[0], bigram[same, 0]
+    for frame in range(1, frames):
+        alpha[frame] = np.logaddexp.reduce(alpha[frame - 1, :, None] + moves, 0) + emit[frame]
+        beta[-frame - 1] = np.logaddexp.reduce(moves + emit[-frame] + beta[-frame], 1)
+    total = float(np.logaddexp.reduce(alpha[-1] + beta[-1]))
+    occupancy = np.zeros_like(log_probs)
+    np.add.at(occupancy.T, symbols, np.exp(alpha + beta - total).T)
+    return total, occupancy
+
+
+def label_smoothing(logits: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
+    """``logits`` is ``[batch, tokens, symbols]``. Targets of ``IGNORED`` cost nothing."""
+    log_probs, symbols = log_softmax(logits), logits.shape[-1]
+    wanted = (1 - SMOOTHING) * (targets[..., None] == np.arange(symbols)) + SMOOTHING / symbols
+    wanted *= (targets != IGNORED)[..., None]
+    return {"loss": -(wanted * log_probs).sum((1, 2)), "grad": _logit_grad(log_probs, wanted)}

@@ -51,6 +51,11 @@ def spell(tokens: Iterable[int]) -> str:
     return "".join(TOKENS[token] for token in tokens).strip()
 
 
+def short(padded: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The short clips' rows, with no more padding than they need, and their lengths."""
+    return padded[:SHORT_CLIPS, : lengths[:SHORT_CLIPS].max()], lengths[:SHORT_CLIPS]
+
+
 def draw_masks(random: np.random.RandomState, num_frames: np.ndarray, bins: int = 80) -> dict[str, np.ndarray]:
     """Two time and two frequency masks per utterance, each as ``(start, width)``."""
 
@@ -74,5 +79,6 @@ def clips() -> dict[str, Any]:
         "num_samples": num_samples,
         "targets": targets,
         "target_lengths": target_lengths,
+        "bigram": np.random.RandomState(0).uniform(-5, -2, (VOCABULARY, VOCABULARY)).astype(np.float32),
         **draw_masks(np.random.RandomState(0), count_frames(num_samples)),
     }

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
+import io
 from typing import Any
 
 import k2
 import numpy as np
+import torch
 
 from harness.formats.lattice import Lattice
 from harness.oracles.fsa import is_arc_sorted, is_top_sorted
-from harness.pipeline.k2_bridge import from_k2, to_k2
+from harness.oracles.lattices import contents
+from harness.pipeline.k2_bridge import from_k2
 from harness.pipeline.place import Place
-
-
-def _sorted(on: Place, lattice: Lattice) -> k2.Fsa:
-    return k2.top_sort(k2.connect(to_k2(on, lattice)))
 
 
 def _sizes(fsas: k2.Fsa) -> np.ndarray:
@@ -23,27 +22,52 @@ def _sizes(fsas: k2.Fsa) -> np.ndarray:
 
 
 def connect(on: Place, lattice: Lattice) -> dict[str, Any]:
-    connected = k2.connect(to_k2(on, lattice))
+    connected = k2.connect(on.fsas(lattice))
     return {"lattice": connected, "sizes": _sizes(connected)}
 
 
 def top_sort(on: Place, lattice: Lattice) -> dict[str, Any]:
-    fsas = _sorted(on, lattice)
+    fsas = k2.top_sort(k2.connect(on.fsas(lattice)))
     return {"lattice": fsas, "sizes": _sizes(fsas), "sorted": all(map(is_top_sorted, from_k2(fsas).fsas))}
 
 
 def arc_sort(on: Place, lattice: Lattice) -> dict[str, Any]:
-    fsas = k2.arc_sort(to_k2(on, lattice))
+    fsas = k2.arc_sort(on.fsas(lattice))
     return {"lattice": fsas, "sorted": all(map(is_arc_sorted, from_k2(fsas).fsas))}
 
 
 def scores(on: Place, lattice: Lattice) -> dict[str, Any]:
     """Total scores in both semirings and both precisions, and the best path's own."""
-    fsas = _sorted(on, lattice)
+    source = on.fsas(lattice).requires_grad_(True)
+    fsas = k2.top_sort(k2.connect(source))
     totals = {
         f"{semiring}_{'double' if double else 'float'}": fsas.get_tot_scores(double, log_semiring=semiring == "total")
         for semiring in ("best", "total")
         for double in (True, False)
     }
     path = k2.shortest_path(fsas, use_double_scores=True)
-    return {**totals, "best_path": path.get_tot_scores(True, log_semiring=False)}
+    totals["total_double"].backward(torch.ones_like(totals["total_double"]))
+    grad = source.scores.grad.split([fsa.num_arcs for fsa in lattice.fsas])
+    return {**totals, "best_path": path.get_tot_scores(True, log_semiring=False), "grad": list(grad)}
+
+
+def invert(on: Place, lattice: Lattice) -> dict[str, Any]:
+    return {"lattice": k2.invert(on.fsas(lattice))}
+
+
+def intersect(on: Place, a: Lattice, b: Lattice) -> dict[str, Any]:
+    """Member by member, through both of k2's matching strategies."""
+    left, right = k2.arc_sort(on.fsas(a)), on.fsas(b)
+    same_member = on.tensor(np.arange(len(b.fsas), dtype=np.int32))
+    return {
+        "sorted_match": k2.intersect_device(left, right, same_member, sorted_match_a=True),
+        "unsorted_match": k2.intersect_device(left, right, same_member, sorted_match_a=False),
+    }
+
+
+def save_and_load(on: Place, lattice: Lattice) -> dict[str, Any]:
+    """With ``torch.load``'s defaults, as recipes load their graphs."""
+    saved = io.BytesIO()
+    torch.save(on.fsas(lattice).as_dict(), saved)
+    saved.seek(0)
+    return {"contents": contents(from_k2(k2.Fsa.from_dict(torch.load(saved))))}

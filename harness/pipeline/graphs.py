@@ -10,14 +10,13 @@ from harness.formats.lattice import Lattice
 from harness.pipeline import language
 from harness.pipeline.corpus import VOCABULARY
 from harness.pipeline.k2_bridge import to_k2
-from harness.pipeline.place import Place
 
 LM_SCALE = 0.4
 
 
 @functools.lru_cache(maxsize=None)
 def _lg_with_plain_outputs() -> k2.Fsa:
-    lexicon, grammar = (to_k2(Place(), Lattice([fsa]))[0] for fsa in (language.lexicon(), language.bigram()))
+    lexicon, grammar = (to_k2(Lattice([fsa]))[0] for fsa in (language.lexicon(), language.bigram()))
     grammar.scores = grammar.scores * LM_SCALE
     grammar.lm_scores = grammar.scores.clone()
     return k2.arc_sort(k2.connect(k2.compose(k2.arc_sort(lexicon), k2.arc_sort(grammar))))

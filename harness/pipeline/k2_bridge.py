@@ -8,11 +8,10 @@ import k2
 import torch
 
 from harness.formats.lattice import Lattice, Ragged
-from harness.pipeline.place import Place
 
 
-def to_k2(on: Place, lattice: Lattice) -> k2.Fsa:
-    """An FsaVec on the device."""
+def to_k2(lattice: Lattice) -> k2.Fsa:
+    """An FsaVec on the CPU."""
 
     def convert(value: Any) -> Any:
         if not isinstance(value, Ragged):
@@ -20,7 +19,7 @@ def to_k2(on: Place, lattice: Lattice) -> k2.Fsa:
         shape = k2.ragged.create_ragged_shape2(torch.tensor(value.splits), None, len(value.values))
         return k2.RaggedTensor(shape, torch.tensor(value.values))
 
-    return k2.Fsa.from_dict({name: convert(value) for name, value in lattice.as_dict().items()}).to(on.device)
+    return k2.Fsa.from_dict({name: convert(value) for name, value in lattice.as_dict().items()})
 
 
 def from_k2(fsa: k2.Fsa) -> Lattice:

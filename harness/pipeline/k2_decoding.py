@@ -1,4 +1,4 @@
-"""Lattice decoding with k2: CTC through HLG, and the transducer through LG with an n-best list."""
+"""Lattice decoding with k2: CTC through HLG, the transducer through LG, and forced alignment."""
 
 from __future__ import annotations
 
@@ -7,18 +7,14 @@ from typing import Any
 import k2
 import numpy as np
 import torch
-from torch import Tensor
 
-from harness.formats.lattice import Lattice
 from harness.pipeline import graphs
 from harness.pipeline.corpus import CONTEXT, VOCABULARY, words
-from harness.pipeline.k2_bridge import to_k2
-from harness.pipeline.k2_losses import dense_fsas, require
+from harness.pipeline.k2_losses import NO_PRUNING, dense_fsas, require, token_lists
 from harness.pipeline.model import trained_model
 from harness.pipeline.place import Place
+from harness.pipeline.searches import describe_alignments
 from harness.pipeline.stages import CTC_BEAM, TRANSDUCER_BEAM
-
-NUM_PATHS = 200
 
 
 def transcripts_of(paths: k2.Fsa) -> list[str]:
@@ -61,37 +57,14 @@ def fast_beam_search(on: Place, encoded: np.ndarray, lengths: np.ndarray) -> dic
     return {"lattice": lattice, "transcripts": one_best(lattice)}
 
 
-def sample_paths(lattice: k2.Fsa, scale: float = 0.5) -> tuple[k2.Fsa, k2.RaggedShape]:
-    """Random paths with distinct words, as linear FSAs, and their ``[utterance][path]`` shape."""
-    scores = lattice.scores.clone()
-    lattice.scores = scores * scale  # flatter scores give more distinct paths
-    paths = k2.random_paths(lattice, use_double_scores=True, num_paths=NUM_PATHS)
-    lattice.scores = scores
-    word_ids = lattice.aux_labels.index(paths)
-    word_ids = word_ids.remove_axis(word_ids.num_axes - 2).remove_values_leq(0)
-    _, _, distinct = word_ids.unique(need_num_repeats=False, need_new2old_indexes=True)
-    paths, _ = paths.index(distinct, axis=1, need_value_indexes=False)
-    arcs = paths.remove_axis(0)
-    linear = k2.linear_fsa(k2.ragged.index(lattice.labels.contiguous(), arcs).remove_values_eq(-1))
-    linear.aux_labels, _ = lattice.aux_labels.index(arcs.values, axis=0, need_value_indexes=False)
-    return linear, paths.shape.get_layer(0)
-
-
-def path_lattices(lattice: k2.Fsa, paths: k2.Fsa, utterances: Tensor) -> k2.Fsa:
-    """For each path, every alignment of its words. This is where k2-fsa/k2#1204 fails."""
-    word_fsas = k2.invert(paths)
-    del word_fsas.aux_labels
-    word_fsas.scores.zero_()
-    by_words = k2.arc_sort(k2.invert(lattice))
-    with_loops = k2.linear_fsa_with_self_loops(word_fsas)
-    return k2.top_sort(k2.connect(k2.intersect_device(by_words, with_loops, utterances, sorted_match_a=True)))
-
-
-def nbest(on: Place, lattice: Lattice) -> dict[str, Any]:
-    """The steps of icefall's ``fast_beam_search_nbest_LG`` that follow the search."""
-    require("linear_fsa_with_self_loops")
-    fsas = to_k2(on, lattice)
-    paths, shape = sample_paths(fsas)
-    totals = path_lattices(fsas, paths, shape.row_ids(1)).get_tot_scores(use_double_scores=True, log_semiring=True)
-    best = k2.RaggedTensor(shape, totals).argmax()
-    return {"scores": totals[best.long()], "transcripts": transcripts_of(k2.index_fsa(paths, best))}
+def align(
+    on: Place, logits: np.ndarray, lengths: np.ndarray, targets: np.ndarray, target_lengths: np.ndarray
+) -> dict[str, Any]:
+    """Forced alignment: the best path through each transcript's CTC graph."""
+    log_probs = on.tensor(logits).log_softmax(-1)
+    dense, order = dense_fsas(log_probs, on.tensor(lengths))
+    tokens = token_lists(on.tensor(targets), on.tensor(target_lengths), order)
+    lattice = k2.intersect_dense(k2.ctc_graph(tokens, device=on.device), dense, NO_PRUNING)
+    best = k2.index_fsa(k2.shortest_path(lattice, use_double_scores=True), order.argsort().int().to(on.device))
+    paths = [best[index].labels[:-1] for index in range(len(lengths))]
+    return describe_alignments(log_probs, paths, best.get_tot_scores(use_double_scores=True, log_semiring=False))

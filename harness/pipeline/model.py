@@ -12,7 +12,8 @@ from torch.nn import functional as F
 
 from harness.formats.arrays import load_arrays
 from harness.pipeline.conformer import Conformer
-from harness.pipeline.corpus import BLANK, CONTEXT, SHORT_CLIPS, VOCABULARY, WEIGHTS
+from harness.pipeline.corpus import BLANK, CONTEXT, VOCABULARY, WEIGHTS, short
+from harness.pipeline.half_support import require_layer_norm
 from harness.pipeline.padding import zero_padding
 from harness.pipeline.place import Place
 
@@ -81,6 +82,7 @@ def seeded(module: nn.Module, seed: int = 0) -> Any:
 
 def encode(on: Place, features: np.ndarray, num_frames: np.ndarray) -> dict[str, Tensor]:
     with torch.no_grad(), on.autocast():
+        require_layer_norm(on)
         encoded, lengths = trained_model(on).encoder(on.tensor(features), on.tensor(num_frames))
     return {"encoded": encoded, "lengths": lengths}
 
@@ -94,18 +96,12 @@ def heads(
     on: Place, encoded: np.ndarray, lengths: np.ndarray, targets: np.ndarray, target_lengths: np.ndarray
 ) -> dict[str, Any]:
     """CTC logits for every clip, and transducer logits for the short ones."""
-    model, x = trained_model(on), on.tensor(encoded)
-    short = slice(SHORT_CLIPS)
-    short_targets = on.tensor(targets[short, : target_lengths[short].max()])
+    model = trained_model(on)
+    frames, frame_counts, tokens, token_counts = map(
+        on.tensor, (*short(encoded, lengths), *short(targets, target_lengths))
+    )
     with torch.no_grad(), on.autocast():
-        ctc = zero_padding(model.ctc_head(x), on.tensor(lengths))
-        transducer = model.transducer_logits(x[short, : lengths[short].max()], short_targets)
-    return {
-        "ctc_logits": ctc,
-        "transducer": {
-            "logits": transducer,
-            "lengths": on.tensor(lengths[short]),
-            "targets": short_targets,
-            "target_lengths": on.tensor(target_lengths[short]),
-        },
-    }
+        ctc = zero_padding(model.ctc_head(on.tensor(encoded)), on.tensor(lengths))
+        logits = model.transducer_logits(frames, tokens)
+    transducer = {"logits": logits, "lengths": frame_counts, "targets": tokens, "target_lengths": token_counts}
+    return {"ctc_logits": ctc, "transducer": transducer}

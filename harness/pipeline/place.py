@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ContextManager
 import numpy as np
 
 from harness.errors import NotRun
+from harness.formats.lattice import Lattice
 
 if TYPE_CHECKING:
     import torch
@@ -32,6 +33,13 @@ class Place:
 
         return torch.float64 if self.precision == "fp64" else torch.float32
 
+    @property
+    def half(self) -> torch.dtype | None:
+        """The type that :meth:`autocast` computes in, if it does anything."""
+        import torch
+
+        return {"fp16": torch.float16, "bf16": torch.bfloat16}.get(self.precision)
+
     def tensor(self, array: Any, *, grad: bool = False) -> torch.Tensor:
         """A copy of an array on this device, laid out as the array is. Floats become ``dtype``."""
         import torch
@@ -39,6 +47,12 @@ class Place:
         tensor = torch.from_numpy(np.array(array))
         dtype = self.dtype if tensor.is_floating_point() else tensor.dtype
         return tensor.to(dtype).to(self.device).requires_grad_(grad)
+
+    def fsas(self, lattice: Lattice) -> Any:
+        """A lattice as k2's FsaVec, on this device."""
+        from harness.pipeline.k2_bridge import to_k2
+
+        return to_k2(lattice).to(self.device)
 
     def module(self, module: torch.nn.Module) -> Any:
         """The module, moved to this device and ``dtype``."""
@@ -48,12 +62,11 @@ class Place:
         """Mixed precision on a half-precision target, and nothing on any other."""
         import torch
 
-        if self.precision not in ("fp16", "bf16"):
+        if self.half is None:
             return contextlib.nullcontext()
         kind = torch.device(self.device).type
         if hasattr(torch, "autocast"):
-            half = torch.float16 if self.precision == "fp16" else torch.bfloat16
-            return torch.autocast(kind, dtype=half)
+            return torch.autocast(kind, dtype=self.half)
         if (kind, self.precision) == ("cuda", "fp16"):
             return torch.cuda.amp.autocast()
         raise NotRun(f"this torch has no {self.precision} autocast on {kind}")

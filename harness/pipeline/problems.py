@@ -2,58 +2,135 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import dataclasses
+from dataclasses import dataclass
 from typing import Any, Callable, Mapping
 
 import numpy as np
 
-from harness.inputs import batches, lattices, signals
+from harness.inputs import batches, ladders, lattices, signals
 from harness.inputs.draw import Generator
+from harness.inputs.ladders import Ladder, along, batch_ladders
 from harness.oracles import features, losses
 from harness.oracles import lattices as lattice_answers
 
 Values = Mapping[str, Any]
+FLOOR = 1.0
+"""The natural scale of losses, probabilities and scores, for inputs that make them all but zero."""
+# These say how to compute, and change no answer.
+_OPTIONS = ("threads", "passing")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Problem:
     name: str
+    """Problems of one name share their budgets."""
     referee: Callable[..., dict[str, Any]]
     generate: Generator
-    floors: Mapping[str, float] = field(default_factory=dict)
-    """The natural scale of outputs that an input can make all but zero."""
     growth: Callable[[Values, Values], Mapping[str, float]] = lambda inputs, answer: {}
     """From the inputs and the referee's answer, how far each output's rounding error grows."""
+    ladders: tuple[Ladder, ...] = ()
+
+    def answer(self, inputs: Values) -> dict[str, Any]:
+        return self.referee(**{name: value for name, value in inputs.items() if name not in _OPTIONS})
 
 
 def _recursion_growth(inputs: Values, answer: Values) -> dict[str, float]:
-    """Each step of the recursion rounds a log-probability as large as the loss.
+    """Each step of the recursion rounds a log-probability as large as the loss, after a softmax's sum.
 
-    Those errors add up like a random walk, and the gradient takes the exponential of their sum.
+    Those errors add up like a random walk, and a gradient takes the exponential of their sum.
+    Log-probabilities near zero also round the same way at every step, which shows in a small loss.
     """
-    walk = float(np.sqrt((inputs["lengths"] + inputs["target_lengths"]).max()))
-    return {"loss": walk, "grad": walk * (1 + float(np.nan_to_num(answer["loss"]).max()))}
+    logits = inputs["logits"] if "logits" in inputs else inputs["am"]
+    steps = (inputs["lengths"] + inputs["target_lengths"]).max()
+    walk = float(np.sqrt(steps + logits.shape[-1] / 16))
+    size = 1 + float(answer["loss"].max())
+    return {name: walk + steps / (2 * size) if name == "loss" else walk * size for name in answer}
+
+
+def _sum_growth(inputs: Values, answer: Values) -> dict[str, float]:
+    return dict.fromkeys(answer, float(np.sqrt(1 + inputs["logits"].shape[-1] / 16)))
 
 
 def _path_growth(inputs: Values, answer: Values) -> dict[str, float]:
-    """A float32 total is rounded once per state along a path."""
-    walk = float(np.sqrt(max([1, *(fsa.num_states for fsa in inputs["lattice"].fsas)])))
+    """A float32 total is rounded once for each arc that adds to it."""
+    walk = float(np.sqrt(max([1, *(fsa.num_arcs for fsa in inputs["lattice"].fsas)])))
     return {"best_float": walk, "total_float": walk}
 
 
-def _ignoring_threads(referee: Callable[..., dict[str, Any]]) -> Callable[..., dict[str, Any]]:
-    """A launch shape changes no answer."""
-    return lambda threads=None, **inputs: referee(**inputs)
+def _loss_ladders(build: Callable[..., dict[str, Any]], **wide: int) -> tuple[Ladder, ...]:
+    # The work is frames times tokens, and there are never fewer frames than tokens.
+    tokens = along(build, "tokens", top=1025)
+    return (along(build, "frames"), tokens, along(build, "vocabulary"), *batch_ladders(build, **wide))
 
 
-_SCORES = dict.fromkeys(["best_double", "best_float", "total_double", "total_float", "best_path"], 1.0)
-_PROBABILITY = {"loss": 1.0, "grad": 1.0}
+_STATES = Ladder("states", ladders.with_states)
+_LATTICE_LADDERS = (_STATES, Ladder("arcs", ladders.with_arcs), Ladder("batch", ladders.with_members, 1025, 65537))
 
-CTC = Problem("ctc", losses.ctc, batches.ctc_batch, _PROBABILITY, _recursion_growth)
-RNNT = Problem("rnnt", losses.rnnt, batches.rnnt_batch, _PROBABILITY, _recursion_growth)
-FEATURES = Problem("features", features.log_mel, signals.waveforms, {"features": 1.0})
-SPEC_AUGMENT = Problem("specaugment", _ignoring_threads(features.spec_augment), signals.masked_features)
-CONNECT = Problem("connect", lattice_answers.connect, lattices.one_lattice)
-TOP_SORT = Problem("top-sort", lattice_answers.top_sort, lattices.one_lattice)
-ARC_SORT = Problem("arc-sort", lattice_answers.arc_sort, lattices.one_lattice)
-SCORES = Problem("scores", lattice_answers.scores, lattices.one_lattice, _SCORES, _path_growth)
+FEATURES = Problem(
+    "features",
+    features.log_mel,
+    signals.waveforms,
+    ladders=(along(ladders.waves, "frames", top=1025, deep_top=65537), *batch_ladders(ladders.waves, frames=100)),
+)
+SPEC_AUGMENT = Problem(
+    "specaugment",
+    features.spec_augment,
+    signals.masked_features,
+    ladders=(along(ladders.masked, "frames"), *batch_ladders(ladders.masked, frames=256, bins=64)),
+)
+CTC = Problem(
+    "ctc",
+    losses.ctc,
+    batches.ctc_batch,
+    growth=_recursion_growth,
+    ladders=_loss_ladders(ladders.ctc, frames=16, vocabulary=1024),
+)
+CTC_ARGUMENTS = dataclasses.replace(CTC, generate=batches.ctc_batch_and_arguments, ladders=())
+MMI = Problem("mmi", losses.mmi, batches.mmi_batch, growth=_recursion_growth)
+RNNT = Problem(
+    "rnnt",
+    losses.rnnt,
+    batches.rnnt_batch,
+    growth=_recursion_growth,
+    ladders=_loss_ladders(ladders.rnnt, frames=8, tokens=3, vocabulary=512),
+)
+RNNT_KERNEL = dataclasses.replace(RNNT, generate=batches.rnnt_batch_and_launch)
+SIMPLE_RNNT = Problem("simple-rnnt", losses.additive_rnnt, batches.additive_batch, growth=_recursion_growth)
+PRUNED_RNNT = Problem(
+    "pruned-rnnt",
+    losses.additive_rnnt,
+    batches.aligned_additive_batch,
+    growth=_recursion_growth,
+    ladders=_loss_ladders(ladders.additive, frames=16, vocabulary=1024),
+)
+SMOOTHING = Problem(
+    "label-smoothing",
+    losses.label_smoothing,
+    batches.smoothing_batch,
+    growth=_sum_growth,
+    ladders=(
+        along(ladders.smoothing, "tokens"),
+        along(ladders.smoothing, "vocabulary"),
+        *batch_ladders(ladders.smoothing, tokens=16, vocabulary=1024),
+    ),
+)
+CONNECT = Problem("connect", lattice_answers.connect, lattices.one_lattice, ladders=_LATTICE_LADDERS)
+TOP_SORT = Problem(
+    "top-sort",
+    lattice_answers.top_sort,
+    lattices.one_lattice,
+    ladders=(dataclasses.replace(_STATES, depth="quick"), *_LATTICE_LADDERS[1:]),
+)
+ARC_SORT = Problem("arc-sort", lattice_answers.arc_sort, lattices.one_lattice, ladders=_LATTICE_LADDERS)
+SCORES = Problem("scores", lattice_answers.scores, lattices.one_lattice, growth=_path_growth, ladders=_LATTICE_LADDERS)
+INVERT = Problem("invert", lattice_answers.invert, lattices.one_transducer, ladders=(_STATES,))
+INTERSECT = Problem(
+    "intersect",
+    lattice_answers.intersect,
+    lattices.two_acceptors,
+    ladders=(Ladder("states", ladders.with_states_twice),),
+)
+SAVE_AND_LOAD = Problem("save-load", lattice_answers.save_and_load, lattices.one_lattice)
+
+ON_ANY_LATTICE = (CONNECT, TOP_SORT, ARC_SORT, SCORES, INVERT, SAVE_AND_LOAD)

@@ -29,11 +29,10 @@ def _stored() -> Any:
 
 
 def budgets(section: str, name: str) -> dict[str, Budget]:
-    """By output. ``section`` is ``problems``, ``chain``, or a precision for the stages alone."""
+    """By output. ``section`` is ``problems``, ``chain``, or for the stages alone a precision or ``cpu+bf16``."""
     return {output: Budget(**fields) for output, fields in _stored()[section][name].items()}
 
 
-def problem_budgets(problem: Problem, inputs: Mapping[str, Any], answer: Mapping[str, Any]) -> dict[str, Budget]:
-    """Grown to fit this input. Only the referee's answer has a say, never the run being judged."""
-    growth = problem.growth(inputs, answer)
+def problem_budgets(problem: Problem, growth: Mapping[str, float]) -> dict[str, Budget]:
+    """Grown to fit one input. Only the referee's answer has a say in that, never the run being judged."""
     return {name: budget.times(growth.get(name, 1)) for name, budget in budgets("problems", problem.name).items()}

@@ -22,7 +22,7 @@ def mask_kernel(features: Any, num_frames: Any, time_masks: Any, bin_masks: Any)
     for frame in range(cuda.threadIdx.x, num_frames[utterance], cuda.blockDim.x):
         whole = first_frame <= frame and frame < first_frame + frames
         start = 0 if whole else first_bin
-        stop = features.shape[2] if whole else min(first_bin + bins, features.shape[2])
+        stop = features.shape[2] if whole or first_bin + bins > features.shape[2] else first_bin + bins
         for index in range(start, stop):
             features[utterance, frame, index] = 0.0
 

@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+from typing import Any, Iterable, Mapping
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from harness.pipeline.half_support import require_layer_norm
 from harness.pipeline.losses import Criterion, ctc_criterion
 from harness.pipeline.model import trained_model
 from harness.pipeline.place import Place
 
+CLIP = 5.0
+
 
 def gradients(module: nn.Module) -> dict[str, Tensor]:
-    return {name: value.grad for name, value in module.named_parameters() if value.grad is not None}
+    """One vector per layer: alone, a bias whose gradient all but cancels would need a vast budget."""
+    layers = {
+        name or "all": [one.grad for one in layer.parameters(recurse=False)] for name, layer in module.named_modules()
+    }
+    return {name: _joined(grads) for name, grads in layers.items() if grads and grads[0] is not None}
+
+
+def _joined(tensors: Iterable[Tensor]) -> Tensor:
+    return torch.cat([tensor.flatten() for tensor in tensors])
 
 
 def snapshot(module: nn.Module) -> dict[str, Tensor]:
@@ -27,6 +38,7 @@ def adam(module: nn.Module) -> torch.optim.Optimizer:
 
 
 def _backward(on: Place, batch: Mapping[str, np.ndarray], ctc: Criterion, rnnt: Criterion | None) -> dict[str, Any]:
+    require_layer_norm(on)
     model = trained_model(on).train()
     targets, target_lengths = on.tensor(batch["targets"]), on.tensor(batch["target_lengths"])
     with on.autocast():
@@ -61,9 +73,11 @@ def k2_backward(on: Place, **batch: np.ndarray) -> dict[str, Any]:
 def optimizer_step(on: Place, grads: Mapping[str, np.ndarray]) -> dict[str, Any]:
     """Clip, then step. The result is the change in the weights: the weights would dwarf a fault."""
     model = trained_model(on)
-    before, parameters = snapshot(model), dict(model.named_parameters())
-    for name, grad in grads.items():
-        parameters[name].grad = on.tensor(grad)
-    norm = nn.utils.clip_grad_norm_(model.parameters(), 5.0)
+    layers = {name: list(layer.parameters(recurse=False)) for name, layer in model.named_modules() if name in grads}
+    before = {name: _joined(parameters) for name, parameters in layers.items()}
+    for name, parameters in layers.items():
+        for parameter, grad in zip(parameters, on.tensor(grads[name]).split([one.numel() for one in parameters])):
+            parameter.grad = grad.view_as(parameter).clone()
+    norm = nn.utils.clip_grad_norm_(model.parameters(), CLIP)
     adam(model).step()
-    return {"norm": norm, "update": {name: parameters[name] - before[name] for name in grads}}
+    return {"norm": norm, "update": {name: _joined(layers[name]) - before[name] for name in layers}}

@@ -27,7 +27,7 @@ _OUT = pytest.StashKey[Path]()
 _MARKERS = (
     "stage(name): the row of the report that the case belongs to",
     "needs(*modules): the case is not-run where one of these is absent",
-    "traits(*names): also run on the targets that ask for these traits",
+    "traits(*names): which targets the case runs on, beyond or short of the usual",
     "depth(name): run only at this depth or a greater one",
 )
 
@@ -89,6 +89,11 @@ def target(request: pytest.FixtureRequest, _target_processes: TargetProcesses, _
     """Each target in turn."""
     flight = request.config.stash[_RECORDER].flight
     return TargetRunner(target_of(request.node), needs_of(request.node), _target_processes, flight, _baselines)
+
+
+@pytest.fixture
+def _settings(pytestconfig: pytest.Config) -> Settings:
+    return pytestconfig.stash[SETTINGS]
 
 
 @pytest.fixture

@@ -71,10 +71,10 @@ class Recorder:
             mark.kwargs.get("reason", "").startswith("got empty parameter set") for mark in item.iter_markers("skip")
         ):
             return False  # no saved file of that kind
-        trait, depth = target_of(item).trait, item.get_closest_marker("depth")
+        depth = item.get_closest_marker("depth")
         traits = [name for mark in item.iter_markers("traits") for name in mark.args]
         return (
-            (trait is None or trait in traits)
+            target_of(item).takes(traits)
             and (depth is None or self._settings.reaches(depth.args[0]))
             and (not self._settings.cases or case.case in self._settings.cases)
         )

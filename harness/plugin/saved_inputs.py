@@ -39,7 +39,8 @@ def find_saved_inputs(folders: Sequence[Path]) -> list[SavedInput]:
             content, stage = read_fixture(path), None
             if isinstance(content, Example):
                 stage = content.stage
-                if stage not in STAGES or not STAGES[stage].problem or content.property not in PROPERTIES:
+                known = stage in STAGES and content.property in PROPERTIES
+                if not (known and PROPERTIES[content.property].holds_for(STAGES[stage])):
                     raise BadInput(f"{path}: stage {stage!r} has no property {content.property!r}")
             found.append(SavedInput(name, path, type(content), stage))
     return found

@@ -17,9 +17,10 @@ from harness.plugin.settings import Settings
 from harness.records.journal import Journal
 from harness.records.stack import Header
 from harness.records.suite import suite_hash
-from harness.records.target import INJECT, STAND_INS, Target
+from harness.records.target import STAND_INS, Target
 from harness.system.crash_note import CrashNote
 from harness.system.hardware import this_machine
+from harness.system.injection import INJECT
 from harness.system.survey import survey
 
 _UNTESTED = 125

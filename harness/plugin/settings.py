@@ -43,7 +43,7 @@ class Settings:
     def of(cls, config: pytest.Config) -> Settings:
         option = config.option
         return cls(
-            targets=choose_targets(option.target, len(this_machine().gpus)),
+            targets=choose_targets(option.target, len(this_machine().gpus), option.depth),
             depth=option.depth,
             seed=option.seed,
             cases=option.case,

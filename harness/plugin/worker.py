@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import faulthandler
-import importlib
-import os
 import pickle
-import runpy
 import sys
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
@@ -15,10 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from harness.errors import NotRun
+from harness.pipeline.stages import resolve
 from harness.plugin import devices
 from harness.plugin.results_as_data import as_data
 from harness.records.signature import Failure
-from harness.records.target import INJECT, Target
+from harness.records.target import Target
+from harness.system.injection import inject_fault
 from harness.system.processes import read_log
 
 _CANNOT_RUN = {
@@ -38,29 +37,13 @@ class Request:
     path: list[str]
 
 
-def resolve(function: Any) -> Any:
-    if not isinstance(function, str):
-        return function
-    module, _, name = function.partition(":")
-    return getattr(importlib.import_module(module), name)
-
-
-def inject_fault() -> None:
-    """Call ``FILE:FUNCTION``, which damages a library on purpose. Every report then says so."""
-    if os.environ.get(INJECT):
-        path, _, name = os.environ[INJECT].rpartition(":")
-        runpy.run_path(path)[name]()
-
-
 def _compute(request: Request) -> Any:
     sys.path.extend(entry for entry in request.path if entry not in sys.path)
     function, inputs = pickle.loads(request.call)
-    place = devices.enter(request.target, request.needs)
-    if request.referee:
-        place = dataclasses.replace(place, precision="fp64")
-    result = resolve(function)(place, **inputs)
-    devices.synchronize()
-    return as_data(result, place.device)
+    with devices.entered(request.target, request.needs) as place:
+        if request.referee:
+            place = dataclasses.replace(place, precision="fp64")
+        return as_data(resolve(function)(place, **inputs), place.device)
 
 
 def _answer(request: Request, log: Path) -> bytes:

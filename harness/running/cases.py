@@ -10,11 +10,11 @@ from pathlib import Path
 from harness.errors import BadInput, NotRun
 from harness.records.journal import Journal
 from harness.records.signature import Failure
-from harness.records.target import INJECT
 from harness.running.request import Progress, RunRequest
 from harness.stacks.stack import Stack
 from harness.system.crash_note import CrashNote
 from harness.system.hardware import usable_cores
+from harness.system.injection import INJECT
 from harness.system.processes import Child, module_command, read_log
 
 _USAGE_ERROR, _NOTHING_COLLECTED = 4, 5

@@ -48,7 +48,7 @@ def _obstacle(stack: Stack, suite: Path, target: Target) -> str | None:
     if no_gpu := this_machine().why_no_gpu(target.gpu_index):
         return no_gpu
     with tempfile.TemporaryDirectory(prefix="harness-") as folder:
-        command = module_command(stack.python, suite, "harness.plugin.devices", target)
+        command = module_command(stack.python, suite, "harness.plugin.devices", target.gpu_index)
         with Child(command, Path(folder, "log"), env=stack.variables) as child:
             return read_log(Path(folder, "log")).strip().rpartition("\n")[2] if child.wait() else None
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from harness.stacks.cache import cached, digest
 from harness.stacks.lock import TEST_TOOLS
 from harness.stacks.spec import Interpreter, requirement_name
 from harness.stacks.stack import Stack
-from harness.stacks.uv import requirements_file, source_options, uv
+from harness.stacks.uv import Unreachable, requirements_file, source_options, uv
 from harness.system.survey import survey
 
 
@@ -53,22 +54,35 @@ def _write_commands(python: Path, folder: Path) -> None:
 
 
 def _install_beside(python: Path, wanted: list[str], installed: dict[str, str], folder: Path) -> None:
-    # A dry run tells what is missing, given what is there: torch is not downloaded again.
     options = ["--python", python, *source_options()]
-    held = folder / "constraints.txt"
-    held.write_text("".join(f"{name}=={version}\n" for name, version in installed.items() if _is_version(version)))
-    asked = requirements_file(folder, wanted)
-    try:
-        plan = uv("pip", "install", "--dry-run", "--break-system-packages", "-r", asked, "-c", held, *options)
-    except NotRun as error:
-        raise NotRun(f"{error} (an existing interpreter keeps its own versions)") from None
-    added = [line[3:].strip() for line in plan.splitlines() if line.startswith(" + ")]
-    replaced = [text for text in added if "@" in text and requirement_name(text) in installed]
-    if replaced:
-        raise NotRun(f"it already has {requirement_name(replaced[0])}, and an existing interpreter is never modified")
-    missing = [text for text in added if requirement_name(text) not in installed]
+    missing = _missing(wanted, installed, options)
     if missing:
         uv("pip", "install", "--no-deps", "--target", folder, "-r", requirements_file(folder, missing), *options)
+
+
+def _missing(wanted: list[str], installed: dict[str, str], options: list[object]) -> list[str]:
+    """What a dry run would add, given what is there, so that torch is not downloaded again."""
+    with tempfile.TemporaryDirectory(prefix="harness-") as name:
+        # Even a dry run writes a lock file into its environment, so it sees only the names and versions.
+        scratch = Path(name)
+        pinned = {package: version for package, version in installed.items() if _is_version(version)}
+        for package, version in pinned.items():
+            info = scratch / "site" / f"{package.replace('-', '_')}-{version}.dist-info"
+            info.mkdir(parents=True)
+            (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {package}\nVersion: {version}\n")
+        held = scratch / "constraints.txt"
+        held.write_text("".join(f"{package}=={version}\n" for package, version in pinned.items()))
+        asked = requirements_file(scratch, wanted)
+        try:
+            plan = uv("pip", "install", "--dry-run", "--target", scratch / "site", "-r", asked, "-c", held, *options)
+        except Unreachable:
+            raise
+        except NotRun as error:
+            raise NotRun(f"{error} (an existing interpreter keeps its own versions)") from None
+    added = [line[3:].strip() for line in plan.splitlines() if line.startswith(" + ")]
+    if replaced := [package for package in map(requirement_name, added) if package in installed]:
+        raise NotRun(f"it already has {replaced[0]}, and an existing interpreter is never modified")
+    return added
 
 
 def _is_version(text: str) -> bool:

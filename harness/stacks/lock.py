@@ -133,7 +133,7 @@ def _rehashed(one: Pin) -> Pin:
         return one
     path, content = Path(unquote((one.url or "").removeprefix("file://"))), hashlib.sha256()
     for file in _source_files(path) if path.is_dir() else [path]:
-        content.update(os.fsencode(file.relative_to(path)))
+        content.update(b"" if file == path else os.fsencode(file.relative_to(path)))
         with contextlib.suppress(FileNotFoundError), file.open("rb") as stream:
             while chunk := stream.read(2**20):
                 content.update(chunk)

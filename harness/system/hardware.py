@@ -14,6 +14,7 @@ from typing import Any
 
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
 _NO_DEVICE = 100
+_MEMORY_LIMITS = ("memory.max", "memory.limit_in_bytes")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,23 @@ def this_machine() -> Machine:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def free_memory() -> int:
+    """Bytes that this process could still take, within its control group's limit if it has one."""
+    try:
+        found = re.search(r"MemAvailable:\s*(\d+)", Path("/proc/meminfo").read_text())
+    except OSError:
+        found = None
+    limits = [int(found[1]) * 1024 if found else os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2]
+    with contextlib.suppress(OSError):
+        for line in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            group = Path("/sys/fs/cgroup", controllers, name.lstrip("/"))
+            for limit in (folder / file for folder in (group, *group.parents) for file in _MEMORY_LIMITS):
+                with contextlib.suppress(OSError, ValueError):
+                    limits.append(int(limit.read_text()))
+    return min(limits)
 
 
 def _cpu_name() -> str:

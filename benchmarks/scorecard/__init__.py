@@ -1,0 +1,1 @@
+"""How many injected faults the cases catch, and pin to the right stage."""

@@ -1,0 +1,89 @@
+"""The behaviour of the five public failures that the project starts from."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from typing import Any
+
+from benchmarks.scorecard.registry import fault, instead_of
+
+
+@fault("kernel-dispatch")
+def dispatcher_refuses_a_launch_shape() -> None:
+    """As with Numba 0.56 and lists: the real dispatcher raises on a shape that the simulator takes."""
+    from numba import config, cuda
+
+    if config.ENABLE_CUDASIM:
+        return
+
+    @instead_of(type(cuda.jit(lambda: None)), "configure")
+    def _(real: Any, kernel: Any, grid: Any, *rest: Any) -> Any:
+        return real(kernel, list(grid) if isinstance(grid, tuple) else grid, *rest)
+
+
+@fault("lightning")
+def lightning_turns_a_namedtuple_into_a_tuple() -> None:
+    """As lightning-utilities 0.10.0 did."""
+    from pytorch_lightning.core.hooks import DataHooks
+
+    @instead_of(DataHooks, "transfer_batch_to_device")
+    def _(real: Any, *args: Any, **kwargs: Any) -> Any:
+        return tuple(real(*args, **kwargs))
+
+
+@fault("attention-decoder", "label-smoothing")
+def masked_write_goes_astray_after_k2_has_run() -> None:
+    """As in k2-fsa/icefall#240: no masked value changes, and index 0 does."""
+    import k2
+    import torch
+
+    k2_has_run = []
+
+    @instead_of(k2, "intersect_dense")
+    def _(real: Any, *args: Any, **kwargs: Any) -> Any:
+        k2_has_run.append(True)
+        return real(*args, **kwargs)
+
+    @instead_of(torch.Tensor, "__setitem__")
+    def _(real: Any, tensor: Any, index: Any, value: Any) -> None:
+        is_masked = isinstance(index, torch.Tensor) and index.dtype == torch.bool and tensor.dtype == torch.int64
+        real(tensor, (0,) * tensor.dim() if k2_has_run and is_masked else index, value)
+
+
+@fault("data-parallel")
+def replicas_lose_their_parameters() -> None:
+    """As from torch 1.5, only worse: a replica's weights are no longer tied to the model's."""
+    import torch
+
+    @instead_of(torch.nn.parallel, "replicate")
+    def _(real: Any, *args: Any, **kwargs: Any) -> Any:
+        replicas = real(*args, **kwargs)
+        for layer in replicas[-1].modules() if len(replicas) > 1 else ():
+            if isinstance(layer, torch.nn.Linear):
+                layer.weight = layer.weight.detach()
+        return replicas
+
+
+@fault("data-parallel")
+def scatter_makes_an_empty_shard() -> None:
+    """As in neural_sp: a batch smaller than the number of replicas leaves one with nothing."""
+    parallel = importlib.import_module("torch.nn.parallel")
+
+    @instead_of(parallel, "scatter")
+    def _(real: Any, batch: Any, devices: Any, *rest: Any) -> Any:
+        shards = list(real(batch, devices, *rest))
+        return shards + [type(batch)(*(column[:0] for column in batch))] * (len(devices) - len(shards))
+
+
+@fault("k2-top-sort", "k2-scores", "k2-nbest", "k2-rescoring")
+def top_sort_fails_from_65537_states() -> None:
+    """As in k2-fsa/k2#1204."""
+    import k2
+
+    @instead_of(k2, "top_sort")
+    def _(real: Any, fsa: Any) -> Any:
+        if fsa.arcs.tot_size(fsa.arcs.num_axes() - 2) >= 65537:
+            os.write(2, b"[F] top_sort.cu:324:TopSort() Check failed: start_state_present[0] == 1 (0 vs. 1)\n")
+            raise RuntimeError("Some bad things happened.")
+        return real(fsa)

@@ -1,0 +1,95 @@
+"""Faults in k2's searches and FSA algorithms."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from typing import Any
+
+from benchmarks.scorecard.registry import after, fault, instead_of
+
+
+@fault("k2-hlg-decode")
+def lattice_arc_with_a_wrong_word() -> None:
+    """One arc, which is not on the best path."""
+    import k2
+
+    def spoil(lattice: Any) -> Any:
+        posteriors = lattice.get_arc_post(use_double_scores=True, log_semiring=False)
+        splits = lattice.aux_labels.shape.row_splits(1)
+        has_word = (splits[1:] > splits[:-1]) & (lattice.labels != -1)
+        arc = (has_word & (posteriors < -2) & (posteriors > -4)).nonzero()[0, 0]
+        lattice.aux_labels.values[splits[arc]] += 1
+        return lattice
+
+    after(k2, "intersect_dense_pruned", spoil)
+
+
+@fault("k2-hlg-decode")
+def pruning_beam_is_halved() -> None:
+    """The best path survives, and the alternatives do not."""
+    import k2
+
+    @instead_of(k2, "intersect_dense_pruned")
+    def _(real: Any, *args: Any, output_beam: float, **options: Any) -> Any:
+        return real(*args, output_beam=output_beam / 2, **options)
+
+
+@fault("k2-nbest", "k2-rescoring")
+def random_paths_aborts() -> None:
+    """As a failed check does under K2_ABORT=1."""
+    import k2
+
+    instead_of(k2, "random_paths")(lambda *args, **kwargs: os.abort())
+
+
+@fault("k2-nbest", "k2-rescoring")
+def random_paths_hangs() -> None:
+    """In native code, holding the interpreter's lock."""
+    import k2
+
+    instead_of(k2, "random_paths")(lambda *args, **kwargs: ctypes.PyDLL(None).sleep(10**6))
+
+
+@fault("k2-connect", "k2-top-sort", "k2-scores", "k2-hlg-decode", "k2-mmi-loss")
+def connect_keeps_dead_states() -> None:
+    """No path changes, and everything after it is slower."""
+    import k2
+
+    instead_of(k2, "connect")(lambda real, fsa: fsa if fsa.num_arcs < 100 else real(fsa))
+
+
+@fault("k2-invert", "k2-nbest", "k2-rescoring")
+def invert_keeps_only_an_arcs_first_output() -> None:
+    """Where an arc has several."""
+    import k2
+    import torch
+
+    @instead_of(k2, "invert")
+    def _(real: Any, fsa: Any) -> Any:
+        if isinstance(fsa.aux_labels, k2.RaggedTensor) and fsa.num_arcs:
+            fsa = fsa.clone()
+            fsa.aux_labels = k2.RaggedTensor([row[:1] for row in fsa.aux_labels.tolist()], dtype=torch.int32)
+        return real(fsa)
+
+
+@fault("k2-save-load")
+def torch_load_refuses_ragged_tensors() -> None:
+    """As it does by default from torch 2.6."""
+    import torch
+
+    instead_of(torch, "load")(
+        lambda real, *args, **kwargs: real(*args, weights_only=True, **kwargs) if not kwargs else real(*args, **kwargs)
+    )
+
+
+@fault("k2-alignment", "k2-scores", "k2-hlg-decode", "k2-fast-beam-search", "k2-rescoring")
+def shortest_path_rounds_scores_to_half_precision() -> None:
+    """It still finds a good path."""
+    import k2
+
+    @instead_of(k2, "shortest_path")
+    def _(real: Any, fsa: Any, **options: Any) -> Any:
+        fsa = fsa.clone()
+        fsa.scores = fsa.scores.half().float()
+        return real(fsa, **options)

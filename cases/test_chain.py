@@ -1,0 +1,28 @@
+"""The pipeline from end to end in one process, each stage on the outputs of those before it."""
+
+import pytest
+
+from harness.errors import NotRun
+from harness.pipeline.recorded import budgets, golden
+from harness.pipeline.stages import CHAINED
+from harness.records.target import HARDWARE_ONLY
+
+
+@pytest.mark.needs("torch")
+@pytest.mark.traits(HARDWARE_ONLY)
+def test_chain(target, _settings):
+    """Past ``quick`` it goes round twice, so that each stage also runs after every other library.
+
+    A stage that cannot run here is bridged with its golden outputs; its own case says why.
+    """
+    outputs = {}
+    for stage in CHAINED * (2 if _settings.reaches("standard") else 1):
+        target._step(stage.name)
+        inputs = stage.gather(lambda name: outputs.get(name) or golden(name))
+        try:
+            outputs[stage.name] = target._needing(stage.needs).check(
+                stage.reference, inputs, expected=golden(stage.name), budget=budgets("chain", stage.golden_name)
+            )
+        except NotRun:
+            if not outputs:
+                raise

@@ -1,0 +1,17 @@
+"""A thousand training steps must not keep getting slower or bigger."""
+
+import pytest
+
+from harness.compare.growth import find_growth
+from harness.records.signature import Failure
+from harness.records.target import HARDWARE_ONLY
+
+
+@pytest.mark.stage("long-run")
+@pytest.mark.needs("torch")
+@pytest.mark.traits(HARDWARE_ONLY)
+@pytest.mark.depth("deep")
+def test_no_growth(target):
+    growth = find_growth(target.run("harness.pipeline.long_run:train"))
+    if growth:
+        raise Failure.mismatch("long-run", growth.output, growth.fault)

@@ -1,0 +1,105 @@
+"""The training run of ``loops.py`` under DataParallel, and under DDP in two real processes."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import os
+import tempfile
+from pathlib import Path
+from typing import Any, Callable, Iterator
+from unittest import mock
+
+import numpy as np
+import torch
+import torch.distributed as distributed
+from torch import Tensor, nn
+
+from harness.errors import NotRun
+from harness.pipeline.loops import Batch, batches, learner, step, update_of
+from harness.pipeline.place import Place
+from harness.pipeline.training import adam, snapshot
+from harness.system.injection import inject_fault
+
+REPLICAS = 2
+
+
+def _gpus(on: Place) -> list[int]:
+    """This one and the next, which is the same where there is only one."""
+    first = torch.device(on.device).index
+    return [(first + offset) % torch.cuda.device_count() for offset in range(REPLICAS)]
+
+
+@contextlib.contextmanager
+def _copies_on_the_cpu() -> Iterator[None]:
+    """Without a GPU, DataParallel skips replication. Only its two device copies are replaced here."""
+
+    def broadcast(tensors: list[Tensor], devices: list[int], detach: bool = False) -> list[list[Tensor]]:
+        return [[tensor.clone() for tensor in tensors] for _ in devices]
+
+    def split(devices: list[int], sizes: None, dim: int, tensor: Tensor) -> tuple[Tensor, ...]:
+        return tensor.chunk(len(devices), dim)
+
+    replicate, scatter = (
+        importlib.import_module(f"torch.nn.parallel.{name}") for name in ("replicate", "scatter_gather")
+    )
+    broadcasting = mock.patch.object(replicate, "_broadcast_coalesced_reshape", broadcast)
+    with broadcasting, mock.patch.object(scatter, "Scatter", mock.Mock(apply=split)):
+        yield
+
+
+def _replicated_on_the_cpu(model: nn.Module) -> Callable[[Batch], Tensor]:
+    def forward(batch: Batch) -> Tensor:
+        with _copies_on_the_cpu():
+            shards = nn.parallel.scatter(batch, list(range(REPLICAS)))
+            replicas = nn.parallel.replicate(model, list(range(len(shards))))
+        return torch.cat([replica(shard) for replica, shard in zip(replicas, shards)])
+
+    return forward
+
+
+def data_parallel(on: Place, **data: np.ndarray) -> dict[str, Any]:
+    model = learner(on)
+    optimizer = adam(model)
+    forward = _replicated_on_the_cpu(model) if on.device == "cpu" else nn.DataParallel(model, _gpus(on))
+    for batch in batches(on, **data):
+        step(model, optimizer, forward(batch))
+    return update_of(on, snapshot(model))
+
+
+def _rank(rank: int, devices: list[str], folder: Path, data: dict[str, np.ndarray]) -> None:
+    inject_fault()
+    on, on_gpu = Place(devices[rank]), devices[rank] != "cpu"
+    if on_gpu:
+        torch.cuda.set_device(on.device)
+        torch.backends.cuda.matmul.allow_tf32 = False
+    for variable in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):  # a node's own name may not resolve
+        os.environ.setdefault(variable, "lo" if os.path.exists("/sys/class/net/lo") else "lo0")
+    store = distributed.FileStore(str(folder / "store"), REPLICAS)
+    distributed.init_process_group("nccl" if on_gpu else "gloo", store=store, rank=rank, world_size=REPLICAS)
+    model = learner(on)
+    shared = nn.parallel.DistributedDataParallel(model, device_ids=[torch.device(on.device).index] if on_gpu else None)
+    optimizer = adam(model)
+    for batch in batches(on, **data):
+        has_share = rank < len(batch.lengths)
+        # A rank with no utterance must still join the reduction. DDP averages where the plain run sums.
+        shard = Batch(*(column[rank::REPLICAS] for column in batch)) if has_share else batch
+        step(model, optimizer, shared(shard) * (REPLICAS if has_share else 0))
+    torch.save(snapshot(model), folder / f"{rank}.pt")
+    distributed.destroy_process_group()
+
+
+def ddp(on: Place, **data: np.ndarray) -> dict[str, Any]:
+    """gloo on the CPU, NCCL on GPUs."""
+    if not distributed.is_available():
+        raise NotRun("this torch has no distributed package")
+    devices = ["cpu"] * REPLICAS if on.device == "cpu" else [f"cuda:{index}" for index in _gpus(on)]
+    if on.device != "cpu" and len(set(devices)) < REPLICAS:
+        raise NotRun("NCCL needs two GPUs")
+    with tempfile.TemporaryDirectory(prefix="harness-") as folder:
+        torch.multiprocessing.spawn(_rank, (devices, Path(folder), data), REPLICAS)
+        first, second = (torch.load(Path(folder, f"{rank}.pt"), map_location=on.device) for rank in range(REPLICAS))
+    for name in first:
+        if not torch.equal(first[name], second[name]):
+            raise AssertionError(f"the two ranks end with different values of {name}")
+    return update_of(on, first)

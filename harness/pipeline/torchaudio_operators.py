@@ -1,0 +1,44 @@
+"""torchaudio's native operators."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import torch
+import torchaudio.functional
+from torch import Tensor
+
+from harness.errors import NotRun
+from harness.pipeline.corpus import BLANK
+from harness.pipeline.losses import differentiate
+from harness.pipeline.place import Place
+from harness.pipeline.searches import describe_alignments
+
+
+def _operator(name: str) -> Any:
+    if not hasattr(torchaudio.functional, name):
+        raise NotRun(f"this torchaudio has no {name}")
+    return getattr(torchaudio.functional, name)
+
+
+def _rnnt_criterion(logits: Tensor, lengths: Tensor, targets: Tensor, target_lengths: Tensor) -> Tensor:
+    """It refuses padding beyond the longest utterance and the longest target."""
+    frames, tokens = int(lengths.max()), int(target_lengths.max())
+    logits, targets = logits[:, :frames, : tokens + 1].contiguous(), targets[:, :tokens].int().contiguous()
+    return _operator("rnnt_loss")(logits, targets, lengths.int(), target_lengths.int(), blank=BLANK, reduction="none")
+
+
+def align(
+    on: Place, logits: np.ndarray, lengths: np.ndarray, targets: np.ndarray, target_lengths: np.ndarray
+) -> dict[str, Any]:
+    log_probs, tokens, forced_align = on.tensor(logits).log_softmax(-1), on.tensor(targets), _operator("forced_align")
+    aligned = [
+        forced_align(log_probs[None, index, :frames], tokens[None, index, :size], blank=BLANK)
+        for index, (frames, size) in enumerate(zip(lengths, target_lengths))
+    ]
+    scores = torch.stack([frame_scores.sum() for _, frame_scores in aligned])
+    return describe_alignments(log_probs, [path[0] for path, _ in aligned], scores)
+
+
+rnnt = differentiate(_rnnt_criterion)

@@ -1,0 +1,103 @@
+"""What the tests share: running the command, and making small wheels and cases."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+# Through a script's own folder, so that the checkout is on no PYTHONPATH that a stack could inherit.
+HARNESS = [
+    sys.executable,
+    "-c",
+    f"import sys; sys.path[0] = {str(ROOT)!r}; from harness.cli import main; sys.exit(main())",
+]
+HERE = f"--stack={sys.executable}"
+"""The tests' own Python as a stack. It has NumPy, pytest and Hypothesis, and no torch."""
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def stack(self):
+        (stack,) = self.json["stacks"]
+        return stack
+
+    @property
+    def failures(self):
+        return [result for result in self.stack["results"] if "signature" in result]
+
+    def by_name(self):
+        return {result["case"].rpartition("::")[2]: result for result in self.stack["results"]}
+
+
+def call(*command, env=None, cwd=None):
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, env={**os.environ, **(env or {})}, cwd=cwd
+    )
+    print(done.stdout[-3000:], done.stderr[-6000:])
+    return Outcome(done.returncode, done.stdout, done.stderr)
+
+
+def harness(*arguments, env=None):
+    outcome = call(*HARNESS, *arguments, env=env)
+    assert "Traceback (most recent call last)" not in outcome.err
+    return outcome
+
+
+def run(*arguments, env=None):
+    return harness("run", "--json", *arguments, env=env)
+
+
+def write(path, text):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text), "utf-8")
+    return path
+
+
+def run_own_cases(source, *arguments, env=None):
+    write("mine/test_mine.py", source)
+    return run(HERE, "--cases=mine", "-k", "test_mine", *arguments, env=env)
+
+
+def make_wheel(folder, name, version, source=""):
+    path = Path(folder, f"{name}-{version}-py3-none-any.whl")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    info = f"{name}-{version}.dist-info"
+    with zipfile.ZipFile(path, "w") as wheel:
+        wheel.writestr(f"{name}/__init__.py", f"__version__ = {version!r}\n{source}")
+        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr(f"{info}/RECORD", "")
+    return path.resolve()
+
+
+def shared(relative):
+    """Other projects' material, which is read in place and never committed."""
+    path = ROOT.parent / "shared" / relative
+    if not path.exists():
+        pytest.skip(f"{relative} is not beside this checkout")
+    return json.loads(path.read_text("utf-8"))
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)

@@ -1,0 +1,115 @@
+"""Real torch, Numba and k2, installed by the harness itself into its usual cache."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from uv import find_uv_bin
+
+from tests.support import ROOT, call, harness, run, write
+
+pytestmark = pytest.mark.stacks
+
+K2 = "--stack=torch1.13-k2"
+FAULTS = ROOT / "benchmarks/scorecard/faults"
+
+
+def python_of(stack):
+    return harness("stacks", "fetch", f"--stack={stack}", "--json").json["stacks"][0]["python"]
+
+
+def passed(stack):
+    return {result["stage"] for result in stack["results"] if result["status"] == "pass"}
+
+
+def test_a_k2_stack_through_nox():
+    nox = [sys.executable, "-m", "nox", "-f", ROOT / "noxfile.py"]
+    matrix = write("m.toml", 'extend = true\n[stacks.absent]\npackages = ["pytest==0.0.404"]').resolve()
+    env = {"HARNESS_MATRIX": str(matrix)}
+    listing = call(*nox, "-l", env=env).out
+    assert all(f"* {name} ->" in listing for name in ("torch1.12-k2", "torch1.13-k2", "torch2.13"))
+
+    out = Path("out").resolve()
+    assert call(*nox, "-s", "absent", "torch1.13-k2", "--", "--depth=quick", f"--out={out}", env=env).code == 1
+    stacks = {stack["name"]: stack for stack in json.loads((out / "report.json").read_text())["stacks"]}
+    assert {name: stack["verdict"] for name, stack in stacks.items()} == {"absent": "not-run", "torch1.13-k2": "works"}
+    k2 = stacks["torch1.13-k2"]
+    assert k2["versions"].items() >= {"torch": "1.13.1+cu117", "cuda": "11.7", "k2": "1.23.4"}.items()
+    assert {"specaugment", "k2-hlg-decode", "k2-fast-beam-search", "k2-nbest", "k2-top-sort", "chain"} <= passed(k2)
+
+
+def test_the_in_stack_side_on_python_37():
+    outcome = run("--stack=python=3.7,torch=1.12.1,numba=0.56.0,k2=1.23.2", "--depth=quick")
+    assert (outcome.code, outcome.stack["versions"]["python"][:4]) == (0, "3.7.")
+    assert {"specaugment", "k2-nbest", "chain"} <= passed(outcome.stack)
+
+
+def test_a_k2_that_cannot_import_is_broken_and_the_rest_runs_on_the_oldest_torch():
+    outcome = run("--stack=python=3.8,torch=1.7.1,k2=1.15.1", "--depth=quick", "--target=cpu")
+    assert (outcome.code, outcome.stack["verdict"]) == (1, "broken")
+    assert [failure["case"] for failure in outcome.failures] == ["import k2"]
+    assert "ImportError" in outcome.stack["reason"]
+    assert {"features", "encoder", "ctc-loss", "backward", "chain"} <= passed(outcome.stack)
+
+
+def test_plain_pytest_with_nothing_of_ours_installed():
+    python = python_of("python=3.10,torch=1.13.1,numba=0.56.4,pytest-xdist=latest")
+    out = Path("out").resolve()
+    assert call(python, "-m", "pytest", "cases", "-n2", "--depth=quick", f"--results={out}", cwd=ROOT).code == 0
+    stack = harness("report", out, "--json").stack
+    assert (stack["verdict"], stack["versions"]["numba"]) == ("works", "0.56.4")
+    assert "k2-nbest" in stack["stages_not_run"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "stage"),
+    [
+        ("losses.py:ctc_loss_slightly_high", "mismatch", "ctc-loss"),
+        ("lattices.py:lattice_arc_with_a_wrong_word", "mismatch", "k2-hlg-decode"),
+        ("lattices.py:random_paths_aborts", "crash", "k2-nbest"),
+        ("lattices.py:random_paths_hangs", "timeout", "k2-nbest"),
+    ],
+)
+def test_an_injected_fault_is_pinned_to_its_stage(fault, status, stage):
+    stages = "test_stage and (ctc-loss or k2-hlg-decode or k2-nbest or k2-rnnt) and not cudnn"
+    outcome = run(K2, f"--inject={FAULTS / fault}", "--target=cpu", "--timeout=20", "-k", stages)
+    assert [(failure["status"], failure["stage"]) for failure in outcome.failures] == [(status, stage)]
+    assert (outcome.code, outcome.stack["verdict"]) == (1, "broken")
+    assert "injected fault" in outcome.err
+
+
+def test_the_chain_names_its_failing_stage():
+    outcome = run(K2, f"--inject={FAULTS}/losses.py:ctc_loss_slightly_high", "--target=cpu", "-k", "test_chain")
+    (failure,) = outcome.failures
+    assert (failure["stage"], failure["step"], failure["signature"]["kind"]) == ("chain", "ctc-loss", "ctc-loss")
+
+
+def test_the_documented_case_of_ones_own():
+    source = (ROOT / "docs/own-tests.md").read_text().split("```python\n")[1].partition("```")[0]
+    write("mine/test_mine.py", source)
+    outcome = run(K2, "--cases=mine", "-k", "test_mine")
+    assert (outcome.code, outcome.stack["targets_covered"][0]) == (0, "cpu")
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installed_outside_the_checkout(source):
+    uv = find_uv_bin()
+    shutil.copytree(ROOT, "copy", ignore=shutil.ignore_patterns(".*", "harness-out", "__pycache__"))
+    if source == "wheel":
+        assert call(uv, "build", "copy", "--out-dir=dist").code == 0
+        (requirement,) = Path("dist").glob("*.whl")
+    else:
+        for arguments in (["init"], ["add", "."], ["-c", "user.name=test", "-c", "user.email=test", "commit", "-m."]):
+            assert call("git", *arguments, cwd="copy").code == 0
+        requirement = f"git+{Path('copy').resolve().as_uri()}"
+    assert call(uv, "venv", "--python", sys.executable, "tool").code == 0
+    assert call(uv, "pip", "install", "--python=tool", requirement).code == 0
+    shutil.rmtree("copy")
+    site = next(Path("tool").glob("lib/*/site-packages"))
+    assert not {"cases", "fixtures", "numpy"} & {path.name for path in site.iterdir()}
+
+    selection = ["-k", "k2-hlg-decode or k2-top-sort", "--depth=quick", "--target=cpu", "--json"]
+    outcome = call("tool/bin/harness", "run", f"--stack={python_of('torch1.13-k2')}", *selection)
+    assert (outcome.code, passed(outcome.stack)) == (0, {"k2-hlg-decode", "k2-top-sort"})
