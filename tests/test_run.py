@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from harness.layout import FIXTURES
+from harness.stacks.uv import uv
 from tests.support import HERE, ROOT, call, harness, make_wheel, run, run_own_cases, write
 
 PASSING = "def one(on): return 1\ndef test_one(target): assert target.run(one) == 1"
@@ -237,3 +238,15 @@ def test_an_existing_interpreter_is_never_modified(own_cache):
     refused = run(HERE, "--with=pytest==7.0.0", "--", "true")
     assert refused.code == 125
     assert "keeps its own versions" in refused.stack["reason"]
+
+
+def test_a_partial_mirror_does_not_hide_the_main_indexs_wheel(own_cache):
+    for index, origin in (("main", "main"), ("extra", "mirror")):
+        wheel = make_wheel(f"{index}/tiny", "tiny", "1.0", f"ORIGIN = {origin!r}")
+        write(f"{index}/tiny/index.html", f'<a href="{wheel.name}">{wheel.name}</a>')
+    main, extra = (Path(index).resolve().as_uri() for index in ("main", "extra"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PIP_INDEX_URL", main)
+        patch.setenv("PIP_EXTRA_INDEX_URL", extra)
+        uv("pip", "install", "--python", sys.executable, "--target", Path("site").resolve(), "tiny")
+    assert "'main'" in Path("site/tiny/__init__.py").read_text()

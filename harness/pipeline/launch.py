@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import torch
@@ -17,6 +18,8 @@ def runs_kernels(tensor: torch.Tensor) -> bool:
 
 def launch(kernel: Any, grid: tuple[int, ...], block: int, *tensors: torch.Tensor) -> None:
     if config.ENABLE_CUDASIM:
+        # The simulator spins while it waits for its threads, which then get a turn only this often.
+        sys.setswitchinterval(1e-4)
         kernel[grid, block](*(tensor.detach().numpy() for tensor in tensors))
         return
     device = tensors[0].device

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,12 +27,29 @@ class Unreachable(NotRun):
 
 def uv(*arguments: object) -> str:
     """Run uv and return what it printed. Raises :class:`NotRun` with uv's own explanation."""
+    variables = PipSettings.load().variables()
+    if "UV_EXTRA_INDEX_URL" in variables:
+        # pip takes the best wheel of a version from any index, and uv only from the first that has the
+        # version. A partial mirror would then hand it a lesser wheel, so the main index goes first.
+        variables["UV_EXTRA_INDEX_URL"] = f"{_main_index(variables)} {variables['UV_EXTRA_INDEX_URL']}"
+    return _call(arguments, variables)
+
+
+def _main_index(variables: dict[str, str]) -> str:
+    if chosen := variables.get("UV_INDEX_URL"):
+        return chosen
+    asked = ("pip", "compile", os.devnull, "--emit-index-url", "--no-header", "--offline", "--python", sys.executable)
+    found = re.search(r"^--index-url (\S+)", _call(asked, {}), re.M)
+    return found[1] if found else ""
+
+
+def _call(arguments: Sequence[object], variables: dict[str, str]) -> str:
     env = {name: value for name, value in os.environ.items() if name not in _DROPPED}
     with tempfile.TemporaryDirectory(prefix="harness-") as folder:
         log = Path(folder, "log")
         # Run elsewhere, so that a project in the working folder lends us none of its constraints.
         command = [find_uv_bin(), "--color=never", "--no-progress", "--directory", folder, *map(str, arguments)]
-        with Child(command, log, env={**env, **PipSettings.load().variables()}) as child:
+        with Child(command, log, env={**env, **variables}) as child:
             code = child.wait()
         output = read_log(log)
     if code == 0:

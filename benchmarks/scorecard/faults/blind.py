@@ -191,6 +191,7 @@ def namedtuple_batch_becomes_plain_tuple() -> None:
 
     parallel = torch.nn.parallel
     modules = [m for name, m in sys.modules.items() if name.startswith(("torch.nn.", "torch.utils.", "torch.distr"))]
+    real: Any
     for real in (torch.utils.data.default_collate, pin_memory, parallel.scatter, parallel.gather, _recursive_to):
         walker = broken(real)
         for module in modules:  # torch imports these by name in several places
