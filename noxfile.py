@@ -75,6 +75,12 @@ def scorecard(session: nox.Session) -> None:
     session.run(sys.executable, "-m", "benchmarks.scorecard", *session.posargs, external=True)
 
 
+@nox.session(python=False, default=False)
+def seeds(session: nox.Session) -> None:
+    """Run the default stacks with 30 seeds, in search of false alarms."""
+    session.run(sys.executable, "-m", "benchmarks.seeds", *session.posargs, external=True)
+
+
 def _install(session: nox.Session, group: str) -> None:
     from harness.stacks.pip_settings import PipSettings
 

@@ -1,8 +1,9 @@
 pytest_plugins = ["harness.plugin.hooks"]
 
-# The cases that pin a fault most narrowly come first.
-ORDER = ["test_pipeline", "test_audio", "test_kernel_toolchain", "test_properties", "test_saved", "test_chain"]
+# The cases that pin a fault most narrowly, and soonest, come first.
+LATE = ["test_property", "test_repeated", "test_lattice", "test_batch", "test_chain", "test_ladder", "test_no_growth"]
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: ORDER.index(item.path.stem) if item.path.stem in ORDER else len(ORDER))
+    names = {item: getattr(item, "originalname", None) for item in items}
+    items.sort(key=lambda item: (LATE.index(names[item]) if names[item] in LATE else -1, names[item] != "test_stage"))

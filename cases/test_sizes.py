@@ -1,5 +1,7 @@
 """Size ladders: one dimension at a time, on both sides of the limits where kernels change or overflow."""
 
+import gc
+
 import pytest
 
 from cases.marks import case
@@ -8,17 +10,26 @@ from harness.pipeline.recorded import problem_budgets
 from harness.pipeline.rungs import rung
 from harness.pipeline.stages import STAGES
 from harness.plugin.climbing import climb
-from harness.records.target import CPU_ONLY, HARDWARE_ONLY
+from harness.records.target import GPU_ONLY, HARDWARE_ONLY
 
 LADDERS = [(stage, ladder) for stage in STAGES.values() if stage.problem for ladder in stage.problem.ladders]
 # Stages that share a ladder follow one another, while its answers are still at hand.
 LADDERS.sort(key=lambda pair: (pair[0].problem.name, pair[1].dimension))
 
 
+@pytest.fixture
+def _no_collector():
+    """The referees make millions of small lists and no cycles: collecting would take a third of their time."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
 @pytest.mark.parametrize(
     ("stage", "ladder"),
     [case(stage, one, label=one.dimension, depth=one.depth, traits=[HARDWARE_ONLY]) for stage, one in LADDERS],
 )
+@pytest.mark.usefixtures("_no_collector")
 def test_ladder(stage, ladder, target, _settings):
     def attempt(size):
         one = rung(stage, ladder, size, _settings.seed)
@@ -26,17 +37,22 @@ def test_ladder(stage, ladder, target, _settings):
             one.function, one.arguments, expected=one.expected, budget=problem_budgets(stage.problem, one.growth)
         )
 
-    climb(attempt, ladder.rungs(_settings.depth, stage.limits.get(ladder.dimension)), ladder.dimension)
+    climb(
+        attempt,
+        ladder.rungs(_settings.depth, stage.limit(ladder.dimension, on_gpu=target.name.startswith("cuda:"))),
+        ladder.dimension,
+    )
 
 
 @pytest.mark.parametrize(
     ("stage", "dimension"),
     [
-        case(stage, ladder.dimension, label=ladder.dimension, depth=ladder.depth, traits=[CPU_ONLY])
+        case(stage, ladder.dimension, label=ladder.dimension, depth=ladder.depth, traits=[trait])
         for stage, ladder in LADDERS
-        if ladder.dimension in stage.limits
+        for trait, limits in ((HARDWARE_ONLY, stage.limits), (GPU_ONLY, stage.gpu_limits))
+        if ladder.dimension in limits
     ],
 )
-def test_beyond_the_librarys_limit(stage, dimension):
+def test_beyond_the_librarys_limit(stage, dimension, target):
     """The rungs that are left out show in the report as not run."""
-    raise NotRun(f"above {dimension} {stage.limits[dimension]:,}, the library's indexes overflow by design")
+    raise NotRun(f"above {dimension} {stage.limit(dimension, on_gpu=True):,}, the library's indexes overflow by design")

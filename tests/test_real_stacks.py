@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
-from tests.support import ROOT, call, harness, run, write
+from harness.formats.example import Example
+from tests.support import ROOT, call, harness, run, shared, write
 
 pytestmark = pytest.mark.stacks
 
@@ -113,3 +114,61 @@ def test_installed_outside_the_checkout(source):
     selection = ["-k", "k2-hlg-decode or k2-top-sort", "--depth=quick", "--target=cpu", "--json"]
     outcome = call("tool/bin/harness", "run", f"--stack={python_of('torch1.13-k2')}", *selection)
     assert (outcome.code, passed(outcome.stack)) == (0, {"k2-hlg-decode", "k2-top-sort"})
+
+
+def run_in_stack(name, *arguments, env=None):
+    write("mine/test_mine.py", (ROOT / "tests/in_stack" / name).read_text())
+    return run("--cases=mine", "-k", "test_mine", *arguments, env=env)
+
+
+def test_published_vectors_agree_with_the_pipeline():
+    shared("outside/vectors/ctc_loss.json")
+    vectors = {"VECTORS": str(ROOT.parent / "shared/outside/vectors")}
+    outcome = run_in_stack("published_vectors.py", K2, "--target=cpu", "--target=cudasim", env=vectors)
+    assert [result["status"] for result in outcome.stack["results"]] == ["pass"] * 13
+
+
+def test_the_newest_torch_on_the_fake_device_and_in_half_precision():
+    targets = [f"--target={name}" for name in ("fake-device", "cpu+bf16", "cpu+fp16")]
+    outcome = run("--stack=torch2.13", "--depth=quick", *targets)
+    assert outcome.code == 0
+    assert {"features", "bilstm-encoder", "backward", "grad-scaler", "modified-beam-search"} <= passed(outcome.stack)
+
+
+def test_the_fake_device_refuses_misplaced_work():
+    results = run_in_stack("placement.py", "--stack=torch2.13", "--target=fake-device").stack["results"]
+    assert [result["status"] for result in results] == ["pass", *["error"] * 4]
+    for result, words in zip(results[1:], ["same device", "numpy", "is on cpu", "nothing ran there"], strict=True):
+        assert words in result["reason"]
+
+
+def test_ddp_and_lightning():
+    outcome = run(K2, "--target=cpu", "-k", "ddp or lightning")
+    assert (outcome.code, passed(outcome.stack)) == (0, {"ddp", "lightning"})
+
+
+def test_a_failing_example_is_shrunk_saved_and_replayed():
+    fault = f"--inject={FAULTS}/losses.py:ctc_of_an_empty_target_is_zero"
+    (failure,) = run(K2, fault, "--target=cpu", "--case=test_properties.py::test_property[ctc-loss-referee]").failures
+    (saved,) = Path("harness-out/failures").iterdir()
+    assert saved.name in failure["reason"]
+    inputs = Example.load(saved).inputs
+    assert (inputs["logits"].shape, inputs["target_lengths"].tolist()) == ((1, 1, 2), [0])
+
+    replay = [K2, "--inputs=harness-out/failures", "--target=cpu", "-k", "test_example"]
+    assert [again["signature"] for again in run(*replay, fault).failures] == [failure["signature"]]
+    assert run(*replay).code == 0
+
+
+def test_a_ladder_reports_the_exact_size():
+    fault = write(
+        "fault.py",
+        """
+        def from_300_states():
+            import k2
+            real = k2.arc_sort
+            k2.arc_sort = lambda fsas: fsas if fsas.arcs.tot_size(1) >= 300 else real(fsas)
+        """,
+    )
+    outcome = run(K2, f"--inject={fault}:from_300_states", "--target=cpu", "-k", "test_ladder and arc-sort-states")
+    assert outcome.failures[0]["reason"].startswith("first fails at states 300: cpu is wrong in sorted")

@@ -1,12 +1,14 @@
 """``harness run`` as a user meets it, on stacks that have no torch."""
 
 import hashlib
+import http.server
 import json
 import shlex
 import shutil
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -28,10 +30,11 @@ JUDGED = """
     def wrong_on_stand_in(on, x): return {"y": 2 * x + (os.environ.get("ATEN_CPU_CAPABILITY") == "default")}
     def wrong_at_first(on, x): return {"y": 2 * x + (next(CALLS) == 0)}
     def unsupported(on, x): raise NotRun("no such operator")
+    def overflowed(on, x): raise RuntimeError("CUDA out of memory. Tried to allocate 17179869182.18 GiB")
     def greedy(on, x): raise RuntimeError("CUDA out of memory. Tried to allocate 2 GiB")
 
     @pytest.mark.stage("doubling")
-    @pytest.mark.parametrize("function", [double, wrong_on_stand_in, wrong_at_first, unsupported, greedy])
+    @pytest.mark.parametrize("function", [double, wrong_on_stand_in, wrong_at_first, unsupported, greedy, overflowed])
     def test_it(function, target): target.check(function, X, expected={"y": 2 * X["x"]}, budget=BUDGET)
 
     def test_assertion(): assert 1 == 2
@@ -48,7 +51,7 @@ def test_judging_names_the_side_that_is_wrong():
     outcome = run_own_cases(JUDGED)
     results = {(r["case"].partition("::")[2], r["target"]): r for r in outcome.stack["results"]}
     on_stand_in = {case: result["status"] for (case, target), result in results.items() if target == "cpu-scalar"}
-    assert list(on_stand_in.values()) == ["pass", "mismatch", "flaky", "not-run", "not-run"]
+    assert list(on_stand_in.values()) == ["pass", "mismatch", "flaky", "not-run", "not-run", "error"]
     wrong = results["test_it[wrong_on_stand_in]", "cpu-scalar"]
     assert wrong["reason"].startswith("cpu-scalar (stand-in) is wrong in y: 1 at [0], expected 0")
     assert wrong["reason"].endswith("cpu agrees with the referee")
@@ -112,6 +115,7 @@ def test_nothing_selected_or_nothing_able_to_run(arguments):
     ("program", "status", "code"),
     [
         ("import os, sys; assert os.listdir(sys.argv[1]) == [] and sys.argv[2] == '$HOME; x'", "pass", 0),
+        ("raise SystemExit(125)", "not-run", 125),
         ("raise KeyError('x')", "error", 1),
         ("import os; os.abort()", "crash", 1),
         ("import time; time.sleep(600)", "timeout", 1),
@@ -120,6 +124,48 @@ def test_nothing_selected_or_nothing_able_to_run(arguments):
 def test_a_command(program, status, code):
     outcome = run(HERE, "--timeout=3", "--", "python", "-c", program, "{tmp}", "$HOME; x")
     assert (outcome.code, [result["status"] for result in outcome.stack["results"]]) == (code, [status])
+
+
+def test_a_pytest_suite_that_only_skips_is_no_pass():
+    write("suite/test_k2.py", "import pytest\ndef test_it(): pytest.importorskip('k2')")
+    assert run(HERE, "--", "python", "-m", "pytest", "suite").code == 125
+
+
+def test_a_users_own_target_fixture_is_not_ours():
+    source = "import pytest\n@pytest.fixture\ndef target(): return 1\ndef test_it(target): assert target == 1"
+    assert run_own_cases(source).stack["targets_covered"] == ["cpu"]
+    assert run_own_cases(source, "--target=cuda").code == 125
+
+
+def test_a_run_keeps_the_results_that_it_replaces():
+    write("harness-out/cuts.jsonl", "not ours\n")
+    run_own_cases(PASSING, "--target=cpu")
+    for _ in range(2):
+        assert run(HERE, "-k", "mistyped").code == 125
+    assert harness("report", "harness-out/results/previous", "--json").stack["verdict"] == "works"
+
+
+def test_resume_does_not_vouch_for_changed_cases():
+    assert run_own_cases("def test_it(): assert 1").code == 0
+    resumed = run_own_cases("def test_it(): assert 0", "--resume")
+    assert (resumed.code, "own_files" in resumed.err) == (1, True)
+
+
+def test_passwords_are_sent_and_never_shown():
+    sent = []
+
+    class Page(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            sent.append(self.headers["Authorization"])
+            self.send_error(404)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Page) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        link = f"http://me:s3cret@127.0.0.1:{server.server_port}/k2.html"
+        write("m.toml", f'[stacks.a]\ntorch = "2.7.1"\nk2 = "1.24.4"\nfind_links = ["{link}"]')
+        outcomes = [run("--matrix=m.toml"), harness("stacks", "list", "--matrix=m.toml", "--json")]
+    assert (outcomes[0].code, sent) == (125, ["Basic bWU6czNjcmV0"])
+    assert not any("s3cret" in outcome.out + outcome.err for outcome in outcomes)
 
 
 def test_match_tells_the_failure_sought_from_another():
@@ -139,18 +185,25 @@ def test_match_tells_the_failure_sought_from_another():
         (["--stack=/bin/true"], "not a working Python"),
         (["-k", "a and"], "Wrong expression"),
         (["--inputs=bad"], "lattice.pt: not written by torch.save"),
+        (["--case=test_chain.py::test_chian"], "no case has the id"),
+        (["--cases=cases"], "same module name"),
+        (["--", "python", "trian.py"], "can't open file"),
+        (["--", "python", "-m", "pytest", "absent/"], "file or directory not found"),
+        (["--", "./foreign"], "another Python than the stack's"),
         (["--", "no-such-program"], "command not found"),
         (["--out=bad/lattice.pt"], "Not a directory"),
     ],
 )
 def test_bad_input_is_refused_and_loses_nothing(arguments, message):
     write("bad/lattice.pt", "text")
+    write("cases/__init__.py", "")
+    write("foreign", "#!/elsewhere/bin/python3\n").chmod(0o755)
     run(HERE, "--", "true")
-    before = {path: path.read_bytes() for path in Path("harness-out/results").iterdir()}
+    before = {path: path.read_bytes() for path in Path("harness-out/results").glob("*.jsonl")}
     outcome = run(*([] if "--stack" in arguments[0] else [HERE]), *arguments)
     assert outcome.code == 2
     assert message in outcome.json["error"]
-    assert {path: path.read_bytes() for path in Path("harness-out/results").iterdir()} == before
+    assert {path: path.read_bytes() for path in Path("harness-out/results").glob("*.jsonl")} == before
 
 
 def test_a_dropped_file_becomes_cases():
@@ -234,6 +287,8 @@ def test_an_existing_interpreter_is_never_modified(own_cache):
     outcome = run("--stack=bare/bin/python", f"--with={wheel}", "--cases=mine", "-k", "test_mine", "--target=cpu")
     assert (outcome.code, outcome.stack["verdict"]) == (0, "works")
     assert fingerprint() == before
+    another = f"{sys.executable} -c 'import importlib.util as u; assert not u.find_spec(\"tiny\")'"
+    assert run("--stack=bare", f"--with={wheel}", "--", "sh", "-c", f"python -c 'import tiny' && {another}").code == 0
 
     refused = run(HERE, "--with=pytest==7.0.0", "--", "true")
     assert refused.code == 125

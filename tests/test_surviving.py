@@ -100,13 +100,34 @@ def test_twelve_crashes_in_a_row_lose_no_other_case(runner):
 def test_a_file_that_cannot_be_collected_costs_only_itself():
     write("mine/test_aborts.py", "import os; os.abort()")
     write("mine/test_lacks.py", "import absent_module")
+    write("mine/test_raises.py", "raise KeyError")
     results = run_own_cases("def test_fine(): assert True").by_name()
     assert {name: result["status"] for name, result in results.items()} == {
         "mine/test_aborts.py": "crash",
-        "mine/test_lacks.py": "error",
+        "mine/test_lacks.py": "not-run",
+        "mine/test_raises.py": "error",
         "test_fine": "pass",
     }
-    assert "No module named 'absent_module'" in results["mine/test_lacks.py"]["reason"]
+    assert results["mine/test_lacks.py"]["reason"] == "absent_module is not installed"
+
+
+def test_a_file_that_kills_xdists_workers_ends_the_run():
+    outcome = plain_pytest("import os; os.abort()", "-n1")
+    assert (outcome.code, [failure["status"] for failure in outcome.failures]) == (1, ["crash"])
+
+
+def test_ids_that_change_between_collections_do_not_restart_for_ever():
+    source = "import os, pytest\n@pytest.mark.parametrize('n', [os.getpid(), -os.getpid()])\ndef test_it(n): os.abort()"
+    assert [result["status"] for result in run_own_cases(source).stack["results"]] == ["crash", "not-run"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [("atexit.register(os.abort)", "crash"), ("threading.Thread(target=time.sleep, args=[600]).start()", "timeout")],
+)
+def test_a_failure_after_the_last_case(ending, status):
+    outcome = run_own_cases(f"import atexit, os, threading, time\ndef test_it(): {ending}", "--timeout=3")
+    assert (outcome.code, [failure["status"] for failure in outcome.failures]) == (1, [status])
 
 
 def test_a_poisoned_context_costs_one_case():
@@ -117,7 +138,7 @@ def test_a_poisoned_context_costs_one_case():
         def poison(on=None):
             def synchronize(): raise RuntimeError("CUDA error: device-side assert triggered")
             cuda = types.SimpleNamespace(is_initialized=lambda: True, synchronize=synchronize)
-            sys.modules["torch"] = types.SimpleNamespace(cuda=cuda)
+            sys.modules["torch"] = types.SimpleNamespace(cuda=cuda, Tensor=bytes)
 
         def clean(on=None): assert "torch" not in sys.modules
 

@@ -14,6 +14,8 @@ from pathlib import Path
 
 FAULTS = Path(__file__).with_name("faults")
 STACK = "torch1.13-k2"
+# The default targets that add a kind of fault. Leaving out the others saves time, and can only lower the score.
+TARGETS = ["--target=cpu", "--target=cudasim", "--target=cpu+bf16"]
 LEAST_CAUGHT, LEAST_PINNED = 0.95, 0.90
 
 
@@ -40,9 +42,9 @@ def declared_faults() -> dict[str, tuple[str, ...]]:
 
 def first_failure(injection: list[str], jobs: int) -> dict[str, str] | None:
     with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "harness", "run", f"--stack={STACK}", *injection, f"--jobs={jobs}"]
+        command = [sys.executable, "-m", "harness", "run", f"--stack={STACK}", *injection, *TARGETS, f"--jobs={jobs}"]
         done = subprocess.run(
-            [*command, "-x", "--timeout=40", "--json", f"--out={out}"], capture_output=True, text=True
+            [*command, "-x", "--timeout=30", "--json", f"--out={out}"], capture_output=True, text=True
         )
     if done.returncode not in (0, 1):
         sys.exit(f"{' '.join(injection)} could not be tried:\n{done.stderr}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -48,6 +49,7 @@ def validate(request: RunRequest) -> None:
         for folder in folders:
             if not folder.is_dir():
                 raise BadInput(f"{option} {folder}: no such folder")
+    _check_module_names(request.case_folders)
     for_cases = (request.keyword, request.case_ids, request.case_folders, request.input_folders, request.inject)
     if request.command and any(for_cases):
         raise BadInput(
@@ -60,13 +62,29 @@ def validate(request: RunRequest) -> None:
     read_runs(request.out)  # they will be in the report
 
 
+def _check_module_names(folders: Sequence[Path]) -> None:
+    """pytest imports cases by name, and a clash would be blamed on the stack."""
+    taken = {"cases": "the harness's own cases", "harness": "the harness"}
+    for folder in dict.fromkeys(folder.resolve() for folder in folders):
+        is_package = (folder / "__init__.py").exists()
+        for path in [folder] if is_package else sorted(folder.glob("test_*.py")):
+            if path.stem in taken:
+                raise BadInput(f"--cases: {path} has the same module name as {taken[path.stem]}; rename it")
+            taken[path.stem] = str(path)
+
+
+def _command_for(stack: str) -> list[str]:
+    """Whoever came through nox may have no ``harness`` command."""
+    return ["nox", "-s", stack, "--"] if "nox" in sys.modules else ["harness", "run", f"--stack={stack}"]
+
+
 def choose_stacks(names: Sequence[str], matrix_file: Path | None, requirements: Sequence[str]) -> list[Chosen]:
     matrix = Matrix.load(matrix_file)
     extra = [checked_requirement(requirement, Path.cwd()) for requirement in requirements]
     shared = [f"--with={without_credentials(requirement)}" for requirement in requirements]
     shared += [f"--matrix={matrix_file}"] if matrix_file else []
     return [
-        Chosen(matrix.find(name).with_requirements(extra), ["harness", "run", f"--stack={name}", *shared])
+        Chosen(matrix.find(name).with_requirements(extra), [*_command_for(name), *shared])
         for name in dict.fromkeys(names or [spec.name for spec in matrix.default(this_machine())])
     ]
 

@@ -26,13 +26,14 @@ def list_(matrix: MatrixFile = None, json: Json = False) -> None:
     from harness.cli.display import console
     from harness.report.terminal import table, text
     from harness.stacks.matrix import Matrix
+    from harness.stacks.spec import without_credentials
     from harness.system.hardware import this_machine
 
     loaded = Matrix.load(matrix)
     default = loaded.default(this_machine())
     rows = [{**dataclasses.asdict(spec), "default": spec in default} for spec in loaded.stacks.values()]
     if json:
-        print(dumps({"stacks": rows}))
+        print(without_credentials(dumps({"stacks": rows})))
         return
     columns = ("name", "python", "torch", "cuda", "numba", "k2")
     listing = table(*columns, "tags", "runs by default")

@@ -6,7 +6,7 @@ from typing import Mapping, Sequence
 
 from harness.compare.budget import Finding
 
-_SLOWDOWN = 2.0
+_SLOWDOWN = 1.5
 _LEAKS = {"host_bytes": 32 * 2**20, "device_bytes": 2**20}
 
 

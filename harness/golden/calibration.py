@@ -29,7 +29,7 @@ ULPS = 4
 _SEED = 2**31  # beyond any that a run can be given
 _EPSILON = float(np.finfo(np.float32).eps)
 _HEALTHY = (CPU, Target("cpu-scalar"))
-_NEVER_HEALTHY = 0.5
+_NEVER_HEALTHY = 1.0
 _SECONDS = 1800
 
 

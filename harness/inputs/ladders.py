@@ -34,11 +34,13 @@ class Ladder:
     tile: Callable[[int, dict[str, Any]], int] | None = None
     """From a size and the small batch that was built, to how many utterances it is repeated."""
     depth: str = "standard"
+    below: tuple[int, ...] = ()
+    """Rungs below the usual ones."""
 
     def rungs(self, depth: str, limit: int | None = None) -> list[int]:
         """A library's own ``limit`` takes the place of the rungs above it."""
         top = max(self.top, self.deep_top) if depth == "deep" else self.top
-        sizes = [size for size in (*RUNGS, *DEEP_RUNGS) if size <= top]
+        sizes = [size for size in (*self.below, *RUNGS, *DEEP_RUNGS) if size <= top]
         if limit and limit < sizes[-1]:
             sizes = [*(size for size in sizes if size < limit), limit]
         return sizes[-1:] if depth == "quick" else sizes

@@ -73,7 +73,8 @@ class Conformer(nn.Module):
         With ``chunk``, a frame attends to no later chunk of that many output frames.
         """
         x = self.subsample((features[:, None] + 4.0) / 4.0)
-        x = self.embed(x.permute(2, 0, 1, 3).flatten(2))
+        # The residual stream keeps full precision under autocast: old torch's LayerNorm needs that on a CPU.
+        x = self.embed(x.permute(2, 0, 1, 3).flatten(2)).to(features.dtype)
         lengths = (num_frames - 3) >> 2
         padding = padding_mask(lengths, x.size(0))
         unseen: Optional[Tensor] = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import io
 from dataclasses import dataclass
 from typing import Any, Iterable, NamedTuple
@@ -95,6 +96,8 @@ def from_loaders(on: Place, **data: np.ndarray) -> dict[str, Any]:
 
     def load(dataset: list[Any], **options: Any) -> Any:
         pin = on.device.startswith("cuda")
+        if pin:
+            gc.collect()  # a forked worker dies if it is the one to free a CUDA tensor
         return DataLoader(dataset, BATCH_SIZE, num_workers=1, multiprocessing_context="fork", pin_memory=pin, **options)
 
     return {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Callable, Sequence
+from typing import Any, Callable, Sequence
 
 import numpy as np
 import torch
@@ -47,31 +47,46 @@ def _concatenated(targets: Tensor, target_lengths: Tensor) -> Tensor:
     return targets[~padding_mask(target_lengths.to(targets.device), targets.size(1))]
 
 
-def _cudnn_criterion(logits: Tensor, lengths: Tensor, targets: Tensor, target_lengths: Tensor) -> Tensor:
-    """torch takes cuDNN's CTC only for unpadded frames and concatenated int32 targets on the CPU."""
-    loss = logits.new_zeros(len(logits))
-    for frames in sorted(set(lengths.tolist())):
-        alike = (lengths == frames).nonzero(as_tuple=False)[:, 0]
-        sizes = (lengths[alike], target_lengths[alike])
-        labels = _concatenated(targets[alike], sizes[1]).int().cpu()
-        part = ctc_criterion(logits[alike, :frames], sizes[0].int().cpu(), labels, sizes[1].int().cpu())
-        loss = loss.index_add(0, alike, part)
-    return loss
+def _cudnn_criterion(sizes_as: Callable[[Tensor], Any]) -> Criterion:
+    """cuDNN's CTC is for unpadded frames, and concatenated int32 targets on the CPU.
+
+    It is reported to mishandle empty and impossible targets (pytorch#21680, pytorch#176910), so
+    those go to torch's own kernel.
+    """
+
+    def criterion(logits: Tensor, lengths: Tensor, targets: Tensor, target_lengths: Tensor) -> Tensor:
+        repeats = ((targets[:, 1:] == targets[:, :-1]) & (targets[:, 1:] != 0)).sum(1)
+        groups = lengths.masked_fill((target_lengths == 0) | (target_lengths + repeats > lengths), 0)
+        loss = logits.new_zeros(len(logits))
+        for frames in sorted(set(groups.tolist())):
+            rows = (groups == frames).nonzero(as_tuple=False)[:, 0]
+            if frames:
+                labels = _concatenated(targets[rows], target_lengths[rows]).int().cpu()
+                part = ctc_criterion(
+                    logits[rows, :frames], sizes_as(lengths[rows]), labels, sizes_as(target_lengths[rows])
+                )
+            else:
+                part = ctc_criterion(logits[rows], lengths[rows], targets[rows], target_lengths[rows])
+            loss = loss.index_add(0, rows, part)
+        return loss
+
+    return criterion
 
 
 def ctc_with_arguments(on: Place, passing: Sequence[bool], **batch: np.ndarray) -> dict[str, Tensor]:
     """Each way that recipes pass targets and lengths: as int32 or int64, and on either device."""
     concatenate, short_targets, host_targets, short_lengths, host_lengths = passing
 
-    def convert(tensor: Tensor, short: bool, host: bool) -> Tensor:
+    def convert(tensor: Tensor, short: bool = short_lengths, host: bool = host_lengths) -> Tensor:
         return tensor.to("cpu" if host else on.device, torch.int32 if short else torch.int64)
 
     def criterion(logits: Tensor, lengths: Tensor, targets: Tensor, target_lengths: Tensor) -> Tensor:
-        labels = _concatenated(targets, target_lengths) if concatenate else targets
-        sizes = [convert(tensor, short_lengths, host_lengths) for tensor in (lengths, target_lengths)]
-        return ctc_criterion(logits, sizes[0], convert(labels, short_targets, host_targets), sizes[1])
+        labels = convert(
+            _concatenated(targets, target_lengths) if concatenate else targets, short_targets, host_targets
+        )
+        return ctc_criterion(logits, convert(lengths), labels, convert(target_lengths))
 
-    return differentiate(criterion)(on, **batch)
+    return differentiate(_cudnn_criterion(convert) if concatenate and short_targets else criterion)(on, **batch)
 
 
 def smoothed_loss(logits: Tensor, targets: Tensor) -> Tensor:
@@ -90,4 +105,4 @@ def label_smoothing(on: Place, logits: np.ndarray, targets: np.ndarray) -> dict[
 
 
 ctc = differentiate(ctc_criterion)
-cudnn_ctc = differentiate(_cudnn_criterion)
+cudnn_ctc = differentiate(_cudnn_criterion(lambda sizes: sizes.tolist()))

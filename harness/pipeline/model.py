@@ -13,7 +13,6 @@ from torch.nn import functional as F
 from harness.formats.arrays import load_arrays
 from harness.pipeline.conformer import Conformer
 from harness.pipeline.corpus import BLANK, CONTEXT, VOCABULARY, WEIGHTS, short
-from harness.pipeline.half_support import require_layer_norm
 from harness.pipeline.padding import zero_padding
 from harness.pipeline.place import Place
 
@@ -82,7 +81,6 @@ def seeded(module: nn.Module, seed: int = 0) -> Any:
 
 def encode(on: Place, features: np.ndarray, num_frames: np.ndarray) -> dict[str, Tensor]:
     with torch.no_grad(), on.autocast():
-        require_layer_norm(on)
         encoded, lengths = trained_model(on).encoder(on.tensor(features), on.tensor(num_frames))
     return {"encoded": encoded, "lengths": lengths}
 

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from harness.errors import NotRun
 from harness.oracles.losses import IGNORED
 from harness.pipeline.conformer import Conformer
 from harness.pipeline.corpus import BLANK, VOCABULARY, short
-from harness.pipeline.half_support import require_layer_norm, require_lstm
 from harness.pipeline.losses import smoothed_loss
 from harness.pipeline.model import WIDTH, seeded, trained_model
 from harness.pipeline.padding import padding_mask
@@ -34,7 +34,6 @@ def streaming(on: Place, features: np.ndarray, num_frames: np.ndarray) -> dict[s
     encoder, (frames, counts) = trained_model(on).encoder, map(on.tensor, short(features, num_frames))
     heard = 4 * 2 * CHUNK + 3
     with torch.no_grad(), on.autocast():
-        require_layer_norm(on)
         whole, lengths = encoder(frames, counts, CHUNK)
         so_far, _ = encoder(frames[:, :heard], counts.clamp(max=heard), CHUNK)
     return {"encoded": whole, "lengths": lengths, "first_chunks": so_far}
@@ -42,7 +41,6 @@ def streaming(on: Place, features: np.ndarray, num_frames: np.ndarray) -> dict[s
 
 def production_conformer(on: Place, features: np.ndarray, num_frames: np.ndarray) -> dict[str, Tensor]:
     """The size of icefall's LibriSpeech models, at which libraries pick other kernels."""
-    require_layer_norm(on)
     encoder = on.module(seeded(Conformer(512, layers=12, heads=8, hidden=2048, kernel=31, channels=128)))
     frames, counts = short(features, num_frames)
     leaf = on.tensor(frames, grad=True)
@@ -52,9 +50,21 @@ def production_conformer(on: Place, features: np.ndarray, num_frames: np.ndarray
     return {"encoded": encoded, "grad": leaf.grad}
 
 
+def _require_half_lstm(on: Place) -> None:
+    """A feature test: on a CPU, it depends on the instruction set."""
+    if on.half is None or on.device != "cpu":
+        return
+    try:
+        with on.autocast():
+            output, _ = nn.LSTM(2, 2)(torch.zeros(1, 1, 2))
+        output.sum().backward()
+    except RuntimeError as error:
+        raise NotRun(f"this torch has no {on.precision} LSTM on this CPU") from error
+
+
 def bilstm(on: Place, encoded: np.ndarray, lengths: np.ndarray) -> dict[str, Any]:
     """Packed, with its utterances in no order of length."""
-    require_lstm(on)
+    _require_half_lstm(on)
     lstm = on.module(seeded(nn.LSTM(WIDTH, HIDDEN, num_layers=2, batch_first=True, bidirectional=True)))
     frames, counts = short(encoded, lengths)
     with on.autocast():
@@ -67,7 +77,7 @@ def bilstm(on: Place, encoded: np.ndarray, lengths: np.ndarray) -> dict[str, Any
 
 def lstm_predictor(on: Place, targets: np.ndarray, target_lengths: np.ndarray) -> dict[str, Any]:
     """On whole sequences as in training, and a token at a time as in decoding."""
-    require_lstm(on)
+    _require_half_lstm(on)
     layers = {"embedding": nn.Embedding(VOCABULARY, HIDDEN), "lstm": nn.LSTM(HIDDEN, HIDDEN, 2, batch_first=True)}
     model = on.module(seeded(nn.ModuleDict(layers)))
     tokens = F.pad(on.tensor(short(targets, target_lengths)[0]), [1, 0], value=BLANK)

@@ -60,7 +60,7 @@ def _path_growth(inputs: Values, answer: Values) -> dict[str, float]:
 
 def _loss_ladders(build: Callable[..., dict[str, Any]], **wide: int) -> tuple[Ladder, ...]:
     # The work is frames times tokens, and there are never fewer frames than tokens.
-    tokens = along(build, "tokens", top=1025)
+    tokens = along(build, "tokens", top=1025, below=(255,))  # cuDNN's CTC takes fewer than 256
     return (along(build, "frames"), tokens, along(build, "vocabulary"), *batch_ladders(build, **wide))
 
 

@@ -32,6 +32,10 @@ class Stage:
     depth: str = "quick"
     limits: Mapping[str, int] = field(default_factory=dict)
     """By a ladder's dimension, the size beyond which the library is wrong by design."""
+    gpu_limits: Mapping[str, int] = field(default_factory=dict)
+
+    def limit(self, dimension: str, *, on_gpu: bool) -> int | None:
+        return (self.gpu_limits.get(dimension) if on_gpu else None) or self.limits.get(dimension)
 
     @property
     def reference(self) -> str:
@@ -87,6 +91,8 @@ _MMI = {**_CTC, **_from("clips", "bigram")}
 _RNNT = _from("heads.transducer", "logits", "lengths", "targets", "target_lengths")
 # k2 keeps these in 16 bits there, with no check (CompressedArc and FsaInfo in intersect_dense.cu).
 _INTERSECT_DENSE = {"frames": 65534, "vocabulary": 65534, "batch": 65534, "elements": 2**24 + 1}
+# torchaudio launches a plane of blocks per utterance, and ignores the error when CUDA refuses (gpu_transducer.h).
+_GRID_Z = {"batch": 65535, "elements": 2**24 + 1}
 
 
 def _k2(name: str, function: str, inputs: Mapping[str, str] | None = None, **options: Any) -> Stage:
@@ -123,7 +129,16 @@ _TABLE = [
     _k2("k2-simple-loss", "k2_losses:simple_rnnt", problem=problems.SIMPLE_RNNT),
     _k2("k2-pruned-loss", "k2_losses:pruned_rnnt", problem=problems.PRUNED_RNNT),
     Stage("numba-rnnt-loss", "numba_rnnt:rnnt", _RNNT, _NUMBA, _KERNEL, problems.RNNT_KERNEL, "k2-rnnt-loss"),
-    Stage("torchaudio-rnnt-loss", "torchaudio_operators:rnnt", _RNNT, _AUDIO, _NATIVE, problems.RNNT, "k2-rnnt-loss"),
+    Stage(
+        "torchaudio-rnnt-loss",
+        "torchaudio_operators:rnnt",
+        _RNNT,
+        _AUDIO,
+        _NATIVE,
+        problems.RNNT,
+        "k2-rnnt-loss",
+        gpu_limits=_GRID_Z,
+    ),
     # Training
     Stage("backward", "training:backward", _AUGMENTED, traits=_NEURAL),
     Stage("k2-backward", "training:k2_backward", _AUGMENTED, _K2, (MIXED_PRECISION, NATIVE)),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any, Mapping
 
 import numpy as np
@@ -22,12 +23,14 @@ def tiled(on: Place, function: str, inputs: Mapping[str, np.ndarray], size: int)
     """
     period = len(next(iter(inputs.values())))
     needed = _COPIES * size * sum(array.nbytes for array in inputs.values()) // period
-    if needed > free_memory():
+    if needed > free_memory() // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)):
         raise NotRun(f"out of memory: it takes about {needed / 2**30:.0f} GiB")
     rows = np.arange(size) % period
     outputs = resolve(function)(on, **{name: array[rows] for name, array in inputs.items()})
 
     def extremes(tensor: Any) -> np.ndarray:
+        if str(tensor.device) != on.device:
+            raise AssertionError(f"a result is on {tensor.device}, but the work was meant for {on.device}")
         copies = [tensor[first::period].detach().cpu().numpy() for first in range(period)]
         return np.array([[copy.min(0) for copy in copies], [copy.max(0) for copy in copies]])
 

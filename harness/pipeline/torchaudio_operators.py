@@ -22,7 +22,21 @@ def _operator(name: str) -> Any:
     return getattr(torchaudio.functional, name)
 
 
-def _rnnt_criterion(logits: Tensor, lengths: Tensor, targets: Tensor, target_lengths: Tensor) -> Tensor:
+def _rnnt_criterion(*batch: Tensor) -> Tensor:
+    """The CPU takes rows of one frame or no token, whose cost CUDA never writes (pytorch/audio#3048)."""
+    logits, lengths, _, target_lengths = batch
+    unwritten = (lengths == 1) | (target_lengths == 0)
+    if not (logits.is_cuda and unwritten.any()):
+        return _rnnt_loss(*batch)
+    loss = logits.new_zeros(len(logits))
+    for chosen, device in ((unwritten, "cpu"), (~unwritten, logits.device)):
+        rows = chosen.nonzero(as_tuple=False)[:, 0]
+        if len(rows):
+            loss = loss.index_add(0, rows, _rnnt_loss(*(tensor[rows].to(device) for tensor in batch)).to(loss.device))
+    return loss
+
+
+def _rnnt_loss(logits: Tensor, lengths: Tensor, targets: Tensor, target_lengths: Tensor) -> Tensor:
     """It refuses padding beyond the longest utterance and the longest target."""
     frames, tokens = int(lengths.max()), int(target_lengths.max())
     logits, targets = logits[:, :frames, : tokens + 1].contiguous(), targets[:, :tokens].int().contiguous()

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from harness.pipeline.half_support import require_layer_norm
 from harness.pipeline.losses import Criterion, ctc_criterion
 from harness.pipeline.model import trained_model
 from harness.pipeline.place import Place
@@ -38,7 +37,6 @@ def adam(module: nn.Module) -> torch.optim.Optimizer:
 
 
 def _backward(on: Place, batch: Mapping[str, np.ndarray], ctc: Criterion, rnnt: Criterion | None) -> dict[str, Any]:
-    require_layer_norm(on)
     model = trained_model(on).train()
     targets, target_lengths = on.tensor(batch["targets"]), on.tensor(batch["target_lengths"])
     with on.autocast():

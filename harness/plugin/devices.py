@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import importlib
 import os
 import sys
@@ -15,6 +16,7 @@ from harness.pipeline.place import Place
 from harness.plugin.results_as_data import WrongDevice
 from harness.records.target import CURRENT_0, Target
 
+_CACHED_BYTES = 2**31
 _gpus_in_use: set[int] = set()
 
 
@@ -30,6 +32,7 @@ def entered(target: Target, needs: Sequence[str]) -> Iterator[Place]:
     else:
         yield _with_precision("cpu", target.precision)
     synchronize()
+    release_memory()
 
 
 def _import(name: str) -> Any:
@@ -111,6 +114,15 @@ def synchronize() -> None:
         torch.cuda.synchronize()
         for index in _gpus_in_use:
             torch.cuda.synchronize(index)
+
+
+def release_memory() -> None:
+    """After a large input, since other workers share the GPU."""
+    torch = sys.modules.get("torch")
+    with contextlib.suppress(RuntimeError):  # a poisoned context
+        if torch and any(torch.cuda.memory_reserved(index) > _CACHED_BYTES for index in _gpus_in_use):
+            gc.collect()
+            torch.cuda.empty_cache()
 
 
 def is_poisoned() -> bool:

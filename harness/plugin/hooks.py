@@ -65,7 +65,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     """Last, so that the target ends each id and one case's targets run one after another."""
     marks = metafunc.definition.iter_markers("parametrize")
     own = any("target" in str(mark.args[:1]).replace(",", "'").replace(" ", "").split("'") for mark in marks)
-    if "target" in metafunc.fixturenames and not own:
+    # A fixture or a parameter of the user's own may be called `target` too.
+    if "_target_processes" in metafunc.fixturenames and not own:
         metafunc.parametrize("target", metafunc.config.stash[SETTINGS].targets, ids=str, indirect=True)
 
 

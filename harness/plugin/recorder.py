@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from pathlib import Path
 from typing import Any, Generator
@@ -16,13 +17,13 @@ from harness.plugin.identity import file_id, identify, needs_of, target_of
 from harness.plugin.outcomes import outcome
 from harness.plugin.settings import Settings
 from harness.records.journal import Journal
-from harness.records.result import Result
+from harness.records.result import COLLECTION, Result
 from harness.records.signature import Failure
 from harness.system.crash_note import CrashNote
 from harness.system.hardware import this_machine
 
 Wrapper = Generator[None, Any, None]
-_COLLECTION = "collection"
+_ABSENT = re.compile(r"ModuleNotFoundError: No module named '(\w+)'$")
 
 
 class Recorder:
@@ -33,7 +34,7 @@ class Recorder:
         self.flight = Flight(note, settings.timeout, self._earlier.environment.unimportable)
 
     def _file_case(self, path: Path) -> Result:
-        return Result(file_id(path, self._config), "cpu", _COLLECTION)
+        return Result(file_id(path, self._config), "cpu", COLLECTION)
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         """After a restart, leave out a file whose import has killed us."""
@@ -49,6 +50,9 @@ class Recorder:
         with self.flight.watched():
             report = (yield).get_result()
         self.flight.land()
+        absent = _ABSENT.match(Failure.of_exit(1, str(report.longrepr), expected=True).reason)
+        if report.failed and absent:
+            report.outcome, report.longrepr = "skipped", (str(collector.path), 0, f"{absent[1]} is not installed")
         if report.failed:
             self._journal.add_result(self.flight.case.failing(Failure.of_exit(1, str(report.longrepr), expected=True)))
         elif report.skipped:
@@ -59,12 +63,18 @@ class Recorder:
         cases = {item: identify(item) for item in items}
         for item, case in cases.items():
             item.extra_keyword_matches.add(case.stage)
+        known = {case.case for case in cases.values()}
+        unknown = [case for case in self._settings.cases if case not in known]
+        if unknown and not self._journal.read().finished:  # else its file may not have been collected
+            raise pytest.UsageError(f"--case: no case has the id {unknown[0]!r}")
         yield  # -k and -m
         items[:] = [item for item in items if self._is_wanted(item, cases[item])]
         if not self._earlier.planned and self._worker in (None, "gw0"):
             self._journal.add_plan(cases[item] for item in items)
         if self._settings.supervised:  # xdist's new workers must collect what the old ones did
-            items[:] = [item for item in items if cases[item].key not in self._earlier.finished]
+            # Only what was planned: ids may be random, and would then never run out.
+            left = {case.key for case in self._journal.read().missing}
+            items[:] = [item for item in items if cases[item].key in left]
 
     def _is_wanted(self, item: pytest.Item, case: Result) -> bool:
         if any(
@@ -74,7 +84,8 @@ class Recorder:
         depth = item.get_closest_marker("depth")
         traits = [name for mark in item.iter_markers("traits") for name in mark.args]
         return (
-            target_of(item).takes(traits)
+            target_of(item) in self._settings.targets
+            and target_of(item).takes(traits)
             and (depth is None or self._settings.reaches(depth.args[0]))
             and (not self._settings.cases or case.case in self._settings.cases)
         )

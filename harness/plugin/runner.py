@@ -13,7 +13,7 @@ from harness.errors import NotRun
 from harness.plugin.flight import Flight
 from harness.plugin.target_process import TargetProcesses
 from harness.records.signature import Failure
-from harness.records.target import CPU, HARDWARE_ONLY, Target
+from harness.records.target import CPU, Target
 
 Function = Union[Callable[..., Any], str]
 _REPEATS_OF_A_MISMATCH = 4
@@ -87,10 +87,6 @@ class TargetRunner:
             if first_fault(compare(again, got, budget)):
                 raise self._failure(fault, f"differs from itself between runs; in one, {reason}", "flaky")
         raise self._failure(fault, reason, "mismatch")
-
-    @property
-    def _is_plain_hardware(self) -> bool:
-        return self._target.takes([HARDWARE_ONLY])
 
     def _referee(self, function: Function, inputs: Mapping[str, Any]) -> Any:
         return self._run(CPU, function, inputs, referee=True)

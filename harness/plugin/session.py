@@ -15,6 +15,7 @@ import pytest
 from harness.layout import PACKAGE
 from harness.plugin.settings import Settings
 from harness.records.journal import Journal
+from harness.records.result import COLLECTION, Result
 from harness.records.stack import Header
 from harness.records.suite import suite_hash
 from harness.records.target import STAND_INS, Target
@@ -32,6 +33,7 @@ class PlainSession:
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self._settings = settings
         self._complaints: list[str] = []
+        self._casualty: Result | None = None
         self.scratch = Path(tempfile.mkdtemp(prefix="harness-"))
         machine = this_machine().to_json()
         self.journal = Journal.of(settings.results or self.scratch, "current", machine)
@@ -42,7 +44,14 @@ class PlainSession:
         self._injected = os.environ.get(INJECT)
         self.journal.begin(
             Header(
-                "current", rerun, machine, settings.depth, settings.seed, selection, [], suite_hash(), self._injected
+                "current",
+                rerun,
+                machine,
+                settings.depth,
+                settings.seed,
+                selection,
+                suite=suite_hash(),
+                injected=self._injected,
             )
         )
         if settings.results:
@@ -64,14 +73,21 @@ class PlainSession:
         node.workerinput["harness"] = [str(self.journal.path), str(self.scratch)]
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_handlecrashitem(self, report: Any) -> None:
-        gateway, code = report.node.gateway, None
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        code = None
         with contextlib.suppress(Exception):  # execnet has no public way to a worker's exit code
-            code = gateway._io.popen.wait(5)
-        result = CrashNote(self.scratch, gateway.id).result(code)
-        if result:
-            self.journal.add_result(result)
-            report.longrepr = f"{result.status}: {result.reason}\n{result.log}"
+            code = node.gateway._io.popen.wait(5) if error else None
+        self._casualty = CrashNote(self.scratch, node.gateway.id).result(code) if error else None
+        if self._casualty:
+            self.journal.add_result(self._casualty)
+        if error and (not self._casualty or self._casualty.stage == COLLECTION) and not self.journal.read().planned:
+            # Its replacement would die the same way, without end.
+            pytest.exit(f"a worker died before any case ran: {self._casualty.reason if self._casualty else error}", 1)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, report: Any) -> None:
+        if self._casualty:
+            report.longrepr = f"{self._casualty.status}: {self._casualty.reason}\n{self._casualty.log}"
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import faulthandler
 import pickle
+import re
 import sys
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
@@ -55,6 +56,10 @@ def _answer(request: Request, log: Path) -> bytes:
     except Exception as error:
         status = "crash" if devices.is_poisoned() else "error"
         failure = Failure.of_exception(error, read_log(log, start), status)
+    devices.release_memory()
+    # A request for terabytes is a size that has overflowed, which is just what the ladders look for.
+    if re.search(r"allocate (\d{4,}\.\d+ GiB|more than 1EB|\d{13,} bytes)", failure.reason):
+        return pickle.dumps(failure)
     for reason_text, marks in _CANNOT_RUN.items():
         if status == "error" and any(mark in failure.reason for mark in marks):
             return pickle.dumps(NotRun(reason_text))

@@ -30,6 +30,10 @@ class Journal:
 
     def begin(self, header: Header) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        if self.path.exists() and b'{"type": "result"' in self.path.read_bytes():
+            # A mistyped option must not cost an hour's results.
+            (self.path.parent / "previous").mkdir(exist_ok=True)
+            self.path.replace(self.path.parent / "previous" / self.path.name)
         self.path.write_bytes(_line("run", {"format": FORMAT, **dataclasses.asdict(header)}))
 
     def add_environment(self, environment: Environment) -> None:
@@ -89,7 +93,7 @@ class Journal:
 
 def read_runs(folder: Path) -> list[StackRun]:
     """Every run in an output folder, or in its ``results`` folder, oldest first."""
-    paths = sorted([*folder.glob("*.jsonl"), *folder.glob("results/*.jsonl")])
+    paths = sorted((folder / "results" if (folder / "results").is_dir() else folder).glob("*.jsonl"))
     runs = [Journal(path).read() for path in paths if not path.name.startswith(".")]
     return sorted(runs, key=lambda run: run.header.started)
 

@@ -13,6 +13,8 @@ AFFECTED, NOT_AFFECTED = "affected", "not-affected"
 FAILURES = ("crash", "timeout", "error", "mismatch", "flaky")
 """From the most severe to the least."""
 STATUSES = (*FAILURES, AFFECTED, PASS, NOT_AFFECTED, NOT_RUN)
+COLLECTION = "collection"
+"""The stage of what goes wrong in pytest outside any case."""
 _LOG_LIMIT = 8000
 
 

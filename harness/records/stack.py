@@ -29,6 +29,8 @@ class Header:
     lock: list[str] = field(default_factory=list)
     suite: str = ""
     """A hash of the in-stack code, the cases and the fixtures."""
+    own_files: str = ""
+    """A hash of the user's cases and inputs."""
     injected: str | None = None
     harness: str = __version__
     started: str = field(

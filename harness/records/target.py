@@ -25,7 +25,7 @@ _VARIABLES = {
 # A case runs on the CPU, on cpu-scalar and on each GPU. These traits add targets...
 KERNEL, MIXED_PRECISION, TORCH_ONLY, NATIVE = "kernel", "mixed-precision", "torch-only", "native"
 # ...and these take targets away.
-CPU_ONLY, HARDWARE_ONLY = "cpu-only", "hardware-only"
+CPU_ONLY, GPU_ONLY, HARDWARE_ONLY = "cpu-only", "gpu-only", "hardware-only"
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,8 @@ class Target:
         """Whether a case with these traits runs here."""
         if CPU_ONLY in traits:
             return self == CPU
+        if GPU_ONLY in traits:
+            return self.is_gpu and not self.mode
         if HARDWARE_ONLY in traits:
             return not (self.is_stand_in or self.mode)
         if self.mode:

@@ -113,9 +113,10 @@ class Summary:
 
     def rerun(self, result: Result) -> str:
         header = self.run.header
-        is_harness = header.rerun[:1] == ["harness"]
+        is_harness = header.rerun[:1] != ["pytest"]
         words = [*header.rerun, *([f"--out={RERUN_FOLDER}"] if is_harness else [])]
         if result.stage == "import" and is_harness:
+            words = [word for word in words if not word.startswith(("--cases=", "--inputs=", "--inject="))]
             return shlex.join([*words, "--", "python", "-c", result.case])
         if "--" in header.selection:
             return shlex.join([*words, *header.selection])

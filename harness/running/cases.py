@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import re
 import tempfile
+import time
 from pathlib import Path
 
 from harness.errors import BadInput, NotRun
 from harness.records.journal import Journal
+from harness.records.result import COLLECTION, Result
 from harness.records.signature import Failure
 from harness.running.request import Progress, RunRequest
 from harness.stacks.stack import Stack
@@ -18,6 +20,7 @@ from harness.system.injection import INJECT
 from harness.system.processes import Child, module_command, read_log
 
 _USAGE_ERROR, _NOTHING_COLLECTED = 4, 5
+_SECONDS_TO_EXIT, _GRACE_SECONDS = 120, 5
 
 
 class _Watcher:
@@ -26,15 +29,18 @@ class _Watcher:
     def __init__(self, journal: Journal, progress: Progress) -> None:
         self._journal, self._progress = journal, progress
         self._size, self._shown = 0, set(journal.read().finished)
+        self.all_done_at: float | None = None
 
     def poll(self) -> None:
         size = self._journal.path.stat().st_size
-        if size != self._size:
-            self._size, run = size, self._journal.read()
-            for key, result in run.finished.items():
-                if key not in self._shown:
-                    self._shown.add(key)
-                    self._progress.advance(result, len(self._shown & run.planned.keys()), len(run.planned))
+        if size == self._size:
+            return
+        self._size, run = size, self._journal.read()
+        for key, result in run.finished.items():
+            if key not in self._shown:
+                self._shown.add(key)
+                self._progress.advance(result, len(self._shown & run.planned.keys()), len(run.planned))
+        self.all_done_at = time.monotonic() if run.planned and not run.missing else None
 
 
 def run_cases(stack: Stack, suite: Path, request: RunRequest, journal: Journal, progress: Progress) -> None:
@@ -44,28 +50,40 @@ def run_cases(stack: Stack, suite: Path, request: RunRequest, journal: Journal, 
             scratch, log = Path(folder), Path(folder, "pytest.log")
             command = module_command(stack.python, suite, "pytest", *_arguments(suite, request, journal, scratch))
             with Child(command, log, env=_variables(stack, request, scratch)) as child:
-                while (code := child.wait(0.5)) is None:
-                    watcher.poll()
+                code = _wait(child, watcher, request.timeout or _SECONDS_TO_EXIT)
             journal.drop_torn_line()
             casualty, output = CrashNote(scratch).result(code), read_log(log)
-        usage = re.search(r"^(?:ERROR|Exit|!+ _pytest.outcomes.Exit): (.*?)[ !]*$", output, re.M)
-        if code == _USAGE_ERROR and usage:
-            raise BadInput(usage[1])
         if casualty:
             journal.add_result(casualty)
-        elif _went_wrong(journal, code, request):
-            raise NotRun(f"pytest itself failed: {Failure.of_exit(code, output, expected=True).reason}")
+        else:
+            _account_for_exit(journal, code, output, request)
         watcher.poll()
-        if not casualty or request.exit_first:
+        if not casualty or request.exit_first or not (journal.read().missing or casualty.stage == COLLECTION):
             return
 
 
-def _went_wrong(journal: Journal, code: int, request: RunRequest) -> bool:
-    """pytest itself failed, and no case's result accounts for it."""
+def _wait(child: Child, watcher: _Watcher, seconds_to_exit: float) -> int | None:
+    """Each case times itself. None if pytest is still there long after the last one."""
+    while (code := child.wait(0.5)) is None:
+        watcher.poll()
+        if watcher.all_done_at and time.monotonic() > watcher.all_done_at + seconds_to_exit + _GRACE_SECONDS:
+            break
+    return code
+
+
+def _account_for_exit(journal: Journal, code: int | None, output: str, request: RunRequest) -> None:
+    """pytest ended outside any case."""
+    usage = re.search(r"^(?:ERROR|Exit|!+ _pytest.outcomes.Exit): (.*?)[ !]*$", output, re.M)
+    if code == _USAGE_ERROR and usage:
+        raise BadInput(usage[1])
+    if code is None or code < 0:
+        failure = Failure.of_exit(code, output, timed_out=code is None)
+        journal.add_result(Result("pytest, outside any case", "cpu", COLLECTION).failing(failure))
+        return
     run = journal.read()
-    if run.failures and (request.exit_first or not run.missing) and (run.planned or code == 1):
-        return False
-    return bool(run.missing) or code not in (0, _NOTHING_COLLECTED)
+    explained = run.failures and (request.exit_first or not run.missing) and (run.planned or code == 1)
+    if not explained and (run.missing or code not in (0, _NOTHING_COLLECTED)):
+        raise NotRun(f"pytest itself failed: {Failure.of_exit(code, output, expected=True).reason}")
 
 
 def _arguments(suite: Path, request: RunRequest, journal: Journal, scratch: Path) -> list[object]:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
+import re
 import shlex
 import shutil
 import tempfile
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from harness.errors import BadInput
@@ -13,19 +16,19 @@ from harness.records.journal import Journal
 from harness.records.result import PASS, Result
 from harness.records.signature import Failure
 from harness.records.target import CPU, Target, choose_targets
+from harness.running.exit_code import UNTESTED
 from harness.running.request import Progress, RunRequest
 from harness.stacks.stack import Stack
 from harness.system.hardware import this_machine
 from harness.system.processes import Child, module_command, read_log
 
 STAGE = "command"
-_NO_TESTS_SELECTED = 5
+_PYTEST_USAGE, _PYTEST_NO_TESTS = 4, 5
 
 
 def run_command(stack: Stack, suite: Path, request: RunRequest, journal: Journal, progress: Progress) -> None:
     """Once per target asked for. With none: on the GPUs if the stack can use them, else on the CPU."""
-    if not shutil.which(request.command[0], path=stack.variables["PATH"]):
-        raise BadInput(f"command not found, or not executable: {request.command[0]}")
+    _check_program(request.command[0], stack)
     if request.targets:
         targets = choose_targets(request.targets, len(this_machine().gpus))
     else:
@@ -73,8 +76,34 @@ def _run(stack: Stack, request: RunRequest, target: Target, case: Result, journa
         with Child(command, log, env=_variables(stack, request, target)) as child:
             code = child.wait(request.timeout)
     case = case.with_(seconds=round(time.monotonic() - started, 2))
+    output = read_log(log)
+    if reason := _why_untested(request.command, code, output):
+        return case.with_(reason=reason)
     if code == 0:
         return case.with_(status=PASS)
-    if code == _NO_TESTS_SELECTED and "pytest" in [Path(word).name for word in request.command[:3]]:
-        return case.with_(reason="pytest selected no test")
-    return case.failing(Failure.of_exit(code, read_log(log), timed_out=code is None, expected=True))
+    return case.failing(Failure.of_exit(code, output, timed_out=code is None, expected=True))
+
+
+def _why_untested(command: Sequence[str], code: int | None, output: str) -> str | None:
+    """Raises :class:`BadInput` where the command never started, which is no fault of the stack."""
+    is_pytest = "pytest" in [Path(word).name for word in command[:3]]
+    mistyped = re.search(r"^ERROR: .*", output, re.M) if is_pytest and code == _PYTEST_USAGE else None
+    if mistyped := mistyped or re.fullmatch(r".*: can't open file .*", output.strip()):
+        raise BadInput(mistyped[0])
+    if code == UNTESTED:
+        return f"the command exited with {UNTESTED}, which means that it could not test"
+    summary = output.strip().rpartition("\n")[2]
+    if is_pytest and (code == _PYTEST_NO_TESTS or (code == 0 and "skipped" in summary and "passed" not in summary)):
+        return "pytest ran no test"
+    return None
+
+
+def _check_program(name: str, stack: Stack) -> None:
+    """A script from another environment would run, and pass, without touching the stack."""
+    found = shutil.which(name, path=stack.variables["PATH"])
+    if not found:
+        raise BadInput(f"command not found, or not executable: {name}")
+    with open(found, "rb") as program:
+        python = re.match(rb"#! *(/\S*/python[\d.]*)\s", program.read(4096))
+    if python and Path(os.fsdecode(python[1])).parent.resolve() != stack.python.parent.resolve():
+        raise BadInput(f"{found} runs another Python than the stack's; add its package with --with, or use `python -m`")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from harness.errors import BadInput, NotRun
 from harness.records.journal import Journal
@@ -14,6 +15,8 @@ from harness.records.stack import Environment, Header, StackRun
 from harness.running.cases import run_cases
 from harness.running.command import run_command
 from harness.running.request import Progress, RunRequest
+from harness.stacks.cache import digest
+from harness.stacks.content import content_hash
 from harness.stacks.prepare import prepare, staged_suite
 from harness.stacks.spec import Interpreter, Spec
 from harness.stacks.stack import Stack
@@ -33,13 +36,14 @@ def run_stack(source: Spec | Interpreter, rerun: Sequence[str], request: RunRequ
         seed=request.seed,
         selection=request.selection(),
         suite=suite.name,
+        own_files=_hash_own_files(request),
         injected=request.inject,
     )
     earlier = _content(journal)
     try:
         _run(source, header, request, journal, progress)
     except NotRun as obstacle:
-        if not (request.resume and earlier) and _content(journal) == earlier:
+        if _content(journal) == earlier:  # this run has written nothing yet
             journal.begin(header)
         journal.end(str(obstacle))
     except BadInput:  # a mistyped argument must not cost the results that were there
@@ -62,9 +66,9 @@ def _run(source: Spec | Interpreter, header: Header, request: RunRequest, journa
     found = survey(stack.python, staged_suite(), stack.variables)
     _check_build(stack, found.environment)
 
-    if request.resume and _is_same_run(journal, header, found.environment):
+    if request.resume and _can_resume(journal, header, found.environment, progress):
         journal.drop_torn_line()
-        if journal.read().complete and not journal.read().obstacle:
+        if journal.read().complete:
             return
     else:
         journal.begin(header)
@@ -80,11 +84,26 @@ def _run(source: Spec | Interpreter, header: Header, request: RunRequest, journa
     journal.end()
 
 
-def _is_same_run(journal: Journal, header: Header, environment: Environment) -> bool:
+def _can_resume(journal: Journal, header: Header, environment: Environment, progress: Progress) -> bool:
     if not journal.path.exists():
         return False
     earlier = journal.read()
-    return dataclasses.replace(earlier.header, started=header.started) == header and earlier.environment == environment
+    before = {**dataclasses.asdict(earlier.header), "environment": earlier.environment, "started": header.started}
+    changed = [
+        key for key, value in {**dataclasses.asdict(header), "environment": environment}.items() if before[key] != value
+    ]
+    if changed:
+        progress.say(f"starting afresh, since these have changed: {', '.join(changed)}")
+    return not changed and not earlier.obstacle
+
+
+def _hash_own_files(request: RunRequest) -> str:
+    paths = [
+        *request.case_folders,
+        *request.input_folders,
+        *([Path(request.inject.rpartition(":")[0])] if request.inject else []),
+    ]
+    return digest([content_hash(path) for path in paths]) if paths else ""
 
 
 def _check_build(stack: Stack, environment: Environment) -> None:

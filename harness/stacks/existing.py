@@ -12,11 +12,26 @@ from packaging.version import Version
 
 from harness.errors import BadInput, NotRun
 from harness.stacks.cache import cached, digest
+from harness.stacks.content import content_hash
 from harness.stacks.lock import TEST_TOOLS
-from harness.stacks.spec import Interpreter, requirement_name
+from harness.stacks.spec import Interpreter, requirement_name, without_credentials
 from harness.stacks.stack import Stack
 from harness.stacks.uv import Unreachable, requirements_file, source_options, uv
 from harness.system.survey import survey
+
+# PYTHONPATH would put our folder before the interpreter's own packages, and into any other Python too.
+_HOOK = """\
+import importlib, os, site, sys
+hook = os.path.dirname(__file__)
+sys.path[:] = [entry for entry in sys.path if entry != hook]
+if sys.prefix == {prefix!r}:
+    site.addsitedir(os.path.dirname(hook))
+ours = sys.modules.pop("sitecustomize")
+try:
+    importlib.import_module("sitecustomize")
+except ImportError:
+    sys.modules["sitecustomize"] = ours
+"""
 
 
 def adopt(interpreter: Interpreter, suite: Path, say: Callable[[str], None]) -> Stack:
@@ -34,12 +49,14 @@ def adopt(interpreter: Interpreter, suite: Path, say: Callable[[str], None]) -> 
     if wanted:
 
         def install(folder: Path) -> None:
-            say(f"installing {', '.join(wanted)} beside it")
+            say(without_credentials(f"installing {', '.join(wanted)} beside it"))
             _install_beside(python, wanted, installed, folder)
+            (folder / "_hook").mkdir()
+            (folder / "_hook" / "sitecustomize.py").write_text(_HOOK.format(prefix=found.prefix), "utf-8")
 
-        local = [os.stat(text).st_mtime_ns for text in wanted if text.startswith("/")]
+        local = [content_hash(Path(text)) for text in wanted if text.startswith("/")]
         beside = cached("beside", digest(python, found.environment.versions, installed, wanted, local), install)
-        variables["PYTHONPATH"] = os.pathsep.join([*found.path, str(beside)])
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(beside / "_hook"), os.environ.get("PYTHONPATH")]))
     commands = cached("commands", digest(python), lambda folder: _write_commands(python, folder))
     folders = [commands, python.parent, *([beside / "bin"] if wanted else [])]
     variables["PATH"] = os.pathsep.join([*map(str, folders), *os.get_exec_path()])
@@ -54,8 +71,9 @@ def _write_commands(python: Path, folder: Path) -> None:
 
 
 def _install_beside(python: Path, wanted: list[str], installed: dict[str, str], folder: Path) -> None:
-    options = ["--python", python, *source_options()]
+    options: list[object] = ["--python", python, *source_options()]
     missing = _missing(wanted, installed, options)
+    options += [f"--refresh-package={requirement_name(text)}" for text in missing if "@ file:" in text]
     if missing:
         uv("pip", "install", "--no-deps", "--target", folder, "-r", requirements_file(folder, missing), *options)
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import html
+import http.client
 import platform
 import re
 import ssl
 import urllib.request
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from urllib.parse import unquote, urljoin
+from urllib.parse import unquote, urljoin, urlsplit
 
 from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
@@ -18,7 +20,7 @@ from packaging.version import Version
 
 from harness.errors import NotRun
 from harness.stacks.pip_settings import PipSettings
-from harness.stacks.spec import LATEST, Spec, pin
+from harness.stacks.spec import LATEST, Spec, pin, without_credentials
 from harness.stacks.torch_builds import default_cuda
 from harness.stacks.uv import Unreachable
 
@@ -89,6 +91,15 @@ def _file_name(url: str) -> str:
     return unquote(url.partition("#")[0].rpartition("/")[2])
 
 
+def _request(url: str) -> urllib.request.Request:
+    """urllib would take a password in the URL for a port."""
+    request, parts = urllib.request.Request(without_credentials(url)), urlsplit(url)
+    if parts.username:
+        token = base64.b64encode(unquote(f"{parts.username}:{parts.password or ''}").encode()).decode()
+        request.add_unredirected_header("Authorization", f"Basic {token}")
+    return request
+
+
 def _links(source: str) -> Iterator[str]:
     path = Path(unquote(source.removeprefix("file://")) if source.startswith("file:") else source)
     if "://" not in str(path) and path.is_dir():
@@ -97,8 +108,8 @@ def _links(source: str) -> Iterator[str]:
     url = source if "://" in source else path.absolute().as_uri()
     try:
         context = ssl.create_default_context(cafile=PipSettings.load().variables().get("SSL_CERT_FILE"))
-        with urllib.request.urlopen(url, timeout=60, context=context) as response:
+        with urllib.request.urlopen(_request(url), timeout=60, context=context) as response:
             page = response.read().decode("utf-8", "replace")
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, http.client.HTTPException) as error:
         raise Unreachable(f"could not download k2's list of wheels: {error}") from None
     yield from (urljoin(url, html.unescape(link)) for link in re.findall(r"""href=["']([^"']+)""", page))

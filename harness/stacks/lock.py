@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import hashlib
 import json
 import os
 import tempfile
@@ -18,6 +17,7 @@ from packaging.version import Version
 from harness.errors import NotRun
 from harness.stacks._toml import tomllib
 from harness.stacks.cache import cache_folder, digest
+from harness.stacks.content import content_hash
 from harness.stacks.k2_wheels import correct_wheel, k2_requirement
 from harness.stacks.pythons import Python
 from harness.stacks.spec import LATEST, Spec, pin, requirement_name
@@ -32,7 +32,6 @@ _UNDECLARED = [
     ("numba", "0.55", "numpy<1.24"),
     ("numba", "0.57", "setuptools<70"),
 ]
-_NOT_SOURCE = {"build", "dist", "__pycache__"}
 
 
 @dataclass(frozen=True)
@@ -129,25 +128,6 @@ def _pin(package: dict[str, Any], python: Python, base: Path) -> Pin:
 
 
 def _rehashed(one: Pin) -> Pin:
-    if not (one.url or "").startswith("file://"):
+    if not (one.url and one.url.startswith("file://")):
         return one
-    path, content = Path(unquote((one.url or "").removeprefix("file://"))), hashlib.sha256()
-    for file in _source_files(path) if path.is_dir() else [path]:
-        content.update(b"" if file == path else os.fsencode(file.relative_to(path)))
-        with contextlib.suppress(FileNotFoundError), file.open("rb") as stream:
-            while chunk := stream.read(2**20):
-                content.update(chunk)
-    return dataclasses.replace(one, content=content.hexdigest())
-
-
-def _source_files(checkout: Path) -> list[Path]:
-    files = []
-    for folder, folders, names in os.walk(checkout):
-        folders[:] = [
-            name
-            for name in folders
-            if not (name.startswith(".") or name.endswith(".egg-info") or name in _NOT_SOURCE or name == "harness-out")
-            and not Path(folder, name, "pyvenv.cfg").exists()
-        ]
-        files += [Path(folder, name) for name in names]
-    return sorted(file for file in files if file.is_file())
+    return dataclasses.replace(one, content=content_hash(Path(unquote(one.url.removeprefix("file://")))))

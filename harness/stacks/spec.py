@@ -113,7 +113,7 @@ def _extended(name: str, requirements: Sequence[str]) -> str:
 
 
 def without_credentials(text: str) -> str:
-    return re.sub(r"(?<=://)[^/@\s]+@", "", text)
+    return re.sub(r"(?<=://)[^/@\s\"]+@", "", text)
 
 
 def pin(name: str, version: str) -> str:

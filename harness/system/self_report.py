@@ -60,7 +60,7 @@ def main(output: str, *modules: str) -> None:
         def say(**facts: Any) -> None:
             stream.write(json.dumps(facts) + "\n")
 
-        say(versions={"python": platform.python_version()}, packages=installed_packages(), path=sys.path[1:])
+        say(versions={"python": platform.python_version()}, packages=installed_packages(), prefix=sys.prefix)
         for name in modules:
             say(importing=name)
             say(importing=None, **describe(name))

@@ -22,12 +22,12 @@ _SECONDS = 600  # a first import from a network file system takes minutes
 class Survey:
     environment: Environment = field(default_factory=Environment)
     failures: list[Result] = field(default_factory=list)
-    path: list[str] = field(default_factory=list)
+    prefix: str = ""
 
     def _add(self, facts: Mapping[str, Any]) -> None:
         for name in ("versions", "loaded_from", "packages"):
             getattr(self.environment, name).update(facts.get(name, {}))
-        self.path = facts.get("path", self.path)
+        self.prefix = facts.get("prefix", self.prefix)
         if "failure" in facts:
             self._add_failure(Result.from_json(facts["failure"]))
 

@@ -190,13 +190,15 @@ def namedtuple_batch_becomes_plain_tuple() -> None:
         return lambda *args, **kwargs: plain(real(*args, **kwargs))
 
     parallel = torch.nn.parallel
-    modules = [m for name, m in sys.modules.items() if name.startswith(("torch.nn.", "torch.utils.", "torch.distr"))]
-    real: Any
+    modules: list[Any] = [
+        m for name, m in sys.modules.items() if name.startswith(("torch.nn.", "torch.utils.", "torch.distr"))
+    ]
     for real in (torch.utils.data.default_collate, pin_memory, parallel.scatter, parallel.gather, _recursive_to):
         walker = broken(real)
         for module in modules:  # torch imports these by name in several places
-            if getattr(module, "__dict__", {}).get(real.__name__) is real:
-                setattr(module, real.__name__, walker)
+            name = real.__name__
+            if getattr(module, "__dict__", {}).get(name) is real:
+                setattr(module, name, walker)
 
 
 @fault("ddp")

@@ -28,11 +28,12 @@ def ctc_backward_ignores_each_utterances_weight() -> None:
 @fault(*_TORCH_CTC)
 def ctc_of_an_empty_target_is_zero() -> None:
     """The cost of its blanks is dropped."""
+    import torch
     from torch.nn import functional
 
     @instead_of(functional, "ctc_loss")
     def _(real: Any, log_probs: Any, targets: Any, lengths: Any, target_lengths: Any, **options: Any) -> Any:
-        return real(log_probs, targets, lengths, target_lengths, **options) * (target_lengths > 0)
+        return real(log_probs, targets, lengths, target_lengths, **options) * (torch.as_tensor(target_lengths) > 0)
 
 
 @fault(*_TORCH_CTC)
@@ -56,7 +57,7 @@ def ctc_int32_lengths_are_one_short() -> None:
         return real(
             log_probs,
             targets,
-            (lengths - 1).clamp(min=1) if lengths.dtype == torch.int32 else lengths,
+            (lengths - 1).clamp(min=1) if getattr(lengths, "dtype", None) == torch.int32 else lengths,
             *rest,
             **options,
         )
