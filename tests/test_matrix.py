@@ -46,6 +46,10 @@ def test_a_file_as_windows_saves_it(encoding, newline):
     assert Matrix.load(Path("saved.toml")) == Matrix.load(write("clean.toml", OWN))
 
 
+def test_a_file_as_pasted_from_a_page():
+    assert Matrix.load(write("pasted.toml", f'```toml\nformat = "1"\n{OWN}```\n')) == Matrix.load(write("m.toml", OWN))
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import sys
 from dataclasses import dataclass
@@ -82,7 +83,7 @@ def _runs_on(spec: Spec, gpu: Gpu, driver: str | None) -> bool:
 
 
 def _read(path: Path) -> tuple[dict[str, Spec], bool]:
-    text = read_text(path)
+    text = re.sub(r"^ *```\w* *$", "", read_text(path), flags=re.M)  # pasted with its Markdown fence
     try:
         return _parse(tomllib.loads(text), path.parent)
     except (tomllib.TOMLDecodeError, BadInput) as error:
@@ -92,7 +93,7 @@ def _read(path: Path) -> tuple[dict[str, Spec], bool]:
 
 def _parse(document: dict[str, Any], folder: Path) -> tuple[dict[str, Spec], bool]:
     keys = ["format", "extend", "stacks"]
-    if document.get("format", FORMAT) != FORMAT:
+    if str(document.get("format", FORMAT)) != str(FORMAT):
         raise BadInput(f"format {document['format']!r} is not {FORMAT}; a newer file needs a newer harness")
     for key in document.keys() - set(keys):
         raise BadInput(f"unknown key {key!r}{did_you_mean(key, keys)}")
