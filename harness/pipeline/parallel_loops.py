@@ -24,6 +24,17 @@ from harness.system.injection import inject_fault
 REPLICAS = 2
 
 
+class _ByColumns(nn.Module):
+    """Takes a batch's tensors one by one: torch 1.7 scatters a NamedTuple into plain tuples."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, *columns: Tensor) -> Tensor:
+        return self.model(Batch(*columns))
+
+
 def _gpus(on: Place) -> list[int]:
     """This one and the next, which is the same where there is only one."""
     first = torch.device(on.device).index
@@ -48,22 +59,22 @@ def _copies_on_the_cpu() -> Iterator[None]:
         yield
 
 
-def _replicated_on_the_cpu(model: nn.Module) -> Callable[[Batch], Tensor]:
-    def forward(batch: Batch) -> Tensor:
+def _replicated_on_the_cpu(model: nn.Module) -> Callable[..., Tensor]:
+    def forward(*columns: Tensor) -> Tensor:
         with _copies_on_the_cpu():
-            shards = nn.parallel.scatter(batch, list(range(REPLICAS)))
+            shards = nn.parallel.scatter(columns, list(range(REPLICAS)))
             replicas = nn.parallel.replicate(model, list(range(len(shards))))
-        return torch.cat([replica(shard) for replica, shard in zip(replicas, shards)])
+        return torch.cat([replica(*shard) for replica, shard in zip(replicas, shards)])
 
     return forward
 
 
 def data_parallel(on: Place, **data: np.ndarray) -> dict[str, Any]:
     model = learner(on)
-    optimizer = adam(model)
-    forward = _replicated_on_the_cpu(model) if on.device == "cpu" else nn.DataParallel(model, _gpus(on))
+    optimizer, module = adam(model), _ByColumns(model)
+    forward = _replicated_on_the_cpu(module) if on.device == "cpu" else nn.DataParallel(module, _gpus(on))
     for batch in batches(on, **data):
-        step(model, optimizer, forward(batch))
+        step(model, optimizer, forward(*batch))
     return update_of(on, snapshot(model))
 
 
@@ -78,13 +89,15 @@ def _rank(rank: int, devices: list[str], folder: Path, data: dict[str, np.ndarra
     store = distributed.FileStore(str(folder / "store"), REPLICAS)
     distributed.init_process_group("nccl" if on_gpu else "gloo", store=store, rank=rank, world_size=REPLICAS)
     model = learner(on)
-    shared = nn.parallel.DistributedDataParallel(model, device_ids=[torch.device(on.device).index] if on_gpu else None)
+    shared = nn.parallel.DistributedDataParallel(
+        _ByColumns(model), device_ids=[torch.device(on.device).index] if on_gpu else None
+    )
     optimizer = adam(model)
     for batch in batches(on, **data):
         has_share = rank < len(batch.lengths)
         # A rank with no utterance must still join the reduction. DDP averages where the plain run sums.
-        shard = Batch(*(column[rank::REPLICAS] for column in batch)) if has_share else batch
-        step(model, optimizer, shared(shard) * (REPLICAS if has_share else 0))
+        shard = [column[rank::REPLICAS] for column in batch] if has_share else batch
+        step(model, optimizer, shared(*shard) * (REPLICAS if has_share else 0))
     torch.save(snapshot(model), folder / f"{rank}.pt")
     distributed.destroy_process_group()
 

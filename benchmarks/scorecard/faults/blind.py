@@ -214,6 +214,8 @@ def ddp_leaves_last_bucket_element_unreduced() -> None:
         head = flat[:-1].div_(group.size())
         return torch.distributed.all_reduce(head, group=group, async_op=True).get_future().then(lambda _: flat)
 
+    reduce_short.__annotations__ = {}  # DDP refuses a hook with any but its own
+
     def init(self: Any, *args: Any, **kwargs: Any) -> Any:
         real(self, *args, **kwargs)
         self.register_comm_hook(self.process_group, reduce_short)

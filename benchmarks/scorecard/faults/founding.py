@@ -73,7 +73,7 @@ def scatter_makes_an_empty_shard() -> None:
     @instead_of(parallel, "scatter")
     def _(real: Any, batch: Any, devices: Any, *rest: Any) -> Any:
         shards = list(real(batch, devices, *rest))
-        return shards + [type(batch)(*(column[:0] for column in batch))] * (len(devices) - len(shards))
+        return shards + [tuple(column[:0] for column in batch)] * (len(devices) - len(shards))
 
 
 @fault("k2-top-sort", "k2-scores", "k2-nbest", "k2-rescoring")
