@@ -24,17 +24,19 @@ JUDGED = """
     from harness.testing import Budget, NotRun
 
     CALLS = itertools.count()
-    X, BUDGET = {"x": np.arange(4.0)}, Budget(mean=1e-6, worst=1e-5)
+    X, BUDGET = {"x": np.arange(4.0)}, Budget(mean=1e-6, worst=1e-5, dtype="float64")
 
     def double(on, x): return {"y": 2 * x}
     def wrong_on_stand_in(on, x): return {"y": 2 * x + (os.environ.get("ATEN_CPU_CAPABILITY") == "default")}
     def wrong_at_first(on, x): return {"y": 2 * x + (next(CALLS) == 0)}
+    def wrong_type(on, x): return {"y": np.float32(2 * x)}
     def unsupported(on, x): raise NotRun("no such operator")
     def overflowed(on, x): raise RuntimeError("CUDA out of memory. Tried to allocate 17179869182.18 GiB")
     def greedy(on, x): raise RuntimeError("CUDA out of memory. Tried to allocate 2 GiB")
 
     @pytest.mark.stage("doubling")
-    @pytest.mark.parametrize("function", [double, wrong_on_stand_in, wrong_at_first, unsupported, greedy, overflowed])
+    @pytest.mark.parametrize("function", [double, wrong_on_stand_in, wrong_at_first, unsupported, greedy, overflowed,
+                                          wrong_type])
     def test_it(function, target): target.check(function, X, expected={"y": 2 * X["x"]}, budget=BUDGET)
 
     def test_assertion(): assert 1 == 2
@@ -51,7 +53,7 @@ def test_judging_names_the_side_that_is_wrong():
     outcome = run_own_cases(JUDGED)
     results = {(r["case"].partition("::")[2], r["target"]): r for r in outcome.stack["results"]}
     on_stand_in = {case: result["status"] for (case, target), result in results.items() if target == "cpu-scalar"}
-    assert list(on_stand_in.values()) == ["pass", "mismatch", "flaky", "not-run", "not-run", "error"]
+    assert list(on_stand_in.values()) == ["pass", "mismatch", "flaky", "not-run", "not-run", "error", "mismatch"]
     wrong = results["test_it[wrong_on_stand_in]", "cpu-scalar"]
     assert wrong["reason"].startswith("cpu-scalar (stand-in) is wrong in y: 1 at [0], expected 0")
     assert wrong["reason"].endswith("cpu agrees with the referee")

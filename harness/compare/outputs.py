@@ -25,6 +25,13 @@ def compare(got: Any, want: Any, budgets: Budgets) -> list[Finding]:
     return list(_walk(got, want, budgets, ""))
 
 
+def of_any_type(budgets: Budgets) -> Budgets:
+    """For comparing two runs, which agree even if both give the wrong float type."""
+    if isinstance(budgets, Mapping):
+        return {name: dataclasses.replace(budget, dtype=None) for name, budget in budgets.items()}
+    return budgets and dataclasses.replace(budgets, dtype=None)
+
+
 def first_fault(findings: list[Finding]) -> Finding | None:
     return next((finding for finding in findings if finding.fault), None)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,10 @@ from harness.pipeline.place import Place
 
 # TorchScript profiles the first calls, and fuses kernels only after them.
 _WARM_UP = 3
+_UNSUPPORTED = (
+    r"No working C\+\+ compiler|Failed to find C compiler|Cannot find a working triton|too old to be supported"
+    r"|Python 3\.\d+\+? not yet supported|not supported on Python 3\.\d+"
+)
 
 
 def _warmed(encoder: Any, *inputs: Tensor) -> dict[str, Tensor]:
@@ -37,8 +42,11 @@ def compiled(on: Place, features: np.ndarray, num_frames: np.ndarray) -> dict[st
         raise NotRun("this torch has no torch.compile")
     try:
         torch.compile(lambda x: x.sin() + 1)(on.tensor(features))
-    except Exception as error:  # no C++ compiler, no Triton, or a Python that is too new
-        raise NotRun(f"torch.compile cannot compile even sin(x) + 1 here ({type(error).__name__})") from error
+    except Exception as error:
+        lacking = re.search(_UNSUPPORTED, str(error))
+        if not lacking:
+            raise
+        raise NotRun(f"torch.compile cannot work here: {lacking[0]}") from error
     return _warmed(torch.compile(trained_model(on).encoder), on.tensor(features), on.tensor(num_frames))
 
 

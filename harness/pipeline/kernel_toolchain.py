@@ -13,6 +13,8 @@ from harness.pipeline.numba_rnnt import gradient_kernel, wavefront_kernel
 from harness.pipeline.place import Place
 from harness.pipeline.spec_augment import mask_kernel
 
+# By name, since they move between releases. Any other failure on an empty kernel is a broken compiler.
+_TOOLKIT_ERRORS = r"(Cuda|Nvvm)SupportError|CudaRuntimeAPIError|DynamicLibNotFoundError|OSError"
 _RNNT = (float32[:, :, :, ::1], int64[::1], int64[:, ::1], int64[::1], float32[:, :, :, ::1])
 _KERNELS = {
     "mask": (mask_kernel, (float32[:, :, ::1], int64[::1], int32[:, :, ::1], int32[:, :, ::1])),
@@ -37,8 +39,10 @@ def compile_to_ptx(on: Place) -> dict[str, Any]:
         raise NotRun("Numba finds no NVVM")
     try:
         cuda.compile_ptx(lambda: None, (), cc=(7, 5))
-    except Exception as error:  # old releases ask the runtime or the driver for its version
-        raise NotRun(f"Numba compiles no PTX here, not even of an empty kernel ({type(error).__name__})") from error
+    except Exception as error:
+        if not re.match(_TOOLKIT_ERRORS, type(error).__name__):
+            raise
+        raise NotRun(f"this Numba needs a CUDA runtime or a driver to compile ({type(error).__name__})") from error
     compiled = {
         name: cuda.compile_ptx(kernel.py_func, types, cc=(7, 5))[0] for name, (kernel, types) in _KERNELS.items()
     }

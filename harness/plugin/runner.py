@@ -8,7 +8,7 @@ import pickle
 from typing import Any, Callable, Mapping, Sequence, Union
 
 from harness.compare.budget import Finding
-from harness.compare.outputs import Budgets, compare, first_fault
+from harness.compare.outputs import Budgets, compare, first_fault, of_any_type
 from harness.errors import NotRun
 from harness.plugin.flight import Flight
 from harness.plugin.target_process import TargetProcesses
@@ -73,7 +73,7 @@ class TargetRunner:
         got = self.run(function, inputs)
         findings = compare(got, expected, budget)
         on_cpu = self._on_cpu(function, inputs, got)
-        apart = compare(got, on_cpu, budget) if on_cpu is not None and self._target != CPU else None
+        apart = compare(got, on_cpu, of_any_type(budget)) if on_cpu is not None and self._target != CPU else None
         self._measure(findings, apart)
         fault = first_fault(findings)
         if fault is None:
@@ -84,7 +84,7 @@ class TargetRunner:
             reason += "; cpu is wrong too" if cpu_wrong else "; cpu agrees with the referee"
         for _ in range(_REPEATS_OF_A_MISMATCH):
             again = self.run(function, inputs)
-            if first_fault(compare(again, got, budget)):
+            if first_fault(compare(again, got, of_any_type(budget))):
                 raise self._failure(fault, f"differs from itself between runs; in one, {reason}", "flaky")
         raise self._failure(fault, reason, "mismatch")
 
