@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,6 +28,7 @@ class Cell:
     """The cases of one stage on one target."""
 
     results: Sequence[Result]
+    footnotes: Mapping[str, int]
 
     @property
     def status(self) -> str:
@@ -36,7 +37,8 @@ class Cell:
     @property
     def text(self) -> str:
         if self.status == NOT_RUN:
-            return f"not run: {self.results[0].reason}"
+            reason = self.results[0].reason or ""
+            return f"not run ({self.footnotes[reason]})" if reason in self.footnotes else f"not run: {reason}"
         count = sum(result.status == self.status for result in self.results)
         return self.status if count == len(self.results) else f"{self.status} {count}/{len(self.results)}"
 
@@ -59,13 +61,22 @@ class Summary:
         return sorted(map(Target.named, names), key=lambda target: (target.is_gpu, target.is_stand_in))
 
     @cached_property
+    def footnotes(self) -> dict[str, int]:
+        """Each reason for not running that is too long for a cell, and its number."""
+        reasons = dict.fromkeys(result.reason or "" for result in self.run.results if not result.ran)
+        return {reason: number for number, reason in enumerate((one for one in reasons if one != "no GPU"), 1)}
+
+    @cached_property
     def grid(self) -> dict[str, list[Cell | None]]:
         """By stage, a cell per target; None where the stage has no case for that target."""
         cells: dict[str, dict[str, list[Result]]] = collections.defaultdict(lambda: collections.defaultdict(list))
         for result in self.run.results:
             cells[result.stage][result.target].append(result)
         names = [str(target) for target in self.targets]
-        return {stage: [Cell(row[name]) if name in row else None for name in names] for stage, row in cells.items()}
+        return {
+            stage: [Cell(row[name], self.footnotes) if name in row else None for name in names]
+            for stage, row in cells.items()
+        }
 
     @cached_property
     def causes(self) -> list[Cause]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 
 from rich import box
 from rich.console import Console
@@ -44,15 +45,28 @@ def print_report(console: Console, summaries: Sequence[Summary]) -> None:
         console.print(text(f"{run.header.name}: "), verdict, text(f", {detail}"), sep="", soft_wrap=True)
 
 
+def _print_grid(console: Console, summary: Summary) -> None:
+    """To save width, a stand-in or a precision on which nothing ran gets a line in place of a column."""
+    covered = summary.run.targets_covered
+    shown = [str(target) in covered or not (target.is_stand_in or target.mode) for target in summary.targets]
+    grid = table("stage", *(target.label for target in compress(summary.targets, shown)))
+    for stage, cells in summary.grid.items():
+        grid.add_row(text(stage), *(text(cell.text, cell.status) if cell else "" for cell in compress(cells, shown)))
+    console.print(grid)
+    lines = [f"({number}) {reason}" for reason, number in summary.footnotes.items()]
+    for index, target in enumerate(summary.targets):
+        if not shown[index]:
+            lines.append(f"{target.label}: {next(cell.text for row in summary.grid.values() if (cell := row[index]))}")
+    for line in lines:
+        console.print(text(line, "not-run"), soft_wrap=True)
+
+
 def _print_stack(console: Console, summary: Summary) -> None:
     console.print()
     console.print(text(summary.run.header.name), style="bold", soft_wrap=True)
     console.print(text("; ".join(filter(None, [summary.versions, summary.hardware]))), soft_wrap=True)
     if summary.grid:
-        grid = table("stage", *(target.label for target in summary.targets))
-        for stage, cells in summary.grid.items():
-            grid.add_row(text(stage), *(text(cell.text, cell.status) if cell else "" for cell in cells))
-        console.print(grid)
+        _print_grid(console, summary)
     for note in summary.notes:
         console.print(text(note), soft_wrap=True)
     for cause in summary.causes[:_CAUSES_SHOWN]:
