@@ -32,7 +32,9 @@ class _ByColumns(nn.Module):
         self.model = model
 
     def forward(self, *columns: Tensor) -> Tensor:
-        return self.model(Batch(*columns))
+        shard = Batch(*columns)
+        # Each replica trims its own padding, as recipes' do. That is what an empty shard breaks.
+        return self.model(shard._replace(encoded=shard.encoded[:, : max(shard.lengths.tolist())]))
 
 
 def _gpus(on: Place) -> list[int]:
