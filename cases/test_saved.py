@@ -1,5 +1,7 @@
 """Every file in ``fixtures/`` and in ``--inputs`` folders, through the stages that take its kind."""
 
+import dataclasses
+
 import numpy as np
 
 from cases.marks import case
@@ -47,17 +49,33 @@ def pytest_generate_tests(metafunc):
 
 
 def test_lattice(stage, path, target):
+    lattice = read_fixture(path)
+    if not all((fsa.scores < np.inf).all() for fsa in lattice.fsas):
+        raise NotRun("the lattice itself holds scores that are NaN or +inf")
     try:
-        agrees_with_referee(target, stage, {"lattice": read_fixture(path)})
+        agrees_with_referee(target, stage, {"lattice": lattice})
     except Cyclic:
         raise NotRun("the referee cannot score an FSA with a cycle") from None
+
+
+def sensitivity(outputs):
+    """A quiet bin carries the rounding of its frame's loudest one: the ratio of their amplitudes."""
+    frames = np.concatenate([rows[:count] for rows, count in zip(outputs["features"], outputs["num_frames"])])
+    return np.exp((frames.max(-1, keepdims=True) - frames) / 2)
 
 
 def test_audio(stage, path, target):
     waves, num_samples = pad([read_fixture(path)], np.float32)
     if num_samples[0] < features.WINDOW:
         raise NotRun("the audio is shorter than one frame")
-    agrees_with_referee(target, stage, {"waves": waves, "num_samples": num_samples})
+    inputs = {"waves": waves, "num_samples": num_samples}
+    answer = features.log_mel(**inputs)
+    # Our own clips set the budget, and it grows where this audio is more sensitive than they are.
+    own, usual, base = sensitivity(answer), sensitivity(golden("features")), budgets("fp32", "features")["features"]
+    budget = dataclasses.replace(
+        base, mean=base.mean * max(1, own.mean() / usual.mean()), worst=base.worst * max(1, own.max() / usual.max())
+    )
+    target.check(stage.reference, inputs, expected=answer, budget={"features": budget})
 
 
 def test_example(stage, path, target):

@@ -3,8 +3,10 @@
 import json
 import shutil
 import sys
+import wave
 from pathlib import Path
 
+import numpy as np
 import pytest
 from uv import find_uv_bin
 
@@ -172,3 +174,13 @@ def test_a_ladder_reports_the_exact_size():
     )
     outcome = run(K2, f"--inject={fault}:from_300_states", "--target=cpu", "-k", "test_ladder and arc-sort-states")
     assert outcome.failures[0]["reason"].startswith("first fails at states 300: cpu is wrong in sorted")
+
+
+def test_dropped_speech_and_a_pure_tone_raise_no_false_alarm():
+    Path("audio").mkdir()
+    shutil.copy(ROOT / "fixtures/audio/cards-002.wav", "audio")
+    with wave.open("audio/tone.wav", "wb") as tone:
+        tone.setparams((1, 2, 16000, 0, "NONE", ""))
+        tone.writeframes((30000 * np.sin(np.arange(16000) * 0.17)).astype("<i2").tobytes())
+    results = run(K2, "--inputs=audio", "--target=cpu", "-k", "test_audio and features").stack["results"]
+    assert [result["errors"]["used"] < 0.3 for result in results] == [True, True]

@@ -166,6 +166,6 @@ def test_array_files_round_trip_to_the_same_bytes():
 
 
 def test_only_notes_and_litter_are_passed_over():
-    for name in ("a/b.pt", "c.txt", "README", "notes.md", ".DS_Store", "a/._b.pt", "Thumbs.db"):
+    for name in ("model/b.pt", "c.txt", "README", "notes.md", ".DS_Store", "a/._b.pt", "Thumbs.db"):
         write(Path("inputs", name), "")
-    assert find_fixtures(Path("inputs")) == [Path("inputs/a/b.pt"), Path("inputs/c.txt")]
+    assert find_fixtures(Path("inputs")) == [Path("inputs/c.txt"), Path("inputs/model/b.pt")]

@@ -13,11 +13,12 @@ from harness.formats.batch import Batch
 from harness.formats.example import Example, is_example
 from harness.formats.lattice import Lattice
 from harness.formats.torch_file import read_torch_file
+from harness.layout import FIXTURES
 
 Fixture = Union[Lattice, Batch, Example, np.ndarray]
 
-_OWN = {"codecs", "golden", "model", "manifest.json", "transcripts.txt", "__pycache__"}
-_LITTER = {"Thumbs.db", "desktop.ini"}
+_OWN = {"codecs", "golden", "model", "manifest.json", "transcripts.txt"}
+_LITTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
 
 
 def find_fixtures(folder: Path) -> list[Path]:
@@ -25,9 +26,9 @@ def find_fixtures(folder: Path) -> list[Path]:
 
     def is_input(path: Path) -> bool:
         parts = path.relative_to(folder).parts
-        ours = parts[0] in _OWN or parts[-1] in _OWN | _LITTER
+        ours = folder == FIXTURES and (parts[0] in _OWN or parts[-1] in _OWN)
         note = path.suffix == ".md" or path.name.upper().startswith(("LICENSE", "README"))
-        return path.is_file() and not (ours or note or any(part.startswith(".") for part in parts))
+        return path.is_file() and not (ours or note or any(part.startswith(".") or part in _LITTER for part in parts))
 
     return sorted(filter(is_input, folder.rglob("*")))
 
