@@ -10,6 +10,7 @@ from harness.formats.batch import Batch, pad
 from harness.formats.example import Example
 from harness.formats.fixture import read_fixture
 from harness.formats.lattice import Lattice
+from harness.layout import FIXTURES
 from harness.oracles import features
 from harness.oracles.fsa import Cyclic
 from harness.pipeline import problems
@@ -26,7 +27,7 @@ def solving(*wanted):
 
 
 # The pipeline's own cases cover these.
-CLIPS = {f"audio/{name}.wav" for name in transcripts()}
+CLIPS = {FIXTURES / "audio" / f"{name}.wav" for name in transcripts()}
 TAKES = {
     "test_lattice": (Lattice, solving(*problems.ON_ANY_LATTICE)),
     "test_batch": (Batch, [STAGES["encoder"], *solving(problems.CTC)]),
@@ -42,7 +43,7 @@ def pytest_generate_tests(metafunc):
         [
             case(stage, saved.path, label=saved.name, traits=set(stage.traits) - {MIXED_PRECISION})
             for saved in metafunc.config.stash[SAVED_INPUTS]
-            if saved.kind is kind and saved.name not in CLIPS
+            if saved.kind is kind and saved.path not in CLIPS
             for stage in stages or [STAGES[saved.stage]]
         ],
     )
