@@ -50,12 +50,14 @@ class Recorder:
         with self.flight.watched():
             report = (yield).get_result()
         self.flight.land()
-        absent = _ABSENT.match(Failure.of_exit(1, str(report.longrepr), expected=True).reason)
-        if report.failed and absent:
-            report.outcome, report.longrepr = "skipped", (str(collector.path), 0, f"{absent[1]} is not installed")
         if report.failed:
-            self._journal.add_result(self.flight.case.failing(Failure.of_exit(1, str(report.longrepr), expected=True)))
-        elif report.skipped:
+            failure = Failure.of_exit(1, str(report.longrepr), expected=True)
+            absent = _ABSENT.match(failure.reason)
+            if absent:
+                report.outcome, report.longrepr = "skipped", (str(collector.path), 0, f"{absent[1]} is not installed")
+            else:
+                self._journal.add_result(self.flight.case.failing(failure))
+        if report.skipped:
             self._journal.add_result(self.flight.case.with_(reason=report.longrepr[2].replace("Skipped: ", "", 1)))
 
     @pytest.hookimpl(hookwrapper=True)
