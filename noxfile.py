@@ -4,6 +4,7 @@
 #     "nox>=2025.2.9",
 #     "filelock>=3.12",
 #     "jinja2>=3.1",
+#     "numpy>=1.23",
 #     "packaging>=24",
 #     "platformdirs>=4",
 #     "rich>=13.7",

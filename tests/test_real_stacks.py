@@ -111,7 +111,7 @@ def test_installed_outside_the_checkout(source):
     assert call(uv, "pip", "install", "--python=tool", requirement).code == 0
     shutil.rmtree("copy")
     site = next(Path("tool").glob("lib/*/site-packages"))
-    assert not {"cases", "fixtures", "numpy"} & {path.name for path in site.iterdir()}
+    assert not {"cases", "fixtures"} & {path.name for path in site.iterdir()}
 
     selection = ["-k", "k2-hlg-decode or k2-top-sort", "--depth=quick", "--target=cpu", "--json"]
     outcome = call("tool/bin/harness", "run", f"--stack={python_of('torch1.13-k2')}", *selection)

@@ -7,7 +7,10 @@ from pathlib import Path
 
 from harness.layout import CASES, FIXTURES, PACKAGE
 
-_CONTROLLER_ONLY = {"cli", "stacks", "running", "report", "golden", "_suite", "__main__.py"}
+_CONTROLLER_ONLY = {
+    *("bisecting", "bundling", "cli", "doctor", "dumps", "golden", "inspecting", "locating", "reducing"),
+    *("replaying", "report", "running", "search", "stacks", "_suite", "__main__.py"),
+}
 
 
 def suite_files() -> dict[str, Path]:
