@@ -7,3 +7,5 @@ LATE = ["test_property", "test_repeated", "test_lattice", "test_batch", "test_ch
 def pytest_collection_modifyitems(items):
     names = {item: getattr(item, "originalname", None) for item in items}
     items.sort(key=lambda item: (LATE.index(names[item]) if names[item] in LATE else -1, names[item] != "test_stage"))
+    # A trigger may leave its process damaged in ways that would be blamed on a check.
+    items.sort(key=lambda item: item.get_closest_marker("probe") is not None)

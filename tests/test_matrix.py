@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from harness._toml import tomllib
 from harness.errors import BadInput, NotRun
 from harness.stacks import k2_wheels
-from harness.stacks._toml import tomllib
 from harness.stacks.build import isolated
 from harness.stacks.matrix import Matrix
 from harness.stacks.pip_settings import PipSettings

@@ -1,8 +1,8 @@
 import pytest
 
 from harness.errors import BadInput
-from harness.plugin.devices import has_code_for
 from harness.records.target import Target, choose_targets
+from harness.system.cuda import has_code_for
 
 
 @pytest.mark.parametrize(

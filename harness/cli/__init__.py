@@ -9,8 +9,9 @@ from collections.abc import Sequence
 import typer
 
 from harness import __version__
-from harness.cli import report, run, stacks
+from harness.cli import doctor, report, run, stacks
 from harness.errors import BadInput
+from harness.records.text import printable
 
 _BAD_USAGE, _INTERRUPTED = 2, 130
 
@@ -23,6 +24,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("run")(run.run)
+app.command("doctor")(doctor.doctor)
 app.command("report")(report.report)
 app.add_typer(stacks.app, name="stacks")
 
@@ -54,8 +56,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _refuse(message: str, arguments: list[str]) -> int:
-    from harness.report.summary import printable
-
     print(f"error: {printable(message)}", file=sys.stderr)
     if "--json" in arguments[: (*arguments, "--").index("--")]:
         print(json.dumps({"error": message}))

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from harness.records.result import Result
-from harness.report.summary import printable
+from harness.records.text import printable
 from harness.report.terminal import text
 
 _LOG_WIDTH = 200

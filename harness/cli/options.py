@@ -12,12 +12,13 @@ MatrixFile = Annotated[
     Path | None,
     typer.Option("--matrix", envvar="HARNESS_MATRIX", metavar="FILE", help="Replace or extend the built-in stacks."),
 ]
+Tags = Annotated[list[str] | None, typer.Option("-t", "--tag", metavar="TAG", help="The stacks with this tag.")]
 Stacks = Annotated[
     list[str] | None,
     typer.Option(
         "--stack",
         metavar="STACK",
-        help="A name in the matrix, 'current', a path to a Python, or python=3.10,torch=1.13.1,k2=1.23.4. "
-        "Repeatable. Default: the matrix's default stacks.",
+        help="A name in the matrix, 'current', a path to a Python, python=3.10,torch=1.13.1,k2=1.23.4, "
+        "or a file of requirements or pasted versions. Repeatable. Default: the matrix's default stacks.",
     ),
 ]

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from harness.cli.options import Json, MatrixFile, Stacks
+from harness.cli.options import Json, MatrixFile, Stacks, Tags
 
 Many = list[str] | None
 
@@ -16,6 +16,7 @@ Many = list[str] | None
 def run(
     command: Annotated[Many, Argument(metavar="[-- COMMAND]", help="Run this in place of the cases.")] = None,
     stack: Stacks = None,
+    tag: Tags = None,
     matrix: MatrixFile = None,
     with_: Annotated[Many, Option("--with", metavar="REQUIREMENT", help="Add this to every stack. Repeatable.")] = None,
     target: Annotated[Many, Option(metavar="T", help="Where to compute, such as cpu or cuda:0. Repeatable.")] = None,
@@ -73,7 +74,7 @@ def run(
     )
     pattern = steps.compile_pattern(match)
     steps.validate(request)
-    chosen = steps.choose_stacks(stack or [], matrix, with_ or [])
+    chosen = steps.choose_stacks(stack or [], matrix, with_ or [], tag or [])
     runs = steps.run_and_report(chosen, request)
     code, why = exit_code(runs, match=pattern, strict=strict, require_gpu=require_gpu)
     steps.show(runs, out, why, as_json=json)

@@ -22,14 +22,15 @@ from harness.report.terminal import print_report, text
 from harness.running.request import RunRequest
 from harness.running.stack_run import run_stack
 from harness.stacks.matrix import Matrix
-from harness.stacks.spec import Interpreter, Spec, checked_requirement, without_credentials
+from harness.stacks.prepare import Source
+from harness.stacks.spec import checked_requirement, without_credentials
 from harness.system.hardware import this_machine
 from harness.system.processes import stopping_all
 
 
 @dataclass(frozen=True)
 class Chosen:
-    source: Spec | Interpreter
+    source: Source
     rerun: list[str]
 
 
@@ -78,14 +79,16 @@ def _command_for(stack: str) -> list[str]:
     return ["nox", "-s", stack, "--"] if "nox" in sys.modules else ["harness", "run", f"--stack={stack}"]
 
 
-def choose_stacks(names: Sequence[str], matrix_file: Path | None, requirements: Sequence[str]) -> list[Chosen]:
+def choose_stacks(
+    names: Sequence[str], matrix_file: Path | None, requirements: Sequence[str], tags: Sequence[str] = ()
+) -> list[Chosen]:
     matrix = Matrix.load(matrix_file)
     extra = [checked_requirement(requirement, Path.cwd()) for requirement in requirements]
     shared = [f"--with={without_credentials(requirement)}" for requirement in requirements]
     shared += [f"--matrix={matrix_file}"] if matrix_file else []
     return [
         Chosen(matrix.find(name).with_requirements(extra), [*_command_for(name), *shared])
-        for name in dict.fromkeys(names or [spec.name for spec in matrix.default(this_machine())])
+        for name in matrix.select(names, tags, this_machine())
     ]
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
+import sys
 from pathlib import Path
 
 from harness.errors import BadInput
@@ -10,15 +12,18 @@ from harness.errors import BadInput
 MAX_BYTES = 16 * 2**20
 
 
-def read_text(path: Path) -> str:
-    """UTF-8, UTF-16 or Windows-1252, with any line ending and with no-break spaces made plain."""
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    """UTF-8, UTF-16 or Windows-1252, with any line ending and with no-break spaces made plain.
+
+    ``-`` is standard input.
+    """
     try:
-        with path.open("rb") as stream:
-            data = stream.read(MAX_BYTES + 1)
+        with contextlib.nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as stream:
+            data = stream.read(limit + 1)
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from error
-    if len(data) > MAX_BYTES:
-        raise BadInput(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MiB")
+    if len(data) > limit:
+        raise BadInput(f"{path} is larger than the limit of {limit // 2**20} MiB")
     text = _decode(data).replace("\r\n", "\n").replace("\r", "\n")
     return text.replace("\u00a0", " ").rstrip("\x1a")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import io
 from typing import Any
 
@@ -66,8 +67,13 @@ def intersect(on: Place, a: Lattice, b: Lattice) -> dict[str, Any]:
 
 
 def save_and_load(on: Place, lattice: Lattice) -> dict[str, Any]:
-    """With ``torch.load``'s defaults, as recipes load their graphs."""
+    """As icefall loads its graphs. ``torch.load``'s own default is the probe ``k2-torch-load``'s."""
     saved = io.BytesIO()
     torch.save(on.fsas(lattice).as_dict(), saved)
     saved.seek(0)
-    return {"contents": contents(from_k2(k2.Fsa.from_dict(torch.load(saved))))}
+    return {"contents": contents(from_k2(k2.Fsa.from_dict(load_with_objects(saved))))}
+
+
+def load_with_objects(saved: io.BytesIO) -> Any:
+    has_option = "weights_only" in inspect.signature(torch.load).parameters
+    return torch.load(saved, **({"weights_only": False} if has_option else {}))

@@ -32,7 +32,8 @@ class _Module(lightning.LightningModule):
         self.trained = snapshot(self.learner)  # before Lightning moves the model back to the CPU
 
 
-def fit(on: Place, **data: np.ndarray) -> dict[str, Any]:
+def quiet_trainer(on: Place, **settings: Any) -> lightning.Trainer:
+    """On any release, writing and showing nothing."""
     index = torch.device(on.device).index
     accepted = inspect.signature(lightning.Trainer.__init__).parameters
     options: dict[str, Any] = {"gpus": None if index is None else [index]}
@@ -43,7 +44,11 @@ def fit(on: Place, **data: np.ndarray) -> dict[str, Any]:
     options["enable_checkpointing" if "enable_checkpointing" in accepted else "checkpoint_callback"] = False
     # Inside a Slurm job, Lightning would take the job's tasks for its own.
     options["plugins"] = [importlib.import_module("pytorch_lightning.plugins.environments").LightningEnvironment()]
+    return lightning.Trainer(**settings, **options)
+
+
+def fit(on: Place, **data: np.ndarray) -> dict[str, Any]:
     module = _Module()
-    trainer = lightning.Trainer(max_epochs=1, gradient_clip_val=CLIP, **options)
+    trainer = quiet_trainer(on, max_epochs=1, gradient_clip_val=CLIP)
     trainer.fit(module, DataLoader(utterances(on, **data), BATCH_SIZE))
     return update_of(on, module.trained)

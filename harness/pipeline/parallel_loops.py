@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
-import importlib
 import os
 import tempfile
 from pathlib import Path
-from typing import Any, Callable, Iterator
-from unittest import mock
+from typing import Any, Callable
 
 import numpy as np
 import torch
@@ -16,6 +13,7 @@ import torch.distributed as distributed
 from torch import Tensor, nn
 
 from harness.errors import NotRun
+from harness.pipeline.cpu_replicas import copies_on_the_cpu
 from harness.pipeline.loops import Batch, batches, learner, step, update_of
 from harness.pipeline.place import Place
 from harness.pipeline.training import adam, snapshot
@@ -43,27 +41,9 @@ def _gpus(on: Place) -> list[int]:
     return [(first + offset) % torch.cuda.device_count() for offset in range(REPLICAS)]
 
 
-@contextlib.contextmanager
-def _copies_on_the_cpu() -> Iterator[None]:
-    """Without a GPU, DataParallel skips replication. Only its two device copies are replaced here."""
-
-    def broadcast(tensors: list[Tensor], devices: list[int], detach: bool = False) -> list[list[Tensor]]:
-        return [[tensor.clone() for tensor in tensors] for _ in devices]
-
-    def split(devices: list[int], sizes: None, dim: int, tensor: Tensor) -> tuple[Tensor, ...]:
-        return tensor.chunk(len(devices), dim)
-
-    replicate, scatter = (
-        importlib.import_module(f"torch.nn.parallel.{name}") for name in ("replicate", "scatter_gather")
-    )
-    broadcasting = mock.patch.object(replicate, "_broadcast_coalesced_reshape", broadcast)
-    with broadcasting, mock.patch.object(scatter, "Scatter", mock.Mock(apply=split)):
-        yield
-
-
 def _replicated_on_the_cpu(model: nn.Module) -> Callable[..., Tensor]:
     def forward(*columns: Tensor) -> Tensor:
-        with _copies_on_the_cpu():
+        with copies_on_the_cpu():
             shards = nn.parallel.scatter(columns, list(range(REPLICAS)))
             replicas = nn.parallel.replicate(model, list(range(len(shards))))
         return torch.cat([replica(*shard) for replica, shard in zip(replicas, shards)])

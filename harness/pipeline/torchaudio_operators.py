@@ -22,7 +22,7 @@ def _operator(name: str) -> Any:
     return getattr(torchaudio.functional, name)
 
 
-def _rnnt_criterion(*batch: Tensor) -> Tensor:
+def rnnt_criterion(*batch: Tensor) -> Tensor:
     """The CPU takes rows of one frame or no token, whose cost CUDA never writes (pytorch/audio#3048)."""
     logits, lengths, _, target_lengths = batch
     unwritten = (lengths == 1) | (target_lengths == 0)
@@ -55,4 +55,4 @@ def align(
     return describe_alignments(log_probs, [path[0] for path, _ in aligned], scores)
 
 
-rnnt = differentiate(_rnnt_criterion)
+rnnt = differentiate(rnnt_criterion)

@@ -15,6 +15,7 @@ from harness.errors import NotRun
 from harness.pipeline.place import Place
 from harness.plugin.results_as_data import WrongDevice
 from harness.records.target import CURRENT_0, Target
+from harness.system.cuda import has_code_for
 
 _CACHED_BYTES = 2**31
 _gpus_in_use: set[int] = set()
@@ -79,16 +80,6 @@ def _torch_for_gpu(index: int) -> Any:
     if built and not has_code_for(built, capability):
         raise NotRun("this torch has no code for compute capability {}.{}".format(*capability))
     return torch
-
-
-def has_code_for(architectures: Sequence[str], capability: tuple[int, int]) -> bool:
-    """Machine code (``sm_86``) runs on later GPUs of its generation, and PTX on all later ones."""
-    for architecture in architectures:
-        kind, _, number = architecture.partition("_")
-        built = divmod(int(number.rstrip("af")), 10)
-        if built <= capability and (kind == "compute" or built[0] == capability[0]):
-            return True
-    return False
 
 
 @functools.lru_cache(maxsize=None)

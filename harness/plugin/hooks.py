@@ -29,6 +29,7 @@ _MARKERS = (
     "needs(*modules): the case is not-run where one of these is absent",
     "traits(*names): which targets the case runs on, beyond or short of the usual",
     "depth(name): run only at this depth or a greater one",
+    "probe(id): the case runs this known issue's trigger and its workaround",
 )
 
 

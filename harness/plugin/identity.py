@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from harness.known.catalogue import catalogue
 from harness.layout import CASES
-from harness.records.result import Result
+from harness.records.result import CHECK, PROBE, Result
 from harness.records.target import CPU, Target
 
 
@@ -37,7 +38,12 @@ def identify(item: pytest.Item) -> Result:
         if "target" in getattr(item, "fixturenames", ()) and name.endswith(suffix):
             name = name[: -len(suffix)] + closing
     stage = item.get_closest_marker("stage")
+    probe = item.get_closest_marker("probe")
+    issue = catalogue()[probe.args[0]] if probe else None
     return Result(
+        kind=PROBE if issue else CHECK,
+        known=issue.id if issue else None,
+        note=bool(issue and issue.note),
         case=f"{file_id(item.path, item.config)}::{name}",
         target=target,
         stage=stage.args[0] if stage else item.path.stem.replace("test_", "", 1),

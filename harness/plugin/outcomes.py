@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from harness.records.result import NOT_RUN, PASS, Result
+from harness.records.result import AFFECTED, NOT_AFFECTED, NOT_RUN, PASS, Result
 from harness.records.signature import Failure
 
 
 def outcome(
     case: Result, item: pytest.Item, report: pytest.TestReport, error: BaseException | None, stderr: str
 ) -> Result:
-    """The case after one more phase. A failure stands, whatever a later phase does."""
-    if case.failed:
+    """The case after one more phase. A failure or a probe's finding stands, whatever a later phase does."""
+    if case.failed or case.status in (AFFECTED, NOT_AFFECTED):
         return case
     if report.skipped:
         # An expected failure did not pass, and is no evidence against the stack either.

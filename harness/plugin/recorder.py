@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import time
@@ -11,19 +12,30 @@ from typing import Any, Generator
 import pytest
 
 from harness.errors import BadInput, NotRun
+from harness.known.catalogue import linked
+from harness.layout import CASES
 from harness.plugin import devices
 from harness.plugin.flight import Flight
 from harness.plugin.identity import file_id, identify, needs_of, target_of
 from harness.plugin.outcomes import outcome
 from harness.plugin.settings import Settings
 from harness.records.journal import Journal
-from harness.records.result import COLLECTION, Result
+from harness.records.result import CHECK, COLLECTION, Result
 from harness.records.signature import Failure
 from harness.system.crash_note import CrashNote
+from harness.system.cuda import numbers
 from harness.system.hardware import this_machine
+from harness.system.self_report import installed_packages
 
 Wrapper = Generator[None, Any, None]
 _ABSENT = re.compile(r"ModuleNotFoundError: No module named '(\w+)'$")
+_OLDEST_TORCH = "1.7.1"
+
+
+@functools.lru_cache(maxsize=None)
+def _why_probes_only() -> str | None:
+    too_old = numbers(installed_packages().get("torch", _OLDEST_TORCH)) < numbers(_OLDEST_TORCH)
+    return f"the pipeline needs torch {_OLDEST_TORCH}" if too_old else None
 
 
 class Recorder:
@@ -64,7 +76,7 @@ class Recorder:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Wrapper:
         cases = {item: identify(item) for item in items}
         for item, case in cases.items():
-            item.extra_keyword_matches.add(case.stage)
+            item.extra_keyword_matches.update(filter(None, [case.stage, case.known]))
         known = {case.case for case in cases.values()}
         unknown = [case for case in self._settings.cases if case not in known]
         if unknown and not self._journal.read().finished:  # else its file may not have been collected
@@ -121,7 +133,8 @@ class Recorder:
     def _obstacle(self, item: pytest.Item) -> str | None:
         index = target_of(item).gpu_index
         no_gpu = None if index is None else this_machine().why_no_gpu(index)
-        return no_gpu or self.flight.why_absent(needs_of(item))
+        is_our_check = self.flight.case.kind == CHECK and CASES in item.path.resolve().parents
+        return no_gpu or self.flight.why_absent(needs_of(item)) or (_why_probes_only() if is_our_check else None)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Wrapper:
@@ -136,6 +149,8 @@ class Recorder:
         self.flight.case = case = outcome(self.flight.case, item, report, error, self.flight.stderr())
         if isinstance(error, Failure):
             report.longrepr = f"{case.status}: {case.reason}\n{case.log}"
+        if report.failed and linked(case).known and case.kind == CHECK:
+            report.sections.append(("known issue", f"this has the signature of {linked(case).known}"))
 
     def _end_if_poisoned(self, error: BaseException | None) -> None:
         """A case that used CUDA in this very process may have left it useless for the next."""

@@ -39,7 +39,7 @@ class TargetRunner:
         self, target: Target, needs: Sequence[str], processes: TargetProcesses, flight: Flight, baselines: Baselines
     ) -> None:
         self._target, self._needs = target, needs
-        self._processes, self._flight = processes, flight
+        self._processes, self._flight, self._seconds = processes, flight, flight.timeout
         self._cpu_answers = baselines.of(flight.case.case)
 
     @property
@@ -100,6 +100,17 @@ class TargetRunner:
         runner._needs = modules
         return runner
 
+    def _within(self, seconds: float | None) -> TargetRunner:
+        """This target, with less time for each computation."""
+        runner = copy.copy(self)
+        runner._seconds = min(seconds or self._seconds, self._seconds)
+        return runner
+
+    def _conclude(self, status: str, symptom: Failure | None) -> None:
+        """A probe's finding, which stands though pytest sees a pass."""
+        case = self._flight.case
+        self._flight.case = (case.failing(symptom) if symptom else case).with_(status=status)
+
     def _step(self, stage: str) -> None:
         """Name the stage that a failure from here on is pinned to."""
         self._flight.update(step=stage)
@@ -108,7 +119,7 @@ class TargetRunner:
         __tracebackhide__ = True
         with self._flight.waiting_for_target():
             return self._processes.run(
-                target, function, inputs, seconds=self._flight.timeout, needs=self._needs, referee=referee
+                target, function, inputs, seconds=self._seconds, needs=self._needs, referee=referee
             )
 
     def _on_cpu(self, function: Function, inputs: Mapping[str, Any], got: Any) -> Any:

@@ -15,7 +15,7 @@ import pytest
 from harness.layout import PACKAGE
 from harness.plugin.settings import Settings
 from harness.records.journal import Journal
-from harness.records.result import COLLECTION, Result
+from harness.records.result import AFFECTED, COLLECTION, Result
 from harness.records.stack import Header
 from harness.records.suite import suite_hash
 from harness.records.target import STAND_INS, Target
@@ -120,4 +120,7 @@ class PlainSession:
         notes = [f"{name} is a stand-in ({what}), not a GPU" for name, what in STAND_INS.items() if name in devices]
         if devices and not run.ran_on_gpu:
             notes.append("nothing ran on a GPU")
+        affected = dict.fromkeys(str(result.known) for result in run.results if result.status == AFFECTED)
+        if affected:
+            notes.append(f"affected by these known issues: {', '.join(affected)}")
         return notes + ([f"a fault was injected: {self._injected}"] if self._injected else [])

@@ -40,7 +40,9 @@ class Journal:
         self._append("environment", dataclasses.asdict(environment))
 
     def add_plan(self, cases: Iterable[Result]) -> None:
-        self._append("plan", {"cases": [[case.case, case.target, case.stage, case.kind] for case in cases]})
+        cases = list(cases)
+        rows = [[case.case, case.target, case.stage, case.kind] for case in cases]
+        self._append("plan", {"cases": rows, "known": {case.case: case.known for case in cases if case.known}})
 
     def add_result(self, result: Result) -> None:
         self._append("result", {key: value for key, value in result.to_json().items() if value})
@@ -82,7 +84,10 @@ class Journal:
         if kind == "environment":
             run.environment = _build(Environment, fields)
         elif kind == "plan":
-            run.planned.update({(row[0], row[1]): Result(*row) for row in fields["cases"]})
+            for case, target, stage, case_kind in fields["cases"]:
+                run.planned[case, target] = Result(
+                    case, target, stage, case_kind, known=fields.get("known", {}).get(case)
+                )
         elif kind == "result":
             result = Result.from_json(fields)
             run.finished[result.key] = result

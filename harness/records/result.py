@@ -13,6 +13,7 @@ AFFECTED, NOT_AFFECTED = "affected", "not-affected"
 FAILURES = ("crash", "timeout", "error", "mismatch", "flaky")
 """From the most severe to the least."""
 STATUSES = (*FAILURES, AFFECTED, PASS, NOT_AFFECTED, NOT_RUN)
+CHECK, PROBE = "check", "probe"
 COLLECTION = "collection"
 """The stage of what goes wrong in pytest outside any case."""
 _LOG_LIMIT = 8000
@@ -23,7 +24,7 @@ class Result:
     case: str
     target: str
     stage: str
-    kind: str = "check"
+    kind: str = CHECK
     status: str = NOT_RUN
     reason: str | None = None
     known: str | None = None
@@ -34,6 +35,8 @@ class Result:
     """In a case that runs several stages, the one that failed."""
     errors: Mapping[str, Any] | None = None
     """Of the output that came closest to its budget: ``output``, ``mean``, ``worst``, ``used``."""
+    note: bool = False
+    """Of a probe: its issue is by design or was never fixed, so that it changes no verdict."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -44,8 +47,17 @@ class Result:
         return self.status in FAILURES
 
     @property
+    def is_caveat(self) -> bool:
+        return self.status == AFFECTED and not self.note
+
+    @property
     def ran(self) -> bool:
         return self.status != NOT_RUN
+
+    @property
+    def evidence(self) -> str:
+        """All that is known of a failure, as text to search."""
+        return "\n".join([str(self.signature or ""), self.reason or "", self.log])
 
     def with_(self, **changes: Any) -> Result:
         return dataclasses.replace(self, **changes)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness import __version__
-from harness.records.result import AFFECTED, Result
+from harness.records.result import PROBE, Result
 from harness.records.target import Target
 
 WORKS, CAVEATS, BROKEN, NOT_RUN = "works", "caveats", "broken", "not-run"
@@ -32,6 +32,8 @@ class Header:
     own_files: str = ""
     """A hash of the user's cases and inputs."""
     injected: str | None = None
+    differences: list[str] = field(default_factory=list)
+    """How a stack that was rebuilt from a file differs from the original."""
     harness: str = __version__
     started: str = field(
         default_factory=lambda: datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds")
@@ -97,12 +99,17 @@ class StackRun:
         return any(Target.named(name).is_gpu for name in self.targets_covered)
 
     @property
+    def probes_only(self) -> bool:
+        """Such a verdict says nothing of the pipeline."""
+        return {result.kind for result in self.results if result.ran} == {PROBE}
+
+    @property
     def verdict(self) -> str:
         if self.failures:
             return BROKEN
         if self.obstacle or not self.complete or not self.targets_covered:
             return NOT_RUN
-        return CAVEATS if any(result.status == AFFECTED for result in self.results) else WORKS
+        return CAVEATS if any(result.is_caveat for result in self.results) else WORKS
 
     @property
     def reason(self) -> str | None:

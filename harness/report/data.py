@@ -25,6 +25,7 @@ def _stack(summary: Summary) -> dict[str, Any]:
         "verdict": run.verdict,
         "reason": run.reason,
         "targets_covered": run.targets_covered,
+        "probes_only": run.probes_only,
         "ran_on_gpu": run.ran_on_gpu,
         "stages_not_run": run.stages_not_run,
         **dataclasses.asdict(run.environment),
@@ -39,5 +40,5 @@ def _result(summary: Summary, result: Result) -> dict[str, Any]:
     return {
         **{key: value for key, value in fields.items() if value or key in always},
         "stand_in": Target.named(result.target).is_stand_in,
-        **({"rerun": summary.rerun(result)} if result.failed else {}),
+        **({"rerun": summary.rerun(result)} if result.signature else {}),
     }

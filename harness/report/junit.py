@@ -7,7 +7,8 @@ from xml.etree import ElementTree as xml
 
 from harness.records.result import AFFECTED, Result
 from harness.records.target import Target
-from harness.report.summary import Summary, printable
+from harness.records.text import printable
+from harness.report.summary import Summary
 
 
 def as_junit(summaries: Sequence[Summary]) -> str:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 import jinja2
 
-from harness.report.summary import Summary, printable
+from harness.records.text import printable
+from harness.report.summary import Summary
 
 
 class _Markdown(str):

@@ -3,24 +3,18 @@
 from __future__ import annotations
 
 import collections
-import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from harness.records.result import NOT_RUN, STATUSES, Result
-from harness.records.stack import StackRun
+from harness.known.catalogue import linked
+from harness.records.result import AFFECTED, CHECK, NOT_RUN, PROBE, STATUSES, Result
+from harness.records.stack import CAVEATS, WORKS, StackRun
 from harness.records.target import STAND_INS, Target
 
 RERUN_FOLDER = "harness-out/rerun"
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 _SHOWN_VERSIONS = ("python", "torch", "cuda", "numba", "k2", "numpy")
-
-
-def printable(text: object) -> str:
-    """Control characters spelled out, so that they act in no terminal and break no XML."""
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
 
 
 @dataclass(frozen=True)
@@ -55,22 +49,60 @@ class Cause:
 class Summary:
     run: StackRun
 
+    def __post_init__(self) -> None:
+        """Here and not as they are written, so that old results are linked to new records too."""
+        self.run.finished.update({result.key: linked(result) for result in self.run.failures})
+
+    @cached_property
+    def checks(self) -> list[Result]:
+        return [result for result in self.run.results if result.kind == CHECK]
+
+    @cached_property
+    def probes(self) -> list[Result]:
+        return [result for result in self.run.results if result.kind == PROBE]
+
+    @property
+    def affected(self) -> list[Result]:
+        """Those that change the verdict first."""
+        return sorted((result for result in self.probes if result.status == AFFECTED), key=lambda one: one.note)
+
+    @property
+    def verdict(self) -> str:
+        """With whatever keeps it from being a verdict on the release."""
+        run = self.run
+        return run.verdict + (
+            " (injected fault)" if run.header.injected else " (probes only)" if run.probes_only else ""
+        )
+
+    @property
+    def can_be_recommended(self) -> bool:
+        """Only after the whole pipeline."""
+        run = self.run
+        is_whole = not (run.header.injected or run.probes_only or run.header.selection)
+        return is_whole and run.verdict in (WORKS, CAVEATS) and "torch" in run.environment.versions
+
+    @cached_property
+    def all_versions(self) -> dict[str, str]:
+        """As imported, or else as installed."""
+        environment = self.run.environment
+        return {**environment.packages, **{name: value for name, value in environment.versions.items() if value}}
+
     @cached_property
     def targets(self) -> list[Target]:
-        names = dict.fromkeys(result.target for result in self.run.results)
+        names = dict.fromkeys(result.target for result in self.checks)
         return sorted(map(Target.named, names), key=lambda target: (target.is_gpu, target.is_stand_in))
 
     @cached_property
     def footnotes(self) -> dict[str, int]:
         """Each reason for not running that is too long for a cell, and its number."""
-        reasons = dict.fromkeys(result.reason or "" for result in self.run.results if not result.ran)
+        reasons = dict.fromkeys(result.reason or "" for result in self.checks if not result.ran)
         return {reason: number for number, reason in enumerate((one for one in reasons if one != "no GPU"), 1)}
 
     @cached_property
     def grid(self) -> dict[str, list[Cell | None]]:
         """By stage, a cell per target; None where the stage has no case for that target."""
         cells: dict[str, dict[str, list[Result]]] = collections.defaultdict(lambda: collections.defaultdict(list))
-        for result in self.run.results:
+        for result in self.checks:
             cells[result.stage][result.target].append(result)
         names = [str(target) for target in self.targets]
         return {
@@ -113,9 +145,11 @@ class Summary:
             notes.append(f"Only this was run: {shlex.join(run.header.selection)}")
         if run.missing:
             notes.append(f"{len(run.missing)} cases have no result: the run was cut short.")
-        if run.targets_covered and run.stages_not_run:
+        if run.probes_only:
+            notes.append("Only probes of known issues ran, and no check of the pipeline.")
+        elif run.targets_covered and run.stages_not_run:
             notes.append(f"Stages that did not run: {', '.join(run.stages_not_run)}.")
-        return notes
+        return notes + [f"Differs from the original. {difference}" for difference in run.header.differences]
 
     @property
     def stand_ins(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
 
@@ -10,8 +11,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from harness.known.catalogue import catalogue
 from harness.records.result import FAILURES
-from harness.report.summary import Summary, printable
+from harness.records.text import printable
+from harness.report.summary import Summary
 
 _STYLES = {
     **dict.fromkeys(["works", "pass", "not-affected"], "green"),
@@ -40,8 +43,7 @@ def print_report(console: Console, summaries: Sequence[Summary]) -> None:
     for summary in summaries:
         run = summary.run
         detail = run.reason or f"on {summary.coverage}"
-        injected = " (injected fault)" if run.header.injected else ""
-        verdict = text(run.verdict + injected, run.verdict)
+        verdict = text(summary.verdict, run.verdict)
         console.print(text(f"{run.header.name}: "), verdict, text(f", {detail}"), sep="", soft_wrap=True)
 
 
@@ -61,18 +63,29 @@ def _print_grid(console: Console, summary: Summary) -> None:
         console.print(text(line, "not-run"), soft_wrap=True)
 
 
+def _print_probes(console: Console, summary: Summary) -> None:
+    if counts := Counter(result.status for result in summary.probes):
+        console.print(text("Probes of known issues: " + ", ".join(f"{count} {name}" for name, count in counts.items())))
+    for result in summary.affected:
+        label = text("note", "not-run") if result.note else text(result.status, result.status)
+        console.print(label, text(f" {result.known} on {result.target}: {result.reason}"), sep="", soft_wrap=True)
+
+
 def _print_stack(console: Console, summary: Summary) -> None:
     console.print()
     console.print(text(summary.run.header.name), style="bold", soft_wrap=True)
     console.print(text("; ".join(filter(None, [summary.versions, summary.hardware]))), soft_wrap=True)
-    if summary.grid:
+    if summary.grid and not summary.run.probes_only:
         _print_grid(console, summary)
     for note in summary.notes:
         console.print(text(note), soft_wrap=True)
+    _print_probes(console, summary)
     for cause in summary.causes[:_CAUSES_SHOWN]:
         first, others = cause.results[0], len(cause.results) - 1
         where = f" {first.case} on {first.target}" + (f" (and {others} more)" if others else "")
         console.print(text(first.status, first.status), text(where), sep="", soft_wrap=True)
         console.print(text(f"  {first.reason}\n  rerun: {cause.rerun}"), soft_wrap=True)
+        if issue := catalogue().get(first.known or ""):
+            console.print(text(f"  known issue {issue.id}. {issue.workaround}"), soft_wrap=True)
     if len(summary.causes) > _CAUSES_SHOWN:
         console.print(f"The report has {len(summary.causes) - _CAUSES_SHOWN} more causes.")

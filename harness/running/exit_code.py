@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from harness.records.result import AFFECTED, Result
 from harness.records.stack import NOT_RUN, StackRun
 
 FINE, FAILED, BAD_USAGE, UNTESTED = 0, 1, 2, 125
@@ -15,8 +14,8 @@ def exit_code(
     runs: Sequence[StackRun], *, match: re.Pattern[str] | None = None, strict: bool = False, require_gpu: bool = False
 ) -> tuple[int, str | None]:
     """The code, and its reason where the verdicts alone do not show it."""
-    bad = [result for run in runs for result in run.results if result.failed or (strict and result.status == AFFECTED)]
-    if any(match is None or _matches(match, result) for result in bad):
+    bad = [result for run in runs for result in run.results if result.failed or (strict and result.is_caveat)]
+    if any(match is None or match.search(result.evidence) for result in bad):
         return FAILED, None
     if bad:
         return UNTESTED, "no failure matches --match"
@@ -27,7 +26,3 @@ def exit_code(
     if require_gpu and (without := [run.header.name for run in runs if not run.ran_on_gpu]):
         return UNTESTED, f"--require-gpu: nothing ran on a GPU in {', '.join(without)}"
     return FINE, None
-
-
-def _matches(pattern: re.Pattern[str], result: Result) -> bool:
-    return any(pattern.search(text) for text in (str(result.signature or ""), result.reason or "", result.log))

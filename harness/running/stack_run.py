@@ -17,14 +17,13 @@ from harness.running.command import run_command
 from harness.running.request import Progress, RunRequest
 from harness.stacks.cache import digest
 from harness.stacks.content import content_hash
-from harness.stacks.prepare import prepare, staged_suite
-from harness.stacks.spec import Interpreter, Spec
+from harness.stacks.prepare import Source, prepare, staged_suite
 from harness.stacks.stack import Stack
 from harness.system.hardware import this_machine
 from harness.system.survey import survey
 
 
-def run_stack(source: Spec | Interpreter, rerun: Sequence[str], request: RunRequest, progress: Progress) -> StackRun:
+def run_stack(source: Source, rerun: Sequence[str], request: RunRequest, progress: Progress) -> StackRun:
     """``rerun`` is the command that names this stack."""
     suite, machine = staged_suite(), this_machine().to_json()
     journal = Journal.of(request.out, source.name, machine)
@@ -59,9 +58,9 @@ def _content(journal: Journal) -> bytes | None:
     return journal.path.read_bytes() if journal.path.exists() else None
 
 
-def _run(source: Spec | Interpreter, header: Header, request: RunRequest, journal: Journal, progress: Progress) -> None:
+def _run(source: Source, header: Header, request: RunRequest, journal: Journal, progress: Progress) -> None:
     stack = prepare(source, progress.say)
-    header = dataclasses.replace(header, lock=[str(pin) for pin in stack.pins])
+    header = dataclasses.replace(header, lock=[str(pin) for pin in stack.pins], differences=list(stack.differences))
     progress.say("importing")
     found = survey(stack.python, staged_suite(), stack.variables)
     _check_build(stack, found.environment)

@@ -14,6 +14,7 @@ from harness.stacks.lock import Lock, resolve
 from harness.stacks.pythons import Python, find_python
 from harness.stacks.spec import Spec
 from harness.stacks.stack import Stack
+from harness.stacks.torch_builds import backend_options
 from harness.stacks.uv import requirements_file, source_options, uv
 
 # Each of these would put something into a stack that its lock does not show.
@@ -38,20 +39,26 @@ def build(spec: Spec, say: Callable[[str], None]) -> Stack:
     lock = resolve(spec, python)
     if lock.stale:
         say("the index cannot be reached: using the last lock")
+    return build_lock(spec, python, lock, say)
 
+
+def build_lock(spec: Spec, python: Python, lock: Lock, say: Callable[[str], None]) -> Stack:
     def install(folder: Path) -> None:
         say(f"installing {len(lock.pins)} packages")
         _install(folder, python, lock, spec)
 
-    key = digest(python.path, python.version, [(pin.name, pin.version, pin.content) for pin in lock.pins])
-    folder = cached("stacks", key, install)
+    folder = cached("stacks", stack_key(python, lock), install)
     return Stack(folder / "bin" / "python", isolated(os.environ, spec.keep_env, folder), lock.pins, spec.cuda)
+
+
+def stack_key(python: Python, lock: Lock) -> str:
+    return digest(python.path, python.version, [(pin.name, pin.version, pin.content) for pin in lock.pins])
 
 
 def _install(folder: Path, python: Python, lock: Lock, spec: Spec) -> None:
     uv("venv", "--no-project", "--allow-existing", "--python", python.path, folder)
     requirements = requirements_file(folder, [pin.requirement for pin in lock.pins])
-    options = source_options(spec.find_links, lock.torch_backend)
+    options = source_options(spec.find_links, backend_options(lock.torch_backend))
     # uv would take a checkout whose setup files are unchanged from its cache.
     options += [
         f"--refresh-package={pin.name}" for pin in lock.pins if pin.content and not str(pin.url).endswith(".whl")

@@ -24,10 +24,14 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, default=str, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def is_cached(kind: str, key: str) -> bool:
+    return (cache_folder() / kind / key / _COMPLETE).exists()
+
+
 def cached(kind: str, key: str, make: Callable[[Path], object]) -> Path:
     """The folder for ``key``, filled by ``make`` unless it is complete. A half-made one is redone."""
     folder = cache_folder() / kind / key
-    if (folder / _COMPLETE).exists():
+    if is_cached(kind, key):
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(f"{folder}.lock"):

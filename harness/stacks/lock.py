@@ -14,14 +14,14 @@ from urllib.parse import unquote
 
 from packaging.version import Version
 
+from harness._toml import tomllib
 from harness.errors import NotRun
-from harness.stacks._toml import tomllib
 from harness.stacks.cache import cache_folder, digest
 from harness.stacks.content import content_hash
 from harness.stacks.k2_wheels import correct_wheel, k2_requirement
 from harness.stacks.pythons import Python
-from harness.stacks.spec import LATEST, Spec, pin, requirement_name
-from harness.stacks.torch_builds import TorchSource, torch_sources
+from harness.stacks.spec import LATEST, NIGHTLY, Spec, pin, requirement_name
+from harness.stacks.torch_builds import TorchSource, backend_options, torch_sources
 from harness.stacks.uv import Unreachable, requirements_file, source_options, uv
 from harness.system.hardware import this_machine
 
@@ -42,6 +42,8 @@ class Pin:
     """Where it does not come from an index by name and version."""
     content: str | None = None
     """A hash of a local wheel or checkout, or a commit: these change under one version."""
+    size: int | None = dataclasses.field(default=None, compare=False)
+    """Bytes to download, where the index says."""
 
     def __str__(self) -> str:
         release = f"{self.name}=={self.version}" if self.version else self.name
@@ -60,10 +62,20 @@ class Lock:
     """The index could not be reached, and this is what the spec resolved to last time."""
 
 
-def resolve(spec: Spec, python: Python) -> Lock:
-    remembered = cache_folder() / "locks" / f"{digest(dataclasses.asdict(spec), python.version)}.json"
+@dataclass(frozen=True)
+class Rules:
+    """How to resolve, beyond what the spec asks for."""
+
+    tools: tuple[str, ...] = TEST_TOOLS
+    options: tuple[str, ...] = ()
+    """Further options of ``uv pip compile``."""
+    constraints: tuple[str, ...] = ()
+
+
+def resolve(spec: Spec, python: Python, rules: Rules = Rules()) -> Lock:
+    remembered = cache_folder() / "locks" / f"{digest(dataclasses.asdict(spec), python.version, rules)}.json"
     try:
-        lock = _resolve_afresh(spec, python)
+        lock = _resolve_afresh(spec, python, rules)
     except Unreachable:
         with contextlib.suppress(OSError, ValueError):
             saved = json.loads(remembered.read_text("utf-8"))
@@ -75,33 +87,35 @@ def resolve(spec: Spec, python: Python) -> Lock:
     return lock
 
 
-def _resolve_afresh(spec: Spec, python: Python) -> Lock:
+def _resolve_afresh(spec: Spec, python: Python, rules: Rules) -> Lock:
     named = [k2_requirement(spec, python.series), spec.numba and pin("numba", spec.numba), *spec.packages]
-    requirements = [*filter(None, named), *TEST_TOOLS, *_undeclared(spec)]
-    *preferred, last = torch_sources(spec, has_gpu=bool(this_machine().gpus))
+    requirements = [*filter(None, named), *rules.tools, *_undeclared(spec)]
+    *preferred, last = torch_sources(spec, has_gpu=bool(this_machine().gpus), python=python.series)
     for source in preferred:
         with contextlib.suppress(NotRun):
-            return _compile(spec, python, source, requirements)
-    return _compile(spec, python, last, requirements)
+            return _compile(spec, python, source, requirements, rules)
+    return _compile(spec, python, last, requirements, rules)
 
 
 def _undeclared(spec: Spec) -> list[str]:
     """Left out for a package that the user names: they may be after that very failure."""
-    named = {requirement_name(text) for text in spec.packages}
+    named = {requirement_name(text) for text in (*spec.packages, *spec.overrides)}
     return [
         requirement
         for package, mended, requirement in _UNDECLARED
-        if getattr(spec, package) not in (None, LATEST)
+        if getattr(spec, package) not in (None, LATEST, NIGHTLY)
         and Version(getattr(spec, package)) < Version(mended)
         and requirement_name(requirement) not in named
     ]
 
 
-def _compile(spec: Spec, python: Python, torch: TorchSource, requirements: list[str]) -> Lock:
+def _compile(spec: Spec, python: Python, torch: TorchSource, requirements: list[str], rules: Rules) -> Lock:
     with tempfile.TemporaryDirectory(prefix="harness-") as folder:
         wanted = requirements_file(Path(folder), [*filter(None, [torch.requirement]), *requirements])
         output = Path(folder, "pylock.toml")
-        options = source_options(spec.find_links, torch.backend)
+        options = [*source_options(spec.find_links, backend_options(torch.backend)), *rules.options]
+        for kind, lines in (("overrides", spec.overrides), ("constraints", rules.constraints)):
+            options += [f"--{kind}={requirements_file(Path(folder), lines, kind)}"] if lines else []
         options += [f"--exclude-newer={spec.as_of}T23:59:59Z"] if spec.as_of else []
         uv("pip", "compile", wanted, "--quiet", "--python", python.path, "--output-file", output, *options)
         packages = tomllib.loads(output.read_text("utf-8")).get("packages", [])
@@ -119,12 +133,13 @@ def _pin(package: dict[str, Any], python: Python, base: Path) -> Pin:
     if source := package.get("archive") or package.get("directory"):
         return _rehashed(Pin(name, version, location(source)))
     wheels = [location(wheel) for wheel in package.get("wheels", [])]
+    size = max(file.get("size") or 0 for file in package.get("wheels") or [package.get("sdist", {})]) or None
     if name == "k2" and (wheel := correct_wheel(wheels, python.series)):
-        return Pin(name, version, wheel)
+        return Pin(name, version, wheel, size=size)
     if len(wheels) == 1 and wheels[0].startswith("file:"):
         content = package["wheels"][0].get("hashes", {}).get("sha256")
         return Pin(name, version, wheels[0], content) if content else _rehashed(Pin(name, version, wheels[0]))
-    return Pin(name, version)
+    return Pin(name, version, size=size)
 
 
 def _rehashed(one: Pin) -> Pin:

@@ -6,16 +6,19 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from packaging.version import Version
-
+from harness._toml import tomllib
 from harness.errors import BadInput
 from harness.formats.text import read_text
-from harness.stacks._toml import tomllib
+from harness.stacks.axes import expand
+from harness.stacks.pasted import Pasted
+from harness.stacks.prepare import Source
 from harness.stacks.spec import Interpreter, Spec, did_you_mean
+from harness.system.cuda import why_not_on
 from harness.system.hardware import Gpu, Machine
 
 FORMAT = 1
@@ -37,6 +40,14 @@ class Matrix:
     def tagged(self, tag: str) -> list[Spec]:
         return [spec for spec in self.stacks.values() if tag in spec.tags]
 
+    def select(self, names: Sequence[str], tags: Sequence[str], machine: Machine) -> list[str]:
+        """What ``--stack`` and ``--tag`` ask for, or else the default."""
+        known = list(dict.fromkeys(tag for spec in self.stacks.values() for tag in spec.tags))
+        for tag in set(tags) - set(known):
+            raise BadInput(f"no stack has the tag {tag!r}{did_you_mean(tag, known) if known else ''}")
+        chosen = [*names, *(spec.name for tag in tags for spec in self.tagged(tag))]
+        return list(dict.fromkeys(chosen or [spec.name for spec in self.default(machine)]))
+
     def default(self, machine: Machine) -> list[Spec]:
         """The stacks tagged ``default``, or all if none is, and a k2 that runs on each GPU."""
         chosen = self.tagged("default") or list(self.stacks.values())
@@ -45,25 +56,35 @@ class Matrix:
                 chosen += [spec for spec in self.tagged("newer-gpu") if _runs_on(spec, gpu, machine.driver)][:1]
         return chosen
 
-    def find(self, text: str) -> Spec | Interpreter:
+    def find(self, text: str) -> Source:
         if text in self.stacks:
             return self.stacks[text]
         if text == "current":
             return Interpreter(text, _current_python())
         path = Path(text).expanduser()
-        if "=" in text and os.sep not in text:
+        if "=" in text and os.sep not in text and not os.path.isfile(path):
             return Spec.inline(text)
         if os.path.isdir(path) and (path / "bin" / "python").exists():
             path = path / "bin" / "python"
-        if os.path.isfile(path) and os.access(path, os.X_OK):
+        if os.path.isfile(path) and _is_program(path):
             return Interpreter(text, path.absolute())  # not resolved: a venv's Python is a link
+        if os.path.isdir(path):
+            raise BadInput(f"stack {text!r} is not a Python interpreter, nor the folder of one")
         if os.path.exists(path):
-            raise BadInput(f"stack {text!r} is not a Python interpreter; a matrix file goes in --matrix")
+            return Pasted.read(text, path)
         if os.sep in text:
             raise BadInput(f"stack {text!r}: no such file")
         if text.startswith("python") and (found := shutil.which(text)):
             return Interpreter(text, Path(found))
         raise BadInput(f"unknown stack {text!r}{did_you_mean(text, [*self.stacks, 'current'])}")
+
+
+def _is_program(path: Path) -> bool:
+    """By content too: on a Windows drive, every text file may be executed."""
+    if not os.access(path, os.X_OK):
+        return False
+    with path.open("rb") as stream:
+        return stream.read(4).startswith((b"#!", b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"))
 
 
 def _current_python() -> Path:
@@ -76,10 +97,7 @@ def _current_python() -> Path:
 
 
 def _runs_on(spec: Spec, gpu: Gpu, driver: str | None) -> bool:
-    if spec.cuda == "cpu" or (driver and spec.least_driver and Version(driver) < Version(spec.least_driver)):
-        return False
-    lowest, highest = spec.capabilities or (gpu.capability, gpu.capability)
-    return Version(lowest) <= Version(gpu.capability) <= Version(highest)
+    return not why_not_on(spec.cuda or "", gpu.capability, driver, reach=spec.capabilities, least=spec.least_driver)
 
 
 def _read(path: Path) -> tuple[dict[str, Spec], bool]:
@@ -105,9 +123,12 @@ def _parse(document: dict[str, Any], folder: Path) -> tuple[dict[str, Spec], boo
     stacks = {}
     for name, table in tables.items():
         try:
-            if any(isinstance(value, dict) for value in table.values()):
+            if any(isinstance(value, dict) and key != "axes" for key, value in table.items()):
                 raise BadInput('a name with a dot needs quotes, as in [stacks."torch2.1"]')
-            stacks[name] = Spec.from_table(name, table, folder)
+            for own_name, own_table in expand(name, table).items():
+                if own_name in stacks:
+                    raise BadInput(f"two stacks are called {own_name!r}")
+                stacks[own_name] = Spec.from_table(own_name, own_table, folder)
         except BadInput as error:
             raise BadInput(f"stack {name!r}: {error}") from None
     return stacks, extend

@@ -11,8 +11,12 @@ from harness.records.suite import suite_files, suite_hash
 from harness.stacks.build import build
 from harness.stacks.cache import cached
 from harness.stacks.existing import adopt
+from harness.stacks.nearest import rebuild
+from harness.stacks.pasted import Pasted
 from harness.stacks.spec import Interpreter, Spec
 from harness.stacks.stack import Stack
+
+Source = Spec | Interpreter | Pasted
 
 
 @functools.cache
@@ -30,6 +34,8 @@ def staged_suite() -> Path:
     return cached("suites", suite_hash(), copy)
 
 
-def prepare(source: Spec | Interpreter, say: Callable[[str], None]) -> Stack:
+def prepare(source: Source, say: Callable[[str], None]) -> Stack:
     """Raises :class:`NotRun` where the stack cannot be had."""
+    if isinstance(source, Pasted):
+        return rebuild(source, say)
     return build(source, say) if isinstance(source, Spec) else adopt(source, staged_suite(), say)

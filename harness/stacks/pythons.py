@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import subprocess
 import sys
@@ -40,11 +41,18 @@ def find_python(wanted: str | None) -> Python:
         uv("python", "install", "--no-bin", "--install-dir", cache_folder() / "pythons", wanted)
     except NotRun as error:
         raise NotRun(f"Python {wanted} is not on PATH, in pyenv or in conda, and uv {error}") from None
+    _search.cache_clear()
     if found := _search(wanted):
         return found
     raise NotRun(f"uv fetched Python {wanted}, but it does not start")
 
 
+def python_series() -> list[str]:
+    """Those that a stack may have, oldest first."""
+    return [f"3.{minor}" for minor in range(7, max(sys.version_info.minor, 14) + 1)]
+
+
+@functools.cache
 def _search(wanted: str) -> Python | None:
     name = "python" + ".".join(wanted.split(".")[:2])
     for folder in _folders():

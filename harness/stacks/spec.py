@@ -16,10 +16,12 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from harness.errors import BadInput
+from harness.system.cuda import cuda_of_tag
 
-LATEST = "latest"
+LATEST, NIGHTLY = "latest", "nightly"
 _VERSIONS = ("torch", "numba", "k2")
-_LISTS = ("packages", "tags", "keep_env", "find_links", "capabilities")
+VERSION_KEYS = ("python", "cuda", "as_of", *_VERSIONS)
+_LISTS = ("packages", "overrides", "tags", "keep_env", "find_links", "capabilities")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Spec:
     find_links: tuple[str, ...] = ()
     capabilities: tuple[str, ...] = ()
     least_driver: str | None = None
+    overrides: tuple[str, ...] = ()
+    """Requirements that replace whatever other packages ask of theirs."""
 
     @classmethod
     def from_table(cls, name: str, table: Mapping[str, Any], folder: Path) -> Spec:
@@ -47,7 +51,8 @@ class Spec:
             if key not in keys:
                 raise BadInput(f"unknown key {key!r}{did_you_mean(key, keys)}")
             values[key] = _strings(key, value) if key in _LISTS else _scalar(key, value)
-        values["packages"] = tuple(checked_requirement(text, folder) for text in values.get("packages", ()))
+        for key in ("packages", "overrides"):
+            values[key] = tuple(checked_requirement(text, folder) for text in values.get(key, ()))
         values["find_links"] = tuple(
             link if "://" in link else str((folder / Path(link).expanduser()).resolve())
             for link in values.get("find_links", ())
@@ -73,7 +78,7 @@ class Spec:
             key, value = found[1].lower().replace("as-of", "as_of"), found[2]
             if key in table or key in pins:
                 raise BadInput(f"stack {text!r} names {key} twice")
-            if key in ("python", "cuda", "as_of", *_VERSIONS):
+            if key in VERSION_KEYS:
                 table[key] = value
             else:
                 pins[key] = pin(key, value)
@@ -92,7 +97,7 @@ class Spec:
             changes["cuda"] = None
         kept = [text for text in self.packages if requirement_name(text) not in named]
         return dataclasses.replace(
-            self, **changes, name=_extended(self.name, requirements), packages=(*kept, *requirements)
+            self, **changes, name=extended_name(self.name, requirements), packages=(*kept, *requirements)
         )
 
 
@@ -105,10 +110,10 @@ class Interpreter:
     packages: tuple[str, ...] = ()
 
     def with_requirements(self, requirements: Sequence[str]) -> Interpreter:
-        return Interpreter(_extended(self.name, requirements), self.python, (*self.packages, *requirements))
+        return Interpreter(extended_name(self.name, requirements), self.python, (*self.packages, *requirements))
 
 
-def _extended(name: str, requirements: Sequence[str]) -> str:
+def extended_name(name: str, requirements: Sequence[str]) -> str:
     return " + ".join([name, *(without_credentials(text) for text in requirements)])
 
 
@@ -172,13 +177,13 @@ def _scalar(key: str, value: Any) -> str:
         raise BadInput(f"put the value of {key} in quotes: TOML reads a bare 3.10 as the number 3.1")
     value = value.strip()
     if key == "cuda":
-        value = re.sub(r"^cu(\d+)(\d)$", r"\1.\2", value)
+        value = cuda_of_tag(value) or value
         if not re.fullmatch(r"cpu|\d+\.\d", value):
             raise BadInput(f"cuda must be 'cpu' or a version such as 11.7, not {value!r}")
     elif key == "python":
         if not re.fullmatch(r"3\.\d+(\.\d+)?", value) or Version(value) < Version("3.7"):
             raise BadInput(f"python must be 3.7 or newer, written as 3.10 or 3.10.13, not {value!r}")
-    elif not (key in _VERSIONS and value == LATEST):
+    elif not ((key in _VERSIONS and value == LATEST) or (key, value) == ("torch", NIGHTLY)):
         try:
             Version(value)
         except InvalidVersion:

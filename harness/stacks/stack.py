@@ -17,3 +17,5 @@ class Stack:
     """Empty for an existing interpreter, which has no lock."""
     cuda: str | None = None
     """The CUDA build of torch that was asked for."""
+    differences: tuple[str, ...] = ()
+    """How a stack that was rebuilt from a file differs from the original."""

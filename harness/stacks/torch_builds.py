@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 
-from packaging.version import Version
+from harness.errors import NotRun
+from harness.stacks.index import in_index
+from harness.stacks.spec import LATEST, NIGHTLY, Spec, pin
+from harness.system.cuda import cuda_of_tag, from_release
 
-from harness.stacks.spec import LATEST, Spec, pin
-
+INDEX_VARIABLE = "HARNESS_TORCH_INDEX"
+_OWN_INDEX = "https://download.pytorch.org/whl"
 # The default index has one Linux build of each release. From this release on, it is for this CUDA.
 _DEFAULT_CUDA = {
     "1.3": "10.1",
@@ -18,6 +22,7 @@ _DEFAULT_CUDA = {
     "2.7": "12.6",
     "2.8": "12.8",
     "2.11": "13.0",
+    "2.15": "13.2",
 }
 
 
@@ -25,18 +30,42 @@ _DEFAULT_CUDA = {
 class TorchSource:
     requirement: str | None = None
     backend: str | None = None
-    """The name of one of PyTorch's own indexes."""
+    """The name of one of PyTorch's own indexes, such as ``cu118`` or ``nightly/cpu``."""
 
 
 def default_cuda(torch: str) -> str | None:
-    matching = [cuda for first, cuda in _DEFAULT_CUDA.items() if torch == LATEST or Version(torch) >= Version(first)]
-    return matching[-1] if matching else None
+    return from_release(_DEFAULT_CUDA, "999" if torch in (LATEST, NIGHTLY) else torch)
 
 
-def torch_sources(spec: Spec, *, has_gpu: bool) -> list[TorchSource]:
-    """The ways to get the spec's torch, best first."""
+def cuda_of(torch: str) -> str | None:
+    """``cpu``, or the CUDA that this exact version was built for."""
+    local = torch.partition("+")[2]
+    return "cpu" if local.startswith("cpu") else cuda_of_tag(local) if local else default_cuda(torch)
+
+
+def backend_of(cuda: str) -> str:
+    return "cpu" if cuda == "cpu" else "cu" + cuda.replace(".", "")
+
+
+def index_of(backend: str) -> str:
+    return f"{(os.environ.get(INDEX_VARIABLE) or _OWN_INDEX).rstrip('/')}/{backend}"
+
+
+def backend_options(backend: str | None) -> list[str]:
+    """uv knows PyTorch's indexes of releases, but neither the nightly ones nor mirrors."""
+    if not backend:
+        return []
+    if backend.startswith(NIGHTLY) or os.environ.get(INDEX_VARIABLE):
+        return [f"--index={index_of(backend)}", "--index-strategy=unsafe-best-match"]
+    return [f"--torch-backend={backend}"]
+
+
+def torch_sources(spec: Spec, *, has_gpu: bool, python: str = "") -> list[TorchSource]:
+    """The ways to get the spec's torch, best first. ``python`` is a series, such as 3.10."""
     if not spec.torch:
         return [TorchSource()]
+    if spec.torch == NIGHTLY or ".dev" in spec.torch:
+        return [_nightly(spec.torch, spec.cuda, has_gpu, python)]
     plain = TorchSource(pin("torch", spec.torch))
     if "+" in spec.torch:
         return [plain, TorchSource(plain.requirement, spec.torch.partition("+")[2])]
@@ -45,10 +74,23 @@ def torch_sources(spec: Spec, *, has_gpu: bool) -> list[TorchSource]:
         return [plain] if has_gpu or spec.k2 else [*_build(spec.torch, "cpu"), plain]
     if spec.cuda == default_cuda(spec.torch):
         return [plain]
-    return _build(spec.torch, "cpu" if spec.cuda == "cpu" else "cu" + spec.cuda.replace(".", ""))
+    return _build(spec.torch, backend_of(spec.cuda))
 
 
 def _build(torch: str, backend: str) -> list[TorchSource]:
     """From the user's own mirrors if they have it, and else from PyTorch's index."""
     mirrored = [TorchSource(f"torch=={torch}+{backend}")] if torch.count(".") >= 2 else []
     return [*mirrored, TorchSource(pin("torch", torch), backend)]
+
+
+def _nightly(torch: str, cuda: str | None, has_gpu: bool, python: str) -> TorchSource:
+    """By its exact version, so that a release on another index cannot stand in for it."""
+    public, _, local = torch.partition("+")
+    build = local or backend_of(cuda or (default_cuda(torch) if has_gpu else None) or "cpu")
+    backend = f"{NIGHTLY}/{build}"
+    if torch != NIGHTLY:
+        return TorchSource(f"torch=={public}+{build}", backend)
+    files = [file for file in in_index(index_of(backend), "torch") if file.suits(python)]
+    if not files:
+        raise NotRun(f"there is no nightly torch for Python {python} and {build}")
+    return TorchSource(f"torch=={max(file.version for file in files)}", backend)

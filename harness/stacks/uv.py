@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import sys
@@ -31,13 +32,25 @@ def uv(*arguments: object) -> str:
     if "UV_EXTRA_INDEX_URL" in variables:
         # pip takes the best wheel of a version from any index, and uv only from the first that has the
         # version. A partial mirror would then hand it a lesser wheel, so the main index goes first.
-        variables["UV_EXTRA_INDEX_URL"] = f"{_main_index(variables)} {variables['UV_EXTRA_INDEX_URL']}"
+        variables["UV_EXTRA_INDEX_URL"] = (
+            f"{_main_index({**os.environ, **variables})} {variables['UV_EXTRA_INDEX_URL']}"
+        )
     return _call(arguments, variables)
 
 
+def index_urls() -> list[str]:
+    """The main index, then the extra ones."""
+    variables = {**os.environ, **PipSettings.load().variables()}
+    extra = [*variables.get("UV_INDEX", "").split(), *variables.get("UV_EXTRA_INDEX_URL", "").split()]
+    return [re.sub(r"^[\w-]+=", "", url) for url in (_main_index(variables), *extra) if url]
+
+
 def _main_index(variables: dict[str, str]) -> str:
-    if chosen := variables.get("UV_INDEX_URL"):
-        return chosen
+    return variables.get("UV_DEFAULT_INDEX") or variables.get("UV_INDEX_URL") or _default_index()
+
+
+@functools.cache
+def _default_index() -> str:
     asked = ("pip", "compile", os.devnull, "--emit-index-url", "--no-header", "--offline", "--python", sys.executable)
     found = re.search(r"^--index-url (\S+)", _call(asked, {}), re.M)
     return found[1] if found else ""
@@ -61,18 +74,16 @@ def _call(arguments: Sequence[object], variables: dict[str, str]) -> str:
     raise NotRun(f"could not install: {explanation}")
 
 
-def source_options(find_links: Sequence[str] = (), torch_backend: str | None = None) -> list[str]:
+def source_options(find_links: Sequence[str] = (), index_options: Sequence[str] = ()) -> list[str]:
     settings = PipSettings.load()
     links = [link if "://" in link else os.path.abspath(link) for link in (*find_links, *settings.find_links)]
     options = [f"--find-links={link}" for link in links]
-    if settings.no_index:
-        return [*options, "--no-index"]
-    return [*options, f"--torch-backend={torch_backend}"] if torch_backend else options
+    return [*options, *(["--no-index"] if settings.no_index else index_options)]
 
 
-def requirements_file(folder: Path, requirements: Sequence[str]) -> Path:
+def requirements_file(folder: Path, requirements: Sequence[str], name: str = "requirements") -> Path:
     """Paths become URLs, whose spaces and hashes survive the file format."""
-    path = folder / "requirements.txt"
+    path = folder / f"{name}.txt"
     lines = (Path(text).as_uri() if text.startswith("/") else text for text in requirements)
     path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
     return path

@@ -90,6 +90,14 @@ def _ask_driver() -> tuple[tuple[Gpu, ...], str | None]:
     return tuple(_describe(driver, index) for index in range(count.value)), None
 
 
+def driver_cuda() -> str | None:
+    """The newest CUDA whose PTX the driver takes."""
+    version = ctypes.c_int()
+    with contextlib.suppress(OSError):
+        ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
+    return f"{version.value // 1000}.{version.value % 1000 // 10}" if version.value else None
+
+
 def _describe(driver: ctypes.CDLL, index: int) -> Gpu:
     device, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
     name = ctypes.create_string_buffer(256)

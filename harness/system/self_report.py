@@ -1,6 +1,6 @@
 """Runs inside a stack and reports, a JSON line at a time, what is there and what imports.
 
-Usage: ``OUTPUT [MODULE]...``. Each import is announced first, in case it is the last.
+Usage: ``OUTPUT [--details] [MODULE]...``. Each import is announced first, in case it is the last.
 """
 
 from __future__ import annotations
@@ -19,18 +19,26 @@ from typing import Any
 
 from harness.records.result import Result
 from harness.records.signature import Failure
+from harness.system.details import details_of
+
+DETAILS = "--details"
 
 
 def installed_packages() -> dict[str, str]:
+    return {name: copies[0][0] for name, copies in _copies().items()}
+
+
+def _copies() -> dict[str, list[tuple[str, str]]]:
     """Read from the metadata folders themselves: Python 3.7 has no importlib.metadata."""
-    packages: dict[str, str] = {}
-    for folder in map(Path, sys.path):
+    packages: dict[str, list[tuple[str, str]]] = {}
+    for folder in map(Path, dict.fromkeys(sys.path)):
         for pattern in ("*.dist-info/METADATA", "*.egg-info/PKG-INFO", "EGG-INFO/PKG-INFO"):
             for path in folder.glob(pattern):
                 head = path.read_text("utf-8", "replace").partition("\n\n")[0]
                 fields = email.parser.HeaderParser().parsestr(head)
                 if fields["Name"] and fields["Version"]:
-                    packages.setdefault(re.sub(r"[-_.]+", "-", fields["Name"]).lower(), fields["Version"])
+                    name = re.sub(r"[-_.]+", "-", fields["Name"]).lower()
+                    packages.setdefault(name, []).append((fields["Version"], str(folder)))
     return dict(sorted(packages.items()))
 
 
@@ -61,9 +69,11 @@ def main(output: str, *modules: str) -> None:
             stream.write(json.dumps(facts) + "\n")
 
         say(versions={"python": platform.python_version()}, packages=installed_packages(), prefix=sys.prefix)
-        for name in modules:
+        if DETAILS in modules:
+            say(copies=_copies())
+        for name in (name for name in modules if name != DETAILS):
             say(importing=name)
-            say(importing=None, **describe(name))
+            say(**describe(name), details=details_of(name) if DETAILS in modules else {})
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from harness.records.result import Result
 from harness.records.signature import Failure
 from harness.records.stack import Environment
 from harness.system.processes import Child, module_command, read_log
+from harness.system.self_report import DETAILS
 
 MODULES = ("numpy", "torch", "numba", "k2", "torchaudio")
 _SECONDS = 600  # a first import from a network file system takes minutes
@@ -23,10 +24,15 @@ class Survey:
     environment: Environment = field(default_factory=Environment)
     failures: list[Result] = field(default_factory=list)
     prefix: str = ""
+    details: dict[str, str] = field(default_factory=dict)
+    copies: dict[str, list[list[str]]] = field(default_factory=dict)
+    """Each distribution's version and folder, wherever it is on the path."""
 
     def _add(self, facts: Mapping[str, Any]) -> None:
         for name in ("versions", "loaded_from", "packages"):
             getattr(self.environment, name).update(facts.get(name, {}))
+        self.details.update(facts.get("details", {}))
+        self.copies.update(facts.get("copies", {}))
         self.prefix = facts.get("prefix", self.prefix)
         if "failure" in facts:
             self._add_failure(Result.from_json(facts["failure"]))
@@ -36,11 +42,13 @@ class Survey:
         self.environment.unimportable.append(result.case.split()[1])
 
 
-def survey(python: str | Path, root: Path, env: Mapping[str, str], modules: Sequence[str] = MODULES) -> Survey:
+def survey(
+    python: str | Path, root: Path, env: Mapping[str, str], modules: Sequence[str] = MODULES, *, details: bool = False
+) -> Survey:
     """Import each module that is there. ``root`` holds our package."""
     found, pending = Survey(), list(modules)
     while True:
-        lines, code, log = _ask(python, root, env, pending)
+        lines, code, log = _ask(python, root, env, [DETAILS, *pending] if details else pending)
         if not lines:
             raise NotRun(f"{python} does not start: {Failure.of_exit(code, log, expected=True).reason}")
         for facts in lines:

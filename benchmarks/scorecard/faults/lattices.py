@@ -75,12 +75,10 @@ def invert_keeps_only_an_arcs_first_output() -> None:
 
 @fault("k2-save-load")
 def torch_load_refuses_ragged_tensors() -> None:
-    """As it does by default from torch 2.6."""
+    """As it does by default from torch 2.6, only worse: when told not to, as well."""
     import torch
 
-    instead_of(torch, "load")(
-        lambda real, *args, **kwargs: real(*args, weights_only=True, **kwargs) if not kwargs else real(*args, **kwargs)
-    )
+    instead_of(torch, "load")(lambda real, *args, **kwargs: real(*args, **{**kwargs, "weights_only": True}))
 
 
 @fault("k2-alignment", "k2-scores", "k2-hlg-decode", "k2-fast-beam-search", "k2-rescoring")

@@ -1,0 +1,72 @@
+"""Numba, and its CUDA target."""
+
+from harness.errors import NotRun
+from harness.plugin.probes import probe
+
+
+def fill(out):
+    out[0] = 7
+
+
+@probe("numba-list-grid", needs=["numba"], depth="quick")
+def test_list_grid(on, workaround):
+    """The real dispatcher: the simulator takes a list on every release."""
+    from numba import config, cuda
+
+    config.CUDA_LOW_OCCUPANCY_WARNINGS = 0  # 0.54 and 0.55 would ask the driver
+    kernel = cuda.jit(fill)
+    launch = kernel[(2, 3) if workaround else [2, 3], 32, 0, 0]
+    assert tuple(launch.griddim) == (2, 3, 1)
+
+
+@probe("numba-branches-hang", needs=["numba"], seconds=60)
+def test_many_branches(on, workaround):
+    import numba
+
+    edges = range(40)
+    branches = "".join(f"    if level > {edge}:\n        hits += 2\n    else:\n        hits -= 1\n" for edge in edges)
+    loop = "    for edge in range(40):\n        hits += 2 if level > edge else -1\n"
+    scope = {}
+    exec(f"def count(level):\n    hits = 0\n{loop if workaround else branches}    return hits", scope)
+    assert numba.njit(scope["count"])(17) == 11
+
+
+@probe("numba-cuda-row-stack", needs=["numba", "numba_cuda"])
+def test_numba_cuda_compiles(on):
+    from numba import cuda, int32
+    from numba.cuda.cudadrv import nvvm
+
+    if not nvvm.is_available():
+        raise NotRun("Numba finds no NVVM")
+    assert "st." in cuda.compile_ptx(fill, (int32[::1],), cc=(7, 5))[0]
+
+
+@probe("numba-ptx-newer-than-driver", needs=["numba"])
+def test_the_driver_takes_numbas_ptx(on):
+    import torch
+    from numba import cuda
+
+    from harness.pipeline.launch import launch
+
+    out = torch.zeros(1, dtype=torch.int32, device=on.device)
+    launch(cuda.jit(fill), (1,), 1, out)
+    assert out.item() == 7
+
+
+@probe("cuda-bindings-capture-info", needs=["torch"])
+def test_capture_info(on, workaround):
+    import torch
+
+    try:
+        from cuda.bindings import runtime
+    except ImportError:
+        raise NotRun("cuda-bindings is not installed") from None
+    counter = torch.zeros(1, device=on.device)
+    with torch.cuda.graph(torch.cuda.CUDAGraph()):
+        counter += 1
+        answer = runtime.cudaStreamGetCaptureInfo(torch.cuda.current_stream().cuda_stream)[1:]
+    if workaround:
+        status, _id, _graph, *_, _count = answer
+    else:
+        status, _id, _graph, _dependencies, _edges, _count = answer
+    assert status == runtime.cudaStreamCaptureStatus.cudaStreamCaptureStatusActive

@@ -1,0 +1,74 @@
+"""torchaudio's operators and its reading of files."""
+
+import contextlib
+
+import numpy as np
+
+from harness.errors import NotRun
+from harness.formats.audio import read_wav
+from harness.layout import FIXTURES
+from harness.plugin.probes import probe
+
+AUDIO = ["torch", "torchaudio"]
+WAV = FIXTURES / "audio" / "cards-001.wav"
+
+
+def functional(name):
+    import torchaudio.functional
+
+    if not hasattr(torchaudio.functional, name):
+        raise NotRun(f"this torchaudio has no {name}")
+    return getattr(torchaudio.functional, name)
+
+
+@probe("torchaudio-rnnt-one-frame", needs=AUDIO)
+def test_rnnt_loss_of_one_frame(on, workaround):
+    logits = on.tensor(np.random.RandomState(0).randn(4, 2, 3, 5))
+    lengths = on.tensor(np.int32([2, 1, 1, 1]))
+    batch = logits, on.tensor(np.ones((4, 2), np.int32)), lengths, lengths
+    want = functional("rnnt_loss")(*(tensor.cpu() for tensor in batch), blank=0, reduction="none")
+    if workaround:
+        from harness.pipeline.torchaudio_operators import rnnt_criterion
+
+        got = rnnt_criterion(*batch)
+    else:
+        got = functional("rnnt_loss")(*batch, blank=0, reduction="none")
+    assert np.allclose(got.cpu(), want, 1e-3), f"the costs are {got.tolist()}, and on the CPU {want.tolist()}"
+
+
+@probe("torchaudio-fbank-gpu", needs=AUDIO)
+def test_fbank(on, workaround):
+    from torchaudio.compliance import kaldi
+
+    wave = on.tensor(read_wav(WAV)[None])
+    assert kaldi.fbank(wave.cpu() if workaround else wave, num_mel_bins=80).shape[1] == 80
+
+
+@probe("torchaudio-align-second-gpu", needs=AUDIO)
+def test_forced_align_off_the_current_device(on, workaround):
+    import torch
+
+    if torch.cuda.device_count() < 2:
+        raise NotRun("it takes two GPUs")
+    log_probs = on.tensor(np.log(np.full((1, 3, 3), 0.1) + 0.7 * np.eye(3)[[1, 0, 2]]))
+    other = (log_probs.device.index + 1) % torch.cuda.device_count()
+    with contextlib.nullcontext() if workaround else torch.cuda.device(other):
+        path, _ = functional("forced_align")(log_probs, on.tensor(np.int32([[1, 2]])), blank=0)
+    assert path.tolist() == [[1, 0, 2]]
+
+
+@probe("torchaudio-load-needs-torchcodec", needs=[*AUDIO, "soundfile"])
+def test_load(on, workaround):
+    import soundfile
+    import torchaudio
+
+    _, rate = (soundfile.read if workaround else torchaudio.load)(str(WAV))
+    assert rate == 16000
+
+
+@probe("torchaudio-info-removed", needs=[*AUDIO, "soundfile"])
+def test_info(on, workaround):
+    import soundfile
+    import torchaudio
+
+    assert (soundfile.info if workaround else torchaudio.info)(str(WAV))

@@ -1,0 +1,55 @@
+"""``harness doctor``."""
+
+from __future__ import annotations
+
+from json import dumps
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from harness.cli.options import Json, MatrixFile
+from harness.errors import BadInput, NotRun
+
+
+def doctor(
+    file: Annotated[Path | None, Argument(metavar="[FILE|-]", help="A pasted report, log or list of versions.")] = None,
+    stack: Annotated[str | None, Option(metavar="STACK", help="With no FILE, examine this. Default: current.")] = None,
+    matrix: MatrixFile = None,
+    json: Json = False,
+) -> None:
+    """Say what is wrong with an environment, which known issues it may have, and what works.
+
+    With no FILE it examines the current environment, and exits 1 if it finds a problem.
+
+    \b
+    Examples:
+      harness doctor
+      python -m k2.version | harness doctor -
+    """
+    from harness.doctor.diagnosis import Diagnosis
+    from harness.dumps.reading import read_dump
+    from harness.records.text import printable
+
+    if file and stack:
+        raise BadInput("doctor takes a FILE to read or a --stack to examine, not both")
+    if file:
+        diagnosis = Diagnosis.of(read_dump(file))
+        if not (diagnosis.dump.facts or diagnosis.known):
+            raise BadInput(
+                f"{'standard input' if str(file) == '-' else file} holds no version and no known error. Paste the "
+                "output of `python -m torch.utils.collect_env`, `python -m k2.version` or `pip freeze`"
+            )
+    else:
+        from harness.doctor.live import examine
+        from harness.stacks.matrix import Matrix
+
+        try:
+            diagnosis = Diagnosis.of(*examine(Matrix.load(matrix).find(stack or "current")))
+        except NotRun as obstacle:
+            raise BadInput(str(obstacle)) from None
+    typer.echo(printable("\n".join(diagnosis.lines())), err=json)
+    if json:
+        print(dumps(diagnosis.to_json()))
+    raise typer.Exit(int(bool(diagnosis.problems) and not file))

@@ -1,0 +1,56 @@
+"""What one place in a paste says of one thing, and how far to trust it."""
+
+from __future__ import annotations
+
+import enum
+import re
+from dataclasses import dataclass
+
+VERSION = r"\d+(?:\.\d+)+(?:(?:a|b|rc)\d+)?(?:\.?post\d+)?(?:\.?dev\d*)?(?:\+\w+(?:\.\w+)*)?"
+NOT_PACKAGES = {
+    *("python", "system", "cuda", "nvcc", "nvvm", "gpu", "capability", "driver", "driver-cuda", "architectures"),
+    *("k2-build", "k2-python", "k2-torch", "k2-cuda", "k2-architectures"),
+}
+"""``cuda`` is torch's build, ``nvcc`` the local toolkit, and ``driver-cuda`` the newest that the driver takes."""
+SPEECH_PACKAGES = (
+    *("torch", "k2", "numba", "numpy", "llvmlite", "numba-cuda", "torchaudio", "torchcodec", "pytorch-lightning"),
+    *("lightning", "lightning-utilities", "torchmetrics", "lhotse", "soundfile", "librosa", "resampy", "scipy"),
+    *("kaldifeat", "kaldialign", "lilcom", "sentencepiece", "triton", "pynvjitlink-cu12", "setuptools"),
+)
+"""Those that matter to a stack, from the most to the least."""
+_ALIASES = {"pytorch": "torch", "pysoundfile": "soundfile", "py": "python", "numpy-base": "numpy"}
+
+
+class Trust(enum.IntEnum):
+    TYPED = 1
+    """In a sentence."""
+    BUILD_TIME = 2
+    """What k2 was built with, which stands in for what runs."""
+    IMPLIED = 3
+    """By a path, or by another version."""
+    LISTED = 4
+    """In a list that someone may have written."""
+    PRINTED = 5
+    """By a tool."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    name: str
+    value: str
+    source: str
+    trust: Trust
+    line: int = 0
+
+
+def canonical(name: str) -> str:
+    return re.sub(r"[-_. ]+", "-", name).lower()
+
+
+def usual_name(name: str) -> str:
+    """Of a name as conda or a person writes it."""
+    return _ALIASES.get(canonical(name), canonical(name))
+
+
+def matters(package: str) -> bool:
+    return package in SPEECH_PACKAGES or package.startswith(("cuda-", "nvidia-"))

@@ -1,0 +1,68 @@
+"""From a file or a paste to a dump."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from harness.dumps.claims import Claim, Trust
+from harness.dumps.dump import Dump
+from harness.dumps.paste import MAX_BYTES, Paste
+from harness.dumps.patterns import PATTERNS
+from harness.errors import BadInput
+from harness.formats.text import read_text
+
+_LONG_LOG = "The text is long, so only its two ends were read, and what is near its errors and its lists of versions."
+
+
+def read_dump(path: Path) -> Dump:
+    """``-`` is standard input."""
+    text = read_text(path, MAX_BYTES)
+    if "\0" in text[:4096]:
+        raise BadInput(f"{path} is not text; `harness inspect` reads lattices and batches")
+    if own := _own_results(text, path):
+        return own
+    paste = Paste.of(text)
+    return Dump.of(_claims(paste), paste.text, [] if paste.is_whole else [_LONG_LOG])
+
+
+def _claims(paste: Paste) -> Iterator[Claim]:
+    is_read = bytearray(len(paste.text))
+    for pattern in PATTERNS:
+        for found in pattern.regex.finditer(paste.text):
+            start, end = found.span()
+            if 1 not in is_read[start:end]:
+                is_read[start:end] = b"\1" * (end - start)
+                for name, value in pattern.read(found):
+                    yield Claim(name, " ".join(value.split()), pattern.source, pattern.trust, paste.line_at(start))
+
+
+def _own_results(text: str, path: Path) -> Dump | None:
+    """A file of ``results/``, or a ``report.json`` of one stack."""
+    try:
+        if text.startswith('{"type": "run"'):
+            lines = re.findall(r'^\{"type": "(?:run|environment|result)".*\}$', text, re.M)
+            records = [json.loads(line) for line in lines]
+            stacks = [{**records[0], **records[1], "results": records[2:]}]
+        elif re.match(r'\s*\{\s*"format": \d+,\s*"stacks"', text):
+            stacks = json.loads(text)["stacks"]
+        else:
+            return None
+        if len(stacks) != 1:
+            raise BadInput(f"{path} holds {len(stacks)} stacks; pass one file of the results folder beside it")
+        return _of_stack(stacks[0])
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise BadInput(f"{path} looks like the harness's results, but holds no environment") from None
+
+
+def _of_stack(stack: dict[str, Any]) -> Dump:
+    machine = stack["machine"]
+    gpu: dict[str, str] = next(iter(machine.get("gpus", ())), {})
+    hardware = {"gpu": gpu.get("name"), "capability": gpu.get("capability"), "driver": machine.get("driver")}
+    stated = [*stack["packages"].items(), *stack["versions"].items(), *hardware.items()]
+    failures = (f"{result['reason']}\n{result.get('log', '')}" for result in stack["results"] if "signature" in result)
+    claims = [Claim(name, str(value), "the harness's results", Trust.PRINTED) for name, value in stated if value]
+    return Dump.of(claims, "\n".join(failures))

@@ -1,0 +1,1 @@
+"""The known issues, as data: one file of ``issues/`` each."""

@@ -1,0 +1,82 @@
+"""What building a stack would take, and what this machine could do with it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness.errors import NotRun
+from harness.stacks.build import stack_key
+from harness.stacks.cache import is_cached
+from harness.stacks.lock import Pin, resolve
+from harness.stacks.nearest import Nearest, nearest
+from harness.stacks.prepare import Source
+from harness.stacks.pythons import find_python
+from harness.stacks.spec import Interpreter, Spec
+from harness.stacks.torch_builds import cuda_of
+from harness.system.cuda import why_not_on
+from harness.system.hardware import Machine, this_machine
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    reason: str | None = None
+    """Why it does not resolve."""
+    built: bool = False
+    versions: dict[str, str | None] = field(default_factory=dict)
+    pins: tuple[Pin, ...] = ()
+    gpus: tuple[str, ...] = ()
+    differences: tuple[str, ...] = ()
+
+    @property
+    def remarks(self) -> list[str]:
+        unsized = [pin.name for pin in self.pins if not (pin.size or pin.content or self.built)]
+        size = f"the index gives no size for {', '.join(unsized)}" if unsized else None
+        return list(filter(None, [self.reason, size, *self.differences]))
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {key: value for key, value in vars(self).items() if key != "pins"}
+        return {**fields, "lock": list(map(str, self.pins)), "download_bytes": download_size([self])}
+
+
+def download_size(plans: Sequence[Plan]) -> int:
+    """A file that several stacks share counts once."""
+    return sum({(pin, pin.size): pin.size or 0 for plan in plans if not plan.built for pin in plan.pins}.values())
+
+
+def plan_all(sources: Sequence[Source]) -> list[Plan]:
+    with ThreadPoolExecutor(8) as pool:  # mostly waiting for indexes
+        return list(pool.map(_plan, sources))
+
+
+def _plan(source: Source) -> Plan:
+    if isinstance(source, Interpreter):
+        return Plan(source.name, built=True)
+    try:
+        if isinstance(source, Spec):
+            python = find_python(source.python)
+            found = Nearest(source, python, resolve(source, python))
+        else:
+            found = nearest(source, lambda _: None)
+    except NotRun as obstacle:
+        return Plan(source.name, str(obstacle))
+    locked = {pin.name: pin.version for pin in found.lock.pins}
+    cuda = cuda_of(torch) if (torch := locked.get("torch")) else None
+    versions = {
+        "python": found.python.version,
+        "cuda": cuda,
+        **{key: locked.get(key) for key in ("torch", "numba", "k2")},
+    }
+    built = is_cached("stacks", stack_key(found.python, found.lock))
+    fits = tuple(gpu_fit(found.spec, cuda, this_machine()))
+    return Plan(source.name, None, built, versions, found.lock.pins, fits, found.differences)
+
+
+def gpu_fit(spec: Spec, cuda: str | None, machine: Machine) -> Iterator[str]:
+    for gpu in dict.fromkeys(machine.gpus):
+        why = why_not_on(cuda or "", gpu.capability, machine.driver, reach=spec.capabilities, least=spec.least_driver)
+        why = why if cuda else "it has no torch"
+        yield f"not on {gpu.name}: {why}" if why else f"fits {gpu.name}"

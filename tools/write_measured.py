@@ -1,0 +1,40 @@
+"""Write the list of working stacks that ``doctor`` recommends from, out of ``reports/``."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from pathlib import Path
+
+from harness.doctor.measured import FILE, Measured
+from harness.dumps.claims import SPEECH_PACKAGES
+from harness.records.journal import read_runs
+from harness.records.result import AFFECTED, NOT_AFFECTED
+from harness.report.install import install_command
+from harness.report.summary import Summary
+
+REPORTS = Path(__file__).parent.parent / "reports"
+
+
+def _measured(summary: Summary) -> Measured:
+    run = summary.run
+    shown = ("python", "cuda", *SPEECH_PACKAGES)
+    versions = {"cuda": "cpu", **{name: summary.all_versions[name] for name in shown if name in summary.all_versions}}
+    affected, not_affected = (
+        sorted({str(result.known) for result in run.results if result.status == status})
+        for status in (AFFECTED, NOT_AFFECTED)
+    )
+    install = install_command(run) or ""
+    return Measured(
+        run.header.name, versions, summary.hardware, run.header.started[:10], install, affected, not_affected
+    )
+
+
+def as_text() -> str:
+    summaries = [Summary(run) for run in read_runs(REPORTS)]
+    stacks = [dataclasses.asdict(_measured(one)) for one in summaries if one.can_be_recommended and one.run.header.lock]
+    return json.dumps({"format": 1, "stacks": stacks}, indent=1) + "\n"
+
+
+if __name__ == "__main__":
+    FILE.write_text(as_text(), "utf-8")
