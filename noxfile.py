@@ -71,6 +71,12 @@ def report(session: nox.Session) -> None:
 
 
 @nox.session(python=False, default=False)
+def bisect(session: nox.Session) -> None:
+    """Find the release that broke a case or a command. See `nox -s bisect -- --help`."""
+    _harness(session, "bisect", *session.posargs)
+
+
+@nox.session(python=False, default=False)
 def scorecard(session: nox.Session) -> None:
     """Inject each fault into a real stack, and count those that the cases catch."""
     session.run(sys.executable, "-m", "benchmarks.scorecard", *session.posargs, external=True)

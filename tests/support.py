@@ -46,16 +46,16 @@ class Outcome:
         return {result["case"].rpartition("::")[2]: result for result in self.stack["results"]}
 
 
-def call(*command, env=None, cwd=None):
+def call(*command, env=None, cwd=None, stdin=None):
     done = subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, env={**os.environ, **(env or {})}, cwd=cwd
+        list(map(str, command)), capture_output=True, text=True, env={**os.environ, **(env or {})}, cwd=cwd, input=stdin
     )
     print(done.stdout[-3000:], done.stderr[-6000:])
     return Outcome(done.returncode, done.stdout, done.stderr)
 
 
-def harness(*arguments, env=None):
-    outcome = call(*HARNESS, *arguments, env=env)
+def harness(*arguments, env=None, stdin=None):
+    outcome = call(*HARNESS, *arguments, env=env, stdin=stdin)
     assert "Traceback (most recent call last)" not in outcome.err
     return outcome
 
@@ -76,24 +76,29 @@ def run_own_cases(source, *arguments, env=None):
     return run(HERE, "--cases=mine", "-k", "test_mine", *arguments, env=env)
 
 
-def make_wheel(folder, name, version, source=""):
-    path = Path(folder, f"{name}-{version}-py3-none-any.whl")
+def make_wheel(folder, name, version, source="", *, requires=(), tag="py3-none-any"):
+    path = Path(folder, f"{name}-{version}-{tag}.whl")
     path.parent.mkdir(parents=True, exist_ok=True)
     info = f"{name}-{version}.dist-info"
+    needs = "".join(f"Requires-Dist: {requirement}\n" for requirement in requires)
     with zipfile.ZipFile(path, "w") as wheel:
         wheel.writestr(f"{name}/__init__.py", f"__version__ = {version!r}\n{source}")
-        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
-        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}")
+        wheel.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
         wheel.writestr(f"{info}/RECORD", "")
     return path.resolve()
 
 
-def shared(relative):
+def shared_path(relative):
     """Other projects' material, which is read in place and never committed."""
     path = ROOT.parent / "shared" / relative
     if not path.exists():
         pytest.skip(f"{relative} is not beside this checkout")
-    return json.loads(path.read_text("utf-8"))
+    return path
+
+
+def shared(relative):
+    return json.loads(shared_path(relative).read_text("utf-8"))
 
 
 def wait_until(condition, seconds=120):

@@ -25,12 +25,13 @@ def functional(name):
 def test_rnnt_loss_of_one_frame(on, workaround):
     logits = on.tensor(np.random.RandomState(0).randn(4, 2, 3, 5))
     lengths = on.tensor(np.int32([2, 1, 1, 1]))
-    batch = logits, on.tensor(np.ones((4, 2), np.int32)), lengths, lengths
+    targets = on.tensor(np.ones((4, 2), np.int32))
+    batch = logits, targets, lengths, lengths
     want = functional("rnnt_loss")(*(tensor.cpu() for tensor in batch), blank=0, reduction="none")
     if workaround:
         from harness.pipeline.torchaudio_operators import rnnt_criterion
 
-        got = rnnt_criterion(*batch)
+        got = rnnt_criterion(logits, lengths, targets, lengths)
     else:
         got = functional("rnnt_loss")(*batch, blank=0, reduction="none")
     assert np.allclose(got.cpu(), want, 1e-3), f"the costs are {got.tolist()}, and on the CPU {want.tolist()}"

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import typer
 
 from harness import __version__
-from harness.cli import doctor, report, run, stacks
+from harness.cli import bisect, doctor, report, run, stacks
 from harness.errors import BadInput
 from harness.records.text import printable
 
@@ -25,6 +25,7 @@ app = typer.Typer(
 )
 app.command("run")(run.run)
 app.command("doctor")(doctor.doctor)
+app.command("bisect")(bisect.bisect)
 app.command("report")(report.report)
 app.add_typer(stacks.app, name="stacks")
 

@@ -34,11 +34,11 @@ class Chosen:
     rerun: list[str]
 
 
-def compile_pattern(match: str | None) -> re.Pattern[str] | None:
+def compile_pattern(match: str | None, option: str = "--match") -> re.Pattern[str] | None:
     try:
         return None if match is None else re.compile(match)
     except re.error as error:
-        raise BadInput(f"--match {match!r} is no regular expression: {error}") from None
+        raise BadInput(f"{option} {match!r} is no regular expression: {error}") from None
 
 
 def validate(request: RunRequest) -> None:

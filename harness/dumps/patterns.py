@@ -20,7 +20,8 @@ _NAME = r"([A-Za-z0-9][\w.-]{0,80})"
 _KNOWN = "|".join(name.replace("-", "[-_ ]") for name in sorted(SPEECH_PACKAGES, key=len, reverse=True))
 _KNOWN = rf"({_KNOWN}|pytorch|python|cuda|(?:nvidia|cuda)-[a-z][a-z0-9-]+)"
 _GPU = r"((?:NVIDIA|Tesla|GeForce|Quadro|TITAN|GRID|[AH]\d00)[\w -]{0,50}?)"
-_GPU_END = r"(?=\s+(?:GPU\s+\d+:|Nvidia\s+driver|MIG\b)| *(?:[\n(,|'\"]|$)| {2})"
+_NEXT_LABEL = r"(?=\s+(?:GPU\s+\d+:|Nvidia\s+driver|MIG\b))"
+_GPU_END = rf"(?:{_NEXT_LABEL}|(?= *(?:[\n(,|'\"]|$)| {{2}}))"
 # After these, a version is wished for or told of, and not what is installed.
 _NOT_INSTALLED = re.compile(
     r"\b(?:(?:install|requires?|from|Collecting)(?:\s+(?:-\S+|\S+[=<>]\S+))*|needs|in|to|since|before|after|until|than"
@@ -121,6 +122,7 @@ PATTERNS = [
     *_labels("collect_env", {"PyTorch version": "torch", "CUDA used to build PyTorch": "cuda"}),
     *_labels("collect_env", {"CUDA runtime version(?=:)": "nvcc", "Nvidia driver version": "driver"}),
     *_labels("collect_env", {"Python version(?=:)": "python"}),
+    *_labels("collect_env", {r"\bGPU \d+": "gpu"}, _GPU.replace("w -", r"w\s-") + _NEXT_LABEL),
     *_labels("collect_env", {r"\bGPU \d+": "gpu", "GPU models and configuration": "gpu"}, _GPU + _GPU_END),
     *_labels("collect_env", {"Python platform": "system"}, r"(Linux|Windows|macOS|Darwin)"),
     *_labels("numba -s", {**_NUMBA, "Python Version": "python", "Compute Capability": "capability"}),
@@ -129,7 +131,7 @@ PATTERNS = [
     _row("numba -s", r"MSC\s+v\.\d+", lambda _: [("system", "Windows")]),
     _row(
         "nvidia-smi",
-        rf"Driver\s+Version\s*:\s*{_V}(?:\s+CUDA\s+Version\s*:\s*{_V})?",
+        rf"(?:NVIDIA-SMI\s+\S+\s+)?Driver\s+Version\s*:\s*{_V}(?:\s+CUDA\s+Version\s*:\s*{_V})?",
         _named("driver", "driver-cuda"),
     ),
     _row("nvidia-smi", rf"\|\s+\d+\s+{_GPU}(?:\.\.\.)?\s+(?:On|Off|WDDM|TCC)\s+\|", _named("gpu")),

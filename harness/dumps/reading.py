@@ -15,6 +15,7 @@ from harness.dumps.patterns import PATTERNS
 from harness.errors import BadInput
 from harness.formats.text import read_text
 
+OWN_RESULTS = "the harness's results"
 _LONG_LOG = "The text is long, so only its two ends were read, and what is near its errors and its lists of versions."
 
 
@@ -64,5 +65,5 @@ def _of_stack(stack: dict[str, Any]) -> Dump:
     hardware = {"gpu": gpu.get("name"), "capability": gpu.get("capability"), "driver": machine.get("driver")}
     stated = [*stack["packages"].items(), *stack["versions"].items(), *hardware.items()]
     failures = (f"{result['reason']}\n{result.get('log', '')}" for result in stack["results"] if "signature" in result)
-    claims = [Claim(name, str(value), "the harness's results", Trust.PRINTED) for name, value in stated if value]
+    claims = [Claim(name, str(value), OWN_RESULTS, Trust.PRINTED) for name, value in stated if value]
     return Dump.of(claims, "\n".join(failures))

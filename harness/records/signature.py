@@ -38,6 +38,26 @@ class Signature:
         message = f": {self.message}" if self.message else ""
         return f"{self.status} {self.kind}{message}" + (f" @ {self.frame}" if self.frame else "")
 
+    def resembles(self, other: Signature) -> bool:
+        """Whether this is the same failure on another release, where code has moved and messages have grown."""
+        if (self.status, self.kind) != (other.status, other.kind):
+            return False
+        shorter, longer = sorted((words_of(self.message), words_of(other.message)), key=len)
+        if shorter:
+            return f"{longer} ".startswith(f"{shorter} ")
+        return not longer and (self.status != "error" or self.frame == other.frame)
+
+
+def words_of(text: str) -> str:
+    """Without punctuation or noise. A list of numbers counts as one, whatever its length."""
+    return re.sub(r"\bN(?: N\b)+", "N", " ".join(re.findall(r"\w+", _without_noise(text))))
+
+
+def _without_noise(text: str) -> str:
+    for pattern, replacement in _NOISE:
+        text = pattern.sub(replacement, text)
+    return text
+
 
 class Failure(Exception):
     """A case failed. ``reason`` is one line with the numbers left in, and ``log`` the evidence."""
@@ -87,10 +107,7 @@ class Failure(Exception):
         if checks and (status == "crash" or "bad things happened" in text or kind == "RuntimeError"):
             text = "{}: {}".format(*checks[-1])
         line = text.strip().partition("\n")[0].strip()[:400]
-        message = line
-        for pattern, replacement in _NOISE:
-            message = pattern.sub(replacement, message)
-        return cls(Signature(status, kind, message, frame), f"{kind}: {line}" if line else kind, log)
+        return cls(Signature(status, kind, _without_noise(line), frame), f"{kind}: {line}" if line else kind, log)
 
 
 def _frame(text: str, index: int = 0) -> str:

@@ -42,12 +42,14 @@ def build(spec: Spec, say: Callable[[str], None]) -> Stack:
     return build_lock(spec, python, lock, say)
 
 
-def build_lock(spec: Spec, python: Python, lock: Lock, say: Callable[[str], None]) -> Stack:
+def build_lock(spec: Spec, python: Python, lock: Lock, say: Callable[[str], None], kind: str = "stacks") -> Stack:
+    """``kind`` is its folder in the cache."""
+
     def install(folder: Path) -> None:
         say(f"installing {len(lock.pins)} packages")
         _install(folder, python, lock, spec)
 
-    folder = cached("stacks", stack_key(python, lock), install)
+    folder = cached(kind, stack_key(python, lock), install)
     return Stack(folder / "bin" / "python", isolated(os.environ, spec.keep_env, folder), lock.pins, spec.cuda)
 
 

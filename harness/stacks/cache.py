@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
+from typing import IO
 
 import filelock
 import platformdirs
 
 _COMPLETE = ".complete"
+_held: dict[Path, IO[bytes]] = {}
 
 
 def cache_folder() -> Path:
@@ -29,19 +32,70 @@ def is_cached(kind: str, key: str) -> bool:
 
 
 def cached(kind: str, key: str, make: Callable[[Path], object]) -> Path:
-    """The folder for ``key``, filled by ``make`` unless it is complete. A half-made one is redone."""
+    """The folder for ``key``, filled by ``make`` unless it is complete. A half-made one is redone.
+
+    No one can prune it until this process ends or calls :func:`release`.
+    """
     folder = cache_folder() / kind / key
-    if is_cached(kind, key):
-        return folder
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(f"{folder}.lock"):
-        if not (folder / _COMPLETE).exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            try:
-                make(folder)
-            except BaseException:
+    while not _hold(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(f"{folder}.lock"):
+            if not is_cached(kind, key):
                 shutil.rmtree(folder, ignore_errors=True)
-                raise
-            (folder / _COMPLETE).touch()
+                folder.mkdir()
+                try:
+                    make(folder)
+                except BaseException:
+                    shutil.rmtree(folder, ignore_errors=True)
+                    raise
+                (folder / _COMPLETE).touch()
     return folder
+
+
+def _hold(folder: Path) -> bool:
+    """A shared lock on the mark of completeness, whose time then tells of the last use."""
+    mark = folder / _COMPLETE
+    try:
+        stream = mark.open("rb")
+    except FileNotFoundError:
+        return False
+    with contextlib.suppress(ImportError, OSError):  # no such locks here, and so no pruning either
+        import fcntl
+
+        fcntl.flock(stream, fcntl.LOCK_SH)
+    with contextlib.suppress(OSError):  # a read-only cache
+        os.utime(mark)
+    if not mark.exists():  # pruned while we waited
+        stream.close()
+        return False
+    if _held.setdefault(folder, stream) is not stream:
+        stream.close()
+    return True
+
+
+def release(folder: Path) -> None:
+    if stream := _held.pop(folder, None):
+        stream.close()
+
+
+def entries(kind: str) -> dict[Path, float]:
+    """The folders of one kind and when each was last used, oldest first. A half-made one has time 0."""
+    times = {}
+    for folder in filter(Path.is_dir, (cache_folder() / kind).glob("*")):
+        times[folder] = 0.0
+        with contextlib.suppress(FileNotFoundError):
+            times[folder] = (folder / _COMPLETE).stat().st_mtime
+    return dict(sorted(times.items(), key=lambda entry: entry[1]))
+
+
+def remove(folder: Path) -> bool:
+    """False if it is in use, or being made."""
+    import fcntl
+
+    with contextlib.suppress(filelock.Timeout, BlockingIOError), filelock.FileLock(f"{folder}.lock", timeout=0):
+        with contextlib.suppress(FileNotFoundError), (folder / _COMPLETE).open("r+b") as mark:
+            fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            (folder / _COMPLETE).unlink()
+        shutil.rmtree(folder, ignore_errors=True)
+        return True
+    return False

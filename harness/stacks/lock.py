@@ -69,7 +69,8 @@ class Rules:
     tools: tuple[str, ...] = TEST_TOOLS
     options: tuple[str, ...] = ()
     """Further options of ``uv pip compile``."""
-    constraints: tuple[str, ...] = ()
+    prefer: tuple[Pin, ...] = ()
+    """Versions to keep wherever they can be kept."""
 
 
 def resolve(spec: Spec, python: Python, rules: Rules = Rules()) -> Lock:
@@ -114,8 +115,15 @@ def _compile(spec: Spec, python: Python, torch: TorchSource, requirements: list[
         wanted = requirements_file(Path(folder), [*filter(None, [torch.requirement]), *requirements])
         output = Path(folder, "pylock.toml")
         options = [*source_options(spec.find_links, backend_options(torch.backend)), *rules.options]
-        for kind, lines in (("overrides", spec.overrides), ("constraints", rules.constraints)):
-            options += [f"--{kind}={requirements_file(Path(folder), lines, kind)}"] if lines else []
+        if spec.overrides:
+            options.append(f"--overrides={requirements_file(Path(folder), spec.overrides, 'overrides')}")
+        # uv prefers the versions that its output file already has.
+        kept = (
+            f'[[packages]]\nname = "{one.name}"\nversion = "{one.version}"\n' for one in rules.prefer if one.version
+        )
+        output.write_text(
+            'lock-version = "1.0"\ncreated-by = "harness"\n' + ("".join(kept) or "packages = []"), "utf-8"
+        )
         options += [f"--exclude-newer={spec.as_of}T23:59:59Z"] if spec.as_of else []
         uv("pip", "compile", wanted, "--quiet", "--python", python.path, "--output-file", output, *options)
         packages = tomllib.loads(output.read_text("utf-8")).get("packages", [])

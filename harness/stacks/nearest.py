@@ -27,8 +27,8 @@ from harness.system.cuda import numbers
 from harness.system.hardware import this_machine
 
 # Building a source archive runs its code, and a stranger chose these names.
-_RULES = Rules(tools=("numpy", "pytest>=7", "hypothesis"), options=("--only-binary=:all:",))
-_TEST_TOOLS = ("pytest", "pluggy", "hypothesis")
+_RULES = Rules(tools=(), options=("--only-binary=:all:",))
+_TEST_TOOLS = ("numpy>=1.14", "pytest>=7", "hypothesis")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,13 +44,13 @@ def rebuild(pasted: Pasted, say: Callable[[str], None]) -> Stack:
     return dataclasses.replace(build_lock(found.spec, found.python, found.lock, say), differences=found.differences)
 
 
-def nearest(pasted: Pasted, say: Callable[[str], None]) -> Nearest:
+def nearest(pasted: Pasted, say: Callable[[str], None], *, python: str | None = None, tools: bool = True) -> Nearest:
     """Package by package, the most important first, each as near as those before it allow."""
     say("finding the nearest stack that installs")
-    python = choose_python(pasted)
-    spec = Spec(pasted.name, python.series, packages=pasted.packages)
-    best = Nearest(spec, python, resolve(spec, python, _RULES))
-    taken = {*map(requirement_name, pasted.packages), *_TEST_TOOLS}
+    found = find_python(python) if python else choose_python(pasted)
+    spec = Spec(pasted.name, found.series, packages=(*pasted.packages, *(_TEST_TOOLS if tools else ())))
+    best = Nearest(spec, found, resolve(spec, found, _RULES))
+    taken = {*map(requirement_name, pasted.packages), *(("pytest", "pluggy", "hypothesis") if tools else ())}
     wanted = {package: version for package, version in pasted.wanted.items() if package not in taken}
     best = _with_all(best, wanted, pasted.dump)
     # What those need is pinned too where the paste lists it: the culprit is often among them.
@@ -87,6 +87,10 @@ def _with_all(best: Nearest, wanted: dict[str, str], dump: Dump, *, exactly: boo
             return Nearest(spec, best.python, resolve(spec, best.python, _RULES))
         package, version = left.pop(0)
         choices = list(dict.fromkeys(_choices(best.spec, package, version, dump)))
+        if numbers(version) and dump.facts[package].trust >= Trust.LISTED and not exactly:
+            # Versions that were installed together against their metadata may be the very fault.
+            builds = sum(one.torch == choices[0].torch for one in choices) if package == "torch" else 1
+            choices.insert(builds, _forced(choices[0], best.lock, wanted, f"{package}=={Version(version).public}"))
         for spec in choices[:1] if exactly else choices:
             try:
                 best = Nearest(spec, best.python, resolve(spec, best.python, _RULES))
@@ -95,6 +99,11 @@ def _with_all(best: Nearest, wanted: dict[str, str], dump: Dump, *, exactly: boo
                 if isinstance(obstacle, Unreachable) and spec == choices[-1]:
                     raise  # not even the main index answers
     return best
+
+
+def _forced(spec: Spec, lock: Lock, wanted: dict[str, str], requirement: str) -> Spec:
+    settled = [one.requirement for one in lock.pins if one.version == wanted.get(one.name)]
+    return dataclasses.replace(spec, overrides=tuple(dict.fromkeys([*spec.overrides, *settled, requirement])))
 
 
 def _choices(spec: Spec, package: str, version: str, dump: Dump) -> Iterator[Spec]:
@@ -148,6 +157,8 @@ def _differences(pasted: Pasted, best: Nearest, asked: dict[str, str]) -> Iterat
         if claim.trust == Trust.BUILD_TIME:
             yield f"{name}: the original states only the version that k2 was built with"
     yield from (f"{name}: the file also says {others[0].value}" for name, others in pasted.dump.conflicts.items())
+    if best.spec.overrides:
+        yield "its versions do not meet each other's requirements, which are overridden here"
     if unlisted := [name for name in locked if name not in original and name not in asked]:
         yield f"not listed in the original, so at their newest: {', '.join(unlisted)}"
     if left_out := pasted.dump.packages.keys() - locked.keys() - asked.keys():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import re
 from collections.abc import Sequence
@@ -14,7 +13,7 @@ from packaging.utils import canonicalize_name
 
 from harness.dumps.claims import SPEECH_PACKAGES, matters
 from harness.dumps.dump import Dump
-from harness.dumps.reading import read_dump
+from harness.dumps.reading import OWN_RESULTS, read_dump
 from harness.errors import BadInput
 from harness.stacks.spec import extended_name
 
@@ -32,7 +31,7 @@ class Pasted:
     """The user's own additions."""
 
     @classmethod
-    def read(cls, name: str, path: Path, *, everything: bool = False) -> Pasted:
+    def read(cls, name: str, path: Path, *, whole_up_to: float = WHOLE_UP_TO) -> Pasted:
         dump = read_dump(path)
         if re.search(r"^\[stacks\.", dump.text, re.M):
             raise BadInput(f"stack {name!r} is not a Python interpreter; a matrix file goes in --matrix")
@@ -44,8 +43,8 @@ class Pasted:
         }
         listed = _requirements(dump.text)
         wanted = {**wanted, **(listed or {})}
-        is_list = listed is not None or any(claim.source == "a lock" for claim in dump.facts.values())
-        if not (everything or (is_list and len(wanted) <= WHOLE_UP_TO)):
+        is_list = listed is not None or any(claim.source in ("a lock", OWN_RESULTS) for claim in dump.facts.values())
+        if not is_list or len(wanted) > whole_up_to:
             wanted = {package: version for package, version in wanted.items() if matters(package)}
         if not wanted:
             raise BadInput(f"stack {name!r} is neither a Python nor a file that gives versions of torch, Numba or k2")
@@ -71,8 +70,7 @@ def _requirements(text: str) -> dict[str, str] | None:
             requirement = Requirement(line)
         except InvalidRequirement:
             return None
-        with contextlib.suppress(ValueError):
-            if not re.fullmatch(r"===?[^,*]+", str(requirement.specifier)):
-                ranges[str(canonicalize_name(requirement.name))] = str(requirement.specifier)
+        if not re.fullmatch(r"===?[^,*]+", str(requirement.specifier)):
+            ranges[str(canonicalize_name(requirement.name))] = str(requirement.specifier)
     # One word on a line is more often a stray word than a package.
     return ranges if any(map(matters, ranges)) or re.search(r"[=<>~]=|[<>]", text) else None

@@ -1,0 +1,199 @@
+"""Telling good from bad from untestable: by the bad end's failure, or by a number that the test prints."""
+
+from __future__ import annotations
+
+import abc
+import collections
+import math
+import re
+import statistics
+from collections.abc import Callable
+
+from harness.bisecting.lab import Lab, Run, Step, key_of
+from harness.records.result import Result
+from harness.records.signature import words_of
+from harness.search.boundary import BAD, GOOD, UNTESTABLE, Tally, Verdict
+from harness.search.ends import needs_another_run
+
+_HANG_FACTOR, _LEAST_HANG_SECONDS = 10, 30
+
+
+class Inconclusive(Exception):
+    """The search cannot go on. The message says why."""
+
+
+class Judge(abc.ABC):
+    def __init__(self, lab: Lab, say: Callable[[str], None], patience: int) -> None:
+        self._lab, self._say, self.patience = lab, say, patience
+        self.timeout = lab.request.timeout
+        self.tallies: dict[str, Tally] = collections.defaultdict(Tally)
+        self.details: dict[str, str] = {}
+        """Of each step, what its last run showed."""
+        self.failures: list[Result] = []
+        """The bad end's, one for each signature."""
+
+    def judge(self, step: Step) -> Verdict:
+        verdict, self.details[key_of(step)] = self._judge(step)
+        self.tallies[key_of(step)][verdict] += 1
+        return verdict
+
+    def settle(self, step: Step, rate: float) -> Verdict:
+        """With enough runs to tell, once in a hundred times wrongly, if a bad step fails at this rate."""
+        tally = self.tallies[key_of(step)]
+        needed = 1 if rate == 1 else math.ceil(math.log(0.01) / math.log1p(-rate))
+        while not tally[BAD] and tally[GOOD] < needed and tally[UNTESTABLE] < min(needed, 3):
+            self.judge(step)
+        return BAD if tally[BAD] else GOOD if tally[GOOD] else UNTESTABLE
+
+    def _run(self, step: Step) -> Run:
+        return self._lab.run(step, self.timeout)
+
+    @abc.abstractmethod
+    def _judge(self, step: Step) -> tuple[Verdict, str]: ...
+
+    @abc.abstractmethod
+    def check_good_end(self, good: Step) -> str | None:
+        """What is wrong with it, if anything."""
+
+    @abc.abstractmethod
+    def check_bad_end(self, bad: Step) -> None:
+        """Learn what bad is, or raise :class:`Inconclusive`."""
+
+    def is_like_the_bad_end(self, good: Step) -> bool:
+        """Of a good end that was refused."""
+        return self.settle(good, 1) is BAD
+
+
+class FailureJudge(Judge):
+    def __init__(self, lab: Lab, say: Callable[[str], None], patience: int, match: re.Pattern[str] | None) -> None:
+        super().__init__(lab, say, patience)
+        self._match = match
+        self._bad_ends: set[str] = set()
+
+    def _judge(self, step: Step) -> tuple[Verdict, str]:
+        trial = self._run(step).trial
+        for failure in trial.failures if key_of(step) in self._bad_ends else ():
+            is_new = failure.signature not in [known.signature for known in self.failures]
+            if is_new and (not self._match or self._match.search(failure.evidence)):
+                self.failures.append(failure)
+        if same := next(filter(self._is_the_failure, trial.failures), None):
+            return BAD, str(same.reason)
+        if trial.failures:
+            return UNTESTABLE, f"another failure: {trial.failures[0].reason}"
+        return (UNTESTABLE, trial.why_untested) if trial.why_untested else (GOOD, "")
+
+    def _is_the_failure(self, failure: Result) -> bool:
+        if self._match:
+            return bool(self._match.search(failure.evidence))
+        found, last_lines = failure.signature, f" {words_of(failure.log[-2000:])} "
+        return any(
+            found.resembles(known)
+            # With no traceback the message is the last line, and a release may print more after it.
+            or (
+                found.kind == known.kind
+                and known.kind.startswith("exit")
+                and f" {words_of(known.message)} " in last_lines
+            )
+            for known in (failure.signature for failure in self.failures)
+            if found and known
+        )
+
+    def check_good_end(self, good: Step) -> str | None:
+        run = self._run(good)
+        if fault := (run.trial.failures[0].reason if run.trial.failures else run.trial.why_untested):
+            return fault
+        self.tallies[key_of(good)][GOOD] += 1
+        if not self.timeout:
+            self.timeout = max(_LEAST_HANG_SECONDS, round(_HANG_FACTOR * run.seconds))
+            self._say(f"the good end took {run.seconds:.0f} s, so {self.timeout} s counts as a hang")
+        return None
+
+    def check_bad_end(self, bad: Step) -> None:
+        self._bad_ends.add(key_of(bad))
+        tally = self.tallies[key_of(bad)]
+        while needs_another_run(tally, self.patience) and tally[UNTESTABLE] <= 2 * (tally[GOOD] + tally[BAD]):
+            if self.judge(bad) is GOOD and tally[GOOD] == 1 and self.patience > 1:
+                self._say(f"the bad end passed: trying up to {self.patience} times, in case it is flaky")
+        if not tally[BAD] and tally[UNTESTABLE]:
+            unmatched = (
+                ", and --match does not match it" if self._match and "another" in self.details[key_of(bad)] else ""
+            )
+            raise Inconclusive(f"the bad end cannot be tested: {self.details[key_of(bad)]}{unmatched}")
+        if not tally[BAD]:
+            raise Inconclusive(f"both ends are good: the bad end passed {tally[GOOD]} of {tally[GOOD]} runs")
+
+
+class MetricJudge(Judge):
+    """A step is bad if its number is nearer to the bad end's, by three standard errors where repeats can show that."""
+
+    _END_RUNS, _MOST_RUNS = 4, 12
+
+    def __init__(self, lab: Lab, say: Callable[[str], None], patience: int, metric: re.Pattern[str]) -> None:
+        super().__init__(lab, say, patience)
+        self._metric = metric
+        self._good_end: Step | None = None
+        self.good: list[float] = []
+        self.bad: list[float] = []
+
+    def _measure(self, step: Step) -> float:
+        """The last number that it prints."""
+        trial = self._run(step).trial
+        if fault := (trial.failures[0].reason if trial.failures else trial.why_untested):
+            raise Inconclusive(fault)
+        found = [match[1] if match.groups() else match[0] for match in self._metric.finditer(trial.output)]
+        number = (
+            re.search(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\b(?:nan|inf)\b", found[-1] or "", re.I)
+            if found
+            else None
+        )
+        if not number:
+            raise Inconclusive("it printed no number that --metric matches")
+        return float(number[0])
+
+    def _noise(self) -> float:
+        return max(statistics.stdev(self.good), statistics.stdev(self.bad))
+
+    def _judge(self, step: Step) -> tuple[Verdict, str]:
+        good, bad = statistics.fmean(self.good), statistics.fmean(self.bad)
+        values: list[float] = []
+        while len(values) < self._MOST_RUNS:
+            try:
+                values.append(self._measure(step))
+            except Inconclusive as fault:
+                return UNTESTABLE, str(fault)
+            mean = statistics.fmean(values)
+            if not math.isfinite(mean + bad):
+                return GOOD if math.isfinite(mean) else UNTESTABLE if math.isfinite(bad) else BAD, f"{mean:.4g}"
+            if abs(mean - (good + bad) / 2) > 3 * self._noise() / math.sqrt(len(values)):
+                return BAD if abs(mean - bad) < abs(mean - good) else GOOD, f"{mean:.4g}"
+        return UNTESTABLE, f"{mean:.4g} is halfway between the ends"
+
+    def check_good_end(self, good: Step) -> str | None:
+        try:
+            self._good_end, self.good = good, [self._measure(good) for _ in range(self._END_RUNS)]
+        except Inconclusive as fault:
+            return str(fault)
+        self.tallies[key_of(good)][GOOD] += 1
+        return None if math.isfinite(sum(self.good)) else "its number is not finite"
+
+    def check_bad_end(self, bad: Step) -> None:
+        if not (self._good_end and self.good):
+            raise Inconclusive("--metric needs a good end to compare with")
+        try:
+            self.bad = [self._measure(bad) for _ in range(self._END_RUNS)]
+            while not self._are_apart() and len(self.bad) < self._MOST_RUNS:
+                self.good.append(self._measure(self._good_end))
+                self.bad.append(self._measure(bad))
+        except Inconclusive as fault:
+            raise Inconclusive(f"the bad end cannot be measured: {fault}") from None
+        if not self._are_apart():
+            raise Inconclusive(f"the ends do not differ beyond their noise of {self._noise():.2g}: {self.summary}")
+        self.tallies[key_of(bad)][BAD] += len(self.bad)
+
+    def _are_apart(self) -> bool:
+        gap = abs(statistics.fmean(self.good) - statistics.fmean(self.bad))
+        return not math.isfinite(gap) or gap > 8 * self._noise() / math.sqrt(len(self.bad))
+
+    @property
+    def summary(self) -> str:
+        return f"{statistics.fmean(self.good):.4g} at the good end, {statistics.fmean(self.bad):.4g} at the bad"

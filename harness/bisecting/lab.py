@@ -1,0 +1,115 @@
+"""Installing a step and running the test on it, with a record that outlives an interruption."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import dataclasses
+import json
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.bisecting.resolving import with_test_tools
+from harness.bisecting.setups import Setup
+from harness.errors import NotRun
+from harness.records.result import Result
+from harness.records.suite import suite_hash
+from harness.running.request import RunRequest
+from harness.running.trial import Trial, run_trial
+from harness.stacks.build import build_lock, stack_key
+from harness.stacks.cache import cache_folder, digest, release
+from harness.stacks.content import content_hash
+from harness.stacks.prepare import Source, prepare
+from harness.stacks.pruning import prune
+from harness.stacks.spec import Spec
+from harness.stacks.stack import Stack
+from harness.stacks.uv import Unreachable
+
+Step = Setup | Source
+FORMAT = 1
+_KIND = "bisect"
+_OUTPUT_KEPT = 20_000
+
+
+@dataclass(frozen=True)
+class Run:
+    trial: Trial
+    seconds: float = 0.0
+
+
+class Lab:
+    def __init__(self, request: RunRequest, cache_limit: float, say: Callable[[str], None], *, fresh: bool) -> None:
+        self.request, self._cache_limit, self._say = request, cache_limit, say
+        self.run_count = 0
+        self.stacks: dict[str, Stack] = {}
+        """Those that this call has run on."""
+        files = [*map(Path, filter(os.path.isfile, request.command)), *request.case_folders, *request.input_folders]
+        content = [content_hash(path) for path in files]
+        test = digest(request, os.getcwd(), content, None if request.command else suite_hash())
+        self._record = cache_folder() / "searches" / f"{test}.jsonl"
+        if fresh:
+            self.forget()
+        self._earlier = self._read_record()
+        if count := sum(map(len, self._earlier.values())):
+            say(f"resuming after {count} runs; --fresh would discard them")
+
+    def run(self, step: Step, timeout: float | None) -> Run:
+        """The next run of an interrupted search on this step, or else a new one."""
+        key = key_of(step)
+        if self._earlier[key]:
+            return self._earlier[key].pop(0)
+        try:
+            stack = self._stack(step)
+        except Unreachable:
+            raise  # no release is to blame for the network
+        except NotRun as obstacle:
+            return Run(Trial([Result("install", "cpu", "install", reason=str(obstacle))]))
+        started = time.monotonic()
+        try:
+            trial = run_trial(stack, dataclasses.replace(self.request, timeout=timeout))
+        except NotRun as obstacle:
+            trial = Trial([Result("pytest", "cpu", "collection", reason=str(obstacle))])
+        finally:
+            if isinstance(step, Setup):
+                release(stack.python.parent.parent)
+        run = Run(trial, time.monotonic() - started)
+        self.run_count += 1
+        self._write(key, run)
+        return run
+
+    def _stack(self, step: Step) -> Stack:
+        key = key_of(step)
+        if isinstance(step, Setup):
+            setup = step if self.request.command else with_test_tools(step)
+            self.stacks[key] = build_lock(Spec(_KIND), setup.python, setup.lock, self._say, _KIND)
+            prune([_KIND], max_bytes=self._cache_limit)
+        elif key not in self.stacks:
+            self.stacks[key] = prepare(step, self._say)
+        return self.stacks[key]
+
+    def forget(self) -> None:
+        """A finished search is never replayed: what the test imports may have changed since."""
+        self._record.unlink(missing_ok=True)
+
+    def _write(self, key: str, run: Run) -> None:
+        results = [result.to_json() for result in run.trial.results]
+        line = {"format": FORMAT, "step": key, "results": results, "output": run.trial.output[-_OUTPUT_KEPT:]}
+        self._record.parent.mkdir(parents=True, exist_ok=True)
+        with self._record.open("a", encoding="utf-8") as stream:
+            stream.write(f"\n{json.dumps({**line, 'seconds': run.seconds})}")
+
+    def _read_record(self) -> dict[str, list[Run]]:
+        runs: dict[str, list[Run]] = collections.defaultdict(list)
+        for line in self._record.read_text("utf-8").splitlines() if self._record.exists() else ():
+            with contextlib.suppress(KeyError, TypeError, ValueError):  # cut short by the interruption
+                saved = json.loads(line)
+                trial = Trial([Result.from_json(result) for result in saved["results"]], saved["output"])
+                runs[saved["step"]] += [Run(trial, saved["seconds"])] if saved["format"] == FORMAT else []
+        return runs
+
+
+def key_of(step: Step) -> str:
+    return stack_key(step.python, step.lock) if isinstance(step, Setup) else digest(step)

@@ -1,0 +1,88 @@
+"""``harness bisect``: its options."""
+
+from __future__ import annotations
+
+from json import dumps
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from harness.cli.options import Json, MatrixFile
+
+Many = list[str] | None
+Text = str | None
+
+
+def bisect(
+    command: Annotated[Many, Argument(metavar="[-- COMMAND]", help="The test. It is good if it exits 0.")] = None,
+    package: Annotated[Text, Option(metavar="P", help="Search this package's releases.")] = None,
+    good: Annotated[Text, Option(metavar="V|DATE", help="Where it works. Default: search back for one.")] = None,
+    bad: Annotated[Text, Option(metavar="V|DATE", help="Where it fails.")] = None,
+    good_env: Annotated[Path | None, Option(metavar="FILE", help="A freeze, lock, paste or results file.")] = None,
+    bad_env: Annotated[Path | None, Option(metavar="FILE", help="The same, of where it fails.")] = None,
+    stack: Annotated[Many, Option(metavar="STACK", help="Search these, from a good one to a bad one.")] = None,
+    matrix: MatrixFile = None,
+    python: Annotated[Text, Option(metavar="X", help="Default: one that suits both ends.")] = None,
+    with_: Annotated[Many, Option("--with", metavar="REQUIREMENT", help="Install this too. Repeatable.")] = None,
+    case: Annotated[Text, Option(metavar="ID", help="The test is this case, or this known issue's probe.")] = None,
+    cases: Annotated[list[Path] | None, Option(metavar="DIR", help="Where your own cases are.")] = None,
+    inputs: Annotated[list[Path] | None, Option(metavar="DIR", help="Saved inputs that the case takes.")] = None,
+    target: Annotated[Many, Option(metavar="T", help="Where to compute, such as cpu or cuda:0.")] = None,
+    depth: Annotated[Literal["quick", "standard", "deep"], Option(help="How much of the case to run.")] = "standard",
+    seed: Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Seed of the case's inputs.")] = 0,
+    match: Annotated[Text, Option(metavar="REGEX", help="What counts as bad. Default: the bad end's failure.")] = None,
+    metric: Annotated[Text, Option(metavar="REGEX", help="Judge by the number that this finds in the output.")] = None,
+    timeout: Annotated[
+        float | None, Option(min=0.1, max=1e6, metavar="S", help="A hang. Default: ten times the good end, or 30.")
+    ] = None,
+    find_fix: Annotated[bool, Option("--find-fix", help="Go on to the first release that is good again.")] = False,
+    override: Annotated[bool, Option("--override", help="Install releases that metadata forbids.")] = False,
+    repeats: Annotated[int, Option(min=1, metavar="N", help="Runs in which the bad end must fail once.")] = 25,
+    cache_limit: Annotated[float, Option(min=0, metavar="GB", help="Keep searches' stacks under this size.")] = 20,
+    fresh: Annotated[bool, Option("--fresh", help="Do not resume an interrupted search.")] = False,
+    out: Annotated[Path, Option(metavar="DIR", help="Where bisect.md goes.")] = Path("harness-out"),
+    json: Json = False,
+) -> None:
+    """Find the release that broke a case or a command.
+
+    Give --package with two versions, two dates with --with, two environments, or a list of stacks.
+    Exits 0 if it is found, and 1 if the answer is a range or there is none.
+
+    \b
+    Examples:
+      harness bisect --package numba --good 0.53.1 --bad 0.56.4 --case numba-list-grid
+      harness bisect --good 2023-11-10 --bad 2023-11-28 --with pytorch-lightning -- python train.py
+    """
+    from harness.cli import bisect_steps as steps
+    from harness.cli.run_steps import validate
+    from harness.records.text import printable
+    from harness.running.request import RunRequest
+
+    request = RunRequest(
+        out=out,
+        targets=tuple(target or ()),
+        depth=depth,
+        seed=seed,
+        case_ids=(case,) if case else (),
+        case_folders=tuple(cases or ()),
+        input_folders=tuple(inputs or ()),
+        command=tuple(command or ()),
+        timeout=timeout,
+    )
+    ends = steps.Ends(package, good, bad, good_env, bad_env, tuple(stack or ()), matrix)
+    ends.validate(request, match, metric)
+    validate(request)
+    options = steps.Options(python, tuple(with_ or ()), match, metric, find_fix, override, repeats, cache_limit, fresh)
+    telling = steps.search(ends, request, options)
+    lines = list(telling.lines())
+    if telling.answer.culprits:
+        (out / "bisect.md").write_text(telling.markdown(), "utf-8")
+        lines.append(
+            f"{len(telling.lab.stacks)} stacks, {telling.lab.run_count} runs. For a bug report: {out / 'bisect.md'}"
+        )
+    typer.echo(printable("\n".join(lines)), err=json)
+    if json:
+        print(dumps(telling.to_json()))
+    raise typer.Exit(0 if telling.answer.is_found else 1)

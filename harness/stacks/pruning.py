@@ -1,0 +1,56 @@
+"""Making room in the cache, without touching what is in use."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.stacks.cache import entries, remove
+
+KINDS = ("stacks", "bisect", "beside", "suites", "commands")
+_DAY = 86400
+
+
+@dataclass(frozen=True)
+class Pruned:
+    removed: list[Path]
+    in_use: list[Path]
+    bytes_before: int
+    bytes_after: int
+
+
+def prune(kinds: Sequence[str] = KINDS, *, unused_days: float | None = None, max_bytes: float | None = None) -> Pruned:
+    """From the least recently used on: whatever is older than ``unused_days``, and more until the rest fits."""
+    times = {folder: used for kind in kinds for folder, used in entries(kind).items()}
+    kept = sorted(times, key=lambda folder: times[folder])
+    before, removed, in_use = size_of(kept), [], []
+    for folder in list(kept):
+        is_old = unused_days is not None and times[folder] <= time.time() - unused_days * _DAY
+        if is_old or (max_bytes is not None and size_of(kept) > max_bytes):
+            if remove(folder):
+                kept.remove(folder)
+                removed.append(folder)
+            else:
+                in_use.append(folder)
+    return Pruned(removed, in_use, before, size_of(kept))
+
+
+def size_of(folders: Iterable[Path]) -> int:
+    """A file that several stacks link to counts once."""
+    return sum({inode: size for folder in folders for inode, size in _files(folder).items()}.values())
+
+
+@functools.cache
+def _files(folder: Path) -> dict[int, int]:
+    sizes = {}
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with contextlib.suppress(OSError):
+                status = os.lstat(f"{parent}/{name}")
+                sizes[status.st_ino] = status.st_blocks * 512
+    return sizes
