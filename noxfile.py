@@ -8,6 +8,7 @@
 #     "packaging>=24",
 #     "platformdirs>=4",
 #     "rich>=13.7",
+#     "submitit>=1.5",
 #     "tomli>=2; python_version < '3.11'",
 #     "typer>=0.20",
 #     "uv>=0.9",
@@ -74,6 +75,12 @@ def report(session: nox.Session) -> None:
 def bisect(session: nox.Session) -> None:
     """Find the release that broke a case or a command. See `nox -s bisect -- --help`."""
     _harness(session, "bisect", *session.posargs)
+
+
+@nox.session(python=False, default=False)
+def bench(session: nox.Session) -> None:
+    """Measure each figure beside its peer. Arguments name benchmarks."""
+    session.run(sys.executable, "-m", "benchmarks", *session.posargs, external=True)
 
 
 @nox.session(python=False, default=False)

@@ -169,4 +169,5 @@ def test_the_noxfile_asks_for_the_projects_own_dependencies():
     import nox
 
     script = nox.project.load_toml(ROOT / "noxfile.py")["dependencies"]
-    assert script[1:] == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert script[1:] == sorted(project["dependencies"] + project["optional-dependencies"]["slurm"])

@@ -33,7 +33,7 @@ def train(on, data, step, *, optimizers=1, **settings):
     quiet_trainer(on, **settings).fit(Module(), torch.utils.data.DataLoader(data))
 
 
-@probe("lightning-namedtuple-batch", needs=LIGHTNING)
+@probe("lightning-namedtuple-batch", needs=LIGHTNING, depth="quick")
 def test_namedtuple_batch(on, workaround):
     import torch
 

@@ -19,7 +19,7 @@ from harness.records.result import Result
 from harness.records.suite import suite_hash
 from harness.running.request import RunRequest
 from harness.running.trial import Trial, run_trial
-from harness.stacks.build import build_lock, stack_key
+from harness.stacks.build import Locked, build, stack_key
 from harness.stacks.cache import cache_folder, digest, release
 from harness.stacks.content import content_hash
 from harness.stacks.prepare import Source, prepare
@@ -84,7 +84,7 @@ class Lab:
         key = key_of(step)
         if isinstance(step, Setup):
             setup = step if self.request.command else with_test_tools(step)
-            self.stacks[key] = build_lock(Spec(_KIND), setup.python, setup.lock, self._say, _KIND)
+            self.stacks[key] = build(Locked(Spec(_KIND), setup.python, setup.lock), self._say, _KIND)
             prune([_KIND], max_bytes=self._cache_limit)
         elif key not in self.stacks:
             self.stacks[key] = prepare(step, self._say)

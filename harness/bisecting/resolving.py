@@ -116,17 +116,17 @@ def _extras(requirements: tuple[str, ...], package: str) -> str:
 
 
 def with_test_tools(setup: Setup) -> Setup:
-    """Today's pytest and Hypothesis, whatever the day of the rest."""
-    pins = tuple(pin.requirement for pin in setup.lock.pins)
-    tools = resolve(
-        Spec("tools", overrides=pins), setup.python, Rules(("numpy", "pytest>=7", "hypothesis"), _WHEELS_ONLY)
-    )
+    """The newest pytest and Hypothesis that suit what is there."""
+    spec, rules = Spec("tools", setup.python.series), Rules(("numpy", "pytest>=7", "hypothesis"), _WHEELS_ONLY)
+    tools = resolve(spec, setup.python, rules)
+    if shared := tuple(setup.pins[pin.name].requirement for pin in tools.pins if pin.name in setup.pins):
+        tools = resolve(dataclasses.replace(spec, packages=shared), setup.python, rules)
     added = (pin for pin in tools.pins if pin.name not in setup.pins)
     return Setup(setup.python, dataclasses.replace(setup.lock, pins=(*setup.lock.pins, *added)))
 
 
 def breaks_metadata(setup: Setup) -> bool:
-    spec = Spec("check", packages=tuple(pin.requirement for pin in setup.lock.pins))
+    spec = Spec("check", setup.python.series, packages=tuple(pin.requirement for pin in setup.lock.pins))
     try:
         resolve(spec, setup.python, Rules(()))
     except NotRun as obstacle:

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from harness.cli.options import Json, MatrixFile
+from harness.cli.options import Json, MatrixFile, With
 
 Many = list[str] | None
 Text = str | None
@@ -25,7 +25,7 @@ def bisect(
     stack: Annotated[Many, Option(metavar="STACK", help="Search these, from a good one to a bad one.")] = None,
     matrix: MatrixFile = None,
     python: Annotated[Text, Option(metavar="X", help="Default: one that suits both ends.")] = None,
-    with_: Annotated[Many, Option("--with", metavar="REQUIREMENT", help="Install this too. Repeatable.")] = None,
+    with_: With = None,
     case: Annotated[Text, Option(metavar="ID", help="The test is this case, or this known issue's probe.")] = None,
     cases: Annotated[list[Path] | None, Option(metavar="DIR", help="Where your own cases are.")] = None,
     inputs: Annotated[list[Path] | None, Option(metavar="DIR", help="Saved inputs that the case takes.")] = None,

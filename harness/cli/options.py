@@ -12,6 +12,9 @@ MatrixFile = Annotated[
     Path | None,
     typer.Option("--matrix", envvar="HARNESS_MATRIX", metavar="FILE", help="Replace or extend the built-in stacks."),
 ]
+With = Annotated[
+    list[str] | None, typer.Option("--with", metavar="REQUIREMENT", help="Add this to every stack. Repeatable.")
+]
 Tags = Annotated[list[str] | None, typer.Option("-t", "--tag", metavar="TAG", help="The stacks with this tag.")]
 Stacks = Annotated[
     list[str] | None,

@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from harness.cli.options import Json, MatrixFile, Stacks, Tags
+from harness.cli.options import Json, MatrixFile, Stacks, Tags, With
+from harness.errors import BadInput
 
 Many = list[str] | None
 
@@ -18,7 +19,7 @@ def run(
     stack: Stacks = None,
     tag: Tags = None,
     matrix: MatrixFile = None,
-    with_: Annotated[Many, Option("--with", metavar="REQUIREMENT", help="Add this to every stack. Repeatable.")] = None,
+    with_: With = None,
     target: Annotated[Many, Option(metavar="T", help="Where to compute, such as cpu or cuda:0. Repeatable.")] = None,
     keyword: Annotated[str | None, Option("-k", metavar="EXPR", help="Select cases as pytest's -k does.")] = None,
     case: Annotated[Many, Option(metavar="ID", help="Run only the case with this id. Repeatable.")] = None,
@@ -38,6 +39,13 @@ def run(
     exitfirst: Annotated[bool, Option("-x", "--exitfirst", help="Stop each stack at its first failure.")] = False,
     jobs: Annotated[int, Option("-j", "--jobs", min=1, metavar="N", help="Stacks to run side by side.")] = 1,
     resume: Annotated[bool, Option("--resume", help="Keep the results in --out, and run what is missing.")] = False,
+    executor: Annotated[Literal["local", "slurm"], Option(help="Where the stacks run.")] = "local",
+    partition: Annotated[str | None, Option(metavar="NAME", help="Slurm: the partition.")] = None,
+    gpus: Annotated[str | None, Option(metavar="[TYPE:]N", help="Slurm: the GPUs of each job.")] = None,
+    time: Annotated[int, Option(min=1, metavar="MINUTES", help="Slurm: the time of each job.")] = 60,
+    mem: Annotated[str, Option(metavar="SIZE", help="Slurm: the memory of each job.")] = "8G",
+    cpus: Annotated[int, Option(min=1, metavar="N", help="Slurm: the cores of each job.")] = 2,
+    sbatch: Annotated[Many, Option(metavar="NAME=VALUE", help="Slurm: any other option. Repeatable.")] = None,
     inject: Annotated[str | None, Option(metavar="FILE:FUNCTION", help="Inject a fault, to test the harness.")] = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where results and the report go.")] = Path("harness-out"),
     json: Json = False,
@@ -55,6 +63,7 @@ def run(
     from harness.cli import run_steps as steps
     from harness.running.exit_code import exit_code
     from harness.running.request import RunRequest
+    from harness.running.slurm_queue import Resources
 
     request = RunRequest(
         out=out,
@@ -75,7 +84,10 @@ def run(
     pattern = steps.compile_pattern(match)
     steps.validate(request)
     chosen = steps.choose_stacks(stack or [], matrix, with_ or [], tag or [])
-    runs = steps.run_and_report(chosen, request)
+    resources = Resources(partition, gpus, time, mem, cpus, tuple(sbatch or ()))
+    if executor != "slurm" and resources != Resources():
+        raise BadInput("--partition, --gpus, --time, --mem, --cpus and --sbatch need --executor slurm")
+    runs = steps.run_and_report(chosen, request, resources if executor == "slurm" else None)
     code, why = exit_code(runs, match=pattern, strict=strict, require_gpu=require_gpu)
     steps.show(runs, out, why, as_json=json)
     raise typer.Exit(code)

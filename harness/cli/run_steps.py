@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 import sys
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 from harness.cli.display import StackProgress, console, progress_bars
@@ -19,19 +18,14 @@ from harness.report import data
 from harness.report.files import write_report
 from harness.report.summary import Summary
 from harness.report.terminal import print_report, text
+from harness.running.cell import Cell
+from harness.running.local import run_locally
 from harness.running.request import RunRequest
-from harness.running.stack_run import run_stack
+from harness.running.slurm import run_on_slurm
+from harness.running.slurm_queue import Resources
 from harness.stacks.matrix import Matrix
-from harness.stacks.prepare import Source
 from harness.stacks.spec import checked_requirement, without_credentials
 from harness.system.hardware import this_machine
-from harness.system.processes import stopping_all
-
-
-@dataclass(frozen=True)
-class Chosen:
-    source: Source
-    rerun: list[str]
 
 
 def compile_pattern(match: str | None, option: str = "--match") -> re.Pattern[str] | None:
@@ -81,31 +75,25 @@ def _command_for(stack: str) -> list[str]:
 
 def choose_stacks(
     names: Sequence[str], matrix_file: Path | None, requirements: Sequence[str], tags: Sequence[str] = ()
-) -> list[Chosen]:
+) -> list[Cell]:
     matrix = Matrix.load(matrix_file)
     extra = [checked_requirement(requirement, Path.cwd()) for requirement in requirements]
     shared = [f"--with={without_credentials(requirement)}" for requirement in requirements]
     shared += [f"--matrix={matrix_file}"] if matrix_file else []
     return [
-        Chosen(matrix.find(name).with_requirements(extra), [*_command_for(name), *shared])
+        Cell(matrix.find(name).with_requirements(extra), [*_command_for(name), *shared])
         for name in matrix.select(names, tags, this_machine())
     ]
 
 
-def run_and_report(stacks: Sequence[Chosen], request: RunRequest) -> list[StackRun]:
+def run_and_report(cells: Sequence[Cell], request: RunRequest, slurm: Resources | None = None) -> list[StackRun]:
     """The report covers the whole output folder, and is written however the run ends."""
     try:
-        with progress_bars() as bars, ThreadPoolExecutor(request.jobs) as pool:
-
-            def run_one(chosen: Chosen) -> StackRun:
-                return run_stack(chosen.source, chosen.rerun, request, StackProgress(bars, chosen.source.name))
-
-            try:
-                return list(pool.map(run_one, stacks))
-            except BaseException:
-                with stopping_all():
-                    pool.shutdown(cancel_futures=True)
-                raise
+        with progress_bars() as bars:
+            progress_of = functools.partial(StackProgress, bars)
+            return (
+                run_on_slurm(cells, request, slurm, progress_of) if slurm else run_locally(cells, request, progress_of)
+            )
     finally:
         if runs := read_runs(request.out):
             write_report([Summary(run) for run in runs], request.out)

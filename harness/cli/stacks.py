@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 from json import dumps
+from typing import Annotated
 
 import typer
 
-from harness.cli.options import Json, MatrixFile, Stacks, Tags
+from harness.cli.options import Json, MatrixFile, Stacks, Tags, With
 from harness.errors import NotRun
 
 app = typer.Typer(
-    help="List, plan and build stacks.\n\nExample: harness stacks list", no_args_is_help=True, rich_markup_mode=None
+    help="List, plan, build and remove stacks.\n\nExample: harness stacks list",
+    no_args_is_help=True,
+    rich_markup_mode=None,
 )
 
 
@@ -78,28 +81,68 @@ def plan(stack: Stacks = None, tag: Tags = None, matrix: MatrixFile = None, json
 
 
 @app.command()
-def fetch(stack: Stacks = None, tag: Tags = None, matrix: MatrixFile = None, json: Json = False) -> None:
+def fetch(
+    stack: Stacks = None,
+    tag: Tags = None,
+    matrix: MatrixFile = None,
+    with_: With = None,
+    for_gpu: Annotated[
+        bool, typer.Option("--for-gpu", help="Take CUDA builds, though this machine has no GPU.")
+    ] = False,
+    json: Json = False,
+) -> None:
     """Build stacks without running anything, and print where each one's Python is.
+
+    A machine that shares the cache can then run them with no network.
 
     \b
     Example:
-      harness stacks fetch --stack torch1.13-k2
+      harness stacks fetch --tag full --for-gpu
     """
     from harness.cli.display import StackProgress, progress_bars
     from harness.cli.run_steps import choose_stacks
     from harness.records.text import printable
     from harness.running.exit_code import FINE, UNTESTED
-    from harness.stacks.prepare import prepare
+    from harness.stacks import prepare
 
     rows: list[dict[str, str | None]] = []
     with progress_bars() as bars:
-        for chosen in choose_stacks(stack or [], matrix, [], tag or []):
-            name = chosen.source.name
+        for cell in choose_stacks(stack or [], matrix, with_ or [], tag or []):
+            name = cell.source.name
+            say = StackProgress(bars, name).say
             try:
-                python = prepare(chosen.source, StackProgress(bars, name).say).python
-                rows.append({"name": name, "python": str(python), "reason": None})
+                ready = prepare.fetch(cell.source, say, for_gpu=for_gpu)[1] or prepare.prepare(cell.source, say)
             except NotRun as obstacle:
                 rows.append({"name": name, "python": None, "reason": str(obstacle)})
+                continue
+            rows.append({"name": name, "python": str(ready.python), "reason": None})
+            if not ready.cuda and any(pin.name == "torch" and "+cpu" in str(pin) for pin in ready.pins):
+                say("this is torch's CPU build; for a GPU node, add --for-gpu or name a cuda")
     lines = (printable(f"{row['name']}: {row['python'] or row['reason']}") for row in rows)
     print(dumps({"stacks": rows}) if json else "\n".join(lines))
     raise typer.Exit(FINE if all(row["python"] for row in rows) else UNTESTED)
+
+
+@app.command()
+def prune(
+    days: Annotated[float | None, typer.Option(min=0, metavar="N", help="Remove what was unused this long.")] = None,
+    max_size: Annotated[
+        float | None, typer.Option(min=0, metavar="GB", help="Remove the oldest until it fits.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Remove stacks from the cache: by default, those unused for 30 days. One that is in use stays.
+
+    \b
+    Example:
+      harness stacks prune --max-size 50
+    """
+    from harness.stacks import pruning
+
+    by_age = 30 if days is None and max_size is None else days
+    done = pruning.prune(unused_days=by_age, max_bytes=None if max_size is None else max_size * 1e9)
+    sizes = f"from {done.bytes_before / 1e9:.1f} GB to {done.bytes_after / 1e9:.1f} GB"
+    typer.echo(f"Removed {len(done.removed)}, and kept {len(done.in_use)} in use: {sizes}.", err=json)
+    typer.echo("uv's own cache holds the same files; `uv cache clean` frees those that no stack links to.", err=json)
+    if json:
+        print(dumps(dataclasses.asdict(done), default=str))

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from harness.dumps.claims import Claim, Trust, matters
 from harness.dumps.dump import Dump, extends
+from harness.stacks.existing import start_of
 from harness.stacks.prepare import Source, prepare, staged_suite
 from harness.stacks.spec import Interpreter
 from harness.system.hardware import driver_cuda, this_machine
@@ -17,7 +17,7 @@ from harness.system.survey import MODULES, Survey, survey
 def examine(source: Source) -> tuple[Dump, list[str]]:
     """What it has, and its faults. An existing interpreter gets nothing installed, not even beside it."""
     if isinstance(source, Interpreter):
-        python, variables = source.python, {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+        python, variables = start_of(source)
     else:
         stack = prepare(source, lambda _: None)
         python, variables = stack.python, stack.variables

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, Iterable, Mapping
 
 from harness.errors import BadInput
-from harness.records.result import Result
+from harness.records.files import replace_file
+from harness.records.result import FAILURES, Result
 from harness.records.stack import Environment, Header, StackRun
 
 FORMAT = 1
@@ -33,8 +34,8 @@ class Journal:
         if self.path.exists() and b'{"type": "result"' in self.path.read_bytes():
             # A mistyped option must not cost an hour's results.
             (self.path.parent / "previous").mkdir(exist_ok=True)
-            self.path.replace(self.path.parent / "previous" / self.path.name)
-        self.path.write_bytes(_line("run", {"format": FORMAT, **dataclasses.asdict(header)}))
+            replace_file(self.path.parent / "previous" / self.path.name, self.path.read_bytes())
+        replace_file(self.path, _line("run", {"format": FORMAT, **dataclasses.asdict(header)}))
 
     def add_environment(self, environment: Environment) -> None:
         self._append("environment", dataclasses.asdict(environment))
@@ -60,6 +61,14 @@ class Journal:
     def drop_torn_line(self) -> None:
         """Before appending to a file whose writer was killed."""
         os.truncate(self.path, self.path.read_bytes().rfind(b"\n") + 1)
+
+    def drop_last_failures(self) -> None:
+        """Before going on after an interruption, which may itself have failed the last cases."""
+        self.drop_torn_line()
+        lines = self.path.read_bytes().splitlines(keepends=True)
+        while json.loads(lines[-1])["type"] == "end" or json.loads(lines[-1]).get("status") in FAILURES:
+            lines.pop()
+        replace_file(self.path, b"".join(lines))
 
     def read(self) -> StackRun:
         lines = self.path.read_bytes().split(b"\n")

@@ -34,6 +34,8 @@ class Header:
     injected: str | None = None
     differences: list[str] = field(default_factory=list)
     """How a stack that was rebuilt from a file differs from the original."""
+    batch: str = ""
+    """The submission to Slurm that began it."""
     harness: str = __version__
     started: str = field(
         default_factory=lambda: datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds")

@@ -21,6 +21,7 @@ from harness.system.processes import Child, module_command, read_log
 
 _USAGE_ERROR, _NOTHING_COLLECTED = 4, 5
 _SECONDS_TO_EXIT, _GRACE_SECONDS = 120, 5
+_LONGEST_TMPDIR = 70  # torch makes sockets in it, whose paths end at 108 bytes
 
 
 class _Watcher:
@@ -100,7 +101,8 @@ def _arguments(suite: Path, request: RunRequest, journal: Journal, scratch: Path
 
 def _variables(stack: Stack, request: RunRequest, scratch: Path) -> dict[str, str]:
     variables = {name: value for name, value in stack.variables.items() if not name.startswith(("PYTEST_", INJECT))}
-    variables["TMPDIR"] = str(scratch)  # so that a killed pytest leaves no files either
+    if len(os.fsencode(scratch)) <= _LONGEST_TMPDIR:
+        variables["TMPDIR"] = str(scratch)  # so that a killed pytest leaves no files either
     variables.setdefault("OMP_NUM_THREADS", str(max(1, min(4, usable_cores() // request.jobs))))
     if not request.case_folders:
         variables["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"

@@ -19,7 +19,6 @@ from harness.records.target import CPU, Target, choose_targets
 from harness.running.exit_code import UNTESTED
 from harness.running.request import Progress, RunRequest
 from harness.stacks.stack import Stack
-from harness.system.hardware import this_machine
 from harness.system.processes import Child, module_command, read_log
 
 STAGE = "command"
@@ -30,7 +29,7 @@ def run_command(stack: Stack, suite: Path, request: RunRequest, journal: Journal
     """Once per target asked for. With none: on the GPUs if the stack can use them, else on the CPU."""
     _check_program(request.command[0], stack)
     if request.targets:
-        targets = choose_targets(request.targets, len(this_machine().gpus))
+        targets = choose_targets(request.targets, len(stack.machine.gpus))
     else:
         targets = [CPU if _obstacle(stack, suite, Target("cuda:0")) else Target("cuda:0")]
     cases = [Result(shlex.join(request.command), str(target), STAGE) for target in targets]
@@ -48,7 +47,7 @@ def _obstacle(stack: Stack, suite: Path, target: Target) -> str | None:
     """Why the stack cannot use this GPU. A recipe would fall back to the CPU without a word."""
     if target.gpu_index is None:
         return None
-    if no_gpu := this_machine().why_no_gpu(target.gpu_index):
+    if no_gpu := stack.machine.why_no_gpu(target.gpu_index):
         return no_gpu
     with tempfile.TemporaryDirectory(prefix="harness-") as folder:
         command = module_command(stack.python, suite, "harness.plugin.devices", target.gpu_index)
@@ -58,11 +57,13 @@ def _obstacle(stack: Stack, suite: Path, target: Target) -> str | None:
 
 def _variables(stack: Stack, request: RunRequest, target: Target) -> dict[str, str]:
     variables = {**stack.variables, "PYTHONFAULTHANDLER": "1", "PYTHONUNBUFFERED": "1"}
-    if target.gpu_index is None and this_machine().gpus:
+    if target.gpu_index is None and stack.machine.gpus:
         variables["CUDA_VISIBLE_DEVICES"] = ""
     elif target.gpu_index is not None and request.targets:
         visible = variables.get("CUDA_VISIBLE_DEVICES")
-        variables["CUDA_VISIBLE_DEVICES"] = visible.split(",")[target.gpu_index] if visible else str(target.gpu_index)
+        variables["CUDA_VISIBLE_DEVICES"] = (
+            visible.split(",")[target.gpu_index].strip() if visible else str(target.gpu_index)
+        )
     return {**variables, **target.variables} if target.is_stand_in else variables
 
 

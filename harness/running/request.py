@@ -25,6 +25,10 @@ class RunRequest:
     exit_first: bool = False
     resume: bool = False
     jobs: int = 1
+    gpus: tuple[int, ...] | None = None
+    """This stack's share of the visible GPUs. None is all."""
+    batch: str = ""
+    """Names a submission to Slurm, whose jobs take up each other's results."""
 
     def selection(self) -> list[str]:
         """As arguments of ``harness run``."""

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from harness.errors import NotRun
 from harness.stacks.cache import cached, digest
-from harness.stacks.lock import Lock, resolve
-from harness.stacks.pythons import Python, find_python
+from harness.stacks.lock import Lock
+from harness.stacks.pruning import size_of
+from harness.stacks.pythons import Python
 from harness.stacks.spec import Spec
 from harness.stacks.stack import Stack
 from harness.stacks.torch_builds import backend_options
@@ -31,33 +31,43 @@ _DROPPED = (
 _HARMLESS = ("PYTHONHASHSEED", "PYTHONUNBUFFERED", "PYTHONIOENCODING", "PYTHONUTF8")
 
 
-def build(spec: Spec, say: Callable[[str], None]) -> Stack:
-    if sys.platform != "linux":
-        raise NotRun("stacks are built on Linux only; pass an existing Python as the stack")
-    say("resolving")
-    python = find_python(spec.python)
-    lock = resolve(spec, python)
-    if lock.stale:
-        say("the index cannot be reached: using the last lock")
-    return build_lock(spec, python, lock, say)
+@dataclass(frozen=True)
+class Locked:
+    """A spec that has been resolved."""
+
+    spec: Spec
+    python: Python
+    lock: Lock
+    differences: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
 
 
-def build_lock(spec: Spec, python: Python, lock: Lock, say: Callable[[str], None], kind: str = "stacks") -> Stack:
+def build(locked: Locked, say: Callable[[str], None], kind: str = "stacks") -> Stack:
     """``kind`` is its folder in the cache."""
+    spec, lock = locked.spec, locked.lock
 
     def install(folder: Path) -> None:
-        say(f"installing {len(lock.pins)} packages")
-        _install(folder, python, lock, spec)
+        say(f"installing {len(lock.pins)} package{'s' * (len(lock.pins) != 1)}")
+        if "Failed to hardlink" in _install(folder, locked.python, lock, spec):
+            megabytes = size_of([folder]) / 1e6
+            say(
+                f"uv could not link files from its cache, so this stack takes its full {megabytes:,.0f} MB. "
+                "Put UV_CACHE_DIR and HARNESS_CACHE_DIR on one file system, and stacks share their packages"
+            )
 
-    folder = cached(kind, stack_key(python, lock), install)
-    return Stack(folder / "bin" / "python", isolated(os.environ, spec.keep_env, folder), lock.pins, spec.cuda)
+    folder = cached(kind, stack_key(locked.python, lock), install)
+    variables = isolated(os.environ, spec.keep_env, folder)
+    return Stack(folder / "bin" / "python", variables, lock.pins, spec.cuda, locked.differences)
 
 
 def stack_key(python: Python, lock: Lock) -> str:
     return digest(python.path, python.version, [(pin.name, pin.version, pin.content) for pin in lock.pins])
 
 
-def _install(folder: Path, python: Python, lock: Lock, spec: Spec) -> None:
+def _install(folder: Path, python: Python, lock: Lock, spec: Spec) -> str:
     uv("venv", "--no-project", "--allow-existing", "--python", python.path, folder)
     requirements = requirements_file(folder, [pin.requirement for pin in lock.pins])
     options = source_options(spec.find_links, backend_options(lock.torch_backend))
@@ -65,7 +75,7 @@ def _install(folder: Path, python: Python, lock: Lock, spec: Spec) -> None:
     options += [
         f"--refresh-package={pin.name}" for pin in lock.pins if pin.content and not str(pin.url).endswith(".whl")
     ]
-    uv("pip", "install", "--no-deps", "--python", folder / "bin" / "python", "--requirements", requirements, *options)
+    return uv("pip", "install", "--no-deps", "--python", folder / "bin" / "python", "-r", requirements, *options)
 
 
 def isolated(inherited: Mapping[str, str], keep: tuple[str, ...], prefix: Path) -> dict[str, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -11,12 +12,15 @@ from pathlib import Path
 from packaging.version import Version
 
 from harness.errors import BadInput, NotRun
-from harness.stacks.cache import cached, digest
+from harness.stacks.cache import cache_folder, cached, digest
 from harness.stacks.content import content_hash
 from harness.stacks.lock import TEST_TOOLS
+from harness.stacks.prefixed import launcher_for
 from harness.stacks.spec import Interpreter, requirement_name, without_credentials
 from harness.stacks.stack import Stack
 from harness.stacks.uv import Unreachable, requirements_file, source_options, uv
+from harness.system.hardware import this_machine
+from harness.system.self_report import MACHINE
 from harness.system.survey import survey
 
 # PYTHONPATH would put our folder before the interpreter's own packages, and into any other Python too.
@@ -35,12 +39,15 @@ except ImportError:
 
 
 def adopt(interpreter: Interpreter, suite: Path, say: Callable[[str], None]) -> Stack:
-    python = interpreter.python
-    variables = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+    python, variables = start_of(interpreter)
     try:
-        found = survey(python, suite, variables, modules=())
+        found = survey(python, suite, variables, modules=[MACHINE] if interpreter.prefix else [])
     except NotRun as error:
-        raise BadInput(f"stack {interpreter.name!r} is not a working Python 3.7 or newer: {error}") from None
+        sight = f" that sees {cache_folder()} and the working folder" if interpreter.prefix else ""
+        raise BadInput(f"stack {interpreter.name!r} is not a working Python 3.7 or newer{sight}: {error}") from None
+    # uv cannot examine a Python behind a prefix, and needs only its version.
+    aim = f"--python-version={found.environment.versions['python']}"
+    options = ["--python", sys.executable, aim] if interpreter.prefix else ["--python", str(python)]
     installed = found.environment.packages
     if Version(installed.get("pytest", "7")) < Version("7"):
         raise NotRun(f"its pytest is {installed['pytest']}, and the cases need 7.0 or newer")
@@ -50,17 +57,26 @@ def adopt(interpreter: Interpreter, suite: Path, say: Callable[[str], None]) -> 
 
         def install(folder: Path) -> None:
             say(without_credentials(f"installing {', '.join(wanted)} beside it"))
-            _install_beside(python, wanted, installed, folder)
+            _install_beside(options, wanted, installed, folder)
             (folder / "_hook").mkdir()
             (folder / "_hook" / "sitecustomize.py").write_text(_HOOK.format(prefix=found.prefix), "utf-8")
 
         local = [content_hash(Path(text)) for text in wanted if text.startswith("/")]
-        beside = cached("beside", digest(python, found.environment.versions, installed, wanted, local), install)
-        variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(beside / "_hook"), os.environ.get("PYTHONPATH")]))
+        beside = cached("beside", digest(found.prefix, found.environment.versions, installed, wanted, local), install)
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(beside / "_hook"), variables.get("PYTHONPATH")]))
     commands = cached("commands", digest(python), lambda folder: _write_commands(python, folder))
     folders = [commands, python.parent, *([beside / "bin"] if wanted else [])]
     variables["PATH"] = os.pathsep.join([*map(str, folders), *os.get_exec_path()])
-    return Stack(python, variables)
+    return Stack(python, variables, machine=found.machine or this_machine())
+
+
+def start_of(interpreter: Interpreter) -> tuple[Path, dict[str, str]]:
+    """The program that starts it, and its variables."""
+    variables = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+    if not interpreter.prefix:
+        return interpreter.python, variables
+    variables.pop("PYTHONPATH", None)  # it has its own
+    return launcher_for(interpreter), variables
 
 
 def _write_commands(python: Path, folder: Path) -> None:
@@ -70,8 +86,8 @@ def _write_commands(python: Path, folder: Path) -> None:
         (folder / name).chmod(0o755)
 
 
-def _install_beside(python: Path, wanted: list[str], installed: dict[str, str], folder: Path) -> None:
-    options: list[object] = ["--python", python, *source_options()]
+def _install_beside(python: list[str], wanted: list[str], installed: dict[str, str], folder: Path) -> None:
+    options: list[object] = [*python, *source_options()]
     missing = _missing(wanted, installed, options)
     options += [f"--refresh-package={requirement_name(text)}" for text in missing if "@ file:" in text]
     if missing:

@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import json
 import os
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from packaging.version import Version
 
 from harness._toml import tomllib
 from harness.errors import NotRun
+from harness.records.files import replace_file
 from harness.stacks.cache import cache_folder, digest
 from harness.stacks.content import content_hash
 from harness.stacks.k2_wheels import correct_wheel, k2_requirement
@@ -25,6 +27,7 @@ from harness.stacks.torch_builds import TorchSource, backend_options, torch_sour
 from harness.stacks.uv import Unreachable, requirements_file, source_options, uv
 from harness.system.hardware import this_machine
 
+OFFLINE = "HARNESS_OFFLINE"
 TEST_TOOLS = ("numpy", "pytest", "hypothesis")
 # What old releases need and their metadata does not say: before this release, this requirement.
 _UNDECLARED = [
@@ -71,27 +74,45 @@ class Rules:
     """Further options of ``uv pip compile``."""
     prefer: tuple[Pin, ...] = ()
     """Versions to keep wherever they can be kept."""
+    for_gpu: bool = dataclasses.field(default=False, repr=False)
+    """Not in the key of a remembered lock, which a GPU node must find after a fetch elsewhere."""
 
 
-def resolve(spec: Spec, python: Python, rules: Rules = Rules()) -> Lock:
-    remembered = cache_folder() / "locks" / f"{digest(dataclasses.asdict(spec), python.version, rules)}.json"
+_USUAL = Rules()
+
+
+def resolve(spec: Spec, python: Python, rules: Rules = _USUAL) -> Lock:
     try:
+        if os.environ.get(OFFLINE):
+            raise Unreachable(f"{OFFLINE} is set, and this stack has not been fetched")
         lock = _resolve_afresh(spec, python, rules)
     except Unreachable:
-        with contextlib.suppress(OSError, ValueError):
-            saved = json.loads(remembered.read_text("utf-8"))
-            return Lock(tuple(_rehashed(Pin(**one)) for one in saved["pins"]), saved["torch_backend"], stale=True)
+        if earlier := last_lock(spec, rules):
+            return earlier
         raise
     with contextlib.suppress(OSError):  # a read-only cache still serves the stacks that it has
-        remembered.parent.mkdir(parents=True, exist_ok=True)
-        remembered.write_text(json.dumps(dataclasses.asdict(lock)), "utf-8")
+        _memory(spec, rules).parent.mkdir(parents=True, exist_ok=True)
+        replace_file(_memory(spec, rules), json.dumps(dataclasses.asdict(lock)).encode())
     return lock
+
+
+def _memory(spec: Spec, rules: Rules) -> Path:
+    python = spec.python or sys.version_info[:2]
+    return cache_folder() / "locks" / f"{digest(dataclasses.asdict(spec), python, rules)}.json"
+
+
+def last_lock(spec: Spec, rules: Rules = _USUAL) -> Lock | None:
+    """What it resolved to last time, with local files as they are now."""
+    with contextlib.suppress(OSError, ValueError):
+        saved = json.loads(_memory(spec, rules).read_text("utf-8"))
+        return Lock(tuple(_rehashed(Pin(**one)) for one in saved["pins"]), saved["torch_backend"], stale=True)
+    return None
 
 
 def _resolve_afresh(spec: Spec, python: Python, rules: Rules) -> Lock:
     named = [k2_requirement(spec, python.series), spec.numba and pin("numba", spec.numba), *spec.packages]
     requirements = [*filter(None, named), *rules.tools, *_undeclared(spec)]
-    *preferred, last = torch_sources(spec, has_gpu=bool(this_machine().gpus), python=python.series)
+    *preferred, last = torch_sources(spec, has_gpu=rules.for_gpu or bool(this_machine().gpus), python=python.series)
     for source in preferred:
         with contextlib.suppress(NotRun):
             return _compile(spec, python, source, requirements, rules)

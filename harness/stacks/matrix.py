@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import shutil
 import sys
 from collections.abc import Sequence
@@ -16,7 +17,6 @@ from harness.errors import BadInput
 from harness.formats.text import read_text
 from harness.stacks.axes import expand
 from harness.stacks.pasted import Pasted
-from harness.stacks.prepare import Source
 from harness.stacks.spec import Interpreter, Spec, did_you_mean
 from harness.system.cuda import why_not_on
 from harness.system.hardware import Gpu, Machine
@@ -56,12 +56,15 @@ class Matrix:
                 chosen += [spec for spec in self.tagged("newer-gpu") if _runs_on(spec, gpu, machine.driver)][:1]
         return chosen
 
-    def find(self, text: str) -> Source:
+    def find(self, text: str) -> Spec | Interpreter | Pasted:
         if text in self.stacks:
-            return self.stacks[text]
+            spec = self.stacks[text]
+            return Interpreter.behind(text, spec.command, spec.packages) if spec.command else spec
         if text == "current":
             return Interpreter(text, _current_python())
         path = Path(text).expanduser()
+        if len(words := _words(text)) > 1 and not os.path.exists(path) and shutil.which(words[0]):
+            return Interpreter.behind(text, words)
         if "=" in text and os.sep not in text and not os.path.isfile(path):
             return Spec.inline(text)
         if os.path.isdir(path) and (path / "bin" / "python").exists():
@@ -72,11 +75,20 @@ class Matrix:
             raise BadInput(f"stack {text!r} is not a Python interpreter, nor the folder of one")
         if os.path.exists(path):
             return Pasted.read(text, path)
+        if len(words) > 1 and Path(words[-1]).name.startswith("python"):
+            raise BadInput(f"stack {text!r}: command not found: {words[0]}")
         if os.sep in text:
             raise BadInput(f"stack {text!r}: no such file")
         if text.startswith("python") and (found := shutil.which(text)):
             return Interpreter(text, Path(found))
         raise BadInput(f"unknown stack {text!r}{did_you_mean(text, [*self.stacks, 'current'])}")
+
+
+def _words(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        return [text]
 
 
 def _is_program(path: Path) -> bool:

@@ -14,13 +14,12 @@ from packaging.version import Version
 from harness.dumps.claims import Trust
 from harness.dumps.dump import Dump, extends
 from harness.errors import NotRun
-from harness.stacks.build import build_lock
+from harness.stacks.build import Locked
 from harness.stacks.index import all_files
 from harness.stacks.lock import Lock, Rules, resolve
 from harness.stacks.pasted import Pasted
 from harness.stacks.pythons import Python, find_python, python_series
 from harness.stacks.spec import Spec, pin, requirement_name
-from harness.stacks.stack import Stack
 from harness.stacks.torch_builds import cuda_of
 from harness.stacks.uv import Unreachable
 from harness.system.cuda import numbers
@@ -31,25 +30,12 @@ _RULES = Rules(tools=(), options=("--only-binary=:all:",))
 _TEST_TOOLS = ("numpy>=1.14", "pytest>=7", "hypothesis")
 
 
-@dataclasses.dataclass(frozen=True)
-class Nearest:
-    spec: Spec
-    python: Python
-    lock: Lock
-    differences: tuple[str, ...] = ()
-
-
-def rebuild(pasted: Pasted, say: Callable[[str], None]) -> Stack:
-    found = nearest(pasted, say)
-    return dataclasses.replace(build_lock(found.spec, found.python, found.lock, say), differences=found.differences)
-
-
-def nearest(pasted: Pasted, say: Callable[[str], None], *, python: str | None = None, tools: bool = True) -> Nearest:
+def nearest(pasted: Pasted, say: Callable[[str], None], *, python: str | None = None, tools: bool = True) -> Locked:
     """Package by package, the most important first, each as near as those before it allow."""
     say("finding the nearest stack that installs")
     found = find_python(python) if python else choose_python(pasted)
     spec = Spec(pasted.name, found.series, packages=(*pasted.packages, *(_TEST_TOOLS if tools else ())))
-    best = Nearest(spec, found, resolve(spec, found, _RULES))
+    best = Locked(spec, found, resolve(spec, found, _RULES))
     taken = {*map(requirement_name, pasted.packages), *(("pytest", "pluggy", "hypothesis") if tools else ())}
     wanted = {package: version for package, version in pasted.wanted.items() if package not in taken}
     best = _with_all(best, wanted, pasted.dump)
@@ -76,7 +62,7 @@ def choose_python(pasted: Pasted) -> Python:
     return find_python(None)
 
 
-def _with_all(best: Nearest, wanted: dict[str, str], dump: Dump, *, exactly: bool = False) -> Nearest:
+def _with_all(best: Locked, wanted: dict[str, str], dump: Dump, *, exactly: bool = False) -> Locked:
     """All that are left at once, which usually works, and else one more at a time."""
     left = list(wanted.items())
     while left:
@@ -84,7 +70,7 @@ def _with_all(best: Nearest, wanted: dict[str, str], dump: Dump, *, exactly: boo
         for package, version in left:
             spec = next(_choices(spec, package, version, dump))
         with contextlib.suppress(NotRun):
-            return Nearest(spec, best.python, resolve(spec, best.python, _RULES))
+            return Locked(spec, best.python, resolve(spec, best.python, _RULES))
         package, version = left.pop(0)
         choices = list(dict.fromkeys(_choices(best.spec, package, version, dump)))
         if numbers(version) and dump.facts[package].trust >= Trust.LISTED and not exactly:
@@ -93,7 +79,7 @@ def _with_all(best: Nearest, wanted: dict[str, str], dump: Dump, *, exactly: boo
             choices.insert(builds, _forced(choices[0], best.lock, wanted, f"{package}=={Version(version).public}"))
         for spec in choices[:1] if exactly else choices:
             try:
-                best = Nearest(spec, best.python, resolve(spec, best.python, _RULES))
+                best = Locked(spec, best.python, resolve(spec, best.python, _RULES))
                 break
             except NotRun as obstacle:
                 if isinstance(obstacle, Unreachable) and spec == choices[-1]:
@@ -131,7 +117,7 @@ def _choices(spec: Spec, package: str, version: str, dump: Dump) -> Iterator[Spe
     yield from (adding(f"{package}<={stated.base_version}"), adding(package))
 
 
-def _differences(pasted: Pasted, best: Nearest, asked: dict[str, str]) -> Iterator[str]:
+def _differences(pasted: Pasted, best: Locked, asked: dict[str, str]) -> Iterator[str]:
     original, machine = pasted.dump.versions, this_machine()
     locked = {one.name: one.version or "" for one in best.lock.pins}
     here = {

@@ -10,10 +10,8 @@ from typing import Any
 from harness.errors import NotRun
 from harness.stacks.build import stack_key
 from harness.stacks.cache import is_cached
-from harness.stacks.lock import Pin, resolve
-from harness.stacks.nearest import Nearest, nearest
-from harness.stacks.prepare import Source
-from harness.stacks.pythons import find_python
+from harness.stacks.lock import Pin
+from harness.stacks.prepare import Source, locked
 from harness.stacks.spec import Interpreter, Spec
 from harness.stacks.torch_builds import cuda_of
 from harness.system.cuda import why_not_on
@@ -56,19 +54,15 @@ def _plan(source: Source) -> Plan:
     if isinstance(source, Interpreter):
         return Plan(source.name, built=True)
     try:
-        if isinstance(source, Spec):
-            python = find_python(source.python)
-            found = Nearest(source, python, resolve(source, python))
-        else:
-            found = nearest(source, lambda _: None)
+        found = locked(source, lambda _: None)
     except NotRun as obstacle:
         return Plan(source.name, str(obstacle))
-    locked = {pin.name: pin.version for pin in found.lock.pins}
-    cuda = cuda_of(torch) if (torch := locked.get("torch")) else None
+    pinned = {pin.name: pin.version for pin in found.lock.pins}
+    cuda = cuda_of(torch) if (torch := pinned.get("torch")) else None
     versions = {
         "python": found.python.version,
         "cuda": cuda,
-        **{key: locked.get(key) for key in ("torch", "numba", "k2")},
+        **{key: pinned.get(key) for key in ("torch", "numba", "k2")},
     }
     built = is_cached("stacks", stack_key(found.python, found.lock))
     fits = tuple(gpu_fit(found.spec, cuda, this_machine()))

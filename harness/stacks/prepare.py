@@ -1,22 +1,27 @@
-"""The one way from a spec or an interpreter to a stack with our suite ready for it."""
+"""The one way from whatever names a stack to a stack with our suite ready for it."""
 
 from __future__ import annotations
 
 import functools
 import shutil
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from harness.errors import NotRun
 from harness.records.suite import suite_files, suite_hash
-from harness.stacks.build import build
+from harness.stacks.build import Locked, build
 from harness.stacks.cache import cached
 from harness.stacks.existing import adopt
-from harness.stacks.nearest import rebuild
+from harness.stacks.lock import Rules, resolve
+from harness.stacks.nearest import nearest
 from harness.stacks.pasted import Pasted
+from harness.stacks.pythons import find_python
 from harness.stacks.spec import Interpreter, Spec
 from harness.stacks.stack import Stack
 
-Source = Spec | Interpreter | Pasted
+Source = Spec | Interpreter | Pasted | Locked
+Say = Callable[[str], None]
 
 
 @functools.cache
@@ -34,8 +39,34 @@ def staged_suite() -> Path:
     return cached("suites", suite_hash(), copy)
 
 
-def prepare(source: Source, say: Callable[[str], None]) -> Stack:
-    """Raises :class:`NotRun` where the stack cannot be had."""
+def locked(source: Spec | Pasted | Locked, say: Say, *, for_gpu: bool = False) -> Locked:
+    """``for_gpu`` takes torch's CUDA build though this machine has no GPU."""
+    if isinstance(source, Locked):
+        return source
+    if sys.platform != "linux":
+        raise NotRun("stacks are built on Linux only; pass an existing Python as the stack")
     if isinstance(source, Pasted):
-        return rebuild(source, say)
-    return build(source, say) if isinstance(source, Spec) else adopt(source, staged_suite(), say)
+        return nearest(source, say)
+    say("resolving")
+    python = find_python(source.python)
+    lock = resolve(source, python, Rules(for_gpu=for_gpu))
+    if lock.stale:
+        say("the index cannot be reached: using the last lock")
+    return Locked(source, python, lock)
+
+
+def fetch(source: Source, say: Say, *, for_gpu: bool = False) -> tuple[Source, Stack | None]:
+    """Download all that another machine needs. The source that comes back is prepared with no network.
+
+    A prefix is left alone: it may work only on that machine.
+    """
+    staged_suite()
+    if isinstance(source, Interpreter):
+        return source, None if source.prefix else prepare(source, say)
+    source = locked(source, say, for_gpu=for_gpu)
+    return source, prepare(source, say)
+
+
+def prepare(source: Source, say: Say) -> Stack:
+    """Raises :class:`NotRun` where the stack cannot be had."""
+    return adopt(source, staged_suite(), say) if isinstance(source, Interpreter) else build(locked(source, say), say)

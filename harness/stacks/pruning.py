@@ -45,8 +45,15 @@ def size_of(folders: Iterable[Path]) -> int:
     return sum({inode: size for folder in folders for inode, size in _files(folder).items()}.values())
 
 
-@functools.cache
 def _files(folder: Path) -> dict[int, int]:
+    """Read once for as long as the folder is unchanged: a search asks at every step."""
+    with contextlib.suppress(FileNotFoundError):
+        return _sizes(folder, folder.stat().st_mtime_ns)
+    return {}
+
+
+@functools.cache
+def _sizes(folder: Path, _changed: int) -> dict[int, int]:
     sizes = {}
     for parent, _, names in os.walk(folder):
         for name in names:

@@ -21,7 +21,7 @@ from harness.system.cuda import cuda_of_tag
 LATEST, NIGHTLY = "latest", "nightly"
 _VERSIONS = ("torch", "numba", "k2")
 VERSION_KEYS = ("python", "cuda", "as_of", *_VERSIONS)
-_LISTS = ("packages", "overrides", "tags", "keep_env", "find_links", "capabilities")
+_LISTS = ("packages", "overrides", "command", "tags", "keep_env", "find_links", "capabilities")
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Spec:
     least_driver: str | None = None
     overrides: tuple[str, ...] = ()
     """Requirements that replace whatever other packages ask of theirs."""
+    command: tuple[str, ...] = ()
+    """In place of versions: the command that starts an existing Python."""
 
     @classmethod
     def from_table(cls, name: str, table: Mapping[str, Any], folder: Path) -> Spec:
@@ -62,6 +64,8 @@ class Spec:
         for capability in values.get("capabilities", ()):
             _scalar("capabilities", capability)
         spec = cls(name, **values)
+        if spec.command and (built := next((key for key in VERSION_KEYS if getattr(spec, key)), None)):
+            raise BadInput(f"command starts an existing Python, so {built} does not go with it")
         if spec.cuda and not spec.torch:
             raise BadInput("cuda chooses a build of torch, so it needs torch too")
         return spec
@@ -108,9 +112,18 @@ class Interpreter:
     name: str
     python: Path
     packages: tuple[str, ...] = ()
+    prefix: tuple[str, ...] = ()
+    """The command that it lies behind, such as a container's."""
+
+    @classmethod
+    def behind(cls, name: str, command: Sequence[str], packages: Sequence[str] = ()) -> Interpreter:
+        if not Path(command[-1]).name.startswith(("python", "pypy")):
+            raise BadInput(f"stack {name!r}: a command must end in its Python, as in `apptainer exec IMAGE python3`")
+        return cls(name, Path(command[-1]).expanduser(), tuple(packages), tuple(command[:-1]))
 
     def with_requirements(self, requirements: Sequence[str]) -> Interpreter:
-        return Interpreter(extended_name(self.name, requirements), self.python, (*self.packages, *requirements))
+        name = extended_name(self.name, requirements)
+        return dataclasses.replace(self, name=name, packages=(*self.packages, *requirements))
 
 
 def extended_name(name: str, requirements: Sequence[str]) -> str:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.stacks.lock import Pin
+from harness.system.hardware import Machine, this_machine
 
 
 @dataclass(frozen=True)
@@ -19,3 +20,5 @@ class Stack:
     """The CUDA build of torch that was asked for."""
     differences: tuple[str, ...] = ()
     """How a stack that was rebuilt from a file differs from the original."""
+    machine: Machine = field(default_factory=this_machine)
+    """As its processes see it."""

@@ -42,6 +42,10 @@ class Machine:
     def to_json(self) -> dict[str, Any]:
         return {**asdict(self), "gpus": [asdict(gpu) for gpu in self.gpus]}
 
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Machine:
+        return cls(**{**fields, "gpus": tuple(Gpu(**gpu) for gpu in fields["gpus"])})
+
 
 @functools.lru_cache(maxsize=None)
 def this_machine() -> Machine:

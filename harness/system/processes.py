@@ -33,6 +33,11 @@ def stopping_all() -> Iterator[None]:
     _stopping.clear()
 
 
+def stop_if_interrupted() -> None:
+    if _stopping.is_set():
+        raise KeyboardInterrupt
+
+
 class Child:
     """A running command, with its output appended to ``log``. A context manager that kills it."""
 
@@ -61,8 +66,7 @@ class Child:
         """The exit code, negative for a signal, or None if it is still running after ``seconds``."""
         left = float("inf") if seconds is None else seconds
         while left > 0:
-            if _stopping.is_set():
-                raise KeyboardInterrupt
+            stop_if_interrupted()
             with contextlib.suppress(subprocess.TimeoutExpired):
                 return self._guard.wait(min(left, 0.1))
             left -= 0.1

@@ -1,6 +1,6 @@
 """Runs inside a stack and reports, a JSON line at a time, what is there and what imports.
 
-Usage: ``OUTPUT [--details] [MODULE]...``. Each import is announced first, in case it is the last.
+Usage: ``OUTPUT [--details] [--machine] [MODULE]...``. Each import is announced first, in case it is the last.
 """
 
 from __future__ import annotations
@@ -20,8 +20,9 @@ from typing import Any
 from harness.records.result import Result
 from harness.records.signature import Failure
 from harness.system.details import details_of
+from harness.system.hardware import this_machine
 
-DETAILS = "--details"
+DETAILS, MACHINE = "--details", "--machine"
 
 
 def installed_packages() -> dict[str, str]:
@@ -69,9 +70,11 @@ def main(output: str, *modules: str) -> None:
             stream.write(json.dumps(facts) + "\n")
 
         say(versions={"python": platform.python_version()}, packages=installed_packages(), prefix=sys.prefix)
+        if MACHINE in modules:
+            say(machine=this_machine().to_json())
         if DETAILS in modules:
             say(copies=_copies())
-        for name in (name for name in modules if name != DETAILS):
+        for name in (name for name in modules if name not in (DETAILS, MACHINE)):
             say(importing=name)
             say(**describe(name), details=details_of(name) if DETAILS in modules else {})
 

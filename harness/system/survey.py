@@ -12,6 +12,7 @@ from harness.errors import NotRun
 from harness.records.result import Result
 from harness.records.signature import Failure
 from harness.records.stack import Environment
+from harness.system.hardware import Machine
 from harness.system.processes import Child, module_command, read_log
 from harness.system.self_report import DETAILS
 
@@ -24,6 +25,7 @@ class Survey:
     environment: Environment = field(default_factory=Environment)
     failures: list[Result] = field(default_factory=list)
     prefix: str = ""
+    machine: Machine | None = None
     details: dict[str, str] = field(default_factory=dict)
     copies: dict[str, list[list[str]]] = field(default_factory=dict)
     """Each distribution's version and folder, wherever it is on the path."""
@@ -33,6 +35,8 @@ class Survey:
             getattr(self.environment, name).update(facts.get(name, {}))
         self.details.update(facts.get("details", {}))
         self.copies.update(facts.get("copies", {}))
+        if "machine" in facts:
+            self.machine = Machine.from_json(facts["machine"])
         self.prefix = facts.get("prefix", self.prefix)
         if "failure" in facts:
             self._add_failure(Result.from_json(facts["failure"]))

@@ -1,0 +1,68 @@
+"""Supervised runs beside bare pytest and plain nox, at depth ``quick``."""
+
+from __future__ import annotations
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.table import Row, show, timed
+from harness.layout import CASES
+from harness.stacks.matrix import Matrix
+from harness.stacks.pip_settings import PipSettings
+from harness.stacks.prepare import prepare
+from harness.stacks.stack import Stack
+
+ONE = "torch1.13-k2"
+PYTEST = ["-m", "pytest", "-q", str(CASES), "--depth=quick"]
+SESSION = """
+@nox.session(name={name!r}, python={python!r}, reuse_venv=True)
+def _(session):
+    session.install("--no-deps", *{pins!r})
+    session.run("python", *{pytest!r})
+"""
+
+
+def _plain_nox(stacks: dict[str, Stack], folder: Path) -> float:
+    sessions = (
+        SESSION.format(
+            name=name, python=str(stack.python.resolve()), pins=[pin.requirement for pin in stack.pins], pytest=PYTEST
+        )
+        for name, stack in stacks.items()
+    )
+    (folder / "noxfile.py").write_text("import nox\n" + "".join(sessions))
+    env = {**os.environ, **PipSettings.load().variables(), "PYTHONDONTWRITEBYTECODE": ""}
+    nox = [sys.executable, "-m", "nox", "--default-venv-backend=venv"]
+    timed(*nox, env={**env, "PYTEST_ADDOPTS": "--collect-only"}, cwd=folder)  # makes the environments
+    return timed(*nox, env=env, cwd=folder)[0]
+
+
+def measure() -> list[Row]:
+    stacks = {spec.name: prepare(spec, lambda _: None) for spec in Matrix.load().tagged("default")}
+    with tempfile.TemporaryDirectory() as folder:
+        ours = [sys.executable, "-m", "harness", "run", "--depth=quick", f"--out={folder}"]
+        timed(*ours, "-j2", "-k", "test_stage or known", "--target=cpu")  # compiles the bytecode
+        supervised = timed(*ours, f"--stack={ONE}")[0]
+        bare = timed(stacks[ONE].python, *PYTEST, env=stacks[ONE].variables, cwd=folder)[0]
+        matrix, plain = timed(*ours, "-j2")[0], _plain_nox(stacks, Path(folder))
+    return [
+        (
+            f"A supervised run of `{ONE}`",
+            f"{supervised:.0f} s",
+            f"bare pytest: {bare:.0f} s",
+            f"{supervised / bare:.2f} times",
+            "1.15 times",
+        ),
+        (
+            "The default matrix, `-j 2`",
+            f"{matrix:.0f} s",
+            f"plain nox with pip: {plain:.0f} s",
+            f"{plain / matrix:.2f} times faster",
+            "1.7 times",
+        ),
+    ]
+
+
+if __name__ == "__main__":
+    show(measure())

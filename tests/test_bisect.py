@@ -1,0 +1,247 @@
+"""Real uv installs of small wheels, from a local index that dates them."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support import HARNESS, ROOT, call, harness, make_wheel, wait_until, write
+
+SERIES = "{}.{}".format(*sys.version_info)
+BROKEN = "raise ValueError('broken')"
+IMPORT = ("--", "python", "-c", "import thing")
+
+
+class Index:
+    def __init__(self):
+        self.links = {}
+
+    def add(self, name, version, source="", *, day=None, **options):
+        wheel = make_wheel(f"index/{name}", name, version, source, **options)
+        links = self.links.setdefault(name, [])
+        uploaded = f"2020-01-{day or len(links) + 1:02}T12:00:00Z"
+        links.append(f'<a href="{wheel.name}" data-upload-time="{uploaded}">{wheel.name}</a>')
+        write(wheel.with_name("index.html"), "\n".join(links))
+
+    def line(self, *sources):
+        for minor, source in enumerate(sources):
+            self.add("thing", f"1.{minor}", source)
+        return ("--package=thing", "--good=1.0", f"--bad=1.{len(sources) - 1}")
+
+
+@pytest.fixture
+def index(monkeypatch):
+    monkeypatch.setenv("PIP_CONFIG_FILE", "/dev/null")
+    monkeypatch.setenv("PIP_INDEX_URL", Path("index").resolve().as_uri())
+    monkeypatch.setenv("HARNESS_CACHE_DIR", str(Path("cache").resolve()))
+    for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS"):
+        monkeypatch.delenv(name, raising=False)
+    return Index()
+
+
+def bisect(*arguments):
+    return harness("bisect", "--json", *arguments)
+
+
+def found(outcome):
+    assert (outcome.code, outcome.json["outcome"]) == (0, "found")
+    return [
+        (one["package"], one["last_good"], one["first_bad"], one["first_fixed"]) for one in outcome.json["culprits"]
+    ]
+
+
+@pytest.mark.parametrize(
+    "fault", [BROKEN, "import os; os.abort()", "print('found', 3); exit(1)", "import time; time.sleep(99)"]
+)
+def test_each_kind_of_failure(index, fault):
+    timeout = ["--timeout=3"] if "sleep" in fault else []
+    outcome = bisect(*index.line("", "", fault, fault), *timeout, *IMPORT)
+    assert found(outcome) == [("thing", "1.1", "1.2", None)]
+    assert (outcome.json["culprits"][0]["dates"], outcome.json["stacks_built"]) == (
+        {"1.1": "2020-01-02", "1.2": "2020-01-03"},
+        4,
+    )
+
+
+def test_the_two_commands_show_both_sides(index):
+    outcome = bisect(*index.line("", BROKEN), *IMPORT, "it's {tmp}")
+    env = {"PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin", "UV_DEFAULT_INDEX": Path("index").resolve().as_uri()}
+    good, bad = (call("sh", "-c", outcome.json["commands"][side], env=env) for side in ("good", "bad"))
+    assert (good.code, bad.code, "ValueError: broken" in bad.err) == (0, 1, True)
+    assert outcome.json["commands"]["bad"] in Path("harness-out/bisect.md").read_text()
+
+
+def test_another_failure_or_a_failed_install_hides_the_boundary(index):
+    index.line("", "", "raise KeyError('other')")
+    index.add("thing", "1.3", requires=["absent"])
+    index.add("thing", "1.4", BROKEN)
+    outcome = bisect("--package=thing", "--good=1.0", "--bad=1.4", *IMPORT)
+    (culprit,) = outcome.json["culprits"]
+    assert (outcome.code, outcome.json["outcome"], culprit["last_good"], culprit["first_bad"]) == (
+        1,
+        "inconclusive",
+        "1.1",
+        "1.4",
+    )
+    assert [reason.partition(":")[0] for reason in culprit["untestable"].values()] == [
+        "another failure",
+        "could not install",
+    ]
+
+
+def test_fixes_and_a_missing_good_end(index):
+    index.line("", "", BROKEN, BROKEN, BROKEN, BROKEN, "", "", "")
+    assert found(bisect("--package=thing", "--bad=1.3", "--find-fix", *IMPORT)) == [("thing", "1.1", "1.2", "1.6")]
+    assert found(bisect("--package=thing", "--bad=1.3", "--good=1.8", *IMPORT)) == [("thing", None, None, "1.6")]
+
+
+def test_the_rest_is_held_still_and_what_must_move_is_checked(index):
+    for minor in range(4):
+        index.add("other", f"1.{minor}", BROKEN if minor else "")
+        index.add("base", f"1.{minor}", "raise KeyError('base')" if minor >= 2 else "")
+        index.add("thing", f"1.{minor}", "import other, base", requires=["other", f"base>=1.{minor // 3 * 3}"])
+    outcome = bisect("--package=thing", "--good=1.0", "--bad=1.3", *IMPORT)
+    assert found(outcome) == [("base", "1.1", "1.2", None)]
+    assert "comes with thing 1.3" in outcome.json["remarks"][0]
+
+
+def test_the_python_moves_where_wheels_run_out(index):
+    for minor, python in enumerate(("py3", "py3", "cp38")):
+        index.add("thing", f"1.{minor}", BROKEN if minor == 2 else "", tag=f"{python}-none-any")
+    outcome = bisect("--package=thing", "--good=1.0", "--bad=1.2", f"--python={SERIES}", *IMPORT)
+    assert found(outcome) == [("thing", "1.1", "1.2", None)]
+    assert {"package": "python", "before": SERIES, "after": "3.8"} in outcome.json["changes"]
+
+
+def test_two_dates_find_a_transitive_package(index):
+    for minor in range(6):
+        index.add("thing", f"1.{minor}", "import deep", requires=["deep", "idle"])
+        index.add("idle", f"1.{minor}")
+        index.add("deep", f"1.{minor}", BROKEN if minor in (3, 4) else "")
+    dates = ("--bad=2020-01-05", "--with=thing", "--find-fix", *IMPORT)
+    assert found(bisect("--good=2020-01-01", *dates)) == [("deep", "1.2", "1.3", "1.5")]
+
+
+def test_two_environments_whose_pair_metadata_forbids(index):
+    for minor in range(4):
+        check = "import numpy; assert numpy.__version__ < '1.3', 'too new'" if minor >= 2 else ""
+        index.add("thing", f"1.{minor}", check, requires=["numpy<1.3"])
+        index.add("numpy", f"1.{minor}")
+        index.add("idle", f"1.{minor}")
+    good, bad = (write(f"{minor}.txt", f"thing==1.{minor}\nnumpy==1.{minor}\nidle==1.{minor}\n") for minor in (0, 3))
+    outcome = bisect(f"--good-env={good}", f"--bad-env={bad}", *IMPORT)
+    assert found(outcome) == [("numpy", "1.2", "1.3", None), ("thing", "1.1", "1.2", None)]
+    assert all(words in " ".join(outcome.json["remarks"]) for words in ("It takes numpy and thing", "metadata forbids"))
+
+
+@pytest.mark.parametrize(
+    "versions",
+    [["2.0+cpu", "2.0+cu118", "2.0+cu121", "2.0+cu124"], [f"3.0.dev2020010{day}+cpu" for day in range(1, 5)]],
+)
+def test_cuda_builds_and_nightlies(index, versions, monkeypatch):
+    index.add("torch", "2.0")
+    for position, version in enumerate(versions):
+        folder = f"whl/{'nightly/' * ('dev' in version)}{version.partition('+')[2]}/torch"
+        make_wheel(folder, "torch", version, BROKEN if position >= 2 else "")
+        write(f"{folder}/index.html", "".join(f'<a href="{one.name}">x</a>' for one in Path(folder).glob("*.whl")))
+    monkeypatch.setenv("HARNESS_TORCH_INDEX", Path("whl").resolve().as_uri())
+    outcome = bisect(
+        "--package=torch", f"--good={versions[0]}", f"--bad={versions[-1]}", "--", "python", "-c", "import torch"
+    )
+    assert found(outcome) == [("torch", versions[1], versions[2], None)]
+
+
+def test_a_list_of_stacks():
+    stacks = [f"env LEVEL={level} {sys.executable}" for level in range(4)]
+    outcome = bisect(
+        *(f"--stack={stack}" for stack in stacks), "--", "python", "-c", "import os; assert os.environ['LEVEL'] < '2'"
+    )
+    assert found(outcome) == [("stack", stacks[1], stacks[2], None)]
+
+
+# Counts the runs, so that chance is the same in every test run.
+COUNTING = "import random; log = open('runs', 'a+'); log.write('x'); chance = random.Random(log.tell()); log.close()\n"
+
+
+def test_a_flaky_failure_with_two_signatures(index):
+    flaky = COUNTING + "roll = chance.random()\nassert roll > 0.3, 'one way'\nif roll < 0.5: raise KeyError('another')"
+    outcome = bisect(*index.line("", "", flaky, flaky), *IMPORT)
+    assert found(outcome) == [("thing", "1.1", "1.2", None)]
+    assert (len(outcome.json["signatures"]), outcome.json["culprits"][0]["failure_rate"] < 1) == (2, True)
+    assert "Confidence: 99." in outcome.err
+
+
+def test_a_noisy_metric(index):
+    sources = [COUNTING + f"print('WER 99.0', 'WER', chance.gauss({mean}, 0.1))" for mean in (5, 5, 6, 6)]
+    ends = index.line(*sources)
+    assert found(bisect(*ends, r"--metric=WER (\S+)", *IMPORT)) == [("thing", "1.1", "1.2", None)]
+    assert (
+        "do not differ beyond their noise"
+        in bisect(*ends[:2], "--bad=1.1", r"--metric=WER (\S+)", *IMPORT).json["reason"]
+    )
+
+
+def test_resuming_repeats_no_run_and_the_cache_stays_small(index):
+    waits = "import os, time\nwhile not os.path.exists('go'): open('waiting', 'w'); time.sleep(0.05)"
+    arguments = ["bisect", "--json", "--cache-limit=0", *index.line("", waits, BROKEN), *IMPORT]
+    with subprocess.Popen([*HARNESS, *arguments]) as first:
+        wait_until(Path("waiting").exists)
+        first.send_signal(signal.SIGKILL)
+    Path("go").touch()
+    resumed, whole = harness(*arguments), harness(*arguments)
+    assert found(resumed) == found(whole) == [("thing", "1.1", "1.2", None)]
+    assert whole.json["runs"] - resumed.json["runs"] == 4  # the good end once, and the bad end three times
+    assert len([path for path in Path("cache/bisect").iterdir() if path.is_dir()]) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "words"),
+    [
+        (["--good=1.0", "--bad=1.1", "--repeats=2", *IMPORT], 1, "both ends are good"),
+        (["--good=1.2", "--bad=1.3", *IMPORT], 1, "both ends are bad"),
+        (["--good=1.3", "--bad=1.0", *IMPORT], 1, "perhaps they are swapped"),
+        (["--good=1.0", "--bad=1.3", "--match=nothing", *IMPORT], 1, "--match does not match"),
+        (["--good=1.0.5", "--bad=1.3", *IMPORT], 2, "1.0.5 is not a release"),
+        (["--good=soon", "--bad=1.3", *IMPORT], 2, "is no version"),
+        (["--good=1.0", "--bad=1.3", "--", "absent"], 2, "command not found"),
+        (["--good=1.0", "--bad=1.3", "--", "python", "absent.py"], 2, "can't open file"),
+        (["--good=1.0", "--bad=1.3"], 2, "say what to run"),
+        (["--package=absent", "--bad=1.3", *IMPORT], 2, "a package called 'absent'"),
+    ],
+)
+def test_what_cannot_be_searched_says_why(index, arguments, code, words):
+    index.line("", "", BROKEN, BROKEN)
+    outcome = bisect("--package=thing", *arguments)
+    assert (outcome.code, words in outcome.err, words in json.dumps(outcome.json)) == (code, True, True)
+
+
+def test_git_bisect_run_on_a_package_built_from_its_checkout():
+    def git(*arguments):
+        return call("git", "-c", "user.name=test", "-c", "user.email=test", *arguments, cwd="repo")
+
+    project = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"\n'
+    project += '[project]\nname = "thing"\nversion = "1"'
+    Path("repo").mkdir()
+    git("init")
+    for number in range(6):
+        write("repo/pyproject.toml", "not TOML" if number == 2 else project)
+        write("repo/src/thing/__init__.py", f"# {number}\n{BROKEN if number >= 4 else ''}")
+        git("add", ".")
+        git("commit", "-m", f"commit {number}")
+    git("bisect", "start", "HEAD", "HEAD~5")
+    outcome = git("bisect", "run", *HARNESS, "run", f"--stack=python={SERIES}", "--with=.", "--out=../out", *IMPORT)
+    assert "is the first bad commit" in outcome.out
+    assert git("log", "-1", "--format=%s", "refs/bisect/bad").out.strip() == "commit 4"
+    assert "# skip:" in git("bisect", "log").out
+
+
+@pytest.mark.stacks
+def test_the_list_grid_through_nox():
+
+    ends = ["--package=numba", "--good=0.55.1", "--bad=0.56.2", "--case=numba-list-grid", f"--out={Path.cwd()}"]
+    outcome = call(sys.executable, "-m", "nox", "-f", ROOT / "noxfile.py", "-s", "bisect", "--", "--json", *ends)
+    assert found(outcome) == [("numba", "0.55.2", "0.56.0", None)]
+    assert (outcome.json["known"], outcome.json["culprits"][0]["moves_with"]) == ("numba-list-grid", ["llvmlite"])

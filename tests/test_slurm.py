@@ -1,0 +1,99 @@
+"""A real one-node Slurm on loopback."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.support import HARNESS, HERE, ROOT, call, harness, run, wait_until, write
+
+SCRIPT = ROOT / "tools/local_slurm.sh"
+CASES = """
+    import os, time
+
+    def note(name):
+        with open("ran", "a") as log:
+            print(name, os.environ.get("SLURM_JOB_ID"), os.environ.get("CUDA_VISIBLE_DEVICES"), file=log)
+
+    def test_first():
+        note("first")
+
+    def test_waits():
+        note("waits")
+        while not os.path.exists("go"):
+            time.sleep(0.05)
+
+    def test_fails():
+        assert 1 == 2
+"""
+
+
+@pytest.fixture
+def _slurm(monkeypatch):
+    if not shutil.which("slurmctld", path=f"{os.environ['PATH']}:/usr/sbin") or os.geteuid():
+        pytest.skip("starting Slurm takes slurm-wlm and root")
+    with tempfile.TemporaryDirectory() as folder:  # short, since it holds a socket
+        monkeypatch.setenv("SLURM_CONF", f"{folder}/slurm.conf")
+        try:
+            subprocess.run([SCRIPT, "start", folder], check=True)
+            yield
+        finally:
+            subprocess.run([SCRIPT, "stop", folder], check=True)
+
+
+def ran(name):
+    lines = Path("ran").read_text().splitlines() if Path("ran").exists() else []
+    return [line.split()[1:] for line in lines if line.startswith(name)]
+
+
+def statuses(outcome):
+    return {(stack["name"], one["case"]): one["status"] for stack in outcome.json["stacks"] for one in stack["results"]}
+
+
+@pytest.mark.usefixtures("_slurm")
+def test_a_cancelled_job_a_requeued_one_and_a_killed_controller():
+    write("mine/test_mine.py", CASES)
+    work = [HERE, "--stack=python={}.{}".format(*sys.version_info), "--cases=mine", "-k", "test_mine"]
+    on_slurm = [*work, "--executor=slurm", "--partition=main", "--gpus=fake:1", "--time=5", "--mem=1G", "--cpus=1"]
+    with subprocess.Popen([*HARNESS, "run", *on_slurm]) as controller:
+        try:
+            wait_until(lambda: len(ran("waits")) == 2)
+            cancelled, requeued = call("squeue", "--noheader", "--array", "--format=%i").out.split()
+            assert cancelled.partition("_")[0] == requeued.partition("_")[0]  # one array
+            call("scancel", cancelled)
+            call("scontrol", "requeue", requeued)
+            wait_until(lambda: "PENDING" in call("squeue", "--noheader", f"--jobs={requeued}", "--format=%T").out)
+            call("scontrol", "update", f"JobId={requeued}", "StartTime=now")  # else it is held for two minutes
+            wait_until(lambda: len(ran("waits")) == 4, seconds=240)
+        finally:
+            controller.kill()
+    with subprocess.Popen([*HARNESS, "run", *on_slurm, "--resume"], stderr=subprocess.PIPE, text=True) as second:
+        assert all("still in the queue" in second.stderr.readline() for _ in range(2))
+        Path("go").touch()
+        second.communicate()
+    resumed = run(*on_slurm, "--resume")
+    assert (second.returncode, resumed.code, len(ran("waits"))) == (1, 1, 4)
+    assert sorted(gpu for _, gpu in ran("first")) == ["0", "1"]  # once each, and on its own GPU
+    assert statuses(resumed) == statuses(run(*work, "--out=local"))
+
+    refused = run(*work, "--executor=slurm", "--partition=absent")
+    assert (refused.code, "Slurm refused" in refused.err) == (2, True)
+    mistyped = run(HERE, "--executor=slurm", "--case=absent")
+    assert (mistyped.code, "no case has the id" in mistyped.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--executor=slurm"], "not on PATH"),
+        (["--partition=gpu"], "need --executor slurm"),
+        (["--executor=slurm", "--sbatch=comment=a\nrm b"], "not a value for Slurm"),
+    ],
+)
+def test_refusals(arguments, words):
+    outcome = harness("run", HERE, *arguments, env={"PATH": "/absent"})
+    assert (outcome.code, words in outcome.err) == (2, True)
