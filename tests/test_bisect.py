@@ -139,10 +139,10 @@ def test_two_environments_whose_pair_metadata_forbids(index):
 
 @pytest.mark.parametrize(
     "versions",
-    [["2.0+cpu", "2.0+cu118", "2.0+cu121", "2.0+cu124"], [f"3.0.dev2020010{day}+cpu" for day in range(1, 5)]],
+    [["2.4+cpu", "2.4+cu118", "2.4+cu121", "2.4+cu124"], [f"3.0.dev2020010{day}+cpu" for day in range(1, 5)]],
 )
 def test_cuda_builds_and_nightlies(index, versions, monkeypatch):
-    index.add("torch", "2.0")
+    index.add("torch", "2.4")
     for position, version in enumerate(versions):
         folder = f"whl/{'nightly/' * ('dev' in version)}{version.partition('+')[2]}/torch"
         make_wheel(folder, "torch", version, BROKEN if position >= 2 else "")

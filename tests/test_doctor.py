@@ -31,6 +31,7 @@ JOURNEYS = {
     ).encode(),
     "from a page": lambda text: text.replace(" ", "\u00a0").replace("'", "\u2019").replace(">", "&gt;").encode(),
     "coloured": lambda text: "".join(f"\x1b[1;31m{line}\x1b[0m\n" for line in text.splitlines()).encode(),
+    "after a crash": lambda text: f"log\0\0\n{text}".encode(),
     "in JSON": lambda text: json.dumps({"body": text}).encode(),
     "in a long log": lambda text: ("epoch 1, batch 50, loss 0.25\n" * 40_000).join(["", f"{text}\n", ""]).encode(),
 }

@@ -61,7 +61,12 @@ stop() {
         sleep 0.5
     done
     for name in slurmd slurmctld munged; do
-        if [ -f "$dir/$name.pid" ]; then kill "$(cat "$dir/$name.pid")" || true; fi
+        [ -f "$dir/$name.pid" ] || continue
+        kill "$(cat "$dir/$name.pid")" || continue
+        for _ in $(seq 100); do  # each removes its file last
+            [ -f "$dir/$name.pid" ] || break
+            sleep 0.1
+        done
     done
 }
 

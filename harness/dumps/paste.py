@@ -17,7 +17,7 @@ _ANCHORS = (
     *("Package  ", "# Name", "torch  ", "numba  ", "numpy  ", "torch: ", '"torch"'),
 )
 _PLAIN = str.maketrans(
-    "\u2018\u2019\u201c\u201d\u2011\u2013\uff1a`\t\u2502\u2003\u202f", "''\"\"--:  |  ", "\u200b\ufeff"
+    "\u2018\u2019\u201c\u201d\u2011\u2013\uff1a`\t\u2502\u2003\u202f", "''\"\"--:  |  ", "\0\u200b\ufeff"
 )
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\*\*|\\(?=[_*\[\]+#.=-])|</?(?:pre|code|details|summary|br|p|b) ?/?>")
 # Quotes, a CI log's time, and the ranks of a distributed run.

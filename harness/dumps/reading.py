@@ -15,6 +15,7 @@ from harness.dumps.patterns import PATTERNS
 from harness.errors import BadInput
 from harness.formats.text import read_text
 
+_BINARY = ("PK\3\4", "\x1f", "\x7fELF", "\u20ac\2")  # ZIP, gzip, a program, and a pickle read as Windows-1252
 OWN_RESULTS = "the harness's results"
 _LONG_LOG = "The text is long, so only its two ends were read, and what is near its errors and its lists of versions."
 
@@ -22,7 +23,7 @@ _LONG_LOG = "The text is long, so only its two ends were read, and what is near 
 def read_dump(path: Path) -> Dump:
     """``-`` is standard input."""
     text = read_text(path, MAX_BYTES)
-    if "\0" in text[:4096]:
+    if text.startswith(_BINARY):
         raise BadInput(f"{path} is not text; `harness inspect` reads lattices and batches")
     if own := _own_results(text, path):
         return own
