@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from harness.cli.options import Json
 from harness.errors import BadInput
@@ -13,26 +14,42 @@ from harness.errors import BadInput
 
 def report(
     folders: Annotated[list[Path], Argument(metavar="DIR...", help="From `harness run --out` or `pytest --results`.")],
+    baseline: Annotated[
+        list[Path] | None, Option(metavar="DIR", help="Earlier results to gate against. Repeatable.")
+    ] = None,
+    expectations: Annotated[Path | None, Option(metavar="FILE", help="Failures to accept, in TOML.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Where the report goes. Default: the first DIR.")] = None,
-    json: Json = False,
+    as_json: Json = False,
 ) -> None:
-    """Write index.html, report.md, report.json and junit.xml from saved results.
+    """Merge saved results into index.html, report.md, report.json and junit.xml.
+
+    With --baseline or --expectations it is a gate: it exits 1 on a failure that is new and
+    not accepted, and otherwise 125 if something is no longer tested.
 
     \b
-    Example:
+    Examples:
       harness report harness-out results-from-gpu-node --out merged
+      harness report after --baseline before --expectations accepted.toml
     """
-    from harness.cli.run_steps import show
-    from harness.records.journal import read_runs
-    from harness.report.files import write_report
-    from harness.report.summary import Summary
+    from harness.cli.display import console
+    from harness.report.data import overview_as_json
+    from harness.report.expectations import read_expectations
+    from harness.report.files import write_overview
+    from harness.report.gate import Gate
+    from harness.report.merge import merged
+    from harness.report.overview import Overview
+    from harness.report.reading import read_folders
+    from harness.report.terminal import print_overview, text
 
-    runs = []
-    for folder in {folder.resolve(): folder for folder in folders}.values():
-        found = read_runs(folder)
-        if not found:
-            raise BadInput(f"{folder}: " + ("no results in it" if folder.is_dir() else "no such folder"))
-        runs += found
-    out = out or folders[0]
-    write_report([Summary(run) for run in runs], out)
-    show(runs, out, None, as_json=json)
+    if both := {folder.resolve() for folder in folders} & {folder.resolve() for folder in baseline or ()}:
+        raise BadInput(f"{min(both)} is its own baseline, so the gate could never fail")
+    accepted = read_expectations(expectations) if expectations else []
+    summaries, before = merged(read_folders(folders)), merged(read_folders(baseline or ()))
+    overview = Overview(summaries, Gate.of(summaries, before, accepted) if baseline or expectations else None)
+    page = write_overview(overview, out or folders[0])
+    terminal = console(stderr=as_json)
+    print_overview(terminal, overview)
+    terminal.print(text(f"Report: {page}"), soft_wrap=True)
+    if as_json:
+        print(json.dumps(overview_as_json(overview)))
+    raise Exit(overview.gate.exit_code if overview.gate else 0)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from dataclasses import dataclass
+from typing import Any, Mapping
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,23 @@ class Finding:
     worst: float = 0.0
     used: float = 0.0
     """The share of the budget that the error took."""
+    detail: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False, repr=False)
+    """Of a fault, the figures behind its words: see ``Result.mismatch``."""
 
     @classmethod
     def measured(cls, mean: float, worst: float, budget: Budget, where: str) -> Finding:
         used = max(mean / budget.mean, worst / budget.worst)
+        if used <= 1:
+            return cls(mean=mean, worst=worst, used=used)
         fault = (
             f"{where}; error {worst:.2g} at worst (budget {budget.worst:.2g}) "
             f"and {mean:.2g} in the mean (budget {budget.mean:.2g})"
         )
-        return cls(fault=None if used <= 1 else fault, mean=mean, worst=worst, used=used)
+        sizes = {"worst": (worst, budget.worst), "mean": (mean, budget.mean)}
+        detail = {name: [plain_number(one, 3) for one in pair] for name, pair in sizes.items()}
+        return cls(fault=fault, mean=mean, worst=worst, used=used, detail=detail)
+
+
+def plain_number(value: float, digits: int) -> float | str:
+    """For JSON, which has no NaN and no infinity."""
+    return float(f"{value:.{digits}g}") if math.isfinite(value) else str(float(value))

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 import numpy as np
 
-from harness.compare.budget import Budget, Finding
+from harness.compare.budget import Budget, Finding, plain_number
+
+_VALUES_KEPT, _BINS = 41, 60
 
 
 def compare_arrays(got: np.ndarray, want: np.ndarray, budget: Budget | None) -> Finding:
@@ -26,7 +30,8 @@ def compare_arrays(got: np.ndarray, want: np.ndarray, budget: Budget | None) -> 
     scale = max(np.sqrt(np.square(exact).sum() / finite.sum()), budget.floor, np.finfo(np.float32).tiny)
     errors = np.abs(np.where(finite, got, 0) - exact) / (np.abs(exact) + scale)
     where = _element(got, want, int(errors.argmax()))
-    return Finding.measured(float(errors.sum() / finite.sum()), float(errors.max()), budget, where)
+    finding = Finding.measured(float(errors.sum() / finite.sum()), float(errors.max()), budget, where)
+    return _placed(finding, got, want, errors, budget.worst) if finding.fault else finding
 
 
 def _same(got: np.ndarray, want: np.ndarray) -> np.ndarray:
@@ -42,4 +47,26 @@ def _differences(got: np.ndarray, want: np.ndarray, wrong: np.ndarray) -> Findin
     if not wrong.any():
         return Finding()
     first = _element(got, want, int(wrong.argmax()))
-    return Finding(fault=f"{int(wrong.sum())} of {wrong.size} elements differ; the first is {first}")
+    finding = Finding(fault=f"{int(wrong.sum())} of {wrong.size} elements differ; the first is {first}")
+    return _placed(finding, got, want, wrong, 0) if want.dtype.kind in "biuf" else finding
+
+
+def _placed(finding: Finding, got: np.ndarray, want: np.ndarray, errors: np.ndarray, allowed: float) -> Finding:
+    """With the worst element's place and neighbours, and the worst error in each stretch of the flattened array."""
+    errors = np.ravel(errors)
+    flat = int(errors.argmax())
+    start = max(0, min(flat - _VALUES_KEPT // 2, errors.size - _VALUES_KEPT))
+    bins = min(_BINS, errors.size)
+    detail = {
+        "shape": list(want.shape),
+        "index": [int(axis) for axis in np.unravel_index(flat, want.shape)],
+        "wrong": int((errors > allowed).sum()),
+        "start": start,
+        "got": [plain_number(value, 9) for value in got.flat[start : start + _VALUES_KEPT].tolist()],
+        "want": [plain_number(value, 9) for value in want.flat[start : start + _VALUES_KEPT].tolist()],
+        "profile": [
+            plain_number(error, 2)
+            for error in np.maximum.reduceat(errors, np.arange(bins) * errors.size // bins).tolist()
+        ],
+    }
+    return dataclasses.replace(finding, detail={**finding.detail, **detail})

@@ -144,5 +144,6 @@ class TargetRunner:
             self._flight.update(errors={"output": tightest.output, **rounded})
 
     def _failure(self, fault: Finding, reason: str, status: str) -> Failure:
+        self._flight.update(mismatch={"output": fault.output, **fault.detail} if fault.detail else None)
         case = self._flight.case
         return Failure.mismatch(case.step or case.stage, fault.output, reason, status)

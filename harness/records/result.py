@@ -37,6 +37,10 @@ class Result:
     """Of the output that came closest to its budget: ``output``, ``mean``, ``worst``, ``used``."""
     note: bool = False
     """Of a probe: its issue is by design or was never fixed, so that it changes no verdict."""
+    mismatch: Mapping[str, Any] | None = None
+    """Of a wrong ``output``: its ``worst`` and ``mean`` error, each with its budget, and of an array the ``shape``,
+    the worst element's ``index``, how many are ``wrong``, the values ``got`` and ``want`` from flat index ``start``
+    on, and the ``profile`` of errors over the whole."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -67,14 +71,17 @@ class Result:
         if len(log) > _LOG_LIMIT:
             log = f"{log[: _LOG_LIMIT // 4]}\n[...]\n{log[-_LOG_LIMIT * 3 // 4 :]}"
         reason = f"in stage {self.step}: {failure.reason}" if self.step else failure.reason
-        return self.with_(status=failure.signature.status, signature=failure.signature, reason=reason, log=log)
+        signature = failure.signature
+        # A search may meet a mismatch on its way, and end on another failure.
+        mismatch = self.mismatch if self.mismatch and self.mismatch["output"] == signature.message else None
+        return self.with_(status=signature.status, signature=signature, reason=reason, log=log, mismatch=mismatch)
 
     def to_json(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+        return {**vars(self), "signature": self.signature and dataclasses.asdict(self.signature)}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Result:
-        known = {field.name: data[field.name] for field in dataclasses.fields(cls) if field.name in data}
+        known = {name: value for name, value in data.items() if name in cls.__dataclass_fields__}
         signature = known.pop("signature", None)
         result = cls(**known, signature=Signature(**signature) if signature else None)
         if result.status not in STATUSES:

@@ -6,8 +6,11 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from harness.records.result import Result
-from harness.records.target import Target
+from harness.records.result import AFFECTED, NOT_AFFECTED, Result
+from harness.records.target import STAND_INS
+from harness.report.gate import Gate
+from harness.report.known import Finding
+from harness.report.overview import Overview
 from harness.report.summary import Summary
 
 FORMAT = 1
@@ -17,12 +20,60 @@ def as_json(summaries: Sequence[Summary]) -> dict[str, Any]:
     return {"format": FORMAT, "stacks": [_stack(summary) for summary in summaries]}
 
 
+def overview_as_json(overview: Overview) -> dict[str, Any]:
+    """Outside ``stacks``, a stack goes by its ``title``."""
+    return {
+        **as_json(overview.summaries),
+        "warnings": overview.warnings,
+        "recommended": [
+            {"stack": pick.summary.title, "gpu": pick.gpu or None, "k2": pick.with_k2, "install": pick.install}
+            for pick in overview.picks
+        ],
+        "known": [_finding(finding) for finding in overview.findings],
+        "slowdowns": [
+            {"stack": one.summary.title, "against": one.against, "stage": one.stage, "target": one.target}
+            | {"ratio": round(one.ratio, 2), "noise": round(one.noise, 2)}
+            for one in overview.slowdowns
+        ],
+        "gate": overview.gate and _gate(overview.gate),
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return {
+        "id": finding.issue.id,
+        "status": finding.status,
+        "good": finding.versions(NOT_AFFECTED),
+        "affected": finding.versions(AFFECTED),
+        "not_run": finding.reasons_not_run,
+    }
+
+
+def _gate(gate: Gate) -> dict[str, Any]:
+    kinds: dict[str, list[dict[str, Any]]] = {kind: [] for kind in gate.counts}
+    for change in gate.changes:
+        now = change.now
+        kinds[change.kind].append(
+            {"stack": change.summary.title, "case": now.case, "target": now.target, "stand_in": _is_stand_in(now)}
+            | {"before": change.before and change.before.status, "status": now.status}
+            | {"reason": change.accepted or now.reason}
+        )
+    return {"exit_code": gate.exit_code, "stale": gate.stale} | {k.replace(" ", "_"): v for k, v in kinds.items()}
+
+
+def _is_stand_in(result: Result) -> bool:
+    return result.target.partition("+")[0] in STAND_INS
+
+
 def _stack(summary: Summary) -> dict[str, Any]:
     run = summary.run
     header = dataclasses.asdict(run.header)
     return {
         "name": header.pop("name"),
-        "verdict": run.verdict,
+        "title": summary.title,
+        "verdict": summary.status,
+        "limit": summary.limit or None,
+        "notes": summary.notes,
         "reason": run.reason,
         "targets_covered": run.targets_covered,
         "probes_only": run.probes_only,
@@ -30,7 +81,7 @@ def _stack(summary: Summary) -> dict[str, Any]:
         "stages_not_run": run.stages_not_run,
         **dataclasses.asdict(run.environment),
         **header,
-        "results": [_result(summary, result) for result in run.results],
+        "results": [_result(summary, result) for result in summary.results],
     }
 
 
@@ -39,6 +90,6 @@ def _result(summary: Summary, result: Result) -> dict[str, Any]:
     always = ("case", "kind", "stage", "target", "status", "reason", "known")
     return {
         **{key: value for key, value in fields.items() if value or key in always},
-        "stand_in": Target.named(result.target).is_stand_in,
+        "stand_in": _is_stand_in(result),
         **({"rerun": summary.rerun(result)} if result.signature else {}),
     }

@@ -1,54 +1,63 @@
-"""``junit.xml``: a test suite per stack."""
+"""``junit.xml``: a test suite per stack. It is written as text, which is several times quicker than a tree."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from xml.etree import ElementTree as xml
+import collections
+import functools
+from collections.abc import Iterator, Sequence
+from xml.sax.saxutils import escape
 
 from harness.records.result import AFFECTED, Result
-from harness.records.target import Target
 from harness.records.text import printable
 from harness.report.summary import Summary
+from harness.report.words import place_of
+
+_ENTITIES = {'"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
+Outcome = tuple[str, str]
+"""A tag, and its element."""
 
 
 def as_junit(summaries: Sequence[Summary]) -> str:
-    root = xml.Element("testsuites", name="speech stack harness")
-    for summary in summaries:
-        _add_suite(root, summary)
-    xml.indent(root)
-    return xml.tostring(root, encoding="unicode", xml_declaration=True) + "\n"
+    suites = (line for summary in summaries for line in _suite(summary))
+    lines = ['<?xml version="1.0" encoding="utf-8"?>', '<testsuites name="speech stack harness">', *suites]
+    return "\n".join([*lines, "</testsuites>", ""])
 
 
-def _add(parent: xml.Element, tag: str, text: str = "", **attributes: object) -> xml.Element:
-    element = xml.SubElement(parent, tag, {key: printable(value) for key, value in attributes.items()})
-    element.text = printable(text) or None
-    return element
+@functools.lru_cache(maxsize=4096)
+def _quoted(value: str) -> str:
+    return f'"{escape(printable(value), _ENTITIES)}"'
 
 
-def _add_suite(root: xml.Element, summary: Summary) -> None:
-    run = summary.run
-    name = run.header.name + (" (injected fault)" if run.header.injected else "")
-    suite = _add(root, "testsuite", name=name, timestamp=run.header.started)
-    properties = _add(suite, "properties")
-    for key, value in {"verdict": run.verdict, "hardware": summary.hardware, **run.environment.versions}.items():
-        _add(properties, "property", name=key, value=value or "")
+def _opening(tag: str, **attributes: object) -> str:
+    return f"<{tag}{''.join(f' {key}={_quoted(str(value))}' for key, value in attributes.items())}>"
+
+
+def _element(tag: str, text: str = "", **attributes: object) -> Outcome:
+    return tag, f"{_opening(tag, **attributes)}{text and escape(printable(text))}</{tag}>"
+
+
+def _suite(summary: Summary) -> Iterator[str]:
+    run, name = summary.run, summary.title
+    cases = [(f"{name}.{one.stage}", place_of(one), one.seconds, _outcome(summary, one)) for one in summary.results]
     if run.obstacle:
-        _add(_add(suite, "testcase", classname=name, name="install"), "skipped", message=run.obstacle)
+        cases.insert(0, (name, "install", 0, _element("skipped", message=run.obstacle)))
     elif not run.complete:
-        _add(_add(suite, "testcase", classname=name, name="run"), "error", message="the run was cut short")
-    for result in run.results:
-        label = f"{result.case} on {Target.named(result.target).label}"
-        case = _add(suite, "testcase", classname=f"{name}.{result.stage}", name=label, time=result.seconds)
-        _add_outcome(case, summary, result)
-    counts = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
-    suite.attrib.update({key: str(len(suite.findall(path))) for key, path in counts.items()})
+        cases.insert(0, (name, "run", 0, _element("error", message="the run was cut short")))
+    tags = collections.Counter(outcome[0] for *_, outcome in cases)
+    counts = {"tests": len(cases), "failures": tags["failure"], "errors": tags["error"], "skipped": tags["skipped"]}
+    yield _opening("testsuite", name=name, timestamp=run.header.started, **counts)
+    facts = {"verdict": summary.verdict, "hardware": summary.hardware, **run.environment.versions}
+    properties = "".join(_element("property", name=key, value=value or "")[1] for key, value in facts.items())
+    yield f"  <properties>{properties}</properties>"
+    for group, case, seconds, (_, element) in cases:
+        yield f"  <testcase classname={_quoted(group)} name={_quoted(case)} time={_quoted(str(seconds))}>{element}</testcase>"
+    yield "</testsuite>"
 
 
-def _add_outcome(case: xml.Element, summary: Summary, result: Result) -> None:
+def _outcome(summary: Summary, result: Result) -> Outcome:
     if result.failed:
         tag = "failure" if result.status in ("mismatch", "flaky") else "error"
-        _add(case, tag, f"Rerun: {summary.rerun(result)}\n{result.log}", message=result.reason, type=result.status)
-    elif result.status == AFFECTED:
-        _add(case, "system-out", f"affected by {result.known}: {result.reason}")
-    elif not result.ran:
-        _add(case, "skipped", message=f"not run: {result.reason}")
+        return _element(tag, f"Rerun: {summary.rerun(result)}\n{result.log}", message=result.reason, type=result.status)
+    if result.status == AFFECTED:
+        return _element("system-out", f"affected by {result.known}: {result.reason}")
+    return ("", "") if result.ran else _element("skipped", message=f"not run: {result.reason}")

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness.known.catalogue import Issue, catalogue
-from harness.records.result import AFFECTED, NOT_AFFECTED, NOT_RUN, PROBE, Result
+from harness.known.catalogue import EVIDENCE, Issue, Range, catalogue
+from harness.records.result import AFFECTED, NOT_AFFECTED, NOT_RUN, Result
 from harness.report.summary import Summary
+from harness.report.words import listed
 from harness.system.cuda import numbers
+
+MEASURED = EVIDENCE[0]
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,22 @@ class Measurement:
 
 
 @dataclass(frozen=True)
+class Stretch:
+    """A piece of an issue's strip: a version that a stack has, or a range that nobody here has run."""
+
+    versions: str
+    status: str
+    evidence: str
+    """Empty for a version that is untested."""
+    detail: str
+    stacks: Sequence[Summary] = ()
+
+    @property
+    def label(self) -> str:
+        return f"{self.evidence} {'affected' if self.status == AFFECTED else 'good'}" if self.evidence else "untested"
+
+
+@dataclass(frozen=True)
 class Finding:
     issue: Issue
     measurements: list[Measurement]
@@ -27,7 +47,10 @@ class Finding:
 
     def versions(self, status: str) -> list[str]:
         chosen = (one for one in self.measurements if one.result.status == status)
-        return list(dict.fromkeys(one.version or one.summary.run.header.name for one in chosen))
+        return list(dict.fromkeys(one.version or one.summary.title for one in chosen))
+
+    def stacks(self, status: str) -> list[str]:
+        return [one.summary.title for one in self.measurements if one.result.status == status]
 
     @property
     def status(self) -> str:
@@ -37,14 +60,58 @@ class Finding:
     def reasons_not_run(self) -> list[str]:
         return list(dict.fromkeys(one.result.reason or "" for one in self.measurements if not one.result.ran))
 
+    @property
+    def failed(self) -> list[str]:
+        """Where the probe broke in a way of its own, which says nothing of the issue."""
+        return [one.summary.title for one in self.measurements if one.result.failed]
+
+    @property
+    def strip(self) -> list[Stretch]:
+        """In the order of versions."""
+        sides = ((NOT_AFFECTED, self.issue.good), (AFFECTED, self.issue.affected))
+        told = [self._told(status, one) for status, ranges in sides for one in ranges if one.evidence != MEASURED]
+        return sorted([*self._tried(), *told], key=_position)
+
+    def _told(self, status: str, told: Range) -> Stretch:
+        own = next((one for one in told.when if re.match(rf"{re.escape(self.issue.axis)}[<>=!]", one)), "")
+        others = ", ".join(one for one in told.when if one != own)
+        versions = own.removeprefix(self.issue.axis).removeprefix("==") or "any"
+        return Stretch(versions, status, told.evidence, others and f"with {others}")
+
+    def _tried(self) -> Iterator[Stretch]:
+        by_version: dict[str, dict[str, list[Summary]]] = {}
+        for one in self.measurements:
+            status = one.result.status if one.result.status in (AFFECTED, NOT_AFFECTED) else NOT_RUN
+            if one.version or status != NOT_RUN:
+                by_version.setdefault(one.version or one.summary.title, {}).setdefault(status, []).append(one.summary)
+        for version, found in by_version.items():
+            ran = [status for status in (NOT_AFFECTED, AFFECTED) if status in found]
+            for status in ran:
+                # Both outcomes at one version: something else in the stack decides.
+                detail = f"in {listed((one.title for one in found[status]), 1)}" if len(ran) > 1 else ""
+                yield Stretch(version, status, MEASURED, detail, found[status])
+            if not ran:
+                yield Stretch(version, NOT_RUN, "", "", found[NOT_RUN])
+
+
+def _position(stretch: Stretch) -> tuple[int, ...]:
+    """A range stands at its lower end."""
+    return () if stretch.versions.startswith("<") else numbers(stretch.versions.lstrip(">="))
+
+
+def _version(summary: Summary, axis: str) -> str | None:
+    if axis == "k2-cuda" and "k2" in summary.run.environment.versions:
+        axis = "cuda"  # k2 refuses to import beside a torch of another CUDA
+    return summary.all_versions.get(axis, "").partition("+")[0] or None
+
 
 def findings(summaries: Sequence[Summary]) -> list[Finding]:
     """Of each issue whose probe was collected. A run with an injected fault measures no release."""
     found: dict[str, list[Measurement]] = {name: [] for name in catalogue()}
     for summary in summaries:
-        for result in summary.run.results:
-            if result.kind == PROBE and result.known in found and not summary.run.header.injected:
-                version = summary.all_versions.get(catalogue()[result.known].axis)
+        for result in summary.probes:
+            if result.known in found and not summary.run.header.injected:
+                version = _version(summary, catalogue()[result.known].axis)
                 found[result.known].append(Measurement(summary, result, version))
     return [
         Finding(catalogue()[name], sorted(own, key=lambda one: numbers(one.version or "")))

@@ -2,48 +2,104 @@
 
 from __future__ import annotations
 
+import base64
+import functools
+import hashlib
+import json
 import re
-from collections.abc import Sequence
+import urllib.parse
+from pathlib import Path
 
 import jinja2
+from markupsafe import Markup
 
 from harness.records.text import printable
-from harness.report.summary import Summary
+from harness.report.install import install_command
+from harness.report.overview import Overview
+from harness.report.page_data import MARKS, VERDICT_MARKS, page_data
+from harness.report.words import counted, listed
+
+COMMENT_LIMIT = 65_000
+"""Bytes. GitHub takes 65,536 characters in a comment."""
+_LIST_LENGTHS = (200, 60, 30, 15, 6, 2)
+_LONGEST_VALUE, _LONGEST_COMMAND = 600, 2000
+_ASSETS = Path(__file__).with_name("assets")
+_SCRIPTS = ("model.js", "dom.js", "plots.js", "grid.js", "panel.js", "trends.js", "main.js")
+_STYLES = ("page.css", "grid.css")
 
 
 class _Markdown(str):
     """Text that is already escaped."""
 
 
+def _clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[:length]}…"
+
+
 def _escape_markdown(value: object) -> str:
     if isinstance(value, _Markdown):
         return value
-    line = " ".join(printable(value).split())
-    return re.sub(r"([\\`*_\[\]<>|~&#!$@])", r"\\\1", line)
+    line = _clipped(" ".join(printable(value).split()), _LONGEST_VALUE)
+    line = re.sub(r"([\\`*_\[\]<>|~&#!$@])", r"\\\1", line)
+    # What would begin a list or a rule, and what GitHub would turn into a link.
+    return re.sub(r"^(?=[-+] |--)|(?<=^\d)(?=[.)] )|(?=://)|(?<=www)(?=\.)", r"\\", line)
 
 
 def _code_block(text: str) -> _Markdown:
+    text = _clipped(printable(text).strip(), _LONGEST_COMMAND)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return _Markdown(f"{fence}\n{printable(text).strip()}\n{fence}")
+    return _Markdown(f"{fence}\n{text}\n{fence}")
 
 
-def _render(template: str, summaries: Sequence[Summary], *, html: bool) -> str:
+def _link(**parameters: object) -> str:
+    """To a state of the page."""
+    return "?" + urllib.parse.urlencode({name: printable(value) for name, value in parameters.items()})
+
+
+@functools.cache
+def _environment(html: bool) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("harness.report"),
         autoescape=html,
-        finalize=printable if html else _escape_markdown,
+        finalize=(lambda value: value if isinstance(value, Markup) else printable(value)) if html else _escape_markdown,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["code_block"] = _code_block
-    return environment.get_template(template).render(summaries=summaries)
+    environment.filters.update(code_block=_code_block, counted=counted, listed=listed, ours=_Markdown)
+    environment.globals.update(link=_link, install=install_command, marks=MARKS, verdict_marks=VERDICT_MARKS)
+    return environment
 
 
-def as_html(summaries: Sequence[Summary]) -> str:
-    return _render("index.html", summaries, html=True)
+def _inlined(names: tuple[str, ...]) -> tuple[Markup, str]:
+    """The files' text, and the hash by which the page's policy allows nothing else."""
+    text = "\n" + "\n".join((_ASSETS / name).read_text("utf-8") for name in names)
+    return Markup(text), "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
-def as_markdown(summaries: Sequence[Summary]) -> str:
-    return _render("report.md", summaries, html=False)
+def as_html(overview: Overview) -> str:
+    (script, script_hash), (style, style_hash) = _inlined(_SCRIPTS), _inlined(_STYLES)
+    data = json.dumps(page_data(overview), separators=(",", ":")).replace("<", "\\u003c")
+    return (
+        _environment(True)
+        .get_template("index.html")
+        .render(
+            report=overview,
+            data=Markup(data),
+            script=script,
+            style=style,
+            script_hash=script_hash,
+            style_hash=style_hash,
+        )
+    )
+
+
+def as_markdown(overview: Overview) -> str:
+    """With lists as long as still fit a GitHub comment. Each says how much it leaves out."""
+    template = _environment(False).get_template("report.md")
+    for most in _LIST_LENGTHS:
+        text = template.render(report=overview, most=most)
+        if len(text.encode()) <= COMMENT_LIMIT:
+            break
+    return text

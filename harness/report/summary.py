@@ -5,36 +5,23 @@ from __future__ import annotations
 import collections
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from harness.known.catalogue import linked
-from harness.records.result import AFFECTED, CHECK, NOT_RUN, PROBE, STATUSES, Result
+from harness.records.result import AFFECTED, CHECK, PROBE, Result
+from harness.records.signature import Signature
 from harness.records.stack import CAVEATS, WORKS, StackRun
 from harness.records.target import STAND_INS, Target
+from harness.report import cells
+from harness.system.cuda import numbers
 
 RERUN_FOLDER = "harness-out/rerun"
 _SHOWN_VERSIONS = ("python", "torch", "cuda", "numba", "k2", "numpy")
 
 
-@dataclass(frozen=True)
-class Cell:
-    """The cases of one stage on one target."""
-
-    results: Sequence[Result]
-    footnotes: Mapping[str, int]
-
-    @property
-    def status(self) -> str:
-        return min((result.status for result in self.results), key=STATUSES.index)
-
-    @property
-    def text(self) -> str:
-        if self.status == NOT_RUN:
-            reason = self.results[0].reason or ""
-            return f"not run ({self.footnotes[reason]})" if reason in self.footnotes else f"not run: {reason}"
-        count = sum(result.status == self.status for result in self.results)
-        return self.status if count == len(self.results) else f"{self.status} {count}/{len(self.results)}"
+def signature_of(result: Result) -> Signature:
+    return result.signature or Signature(result.status, result.stage, result.reason or "")
 
 
 @dataclass(frozen=True)
@@ -48,18 +35,49 @@ class Cause:
 @dataclass(frozen=True)
 class Summary:
     run: StackRun
+    parts: Sequence[StackRun] = ()
+    """The runs that were merged into this one, oldest first."""
+    origins: Mapping[tuple[str, str], StackRun] = field(default_factory=dict)
+    """The part that each result is from."""
+    merge_notes: Sequence[str] = ()
+    qualifier: str = ""
+    """What tells it from other stacks of the same name."""
 
     def __post_init__(self) -> None:
         """Here and not as they are written, so that old results are linked to new records too."""
         self.run.finished.update({result.key: linked(result) for result in self.run.failures})
 
+    @property
+    def runs(self) -> Sequence[StackRun]:
+        return self.parts or [self.run]
+
+    @property
+    def title(self) -> str:
+        """Unique in a report."""
+        words = ", ".join(filter(None, [self.qualifier, self.run.header.injected and "injected fault"]))
+        return self.run.header.name + (f" ({words})" if words else "")
+
+    @property
+    def started(self) -> str:
+        """Of the latest run."""
+        return self.runs[-1].header.started
+
+    @cached_property
+    def results(self) -> list[Result]:
+        return self.run.results
+
+    @cached_property
+    def status(self) -> str:
+        """The bare verdict."""
+        return self.run.verdict
+
     @cached_property
     def checks(self) -> list[Result]:
-        return [result for result in self.run.results if result.kind == CHECK]
+        return [result for result in self.results if result.kind == CHECK]
 
     @cached_property
     def probes(self) -> list[Result]:
-        return [result for result in self.run.results if result.kind == PROBE]
+        return [result for result in self.results if result.kind == PROBE]
 
     @property
     def affected(self) -> list[Result]:
@@ -67,19 +85,38 @@ class Summary:
         return sorted((result for result in self.probes if result.status == AFFECTED), key=lambda one: one.note)
 
     @property
+    def caveats(self) -> list[str]:
+        return list(dict.fromkeys(str(result.known) for result in self.probes if result.is_caveat))
+
+    @cached_property
+    def limit(self) -> str:
+        """What keeps the verdict from being one on the release."""
+        header = self.run.header
+        if header.injected:
+            return "injected fault"
+        if self.run.probes_only:
+            return "probes only"
+        return "one command" if "--" in header.selection else "partial run" if header.selection else ""
+
+    @property
     def verdict(self) -> str:
-        """With whatever keeps it from being a verdict on the release."""
-        run = self.run
-        return run.verdict + (
-            " (injected fault)" if run.header.injected else " (probes only)" if run.probes_only else ""
-        )
+        return self.status + (f" ({self.limit})" if self.limit else "")
 
     @property
     def can_be_recommended(self) -> bool:
         """Only after the whole pipeline."""
-        run = self.run
-        is_whole = not (run.header.injected or run.probes_only or run.header.selection)
-        return is_whole and run.verdict in (WORKS, CAVEATS) and "torch" in run.environment.versions
+        return not self.limit and self.status in (WORKS, CAVEATS) and "torch" in self.run.environment.versions
+
+    @property
+    def recency(self) -> tuple[object, ...]:
+        """Greater for newer releases."""
+        order = ("torch", "k2", "cuda", "numba", "numpy", "python")
+        return (*(numbers(self.all_versions.get(name, "")) for name in order), self.started)
+
+    @cached_property
+    def gpus(self) -> str:
+        """The machine's GPU models."""
+        return " + ".join(sorted({gpu["name"] for gpu in self.run.header.machine.get("gpus", ())}))
 
     @cached_property
     def all_versions(self) -> dict[str, str]:
@@ -94,27 +131,21 @@ class Summary:
 
     @cached_property
     def footnotes(self) -> dict[str, int]:
-        """Each reason for not running that is too long for a cell, and its number."""
-        reasons = dict.fromkeys(result.reason or "" for result in self.checks if not result.ran)
-        return {reason: number for number, reason in enumerate((one for one in reasons if one != "no GPU"), 1)}
+        return cells.footnotes(self.checks)
 
     @cached_property
-    def grid(self) -> dict[str, list[Cell | None]]:
-        """By stage, a cell per target; None where the stage has no case for that target."""
-        cells: dict[str, dict[str, list[Result]]] = collections.defaultdict(lambda: collections.defaultdict(list))
-        for result in self.checks:
-            cells[result.stage][result.target].append(result)
-        names = [str(target) for target in self.targets]
-        return {
-            stage: [Cell(row[name], self.footnotes) if name in row else None for name in names]
-            for stage, row in cells.items()
-        }
+    def grid(self) -> dict[str, list[cells.Cell | None]]:
+        return cells.grid(self.checks, self.targets, self.footnotes)
+
+    @cached_property
+    def by_target(self) -> dict[str, str]:
+        return cells.by_target(self.checks)
 
     @cached_property
     def causes(self) -> list[Cause]:
         groups = collections.defaultdict(list)
         for result in self.run.failures:
-            groups[result.signature].append(result)
+            groups[signature_of(result)].append(result)
         return [Cause(results, self.rerun(results[0])) for results in groups.values()]
 
     @property
@@ -129,11 +160,11 @@ class Summary:
         driver = [f"driver {machine['driver']}"] if machine.get("driver") else []
         return ", ".join([machine.get("cpu", "unknown CPU"), *(gpus or ["no GPU"]), *driver])
 
-    @property
+    @cached_property
     def coverage(self) -> str:
         return ", ".join(Target.named(name).label for name in self.run.targets_covered) or "nothing"
 
-    @property
+    @cached_property
     def notes(self) -> list[str]:
         """What a reader must know before trusting the verdict."""
         run, notes = self.run, []
@@ -149,7 +180,8 @@ class Summary:
             notes.append("Only probes of known issues ran, and no check of the pipeline.")
         elif run.targets_covered and run.stages_not_run:
             notes.append(f"Stages that did not run: {', '.join(run.stages_not_run)}.")
-        return notes + [f"Differs from the original. {difference}" for difference in run.header.differences]
+        notes += [f"Differs from the original. {difference}" for difference in run.header.differences]
+        return [*notes, *self.merge_notes]
 
     @property
     def stand_ins(self) -> list[str]:
@@ -157,7 +189,8 @@ class Summary:
         return [f"{name} is a stand-in, not a GPU: {STAND_INS[name]}." for name in devices]
 
     def rerun(self, result: Result) -> str:
-        header = self.run.header
+        run = self.origins.get(result.key, self.run)
+        header = run.header
         is_harness = header.rerun[:1] != ["pytest"]
         words = [*header.rerun, *([f"--out={RERUN_FOLDER}"] if is_harness else [])]
         if result.stage == "import" and is_harness:
@@ -165,6 +198,6 @@ class Summary:
             return shlex.join([*words, "--", "python", "-c", result.case])
         if "--" in header.selection:
             return shlex.join([*words, *header.selection])
-        if result.key not in self.run.planned:
+        if result.key not in run.planned:
             return shlex.join(words)
         return shlex.join([*words, f"--target={result.target}", f"--case={result.case}"])

@@ -14,7 +14,9 @@ from rich.text import Text
 from harness.known.catalogue import catalogue
 from harness.records.result import FAILURES
 from harness.records.text import printable
+from harness.report.overview import Overview
 from harness.report.summary import Summary
+from harness.report.words import counted
 
 _STYLES = {
     **dict.fromkeys(["works", "pass", "not-affected"], "green"),
@@ -23,6 +25,8 @@ _STYLES = {
     "not-run": "dim",
 }
 _CAUSES_SHOWN = 10
+_STACKS_IN_FULL = 24
+"""With more, each gets one line."""
 
 
 def text(value: object, status: str = "") -> Text:
@@ -37,14 +41,33 @@ def table(*headings: str) -> Table:
 
 
 def print_report(console: Console, summaries: Sequence[Summary]) -> None:
-    for summary in summaries:
+    for summary in summaries if len(summaries) <= _STACKS_IN_FULL else ():
         _print_stack(console, summary)
     console.print()
     for summary in summaries:
         run = summary.run
         detail = run.reason or f"on {summary.coverage}"
-        verdict = text(summary.verdict, run.verdict)
-        console.print(text(f"{run.header.name}: "), verdict, text(f", {detail}"), sep="", soft_wrap=True)
+        verdict = text(summary.verdict, summary.status)
+        console.print(text(f"{summary.title}: "), verdict, text(f", {detail}"), sep="", soft_wrap=True)
+
+
+def print_overview(console: Console, overview: Overview) -> None:
+    print_report(console, overview.summaries)
+    lines = [text(f"{pick.heading}: {pick.summary.title}") for pick in overview.picks]
+    lines += [text(f"Slower: {slowdown}", "caveats") for slowdown in overview.slowdowns[:_CAUSES_SHOWN]]
+    lines += [text(f"Warning: {warning}", "caveats") for warning in overview.warnings]
+    if gate := overview.gate:
+        for kind, groups in gate.by_kind.items():
+            lines.append(text(f"\n{gate.name_of(kind).capitalize()}: {counted(gate.counts[kind], 'case')}"))
+            for group in groups[:_CAUSES_SHOWN]:
+                lines.append(text(f"  {group.move} in {group.stacks}: {group.cases}\n    {group.why}"))
+            if groups[_CAUSES_SHOWN:]:
+                lines.append(text(f"  The report has {counted(len(groups) - _CAUSES_SHOWN, 'more cause')}."))
+        lines += [text(""), *(text(line, "caveats") for line in gate.stale)]
+        lines.append(text(gate.headline, {0: "works", 1: "broken"}.get(gate.exit_code, "caveats")))
+    console.print()
+    for line in lines:
+        console.print(line, soft_wrap=True)
 
 
 def _print_grid(console: Console, summary: Summary) -> None:
@@ -73,7 +96,7 @@ def _print_probes(console: Console, summary: Summary) -> None:
 
 def _print_stack(console: Console, summary: Summary) -> None:
     console.print()
-    console.print(text(summary.run.header.name), style="bold", soft_wrap=True)
+    console.print(text(summary.title), style="bold", soft_wrap=True)
     console.print(text("; ".join(filter(None, [summary.versions, summary.hardware]))), soft_wrap=True)
     if summary.grid and not summary.run.probes_only:
         _print_grid(console, summary)

@@ -1,0 +1,43 @@
+// One stage's numerical error and time, across stacks.
+
+function errorFigure(stacks, some) {
+  const rows = stacks.flatMap((stack) => {
+    const shares = some.map((one) => stack.used[one.at]).filter((used) => used !== null);
+    const value = Math.max(...shares);
+    return shares.length ? { label: stack.title, value, over: value > 1, text: short(value) + (value > 1 ? " over" : "") } : [];
+  });
+  const body = rows.length ? rowPlot(rows, { budget: true }) : html("p", {}, "No comparison of numbers ran here.");
+  return figure("Numerical error", "The largest share of its budget that a case used, against float64.", body, "card");
+}
+
+function timeFigure(stacks, some, stage, target) {
+  const passes = (stack, one) => statusIn(stack, one) === "pass";
+  const timed = stacks.filter((stack) => some.some((one) => passes(stack, one)));
+  const common = some.filter((one) => timed.every((stack) => passes(stack, one)));
+  const mixed = ["hardware", "depth"].filter((key) => timed.some((stack) => stack[key] !== timed[0][key]));
+  const rows = timed.map((stack) => {
+    const value = common.reduce((sum, one) => sum + stack.seconds[one.at], 0);
+    const slow = data.slowdowns.find((one) => one.stack === stack.title && one.stage === stage && one.target === target);
+    const label = [stack.title, ...mixed.map((key) => stack[key])].join(", ");
+    return { label, value, over: !!slow, text: `${value.toFixed(2)} s${slow ? `, ${slow.ratio}× slower` : ""}` };
+  });
+  const caption = `Of the ${counted(common.length, "case")} that all of these passed, with the referee's time. `
+    + (mixed.length ? `They differ in ${mixed.join(" and ")}; only like runs are ever flagged.` : "");
+  return rows.length && common.length
+    ? figure("Time", caption, rowPlot(rows, { budget: false }), "card")
+    : figure("Time", "", html("p", {}, "No case passed on all of these stacks."), "card");
+}
+
+function drawTrends({ stacks }) {
+  const form = byId("trend-choice");
+  const ran = (one) => stacks.some((stack) => ["pass", ...FAILURES].includes(statusIn(stack, one)));
+  const stages = [...casesByStage].filter(([, some]) => some.some(ran)).map(([stage]) => stage);
+  const stage = stages.includes(state.get("plot")) ? state.get("plot") : stages.find((one) => one !== "import");
+  const byTarget = groupBy((casesByStage.get(stage) ?? []).filter(ran), (one) => one.target);
+  const targets = data.targets.filter((target) => byTarget.has(target));
+  const target = targets.find((one) => one.name === state.get("on")) ?? targets[0];
+  setOptions(form.elements.plot, stages.map((one) => [one, one]), stage);
+  setOptions(form.elements.on, targets.map((one) => [one.name, one.label]), target?.name);
+  const some = byTarget.get(target) ?? [];
+  byId("plots").replaceChildren(errorFigure(stacks, some), timeFigure(stacks, some, stage, target?.name));
+}

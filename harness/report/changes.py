@@ -1,0 +1,104 @@
+"""What became of each case since a baseline."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from harness.records.result import PASS, Result
+from harness.report.summary import Summary
+
+REGRESSED, UNTESTED, STILL_BROKEN, FIXED = "regressed", "no longer tested", "still broken", "fixed"
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: str
+    summary: Summary
+    """The baseline's, where the whole stack is gone."""
+    now: Result
+    before: Result | None = None
+    accepted: str | None = None
+    """The reason that the expectations give."""
+
+
+def severity(result: Result | None) -> int:
+    """A note counts as a pass."""
+    return 0 if result is None else 2 if result.failed else int(result.is_caveat)
+
+
+def latest(summaries: Sequence[Summary]) -> list[Summary]:
+    """Without those whose name has since been run whole on that machine, with other packages."""
+
+    def key(one: Summary) -> str:
+        return repr([one.run.header.name, one.hardware, one.run.header.injected])
+
+    newest: dict[str, str] = collections.defaultdict(str)
+    for one in summaries:
+        if not one.run.header.selection:
+            newest[key(one)] = max(newest[key(one)], one.started)
+    return [one for one in summaries if one.started >= newest[key(one)]]
+
+
+def paired(now: Sequence[Summary], baseline: Sequence[Summary]) -> list[tuple[Summary | None, Summary | None]]:
+    """By name and GPU model. The CPU, the driver and the packages may differ: they are what an upgrade changes.
+
+    With one stack on each side, the names may differ too.
+    """
+    now, baseline = latest(now), latest(baseline)
+    is_single = len(now) == len(baseline) == 1
+
+    def key(one: Summary) -> tuple[str, str]:
+        return "" if is_single else one.run.header.name, one.gpus
+
+    candidates = collections.defaultdict(list)
+    for one in baseline:
+        candidates[key(one)].append(one)
+
+    def nearest(one: Summary) -> Summary | None:
+        def likeness(old: Summary) -> tuple[object, ...]:
+            same_fault = old.run.header.injected == one.run.header.injected
+            return same_fault, not old.run.header.selection, old.hardware == one.hardware, old.started
+
+        return max(candidates.get(key(one), ()), key=likeness, default=None)
+
+    present = set(map(key, now))
+    return [*((one, nearest(one)) for one in now), *((None, old) for old in baseline if key(old) not in present)]
+
+
+def changes(now: Summary | None, baseline: Summary | None) -> Iterator[Change]:
+    """A failure that the baseline does not have is a regression, whether the case passed there or never ran."""
+    summary = now or baseline
+    assert summary
+    old = {result.key: result for result in baseline.results if result.ran} if baseline else {}
+    for result in now.results if now else ():
+        before = old.pop(result.key, None)
+        if kind := _kind(result, before):
+            yield Change(kind, summary, result, before)
+    for before in old.values():
+        case = Result(before.case, before.target, before.stage, before.kind)
+        if now and before.failed and _loads(now, before.case):
+            yield Change(FIXED, summary, case.with_(status=PASS), before)
+        else:
+            why = (
+                now.run.obstacle or "the case is not among the results" if now else "the stack is not among the results"
+            )
+            yield Change(UNTESTED, summary, case.with_(reason=why), before)
+
+
+def _kind(now: Result, before: Result | None) -> str | None:
+    if not now.ran:
+        return UNTESTED if before else None
+    if severity(now) > severity(before):
+        return REGRESSED if before or now.failed else None
+    if severity(before):
+        return STILL_BROKEN if severity(now) else FIXED
+    return None
+
+
+def _loads(summary: Summary, case: str) -> bool:
+    """An import or a file of cases has a result only while it fails."""
+    if case.startswith("import "):
+        return case.removeprefix("import ") in summary.run.environment.versions
+    return any(result.ran and result.case.startswith(f"{case}::") for result in summary.results)

@@ -1,0 +1,150 @@
+"""Runs from many machines and days, as one summary per stack and hardware."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import json
+import shlex
+from collections.abc import Callable, Sequence
+
+from harness.records.result import Result
+from harness.records.stack import DEPTHS, StackRun
+from harness.report.summary import Summary
+from harness.report.words import counted, listed, place_of
+
+_QUALIFIERS: tuple[Callable[[Summary], str], ...] = (
+    lambda one: one.gpus or "no GPU",
+    lambda one: one.run.header.machine.get("cpu") or "",
+    lambda one: f"driver {driver}" if (driver := one.run.header.machine.get("driver")) else "",
+    lambda one: f"torch {version}" if (version := one.all_versions.get("torch")) else "",
+    lambda one: one.started[:10],
+)
+
+
+def merged(runs: Sequence[StackRun]) -> list[Summary]:
+    """Runs merge only if their name, packages, machine and injected fault are all the same."""
+    groups: dict[str, list[StackRun]] = collections.defaultdict(list)
+    for run in runs:
+        header, found = run.header, run.environment
+        identity = [header.name, header.machine, header.injected, header.lock, found.packages, found.versions]
+        group = groups[json.dumps(identity, sort_keys=True)]
+        if run not in group:  # a copy of a file is no second run
+            group.append(run)
+    return _told_apart([_merge(sorted(group, key=lambda run: run.header.started)) for group in groups.values()])
+
+
+def _is_whole(run: StackRun) -> bool:
+    return run.complete and not (run.header.selection or run.obstacle)
+
+
+def _can_clear(later: StackRun, earlier: StackRun) -> bool:
+    """Whether a pass in ``later`` outweighs a failure in ``earlier``: only if it tried as hard."""
+    new, old = later.header, earlier.header
+    as_wide = _is_whole(later) or (later.complete and bool(old.selection) and new.selection == old.selection)
+    return as_wide and new.seed == old.seed and DEPTHS.index(new.depth) >= DEPTHS.index(old.depth)
+
+
+def _merge(parts: list[StackRun]) -> Summary:
+    if len(parts) == 1:
+        return Summary(parts[0])
+    finished: dict[tuple[str, str], Result] = {}
+    origins: dict[tuple[str, str], StackRun] = {}
+    notes = [f"Merged from {len(parts)} runs: {'; '.join(map(_describe, parts))}."]
+    for part in parts:
+        cleared, upheld = _take(part, finished, origins)
+        when = _when(part)
+        if cleared:
+            notes.append(f"The run of {when} cleared {counted(len(cleared), 'earlier failure')}: {_some(cleared)}.")
+        if upheld:
+            notes.append(
+                f"The run of {when} passed {counted(len(upheld), 'case')} that failed before, but was partial, "
+                f"shallower or of another seed, so the failures stand: {_some(upheld)}."
+            )
+    lead = max(reversed(parts), key=lambda part: (_is_whole(part), part.complete))
+    others = {key: case for part in parts for key, case in part.planned.items() if key in finished}
+    run = dataclasses.replace(lead, planned={**lead.planned, **others}, finished=finished)
+    return Summary(run, parts, origins, notes)
+
+
+def _take(
+    part: StackRun, finished: dict[tuple[str, str], Result], origins: dict[tuple[str, str], StackRun]
+) -> tuple[list[Result], list[Result]]:
+    """Lay a later run over the earlier ones. Returns their failures that it cleared, and those that it could not."""
+    cleared, upheld = [], []
+    for key, old in list(finished.items()):
+        # A failure to import or collect has no passing form: it is just absent.
+        if old.failed and key not in origins[key].planned and key not in part.finished:
+            if _can_clear(part, origins[key]) and part.header.own_files == origins[key].header.own_files:
+                cleared.append(finished.pop(key))
+    for key, new in part.finished.items():
+        before = finished.get(key)
+        if before and before.ran and not new.ran:
+            continue
+        if before and before.failed and not new.failed:
+            if not _can_clear(part, origins[key]):
+                upheld.append(before)
+                continue
+            cleared.append(before)
+        finished[key], origins[key] = new, part
+    return cleared, upheld
+
+
+def _when(run: StackRun) -> str:
+    return run.header.started[:16].replace("T", " ")
+
+
+def _describe(run: StackRun) -> str:
+    header = run.header
+    limits = [shlex.join(header.selection), run.obstacle or ("" if run.complete else "cut short")]
+    return f"{_when(run)} ({', '.join(filter(None, [header.depth, f'seed {header.seed}', *limits]))})"
+
+
+def _some(results: Sequence[Result]) -> str:
+    return listed(map(place_of, results), 1)
+
+
+def _told_apart(summaries: list[Summary]) -> list[Summary]:
+    words: list[list[str]] = [[] for _ in summaries]
+
+    def namesakes() -> list[list[int]]:
+        groups = collections.defaultdict(list)
+        for index, summary in enumerate(summaries):
+            groups[summary.title, tuple(filter(None, words[index]))].append(index)
+        return [group for group in groups.values() if len(group) > 1]
+
+    for qualifier in _QUALIFIERS:
+        for group in namesakes():
+            if len({qualifier(summaries[index]) for index in group}) > 1:
+                for index in group:
+                    words[index].append(qualifier(summaries[index]))
+    for group in namesakes():
+        for number, index in enumerate(group, 1):
+            words[index].append(f"no. {number}")
+    return [
+        dataclasses.replace(summary, qualifier=", ".join(filter(None, own))) if own else summary
+        for summary, own in zip(summaries, words, strict=True)
+    ]
+
+
+def warnings(summaries: Sequence[Summary], baseline: Sequence[Summary] = ()) -> list[str]:
+    """Where results that stand side by side did not answer the same questions."""
+    found = []
+    for key, what in (
+        ("suite", "versions of the cases and fixtures"),
+        ("own_files", "sets of your own cases and inputs"),
+    ):
+        titles: dict[str, dict[str, None]] = collections.defaultdict(dict)
+        for side, suffix in ((summaries, ""), (baseline, " in the baseline")):
+            for summary in side:
+                for run in summary.runs:
+                    # An injected fault's file counts among its own files, and a command runs no case.
+                    is_exempt = (run.header.injected and key == "own_files") or "--" in run.header.selection
+                    if run.finished and not is_exempt:
+                        titles[getattr(run.header, key) or "none"][summary.title + suffix] = None
+        if len(titles) > 1:
+            sides = "; ".join(f"{digest[:12]} ({listed(list(names), 2)})" for digest, names in titles.items())
+            found.append(
+                f"These results come from {len(titles)} {what}, so a difference may not be the stack's: {sides}."
+            )
+    return found

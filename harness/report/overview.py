@@ -1,0 +1,157 @@
+"""What the report says across its stacks."""
+
+from __future__ import annotations
+
+import collections
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from harness.known.catalogue import Issue, catalogue
+from harness.records.result import AFFECTED, NOT_AFFECTED, Result
+from harness.records.signature import Signature
+from harness.records.stack import BROKEN, CAVEATS, NOT_RUN, WORKS
+from harness.records.target import STAND_INS, Target
+from harness.report import known, merge, recommend, timing
+from harness.report.gate import Gate
+from harness.report.summary import Summary, signature_of
+from harness.report.words import counted, listed
+
+
+@dataclass(frozen=True)
+class SharedCause:
+    """The failures of every stack that have one signature."""
+
+    signature: Signature
+    failures: Sequence[tuple[Summary, Result]]
+
+    @property
+    def summary(self) -> Summary:
+        return self.failures[0][0]
+
+    @property
+    def first(self) -> Result:
+        return self.failures[0][1]
+
+    @property
+    def issue(self) -> Issue | None:
+        return catalogue().get(self.first.known or "")
+
+    @property
+    def stages(self) -> str:
+        return listed(result.step or result.stage for _, result in self.failures)
+
+    @property
+    def reach(self) -> str:
+        targets = listed(Target.named(result.target).label for _, result in self.failures)
+        stacks = listed(summary.title for summary, _ in self.failures)
+        return f"{counted(len(self.failures), 'case')} on {targets} in {stacks}"
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Checks that did not run, for one reason."""
+
+    reason: str
+    cases: int
+    stacks: Sequence[str]
+    stages: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Overview:
+    summaries: Sequence[Summary]
+    gate: Gate | None = None
+
+    @cached_property
+    def stacks(self) -> list[Summary]:
+        """The newest first."""
+        return sorted(self.summaries, key=lambda one: one.recency, reverse=True)
+
+    def number(self, summary: Summary) -> int:
+        return next(number for number, one in enumerate(self.stacks, 1) if one is summary)
+
+    @cached_property
+    def picks(self) -> list[recommend.Pick]:
+        return recommend.picks(self.stacks)
+
+    @cached_property
+    def findings(self) -> list[known.Finding]:
+        """Those that were seen first, and notes after the others."""
+        order = (AFFECTED, NOT_AFFECTED, NOT_RUN)
+        return sorted(known.findings(self.stacks), key=lambda one: (order.index(one.status), one.issue.note))
+
+    @property
+    def caveats(self) -> list[known.Finding]:
+        return [one for one in self.findings if one.status == AFFECTED and not one.issue.note]
+
+    @cached_property
+    def slowdowns(self) -> list[timing.Slowdown]:
+        return timing.slowdowns(self.stacks, self.gate.pairs if self.gate else ())
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        injected = [one.run.header.name for one in self.stacks if one.run.header.injected]
+        warnings = merge.warnings(self.stacks, self.gate.baseline if self.gate else ())
+        if injected:
+            warnings.append(f"A fault was injected into {listed(injected)}. Such a run is no evidence about a release.")
+        return warnings
+
+    @cached_property
+    def causes(self) -> list[SharedCause]:
+        """The widest first. An injected fault never shares a row with a real one."""
+        groups = collections.defaultdict(list)
+        for summary in self.stacks:
+            for result in (result for cause in summary.causes for result in cause.results):
+                groups[signature_of(result), summary.run.header.injected].append((summary, result))
+        causes = [SharedCause(signature, failures) for (signature, _), failures in groups.items()]
+        return sorted(causes, key=lambda cause: -len(cause.failures))
+
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        groups: dict[str, list[tuple[str, str]]] = collections.defaultdict(list)
+        for summary in self.stacks:
+            title = summary.title
+            for result in summary.checks:
+                if not result.ran:
+                    groups[result.reason or "no reason was recorded"].append((title, result.stage))
+        gaps = [
+            Gap(reason, len(own), *(list(dict.fromkeys(names)) for names in zip(*own, strict=True)))
+            for reason, own in groups.items()
+        ]
+        return sorted(gaps, key=lambda gap: -gap.cases)
+
+    @property
+    def untested(self) -> list[Summary]:
+        return [one for one in self.stacks if one.status == NOT_RUN]
+
+    @property
+    def limited(self) -> dict[str, list[str]]:
+        """The stacks on which less than the pipeline ran, by what did."""
+        groups = collections.defaultdict(list)
+        for one in self.stacks:
+            if one.limit and not one.run.header.injected:
+                groups[one.limit].append(one.title)
+        return groups
+
+    @cached_property
+    def ran_on_gpu(self) -> bool:
+        return any(one.run.ran_on_gpu for one in self.stacks)
+
+    @property
+    def stand_ins(self) -> dict[str, str]:
+        devices = {target.device for one in self.stacks for target in one.targets}
+        return {name: what for name, what in STAND_INS.items() if name in devices}
+
+    @property
+    def tally(self) -> list[tuple[Summary, int]]:
+        """Each verdict, as a stack that has it, and how many do."""
+        order = (WORKS, CAVEATS, BROKEN, NOT_RUN)
+        ranked = sorted(self.stacks, key=lambda one: (order.index(one.status), one.limit))
+        counts = collections.Counter(one.verdict for one in ranked)
+        return [(one, counts[verdict]) for verdict, one in {one.verdict: one for one in ranked}.items()]
+
+    @property
+    def period(self) -> str:
+        days = sorted({run.header.started[:10] for one in self.stacks for run in one.runs})
+        return " to ".join(dict.fromkeys(days[:1] + days[-1:]))
