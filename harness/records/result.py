@@ -55,6 +55,11 @@ class Result:
         return self.status == AFFECTED and not self.note
 
     @property
+    def severity(self) -> int:
+        """2 for a failure, 1 for a caveat, and otherwise 0."""
+        return 2 if self.failed else int(self.is_caveat)
+
+    @property
     def ran(self) -> bool:
         return self.status != NOT_RUN
 

@@ -23,11 +23,6 @@ class Change:
     """The reason that the expectations give."""
 
 
-def severity(result: Result | None) -> int:
-    """A note counts as a pass."""
-    return 0 if result is None else 2 if result.failed else int(result.is_caveat)
-
-
 def latest(summaries: Sequence[Summary]) -> list[Summary]:
     """Without those whose name has since been run whole on that machine, with other packages."""
 
@@ -90,10 +85,11 @@ def changes(now: Summary | None, baseline: Summary | None) -> Iterator[Change]:
 def _kind(now: Result, before: Result | None) -> str | None:
     if not now.ran:
         return UNTESTED if before else None
-    if severity(now) > severity(before):
+    was = before.severity if before else 0
+    if now.severity > was:
         return REGRESSED if before or now.failed else None
-    if severity(before):
-        return STILL_BROKEN if severity(now) else FIXED
+    if was:
+        return STILL_BROKEN if now.severity else FIXED
     return None
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from harness.records.result import NOT_RUN, Result
-from harness.report.changes import FIXED, REGRESSED, STILL_BROKEN, UNTESTED, Change, changes, paired, severity
+from harness.report.changes import FIXED, REGRESSED, STILL_BROKEN, UNTESTED, Change, changes, paired
 from harness.report.expectations import Expectation
 from harness.report.summary import Summary, signature_of
 from harness.report.words import listed, place_of
@@ -61,7 +61,7 @@ class Gate:
 
     @cached_property
     def changes(self) -> list[Change]:
-        found = []
+        found: list[Change] = []
         for now, old in self.pairs:
             own = list(changes(now, old))
             if now and now.status == NOT_RUN and not any(change.kind == UNTESTED for change in own):
@@ -117,8 +117,8 @@ class Gate:
         passing, is_used = [], any(entry.accepts(change.summary, change.now) for change in self.changes)
         for now in (now for now, _ in self.pairs if now and not entry.is_for_not_run):
             ran = [result for result in now.results if result.ran and entry.covers(now, result)]
-            is_used = is_used or any(severity(result) and entry.accepts(now, result) for result in ran)
-            if ran and not any(map(severity, ran)):
+            is_used = is_used or any(result.severity and entry.accepts(now, result) for result in ran)
+            if ran and not any(result.severity for result in ran):
                 passing.append(now.title)
         if passing and (entry.names_cases or not is_used):
             yield f"Now passes on {listed(passing)}: {entry}. {'Narrow' if is_used else 'Remove'} it."

@@ -50,7 +50,7 @@ def _suite(summary: Summary) -> Iterator[str]:
     properties = "".join(_element("property", name=key, value=value or "")[1] for key, value in facts.items())
     yield f"  <properties>{properties}</properties>"
     for group, case, seconds, (_, element) in cases:
-        yield f"  <testcase classname={_quoted(group)} name={_quoted(case)} time={_quoted(str(seconds))}>{element}</testcase>"
+        yield f'  <testcase classname={_quoted(group)} name={_quoted(case)} time="{seconds:g}">{element}</testcase>'
     yield "</testsuite>"
 
 

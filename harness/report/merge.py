@@ -7,12 +7,14 @@ import dataclasses
 import json
 import shlex
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 from harness.records.result import Result
 from harness.records.stack import DEPTHS, StackRun
 from harness.report.summary import Summary
 from harness.report.words import counted, listed, place_of
 
+Key = tuple[str, str]
 _QUALIFIERS: tuple[Callable[[Summary], str], ...] = (
     lambda one: one.gpus or "no GPU",
     lambda one: one.run.header.machine.get("cpu") or "",
@@ -45,14 +47,43 @@ def _can_clear(later: StackRun, earlier: StackRun) -> bool:
     return as_wide and new.seed == old.seed and DEPTHS.index(new.depth) >= DEPTHS.index(old.depth)
 
 
+@dataclass
+class _Layers:
+    """Each case's result, as later runs are laid over earlier ones."""
+
+    results: dict[Key, Result] = field(default_factory=dict)
+    origins: dict[Key, StackRun] = field(default_factory=dict)
+    failed_in: dict[Key, list[StackRun]] = field(default_factory=dict)
+
+    def add(self, run: StackRun) -> tuple[list[Result], list[Result]]:
+        """Returns the earlier failures that this run cleared, and those that it passed but could not clear."""
+        cleared, upheld = [], []
+        for key, failed_in in list(self.failed_in.items()):
+            old, new, origin = self.results[key], run.finished.get(key), self.origins[key]
+            # A failure to import or collect has no passing form: it is just absent.
+            vanished = not new and key not in origin.planned and run.header.own_files == origin.header.own_files
+            is_better = new and new.ran and new.severity < old.severity
+            if (is_better or vanished) and all(_can_clear(run, earlier) for earlier in failed_in):
+                cleared.append(self.results.pop(key))
+                del self.failed_in[key]
+            elif is_better:
+                upheld.append(old)
+        for key, new in run.finished.items():
+            kept = self.results.get(key)
+            if not kept or (new.ran, new.severity) >= (kept.ran, kept.severity):
+                self.results[key], self.origins[key] = new, run
+                if new.severity:
+                    self.failed_in.setdefault(key, []).append(run)
+        return cleared, upheld
+
+
 def _merge(parts: list[StackRun]) -> Summary:
     if len(parts) == 1:
         return Summary(parts[0])
-    finished: dict[tuple[str, str], Result] = {}
-    origins: dict[tuple[str, str], StackRun] = {}
+    layers = _Layers()
     notes = [f"Merged from {len(parts)} runs: {'; '.join(map(_describe, parts))}."]
     for part in parts:
-        cleared, upheld = _take(part, finished, origins)
+        cleared, upheld = layers.add(part)
         when = _when(part)
         if cleared:
             notes.append(f"The run of {when} cleared {counted(len(cleared), 'earlier failure')}: {_some(cleared)}.")
@@ -62,32 +93,9 @@ def _merge(parts: list[StackRun]) -> Summary:
                 f"shallower or of another seed, so the failures stand: {_some(upheld)}."
             )
     lead = max(reversed(parts), key=lambda part: (_is_whole(part), part.complete))
-    others = {key: case for part in parts for key, case in part.planned.items() if key in finished}
-    run = dataclasses.replace(lead, planned={**lead.planned, **others}, finished=finished)
-    return Summary(run, parts, origins, notes)
-
-
-def _take(
-    part: StackRun, finished: dict[tuple[str, str], Result], origins: dict[tuple[str, str], StackRun]
-) -> tuple[list[Result], list[Result]]:
-    """Lay a later run over the earlier ones. Returns their failures that it cleared, and those that it could not."""
-    cleared, upheld = [], []
-    for key, old in list(finished.items()):
-        # A failure to import or collect has no passing form: it is just absent.
-        if old.failed and key not in origins[key].planned and key not in part.finished:
-            if _can_clear(part, origins[key]) and part.header.own_files == origins[key].header.own_files:
-                cleared.append(finished.pop(key))
-    for key, new in part.finished.items():
-        before = finished.get(key)
-        if before and before.ran and not new.ran:
-            continue
-        if before and before.failed and not new.failed:
-            if not _can_clear(part, origins[key]):
-                upheld.append(before)
-                continue
-            cleared.append(before)
-        finished[key], origins[key] = new, part
-    return cleared, upheld
+    others = {key: case for part in parts for key, case in part.planned.items() if key in layers.results}
+    run = dataclasses.replace(lead, planned={**lead.planned, **others}, finished=layers.results)
+    return Summary(run, parts, layers.origins, notes)
 
 
 def _when(run: StackRun) -> str:
@@ -135,7 +143,7 @@ def warnings(summaries: Sequence[Summary], baseline: Sequence[Summary] = ()) -> 
         ("own_files", "sets of your own cases and inputs"),
     ):
         titles: dict[str, dict[str, None]] = collections.defaultdict(dict)
-        for side, suffix in ((summaries, ""), (baseline, " in the baseline")):
+        for side, suffix in ((summaries, ""), (baseline, " (baseline)")):
             for summary in side:
                 for run in summary.runs:
                     # An injected fault's file counts among its own files, and a command runs no case.
@@ -143,7 +151,7 @@ def warnings(summaries: Sequence[Summary], baseline: Sequence[Summary] = ()) -> 
                     if run.finished and not is_exempt:
                         titles[getattr(run.header, key) or "none"][summary.title + suffix] = None
         if len(titles) > 1:
-            sides = "; ".join(f"{digest[:12]} ({listed(list(names), 2)})" for digest, names in titles.items())
+            sides = "; ".join(f"{digest[:7]} in {listed(names, 1)}" for digest, names in titles.items())
             found.append(
                 f"These results come from {len(titles)} {what}, so a difference may not be the stack's: {sides}."
             )

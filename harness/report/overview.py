@@ -99,13 +99,13 @@ class Overview:
 
     @cached_property
     def causes(self) -> list[SharedCause]:
-        """The widest first. An injected fault never shares a row with a real one."""
+        """The widest first. Injected faults come last, and never share a row with a real one."""
         groups = collections.defaultdict(list)
         for summary in self.stacks:
             for result in (result for cause in summary.causes for result in cause.results):
                 groups[signature_of(result), summary.run.header.injected].append((summary, result))
         causes = [SharedCause(signature, failures) for (signature, _), failures in groups.items()]
-        return sorted(causes, key=lambda cause: -len(cause.failures))
+        return sorted(causes, key=lambda cause: (bool(cause.summary.run.header.injected), -len(cause.failures)))
 
     @cached_property
     def gaps(self) -> list[Gap]:

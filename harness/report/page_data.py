@@ -17,7 +17,11 @@ from harness.report.summary import Summary, signature_of
 NOTE = "note"
 MARKS = {
     **dict(zip(FAILURES, "✕✕✕≠≈", strict=True)),
-    **{AFFECTED: "▲", NOTE: "i", PASS: "✓", NOT_AFFECTED: "✓", NOT_RUN: "\N{EN DASH}"},
+    AFFECTED: "▲",
+    NOTE: "i",
+    PASS: "✓",
+    NOT_AFFECTED: "✓",
+    NOT_RUN: "\N{EN DASH}",
 }
 """From the worst status to the best; a cell shows its worst."""
 VERDICT_MARKS = {WORKS: MARKS[PASS], CAVEATS: MARKS[AFFECTED], BROKEN: MARKS["error"], NOT_RUN: MARKS[NOT_RUN]}

@@ -172,7 +172,7 @@ class Summary:
             notes.append(f"A fault was injected on purpose: {run.header.injected}.")
         if run.targets_covered and not run.ran_on_gpu:
             notes.append("Nothing ran on a GPU.")
-        if run.header.selection:
+        if run.header.selection and not self.parts:
             notes.append(f"Only this was run: {shlex.join(run.header.selection)}")
         if run.missing:
             notes.append(f"{len(run.missing)} cases have no result: the run was cut short.")

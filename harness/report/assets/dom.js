@@ -30,6 +30,8 @@ function setOptions(select, options, chosen) {
 
 function withCopyButton(command) {
   const text = command.querySelector("pre");
+  // Lines break between words, and not at the hyphens of a flag or a package.
+  text.replaceChildren(...text.textContent.split(/( )/).map((word) => (word === " " ? word : html("span", {}, word))));
   const copy = async ({ target }) => {
     getSelection().selectAllChildren(text);
     target.textContent = await Promise.resolve(navigator.clipboard?.writeText(text.textContent) ?? Promise.reject())

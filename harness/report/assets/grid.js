@@ -7,9 +7,9 @@ function columnHead(stack, lanes) {
   const versions = VERSIONS_SHOWN.filter((name) => stack.versions[name]);
   return html("th", { scope: "col" }, html("div", { class: "column" },
     html("a", { href: stackAnchor(stack), title: stack.hardware }, stack.title),
-    verdictOf(stack),
     html("small", {}, versions.map((name) => html("div", {}, `${name} ${stack.versions[name].split("+")[0]}`))),
     stack.gpu && !stack.title.includes(stack.gpu) && html("small", {}, stack.gpu),
+    verdictOf(stack),
     html("div", { class: "lanes" }, lanes.map((lane) => html("span", { class: lane }, lane)))));
 }
 

@@ -32,7 +32,7 @@ function rowPlot(rows, { budget }) {
   };
   const rules = () => ticks.map((tick) => upright(place(tick), tick === 1 ? "limit" : "rule"));
   const axis = ticks.map((tick) =>
-    svg("text", { x: percent(place(tick)), y: 13, "text-anchor": "middle" }, tick === 1 ? "budget" : short(tick)));
+    svg("text", { x: percent(place(tick)), y: 13, "text-anchor": "middle" }, tick === 1 ? "budget" : `${short(tick)}×`));
   return html("div", { class: "bars" },
     rows.map((row) => [
       html("span", { class: "clipped", title: row.label }, row.label),
@@ -50,9 +50,8 @@ function valuesPlot({ got, want, start }, worstAt) {
   const point = (value, at, name, r) => Number.isFinite(value)
     ? svg("circle", { class: name, cx: x(at), cy: y(value), r }, svg("title", {}, `${start + at}: ${value}`))
     : svg("text", { class: name, x: x(at), y: r > 4 ? 134 : 18, "text-anchor": "middle", "font-size": 8 }, value);
-  const label = (at, text) => svg("text", { x: x(at), y: 148, "text-anchor": "middle" }, text);
   const digits = high > low ? Math.min(9, 3 + Math.max(0, Math.ceil(Math.log10(Math.abs(high) / (high - low))))) : 3;
-  return canvas(152, "values around the worst element",
+  return canvas(138, "values around the worst element",
     [...new Set(finite.length ? [low, high] : [])].map((value) => [
       svg("line", { class: "rule", x1: "14%", x2: "100%", y1: y(value), y2: y(value) }),
       svg("text", { x: 0, y: y(value) + 4 }, Math.abs(value) < 1e-3 ? short(value) : `${+value.toPrecision(digits)}`),
@@ -60,7 +59,21 @@ function valuesPlot({ got, want, start }, worstAt) {
     svg("line", { class: "limit", x1: x(worstAt), x2: x(worstAt), y1: 10, y2: 134 }),
     want.map((value, at) => point(value, at, "ring", 4.5)),
     got.map((value, at) => point(value, at, at === worstAt ? "over" : "value", 2.6)),
-    label(worstAt, "worst"));
+    svg("text", { x: x(worstAt), y: 7, "text-anchor": "middle" }, "worst"));
+}
+
+// The same elements' differences, which are often too small to see among the values.
+function differencePlot({ got, want }, worstAt) {
+  const gaps = got.map((value, at) => (Number.isFinite(value - want[at]) ? value - want[at] : 0));
+  const most = Math.max(...gaps.map(Math.abs)), width = 0.85 / gaps.length;
+  return most > 0 && canvas(64, "differences from the referee",
+    [[most, 6], [-most, 58]].map(([value, y]) => svg("text", { x: 0, y: y + 4 }, short(value))),
+    svg("text", { x: 0, y: 36 }, "off by"),
+    svg("line", { class: "rule", x1: "14%", x2: "100%", y1: 32, y2: 32 }),
+    gaps.map((gap, at) => svg("rect", {
+      class: at === worstAt ? "over" : "value", x: percent(0.14 + width * (at + 0.3)), width: percent(width * 0.4),
+      y: 32 - (26 * Math.max(gap, 0)) / most, height: (26 * Math.abs(gap)) / most,
+    })));
 }
 
 // The worst error in each stretch of the whole output. With no budget, a bar is a stretch that differs.
@@ -90,7 +103,8 @@ function mismatchView(found) {
     facts.push(["Referee", `${found.want[worstAt]}`]);
     facts.push([found.worst ? "Over budget" : "Different", `${found.wrong.toLocaleString("en")} of ${counted(size, "element")}`]);
     const span = `Elements ${found.start} to ${found.start + found.got.length - 1} of the flattened output.`;
-    plots.push(figure("Values", `${span} Rings are the referee, and dots the target.`, valuesPlot(found, worstAt)));
+    const near = [valuesPlot(found, worstAt), differencePlot(found, worstAt)];
+    plots.push(figure("Values", `${span} Rings are the referee, and dots the target.`, near));
     if (size > 1) {
       const caption = "The worst error of each stretch, from the first element to the last.";
       plots.push(figure("Where it is wrong", caption, profilePlot(found.profile, found.worst?.[1])));

@@ -1,0 +1,110 @@
+"""How long a large report takes to build and to filter. Its results are synthetic, and are thrown away."""
+
+from __future__ import annotations
+
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.browser import chromium
+from harness.errors import NotRun
+from harness.records.journal import Journal
+from harness.records.result import PASS, Result
+from harness.records.signature import Failure, Signature
+from harness.records.stack import Environment, Header
+
+STACKS, CASES = 200, 500
+_STAGES, _TARGETS, _FAILING = 50, ("cpu", "cpu-scalar", "cuda:0", "cuda:0+fp16"), 0.02
+_REPEATS = 3
+# Each filter from its event to the frame after the one that shows its effect.
+_TIME_FILTERS = """async () => {
+  const form = document.getElementById("filters"), times = [];
+  const frame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  const steps = [["version", "torch=2"], ["gpu", "GPU 1"], ["status", "failed"], ["target", "cuda:0"], ["differences"]];
+  for (const [name, value] of [...steps, ...steps.map(([name]) => [name, ""])]) {
+    await frame();
+    const control = form.elements[name], started = performance.now();
+    if (name === "differences") control.checked = value !== ""; else control.value = value;
+    control.dispatchEvent(new Event("input", { bubbles: true }));
+    await frame();
+    times.push(performance.now() - started);
+  }
+  return times;
+}"""
+
+
+def write_results(out: Path, stacks: int, cases: int) -> None:
+    """On four kinds of machine, with one case in fifty failing."""
+    draw = random.Random(0)
+    plan = [
+        Result(f"test_synthetic.py::test_case[{at // 4}]", _TARGETS[at % 4], f"stage-{at * _STAGES // cases}")
+        for at in range(cases)
+    ]
+    for number in range(stacks):
+        name = f"synthetic-{number}"
+        machine = {"cpu": "a CPU", "gpus": [{"name": f"GPU {number % 4}", "capability": "8.0"}]}
+        versions = {"python": "3.11.0", "torch": f"{1 + number % 2}.{number // 2}.0", "numba": "0.60.0"}
+        journal = Journal.of(out, name, machine)
+        journal.begin(Header(name, ["harness", "run", f"--stack={name}"], machine, "standard", 0))
+        journal.add_environment(Environment({**versions}, packages={f"package-{at}": "1.0" for at in range(60)}))
+        journal.add_plan(plan)
+        for case in plan:
+            errors = {"output": "y", "mean": 1e-7, "worst": 1e-6, "used": round(draw.random(), 3)}
+            result = case.with_(status=PASS, seconds=round(draw.uniform(0.4, 0.5), 2), errors=errors)
+            if draw.random() < _FAILING:
+                signature = Signature("error", "RuntimeError", f"in {case.stage}")
+                result = case.failing(Failure(signature, f"RuntimeError: {draw.random()}", "a line of a log\n" * 100))
+            journal.add_result(result)
+        journal.end()
+
+
+def _build_seconds(out: Path) -> float:
+    """Of the whole command, the best of a few."""
+    times = []
+    for _ in range(_REPEATS):
+        started = time.perf_counter()
+        subprocess.run([sys.executable, "-m", "harness", "report", str(out)], check=True, capture_output=True)
+        times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def _filter_time(page_file: Path) -> str:
+    try:
+        with chromium() as browser:
+            page = browser.new_page(viewport={"width": 1440, "height": 900})
+            page.goto(page_file.as_uri())
+            page.locator("#grid").scroll_into_view_if_needed()
+            rounds = [page.evaluate(_TIME_FILTERS) for _ in range(_REPEATS)]
+    except NotRun as reason:
+        return f"not run: {reason}"
+    times = sorted(map(min, zip(*rounds, strict=True)))
+    return f"{times[len(times) // 2]:.0f} ms, and {times[-1]:.0f} ms for the slowest"
+
+
+def measure() -> list[tuple[str, str, str, str, str]]:
+    """Rows of work, ours, peer, ratio and reach. No other tool builds this report, so none has a peer."""
+    with tempfile.TemporaryDirectory() as folder:
+        tenth, whole = Path(folder, "tenth"), Path(folder, "whole")
+        write_results(tenth, STACKS // 10, CASES)
+        write_results(whole, STACKS, CASES)
+        small, large = _build_seconds(tenth), _build_seconds(whole)
+        size = f"a page of {(whole / 'index.html').stat().st_size / 1e6:.1f} MB"
+        filtering = _filter_time(whole / "index.html")
+    growth = f"{large / small:.1f} times as long for ten times the results"
+    return [
+        (f"Report of {STACKS // 10} stacks by {CASES} cases", f"{small:.2f} s", "none", "", "synthetic results"),
+        (f"Report of {STACKS} stacks by {CASES} cases", f"{large:.2f} s", "none", "", f"{growth}; {size}"),
+        ("A filter on that page, in Chromium", filtering, "none", "", "ten changes of filter, each to its next frame"),
+    ]
+
+
+def main() -> None:
+    for work, ours, _, _, reach in measure():
+        print(f"{work}: {ours} ({reach})")
+
+
+if __name__ == "__main__":
+    main()
