@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import random
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from harness.records.stack import Environment, Header
 STACKS, CASES = 200, 500
 _STAGES, _TARGETS, _FAILING = 50, ("cpu", "cpu-scalar", "cuda:0", "cuda:0+fp16"), 0.02
 _REPEATS = 3
+_SECONDS = "{:.1f} s, of which {:.1f} s on the CPU"
 # Each filter from its event to the frame after the one that shows its effect.
 _TIME_FILTERS = """async () => {
   const form = document.getElementById("filters"), times = [];
@@ -61,13 +63,15 @@ def write_results(out: Path, stacks: int, cases: int) -> None:
         journal.end()
 
 
-def _build_seconds(out: Path) -> float:
-    """Of the whole command, the best of a few."""
+def _build_seconds(out: Path) -> tuple[float, float]:
+    """Of the whole command, by the clock and on the CPU; the best of a few."""
     times = []
     for _ in range(_REPEATS):
-        started = time.perf_counter()
+        started, before = time.perf_counter(), os.times()
         subprocess.run([sys.executable, "-m", "harness", "report", str(out)], check=True, capture_output=True)
-        times.append(time.perf_counter() - started)
+        after = os.times()
+        on_cpu = after.children_user + after.children_system - before.children_user - before.children_system
+        times.append((time.perf_counter() - started, on_cpu))
     return min(times)
 
 
@@ -93,10 +97,10 @@ def measure() -> list[tuple[str, str, str, str, str]]:
         small, large = _build_seconds(tenth), _build_seconds(whole)
         size = f"a page of {(whole / 'index.html').stat().st_size / 1e6:.1f} MB"
         filtering = _filter_time(whole / "index.html")
-    growth = f"{large / small:.1f} times as long for ten times the results"
+    growth = f"{large[1] / small[1]:.1f} times the CPU time for ten times the results"
     return [
-        (f"Report of {STACKS // 10} stacks by {CASES} cases", f"{small:.2f} s", "none", "", "synthetic results"),
-        (f"Report of {STACKS} stacks by {CASES} cases", f"{large:.2f} s", "none", "", f"{growth}; {size}"),
+        (f"Report of {STACKS // 10} stacks by {CASES} cases", _SECONDS.format(*small), "none", "", "synthetic results"),
+        (f"Report of {STACKS} stacks by {CASES} cases", _SECONDS.format(*large), "none", "", f"{growth}; {size}"),
         ("A filter on that page, in Chromium", filtering, "none", "", "ten changes of filter, each to its next frame"),
     ]
 

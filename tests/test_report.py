@@ -1,16 +1,21 @@
 import json
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
+from harness.compare.budget import Budget
+from harness.compare.tensors import compare_arrays
 from harness.errors import BadInput
 from harness.records.journal import Journal
 from harness.records.result import Result
 from harness.records.signature import Failure
 from harness.records.stack import Header
+from harness.report.reading import read_folders
 from harness.running.exit_code import exit_code
-from tests.support import ROOT, harness
+from tests.support import ROOT, harness, run_own_cases
 
 HOSTILE = "<script>alert(1)</script> | [link](x) `code` [bold]\x1b[2J\x00\udc80"
 
@@ -73,10 +78,15 @@ def test_names_that_spell_alike_get_files_of_their_own():
 
 def test_users_text_stays_text():
     journal("mismatch", name=HOSTILE)
-    outcome = harness("report", "out")
+    baseline = Journal(Path("before/a.jsonl"))
+    baseline.begin(Header(HOSTILE, [], {}, "quick", 0))
+    baseline.add_result(Result(HOSTILE, "cpu", HOSTILE, status="pass"))
+    outcome = harness("report", "out", "--baseline=before")
     page, markdown = Path("out/index.html").read_text(), Path("out/report.md").read_text()
     assert "<script>" not in page
     assert r"| \<script\>alert(1)\</script\> \| \[link\](x) \`code\`" in markdown
+    prose = "".join(markdown.split("```")[::2])
+    assert not re.search(r"(?<!\\)(<script|\[link|`code)", prose)
     assert "[bold]\\x1b[2J" in outcome.out
     assert not any("\x1b" in text for text in (page, markdown, outcome.out))
     assert ElementTree.parse("out/junit.xml").find(".//failure").get("message").startswith("<script>")
@@ -94,6 +104,57 @@ def test_junit_counts():
     harness("report", "out")
     suite = ElementTree.parse("out/junit.xml").find("testsuite")
     assert [suite.get(key) for key in ("tests", "failures", "errors", "skipped")] == ["3", "1", "0", "1"]
+
+
+@pytest.mark.parametrize(
+    ("sound", "damaged", "field"),
+    [
+        ('"machine": {}', '"machine": {"gpus": ["A100"]}', "machine"),
+        ('"quick"', '"fast"', "depth"),
+        ('"cpu"', '"cuda:x"', "target"),
+        ('"status"', '"seconds": "1", "status"', "result"),
+    ],
+)
+def test_malformed_results_are_refused(sound, damaged, field):
+    saved = journal("pass")
+    saved.path.write_text(saved.path.read_text().replace(sound, damaged))
+    with pytest.raises(BadInput, match=f"malformed {field}"):
+        read_folders([Path("out")])
+
+
+def test_a_mismatch_records_its_place_and_neighbours():
+    source = """
+        import numpy as np
+        from harness.testing import Budget
+
+        def ramp(place):
+            values = np.arange(1000.0).reshape(10, 100)
+            values[7, 3] += 50
+            return {"y": values}
+
+        def test_it(target):
+            target.check(ramp, {}, expected={"y": np.arange(1000.0).reshape(10, 100)}, budget=Budget(1e-3, 1e-4))
+    """
+    (failure,) = run_own_cases(source, "--target=cpu").failures
+    found = failure["mismatch"]
+    assert [found[key] for key in ("output", "shape", "index", "wrong")] == ["y", [10, 100], [7, 3], 1]
+    assert [found[side][703 - found["start"]] for side in ("got", "want")] == [753, 703]
+    assert (found["worst"], np.flatnonzero(found["profile"]).tolist()) == ([0.0391, 1e-4], [42])
+
+
+@pytest.mark.parametrize(
+    ("got", "want", "kept"),
+    [(np.nan, 1.0, ["nan"]), (2.0, 1.0, [2]), ([1, 2], [1, 3], [1, 2]), ([True], [False], [1]), (["a"], ["b"], None)],
+)
+def test_any_arrays_values_are_kept_as_strict_json(got, want, kept):
+    detail = compare_arrays(np.array(got), np.array(want), Budget(1e-6, 1e-6)).detail
+    assert json.loads(json.dumps(detail, allow_nan=False)).get("got") == kept
+
+
+def test_another_failure_drops_the_figures_of_a_mismatch():
+    result = Result("case", "cpu", "stage", mismatch={"output": "y"})
+    assert result.failing(Failure.mismatch("stage", "y", "wrong")).mismatch
+    assert not result.failing(Failure.of_exception(ValueError("later"))).mismatch
 
 
 def test_the_committed_report_is_made_from_the_committed_results():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 from pathlib import Path
 from typing import Annotated
@@ -43,6 +44,7 @@ def report(
 
     if both := {folder.resolve() for folder in folders} & {folder.resolve() for folder in baseline or ()}:
         raise BadInput(f"{min(both)} is its own baseline, so the gate could never fail")
+    gc.disable()  # every result lives to the end, and looking for garbage among them takes a third of the time
     accepted = read_expectations(expectations) if expectations else []
     summaries, before = merged(read_folders(folders)), merged(read_folders(baseline or ()))
     overview = Overview(summaries, Gate.of(summaries, before, accepted) if baseline or expectations else None)

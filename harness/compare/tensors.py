@@ -40,7 +40,8 @@ def _same(got: np.ndarray, want: np.ndarray) -> np.ndarray:
 
 def _element(got: np.ndarray, want: np.ndarray, flat: int) -> str:
     index = [int(axis) for axis in np.unravel_index(flat, got.shape)]
-    return f"{got.flat[flat]:.9g} at {index}, expected {want.flat[flat]:.9g}"
+    form = ".9g" if want.dtype.kind in "biufc" else ""
+    return f"{got.flat[flat]:{form}} at {index}, expected {want.flat[flat]:{form}}"
 
 
 def _differences(got: np.ndarray, want: np.ndarray, wrong: np.ndarray) -> Finding:

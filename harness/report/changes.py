@@ -66,8 +66,8 @@ def changes(now: Summary | None, baseline: Summary | None) -> Iterator[Change]:
     """A failure that the baseline does not have is a regression, whether the case passed there or never ran."""
     summary = now or baseline
     assert summary
-    old = {result.key: result for result in baseline.results if result.ran} if baseline else {}
-    for result in now.results if now else ():
+    old = {result.key: result for result in baseline.run.results if result.ran} if baseline else {}
+    for result in now.run.results if now else ():
         before = old.pop(result.key, None)
         if kind := _kind(result, before):
             yield Change(kind, summary, result, before)
@@ -97,4 +97,4 @@ def _loads(summary: Summary, case: str) -> bool:
     """An import or a file of cases has a result only while it fails."""
     if case.startswith("import "):
         return case.removeprefix("import ") in summary.run.environment.versions
-    return any(result.ran and result.case.startswith(f"{case}::") for result in summary.results)
+    return any(result.ran and result.case.startswith(f"{case}::") for result in summary.run.results)

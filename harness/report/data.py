@@ -14,6 +14,7 @@ from harness.report.overview import Overview
 from harness.report.summary import Summary
 
 FORMAT = 1
+_ALWAYS = frozenset({"case", "kind", "stage", "target", "status", "reason", "known"})
 
 
 def as_json(summaries: Sequence[Summary]) -> dict[str, Any]:
@@ -81,15 +82,11 @@ def _stack(summary: Summary) -> dict[str, Any]:
         "stages_not_run": run.stages_not_run,
         **dataclasses.asdict(run.environment),
         **header,
-        "results": [_result(summary, result) for result in summary.results],
+        "results": [_result(summary, result) for result in summary.run.results],
     }
 
 
 def _result(summary: Summary, result: Result) -> dict[str, Any]:
-    fields = result.to_json()
-    always = ("case", "kind", "stage", "target", "status", "reason", "known")
-    return {
-        **{key: value for key, value in fields.items() if value or key in always},
-        "stand_in": _is_stand_in(result),
-        **({"rerun": summary.rerun(result)} if result.signature else {}),
-    }
+    fields = {key: value for key, value in result.to_json().items() if value or key in _ALWAYS}
+    fields["stand_in"] = _is_stand_in(result)
+    return fields | {"rerun": summary.rerun(result)} if result.signature else fields

@@ -24,7 +24,7 @@ def write_overview(overview: Overview, out: Path) -> Path:
     """Each file is replaced whole, so that no reader sees half of one."""
     out.mkdir(parents=True, exist_ok=True)
     contents = {
-        "report.json": json.dumps(overview_as_json(overview)) + "\n",
+        "report.json": json.dumps(overview_as_json(overview), check_circular=False) + "\n",
         "report.md": as_markdown(overview),
         "junit.xml": as_junit(overview.summaries),
         "index.html": as_html(overview),

@@ -116,7 +116,7 @@ class Gate:
     def _stale(self, entry: Expectation) -> Iterator[str]:
         passing, is_used = [], any(entry.accepts(change.summary, change.now) for change in self.changes)
         for now in (now for now, _ in self.pairs if now and not entry.is_for_not_run):
-            ran = [result for result in now.results if result.ran and entry.covers(now, result)]
+            ran = [result for result in now.run.results if result.ran and entry.covers(now, result)]
             is_used = is_used or any(result.severity and entry.accepts(now, result) for result in ran)
             if ran and not any(result.severity for result in ran):
                 passing.append(now.title)

@@ -38,7 +38,7 @@ def _element(tag: str, text: str = "", **attributes: object) -> Outcome:
 
 def _suite(summary: Summary) -> Iterator[str]:
     run, name = summary.run, summary.title
-    cases = [(f"{name}.{one.stage}", place_of(one), one.seconds, _outcome(summary, one)) for one in summary.results]
+    cases = [(f"{name}.{one.stage}", place_of(one), one.seconds, _outcome(summary, one)) for one in summary.run.results]
     if run.obstacle:
         cases.insert(0, (name, "install", 0, _element("skipped", message=run.obstacle)))
     elif not run.complete:

@@ -94,7 +94,7 @@ def _merge(parts: list[StackRun]) -> Summary:
             )
     lead = max(reversed(parts), key=lambda part: (_is_whole(part), part.complete))
     others = {key: case for part in parts for key, case in part.planned.items() if key in layers.results}
-    run = dataclasses.replace(lead, planned={**lead.planned, **others}, finished=layers.results)
+    run = StackRun(lead.header, lead.environment, {**lead.planned, **others}, layers.results, lead.ended, lead.obstacle)
     return Summary(run, parts, layers.origins, notes)
 
 
@@ -151,7 +151,7 @@ def warnings(summaries: Sequence[Summary], baseline: Sequence[Summary] = ()) -> 
                     if run.finished and not is_exempt:
                         titles[getattr(run.header, key) or "none"][summary.title + suffix] = None
         if len(titles) > 1:
-            sides = "; ".join(f"{digest[:7]} in {listed(names, 1)}" for digest, names in titles.items())
+            sides = "; ".join(f"{digest[:7]} in {listed(names, 1)}" for digest, names in sorted(titles.items()))
             found.append(
                 f"These results come from {len(titles)} {what}, so a difference may not be the stack's: {sides}."
             )

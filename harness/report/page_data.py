@@ -41,7 +41,7 @@ def page_data(overview: Overview) -> dict[str, Any]:
     stages: _Numbers[str] = _Numbers()
     texts: _Numbers[str] = _Numbers({"": 0})
     # The fullest run has the stages in the pipeline's order.
-    for summary in sorted(overview.stacks, key=lambda one: -len(one.results)):
+    for summary in sorted(overview.stacks, key=lambda one: -len(one.run.results)):
         for result in (*summary.checks, *summary.probes):
             cases.setdefault((result.case, result.target, result.stage), len(cases))
     for _, _, stage in sorted(cases, key=lambda case: case[2] != "import"):
@@ -90,7 +90,7 @@ def _stack(summary: Summary, cases: _Numbers[tuple[str, str, str]], texts: _Numb
     seconds: list[float] = [0] * len(cases)
     used: list[float | None] = [None] * len(cases)
     details, logged = {}, set()
-    for result in summary.results:
+    for result in summary.run.results:
         at = cases[result.case, result.target, result.stage]
         codes[at] = _CODES[NOTE if result.status == AFFECTED and result.note else result.status]
         reasons[at], seconds[at] = texts[result.reason or ""], _finite(result.seconds) or 0

@@ -31,7 +31,7 @@ def _texts(values: object, *also: type) -> bool:
 
 def _malformed(run: StackRun) -> str | None:
     header, found, nothing = run.header, run.environment, type(None)
-    machine, results = header.machine, run.results
+    machine, results = header.machine, [*run.finished.values(), *run.missing]
     gpus = machine.get("gpus", []) if isinstance(machine, dict) else None
     sound = {
         "header": _texts([header.name, header.started, header.suite, header.own_files])
@@ -51,6 +51,7 @@ def _malformed(run: StackRun) -> str | None:
             and isinstance(one.reason, (str, nothing))
             and isinstance(one.seconds, (int, float))
             and isinstance(one.errors, (dict, nothing))
+            and isinstance(one.mismatch, (dict, nothing))
             for one in results
         ),
         "target": all(

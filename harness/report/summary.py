@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from harness.known.catalogue import linked
 from harness.records.result import AFFECTED, CHECK, PROBE, Result
 from harness.records.signature import Signature
 from harness.records.stack import CAVEATS, WORKS, StackRun
 from harness.records.target import STAND_INS, Target
 from harness.report import cells
+from harness.report.settled import settled
 from harness.system.cuda import numbers
 
 RERUN_FOLDER = "harness-out/rerun"
@@ -44,8 +44,7 @@ class Summary:
     """What tells it from other stacks of the same name."""
 
     def __post_init__(self) -> None:
-        """Here and not as they are written, so that old results are linked to new records too."""
-        self.run.finished.update({result.key: linked(result) for result in self.run.failures})
+        object.__setattr__(self, "run", settled(self.run))
 
     @property
     def runs(self) -> Sequence[StackRun]:
@@ -63,21 +62,17 @@ class Summary:
         return self.runs[-1].header.started
 
     @cached_property
-    def results(self) -> list[Result]:
-        return self.run.results
-
-    @cached_property
     def status(self) -> str:
         """The bare verdict."""
         return self.run.verdict
 
     @cached_property
     def checks(self) -> list[Result]:
-        return [result for result in self.results if result.kind == CHECK]
+        return [result for result in self.run.results if result.kind == CHECK]
 
     @cached_property
     def probes(self) -> list[Result]:
-        return [result for result in self.results if result.kind == PROBE]
+        return [result for result in self.run.results if result.kind == PROBE]
 
     @property
     def affected(self) -> list[Result]:

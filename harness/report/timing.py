@@ -17,6 +17,8 @@ _SHORTEST = 0.05
 """Seconds. Times are stored in hundredths."""
 _CASES_FOR_NOISE, _CASES_PER_STAGE = 10, 2
 _MAD_TO_DEVIATION = 1.4826
+Times = dict[tuple[str, str, str], list[float]]
+"""By stage, target and case, the seconds of each pass."""
 
 
 @dataclass(frozen=True)
@@ -49,19 +51,22 @@ def slowdowns(
     """Each stack against its baseline, or else against the next older stack on like hardware."""
     baselines = {id(now): old for now, old in pairs if old}
     found: list[Slowdown] = []
-    older: dict[str, Summary] = {}
+    older: dict[str, tuple[str, Times]] = {}
     for summary in sorted(summaries, key=lambda one: one.recency):
         conditions, old = _conditions(summary), baselines.get(id(summary))
-        if conditions and old and _conditions(old) == conditions:
-            found += _compare(summary, old, "the baseline")
-        elif conditions and conditions in older and not old:
-            found += _compare(summary, older[conditions], older[conditions].title)
-        if conditions and not summary.limit and summary.run.complete and not summary.run.obstacle:
-            older[conditions] = summary
+        if not conditions:
+            continue
+        times = _times(summary)
+        if old and _conditions(old) == conditions:
+            found += _compare(summary, times, "the baseline", _times(old))
+        elif conditions in older and not old:
+            found += _compare(summary, times, *older[conditions])
+        if times and not summary.limit and summary.run.complete:
+            older[conditions] = summary.title, times
     return found
 
 
-def _times(summary: Summary) -> dict[tuple[str, str, str], list[float]]:
+def _times(summary: Summary) -> Times:
     lead, times = summary.run.header, collections.defaultdict(list)
     for run in summary.runs:
         if (run.header.depth, run.header.seed, run.header.suite) == (lead.depth, lead.seed, lead.suite):
@@ -71,9 +76,8 @@ def _times(summary: Summary) -> dict[tuple[str, str, str], list[float]]:
     return times
 
 
-def _compare(summary: Summary, old: Summary, against: str) -> Iterator[Slowdown]:
+def _compare(summary: Summary, now: Times, against: str, before: Times) -> Iterator[Slowdown]:
     """The new side's best time against the old side's worst. The noise is the scatter of that ratio over all cases."""
-    now, before = _times(summary), _times(old)
     timed = {key: (min(now[key]), max(*before[key], _SHORTEST)) for key in now if key in before}
     ratios = {
         key: math.log(max(new, _SHORTEST) / past) for key, (new, past) in timed.items() if max(new, past) > _SHORTEST

@@ -5,7 +5,10 @@ function fill(element, attributes, children) {
     if (typeof value === "function") element.addEventListener(name, value);
     else if (value !== undefined) element.setAttribute(name, value);
   }
-  element.append(...children.flat(Infinity).filter((child) => child || child === 0));
+  for (const child of children) {
+    if (Array.isArray(child)) fill(element, {}, child);
+    else if (child || child === 0) element.append(child);
+  }
   return element;
 }
 
@@ -19,8 +22,10 @@ const stackAnchor = (stack) => `#stack-${data.stacks.indexOf(stack) + 1}`;
 const verdictOf = (stack) => byId(stackAnchor(stack).slice(1)).querySelector(".pill").cloneNode(true);
 
 function mark(status, lane) {
-  const standIn = lane === "stand-in" ? " stand-in" : "";
-  return status ? html("span", { class: `mark ${status}${standIn}` }, marks[status]) : html("span", { class: standIn });
+  const element = document.createElement("span");
+  element.className = `mark ${status ?? "absent"}${lane === "stand-in" ? " stand-in" : ""}`;
+  element.textContent = marks[status] ?? "";
+  return element;
 }
 
 function setOptions(select, options, chosen) {

@@ -19,10 +19,10 @@ function gridRow(head, stage, some, stacks, lanes, attributes = {}) {
     const statuses = lanes.map((lane) => worst(stack, byLane.get(lane) ?? []));
     if (!statuses.some(Boolean)) return html("td");
     const words = lanes.flatMap((lane, at) => (statuses[at] ? `${lane}: ${statuses[at]}` : [])).join(", ");
-    const label = `${stage} in ${stack.title}. ${words}`;
-    return html("td", {}, html("button",
-      { title: label, "aria-label": label, click: () => show({ stack: stack.title, stage }, { push: true }) },
-      html("span", { class: "lanes" }, lanes.map((lane, at) => mark(statuses[at], lane)))));
+    const title = `${stage} in ${stack.title}. ${words}`;
+    const open = () => show({ stack: stack.title, stage }, { push: true });
+    return html("td", {}, html("button", { title, "aria-label": title, click: open },
+      lanes.map((lane, at) => mark(statuses[at], lane))));
   };
   return html("tr", attributes, html("th", { scope: "row" }, head), stacks.map(cell));
 }

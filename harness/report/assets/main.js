@@ -40,10 +40,11 @@ function reveal(hash) {
 function followLink(event) {
   const href = event.target.closest("a")?.getAttribute("href") ?? "";
   if (!/^[?#]/.test(href) || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  const { searchParams, hash } = new URL(href, location.href);
+  const { searchParams, hash } = new URL(href, "file:///");
+  event.preventDefault();
   // A link adds to the filters; it does not replace them.
-  show({ ...NO_CELL, ...Object.fromEntries(searchParams) }, { push: href.startsWith("?") });
-  if (href.startsWith("?")) event.preventDefault();
+  show({ ...NO_CELL, ...Object.fromEntries(searchParams) }, { push: !hash });
+  if (hash) location.hash = hash;
   reveal(hash);
 }
 

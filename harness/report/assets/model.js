@@ -1,7 +1,7 @@
 // The data, the state that lives in the URL, and what the filters leave. No DOM but the data's own element.
 
 const data = JSON.parse(document.getElementById("data").textContent);
-const STACKS_PER_PAGE = 24;
+const STACKS_PER_PAGE = 16;
 const LANES = ["CPU", "GPU", "stand-in"];
 const FAILURES = ["crash", "timeout", "error", "mismatch", "flaky"];
 const ABSENT = " ";
@@ -10,6 +10,7 @@ const marks = Object.fromEntries(data.statuses);
 // A status is stored as a letter; an earlier letter is worse.
 const statusOf = (code) => data.statuses[code.charCodeAt(0) - 97]?.[0];
 const codeOf = (status) => String.fromCharCode(97 + data.statuses.findIndex(([name]) => name === status));
+const NOT_RUN = codeOf("not-run");
 
 const cases = data.cases.map(([name, target, stage], at) => ({
   at, name: data.texts[name], target: data.targets[target], stage: data.stages[stage],
@@ -60,9 +61,11 @@ function hasVersion(stack, word) {
 }
 
 function differs(stacks, one) {
-  const notRun = codeOf("not-run");
-  const codes = stacks.map((stack) => stack.codes[one.at]).filter((code) => code !== ABSENT && code !== notRun);
-  return codes.some((code) => code !== codes[0]);
+  let seen;
+  return stacks.some(({ codes }) => {
+    const code = codes[one.at];
+    return code !== ABSENT && code !== NOT_RUN && code !== (seen ??= code);
+  });
 }
 
 function filtered() {
