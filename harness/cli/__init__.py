@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import typer
 
 from harness import __version__
-from harness.cli import report, run, stacks
+from harness.cli import bundle, compare, inspect, locate, reduce, replay, report, run, stacks
 from harness.errors import BadInput
 
 _BAD_USAGE, _INTERRUPTED = 2, 130
@@ -24,6 +24,12 @@ app = typer.Typer(
 )
 app.command("run")(run.run)
 app.command("report")(report.report)
+app.command("inspect")(inspect.inspect)
+app.command("compare")(compare.compare)
+app.command("replay")(replay.replay)
+app.command("locate")(locate.locate)
+app.command("reduce")(reduce.reduce)
+app.command("bundle")(bundle.bundle)
 app.add_typer(stacks.app, name="stacks")
 
 
