@@ -103,7 +103,7 @@ def test_sizes_that_lie(data, message):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("", "empty"), ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"), ("0 1 2\n", "not written by")],
+    [("", "empty"), ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"), ("Dear Dan\n", "not written by")],
 )
 def test_other_files_are_named_for_what_they_are(content, message):
     with pytest.raises(BadInput, match=f"other.pt: .*{message}"):

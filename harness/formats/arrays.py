@@ -7,20 +7,27 @@ from __future__ import annotations
 
 import json
 import zipfile
-import zlib
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from harness.errors import BadInput
 from harness.formats.lattice import Lattice, Ragged
+from harness.formats.numpy_file import read_npz, write_npz
+from harness.formats.opening import refusing_damage
 
 FORMAT = 1
 
 
 def save_arrays(path: Path, tree: Any) -> None:
     """Write arrays, lattices and JSON scalars, in dicts and lists. Equal data gives equal bytes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as stream:
+        write_arrays(stream, tree)
+
+
+def write_arrays(stream: IO[bytes], tree: Any) -> None:
     arrays: list[np.ndarray] = []
 
     def encode(node: Any) -> Any:
@@ -37,24 +44,22 @@ def save_arrays(path: Path, tree: Any) -> None:
 
     header = json.dumps({"format": FORMAT, "tree": encode(tree)}).encode()
     entries = {"tree": np.frombuffer(header, np.uint8), **{str(i): a for i, a in enumerate(arrays)}}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with zipfile.ZipFile(path, "w") as archive:
-        for name, array in entries.items():
-            entry = zipfile.ZipInfo(f"{name}.npy")  # dated 1980, unlike np.savez's
-            entry.compress_type = zipfile.ZIP_DEFLATED
-            with archive.open(entry, "w", force_zip64=True) as stream:
-                np.save(stream, array, allow_pickle=False)
+    write_npz(stream, entries)
 
 
 def load_arrays(path: Path) -> Any:
     try:
-        with path.open("rb") as stream, np.load(stream, allow_pickle=False) as entries:
-            header = json.loads(entries["tree"].tobytes())
-            if header["format"] > FORMAT:
-                raise BadInput(f"it has format {header['format']}; upgrade the harness to read it")
-            return _decode(header["tree"], entries)
-    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        with refusing_damage(), zipfile.ZipFile(path) as archive:
+            return decode_arrays(read_npz(archive))
+    except BadInput as error:
         raise BadInput(f"not an array file of the harness ({error})") from error
+
+
+def decode_arrays(entries: dict[str, np.ndarray]) -> Any:
+    header = json.loads(entries["tree"].tobytes())
+    if header["format"] > FORMAT:
+        raise BadInput(f"it has format {header['format']}; upgrade the harness to read it")
+    return _decode(header["tree"], entries)
 
 
 def _decode(node: Any, entries: Any) -> Any:

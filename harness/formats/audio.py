@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import wave
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -12,10 +13,10 @@ from harness.errors import BadInput
 SAMPLE_RATE = 16000
 
 
-def read_wav(path: Path) -> np.ndarray:
+def read_wav(source: Path | IO[bytes]) -> np.ndarray:
     """The first channel of a 16-bit, 16 kHz file, as float32 in [-1, 1)."""
     try:
-        with wave.open(str(path)) as audio:
+        with wave.open(str(source) if isinstance(source, Path) else source, "rb") as audio:
             channels, width, rate, count = audio.getparams()[:4]
             data = audio.readframes(count)
     except (wave.Error, EOFError) as error:

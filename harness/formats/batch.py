@@ -8,6 +8,7 @@ from typing import Any, Mapping, Sequence
 import numpy as np
 
 from harness.errors import BadInput
+from harness.formats.inert import Inert
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,24 +21,54 @@ class Batch:
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Batch:
         """Cuts are left unread: an audio source in one may be a command or a URL."""
-        inputs, supervisions = saved["inputs"], saved["supervisions"]
-        if not isinstance(inputs, np.ndarray) or inputs.ndim not in (2, 3) or inputs.dtype.kind != "f":
-            raise BadInput("'inputs' is not a float tensor of [batch, frames, bins] or [batch, samples]")
-        texts = supervisions.get("text") if isinstance(supervisions, dict) else None
-        if not isinstance(texts, (list, tuple)) or not texts or not all(isinstance(t, str) for t in texts):
-            raise BadInput("'supervisions' has no list of texts")
-        unit = "frame" if inputs.ndim == 3 else "sample"
-        names = ("sequence_idx", f"start_{unit}", f"num_{unit}s")
-        columns = [_column(supervisions, name, len(texts)) for name in names]
-        segments = []
-        for index, (row, start, length) in enumerate(zip(*columns)):
-            if min(row, start, length) < 0 or row >= len(inputs) or start + length > inputs.shape[1]:
+        inputs, utterances = saved["inputs"], utterances_of(saved)
+        for index, one in enumerate(utterances):
+            if not one.fits(inputs):
                 raise BadInput(
-                    f"supervision {index} (row {row}, {unit}s {start} to {start + length}) "
+                    f"supervision {index} (row {one.row}, {unit_of(inputs)}s {one.start} to {one.start + one.length}) "
                     f"lies outside 'inputs' of shape {inputs.shape}"
                 )
-            segments.append(inputs[row, start : start + length].astype(np.float32))
-        return cls(segments, list(texts))
+        segments = [inputs[one.row, one.start : one.start + one.length].astype(np.float32) for one in utterances]
+        return cls(segments, [one.text for one in utterances])
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """One supervision as the file states it, which may not fit the tensor."""
+
+    row: int
+    start: int
+    length: int
+    text: str
+    name: str | None = None
+    """The id of its cut."""
+
+    def fits(self, inputs: np.ndarray) -> bool:
+        inside = self.row < len(inputs) and self.start + self.length <= inputs.shape[1]
+        return inside and min(self.row, self.start, self.length) >= 0
+
+
+def unit_of(inputs: np.ndarray) -> str:
+    return "frame" if inputs.ndim == 3 else "sample"
+
+
+def utterances_of(saved: Mapping[str, Any]) -> list[Utterance]:
+    inputs, supervisions = saved["inputs"], saved["supervisions"]
+    if not isinstance(inputs, np.ndarray) or inputs.ndim not in (2, 3) or inputs.dtype.kind != "f":
+        raise BadInput("'inputs' is not a float tensor of [batch, frames, bins] or [batch, samples]")
+    texts = supervisions.get("text") if isinstance(supervisions, dict) else None
+    if not isinstance(texts, (list, tuple)) or not texts or not all(isinstance(t, str) for t in texts):
+        raise BadInput("'supervisions' has no list of texts")
+    names = ("sequence_idx", f"start_{unit_of(inputs)}", f"num_{unit_of(inputs)}s")
+    columns = [_column(supervisions, name, len(texts)) for name in names]
+    cuts = supervisions.get("cut")
+    cuts = cuts if isinstance(cuts, (list, tuple)) and len(cuts) == len(texts) else [None] * len(texts)
+    return [Utterance(row, start, n, text, _id(cut)) for row, start, n, text, cut in zip(*columns, texts, cuts)]
+
+
+def _id(cut: Any) -> str | None:
+    fields = cut.state if isinstance(cut, Inert) else cut
+    return fields["id"] if isinstance(fields, dict) and isinstance(fields.get("id"), str) else None
 
 
 def pad(rows: Sequence[Any], dtype: Any) -> tuple[np.ndarray, np.ndarray]:

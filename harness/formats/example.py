@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import pickle
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,9 +31,3 @@ class Example:
         if not isinstance(saved, dict) or {key: type(value) for key, value in saved.items()} != kinds:
             raise BadInput("an array file, but not a saved example")
         return cls(**saved)
-
-
-def is_example(path: Path) -> bool:
-    with contextlib.suppress(zipfile.BadZipFile, NotImplementedError, ValueError), zipfile.ZipFile(path) as archive:
-        return "tree.npy" in archive.namelist()
-    return False

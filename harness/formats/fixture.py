@@ -8,11 +8,11 @@ from typing import Union
 import numpy as np
 
 from harness.errors import BadInput
-from harness.formats.audio import read_wav
 from harness.formats.batch import Batch
-from harness.formats.example import Example, is_example
+from harness.formats.document import read_document
+from harness.formats.example import Example
 from harness.formats.lattice import Lattice
-from harness.formats.torch_file import read_torch_file
+from harness.formats.opening import naming
 from harness.layout import FIXTURES
 
 Fixture = Union[Lattice, Batch, Example, np.ndarray]
@@ -34,21 +34,16 @@ def find_fixtures(folder: Path) -> list[Path]:
 
 
 def read_fixture(path: Path) -> Fixture:
-    """A saved lattice, a saved batch, a failing example, or a WAV file's samples."""
-    try:
-        with path.open("rb") as stream:
-            if stream.read(4) == b"RIFF":
-                return read_wav(path)
-        if is_example(path):
+    """A lattice in any format, a saved batch, a failing example, or a WAV file's samples."""
+    document = read_document(path)
+    with naming(path):
+        if document.kind == "lattice":
+            return document.content.lattice
+        if document.kind == "batch":
+            return Batch.from_dict(document.content)
+        if document.kind == "audio":
+            return document.content
+        if document.format == "arrays":
             return Example.load(path)
-        saved = read_torch_file(path)
-        keys = set(saved) if isinstance(saved, dict) else set()
-        if "arcs" in keys:
-            return Lattice.from_dict(saved)
-        if {"inputs", "supervisions"} <= keys:
-            return Batch.from_dict(saved)
-        raise BadInput("neither a lattice (torch.save(fsa.as_dict(), ...)) nor a batch as icefall saves it")
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}") from error
-    except BadInput as error:
-        raise BadInput(f"{path}: {error}") from error
+        found = "a checkpoint, which holds weights: " if document.kind == "checkpoint" else ""
+        raise BadInput(f"{found}neither a lattice (torch.save(fsa.as_dict(), ...)) nor a batch as icefall saves it")

@@ -10,6 +10,8 @@ import numpy as np
 from harness.errors import BadInput
 
 FINAL_LABEL = -1
+MAX_STATES_WITHOUT_ARCS = 2**22
+"""A file only states their number, yet each costs memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +30,12 @@ class Ragged:
         return len(self.splits) - 1
 
     def __getitem__(self, rows: slice | np.ndarray) -> Ragged:
-        starts, sizes = self.splits[:-1][rows], np.diff(self.splits)[rows]
+        if isinstance(rows, slice) and rows.step is None:  # a member of a vector: its values need no copy
+            start, stop, _ = rows.indices(len(self))
+            own = self.splits[start : max(start, stop) + 1]
+            return Ragged(own - own[0], self.values[own[0] : own[-1]])
+        starts = self.splits[:-1][rows]
+        sizes = self.splits[1:][rows] - starts
         splits = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int32)
         return Ragged(splits, self.values[np.repeat(starts - splits[:-1], sizes) + np.arange(splits[-1])])
 
@@ -84,6 +91,7 @@ class Lattice:
     def from_dict(cls, saved: Mapping[str, Any]) -> Lattice:
         """From ``Fsa.as_dict()``. Entries that are not per arc, such as symbols, are left out."""
         arcs, state_counts, arc_splits = _unpack(saved["arcs"])
+        check_state_count(sum(state_counts), len(arcs))
         attributes = {
             name: values
             for name, values in saved.items()
@@ -101,21 +109,31 @@ class Lattice:
             src, dst, labels, bits = arcs[rows].T
             own = {name: values[rows] for name, values in attributes.items()}
             fsas.append(Fsa(num_states, src, dst, labels, bits.view(np.float32), own))
-            _validate(fsas[-1], index)
+            validate(fsas[-1], index)
         return cls(fsas)
 
     def as_dict(self) -> dict[str, Any]:
         """The layout of an FsaVec's ``as_dict()``. Scores are rounded to float32."""
         states = np.cumsum([0, *(fsa.num_states for fsa in self.fsas)])
         arcs = np.cumsum([0, *(fsa.num_arcs for fsa in self.fsas)])
-        rows = [
-            np.stack([fsa.src, fsa.dst, fsa.labels, fsa.scores.astype(np.float32).view(np.int32)], 1).ravel()
-            for fsa in self.fsas
-        ]
-        packed = np.concatenate([[len(self.fsas), 0], states, arcs, *rows]).astype(np.int32)
+        head = np.concatenate([[len(self.fsas), 0], states, arcs])
+        packed = np.empty(len(head) + 4 * arcs[-1], np.int32)
+        packed[: len(head)] = head
+        table = packed[len(head) :].reshape(-1, 4)
+        for fsa, start in zip(self.fsas, arcs):
+            columns = [fsa.src, fsa.dst, fsa.labels, fsa.scores.astype(np.float32).view(np.int32)]
+            table[start : start + fsa.num_arcs] = np.stack(columns, 1)
         names = self.fsas[0].attributes if self.fsas else ()
         joined = {name: _join([fsa.attributes[name] for fsa in self.fsas]) for name in names}
         return {"arcs": packed, **joined}
+
+
+def check_state_count(states: int, arcs: int) -> None:
+    if states > 2 * arcs + MAX_STATES_WITHOUT_ARCS:
+        raise BadInput(
+            f"it claims {states:,} states for {arcs:,} arcs; "
+            f"the limit is {MAX_STATES_WITHOUT_ARCS:,} states that no arc touches"
+        )
 
 
 def _join(parts: Sequence[Any]) -> np.ndarray | Ragged:
@@ -150,7 +168,8 @@ def _unpack(packed: Any) -> tuple[np.ndarray, list[int], list[int]]:
     return body.reshape(-1, 4), np.diff(states).tolist(), arcs.tolist()
 
 
-def _validate(fsa: Fsa, index: int) -> None:
+def validate(fsa: Fsa, index: int) -> None:
+    """The rules that k2 checks when it makes an FSA."""
     final = fsa.num_states - 1
     faults = {
         "names a state that does not exist": (np.minimum(fsa.src, fsa.dst) < 0) | (fsa.dst > final),

@@ -19,6 +19,10 @@ def read_text(path: Path) -> str:
         raise BadInput(f"{path}: {error.strerror}") from error
     if len(data) > MAX_BYTES:
         raise BadInput(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MiB")
+    return as_text(data)
+
+
+def as_text(data: bytes) -> str:
     text = _decode(data).replace("\r\n", "\n").replace("\r", "\n")
     return text.replace("\u00a0", " ").rstrip("\x1a")
 
