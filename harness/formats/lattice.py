@@ -80,6 +80,12 @@ class Fsa:
         attributes = {name: values[arcs] for name, values in self.attributes.items()}
         return Fsa(num_states, src, dst, self.labels[arcs], self.scores[arcs], attributes)
 
+    def keeping(self, arcs: np.ndarray) -> Fsa:
+        """These arcs, given in ascending order, with the start, the final state and the states that they touch."""
+        used = np.zeros(self.num_states, bool)
+        used[:1] = used[-1:] = used[self.src[arcs]] = used[self.dst[arcs]] = len(arcs) > 0
+        return self.take(arcs, np.cumsum(used) - 1, int(used.sum()))
+
 
 @dataclass(frozen=True, eq=False)
 class Lattice:

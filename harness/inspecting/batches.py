@@ -8,7 +8,8 @@ from typing import Any
 
 from harness.formats.batch import Utterance, unit_of, utterances_of
 from harness.formats.torch_tensors import traits, type_name
-from harness.inspecting.findings import Inspection, Limits, Problem, counted, non_finite
+from harness.inspecting.findings import Inspection, Limits, Problem, non_finite
+from harness.inspecting.wording import counted
 
 _SAMPLES_PER_FRAME = 160
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Chinese characters

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from harness.inspecting.wording import counted
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -43,10 +45,6 @@ class Inspection:
 def finite(value: Any) -> float | None:
     """JSON has no NaN and no infinity."""
     return float(value) if math.isfinite(value) else None
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def non_finite(values: np.ndarray, where: str, index: int | None = None, *, what: str = "value") -> list[Problem]:

@@ -11,7 +11,8 @@ import numpy as np
 
 from harness.formats.lattice import FINAL_LABEL, Fsa, Ragged
 from harness.formats.saved_lattice import SavedLattice
-from harness.inspecting.findings import Inspection, Limits, Problem, counted, finite, non_finite
+from harness.inspecting.findings import Inspection, Limits, Problem, finite, non_finite
+from harness.inspecting.wording import counted
 from harness.oracles import fsa as oracle
 from harness.oracles.sweep import TOTAL, Sweep, groups
 
@@ -103,6 +104,16 @@ def _member(saved: SavedLattice, index: int, path: np.ndarray) -> dict[str, obje
         best_path[key] = [words.get(label, label) for label in values[values > 0].tolist()]
     key_entry = {"key": saved.keys[index]} if saved.keys else {}
     return {**key_entry, "states": fsa.num_states, "arcs": fsa.num_arcs, "best_path": best_path}
+
+
+def arc_labels(saved: SavedLattice, fsa: Fsa) -> list[str]:
+    """``label`` or ``label:outputs`` for each arc, in words where the file has them."""
+    words, output_words = (saved.symbols.get(name, {}) for name in ("labels", "aux_labels"))
+    labels = [str(words.get(label, label or "ε")) for label in fsa.labels.tolist()]
+    if "aux_labels" not in fsa.attributes:
+        return labels
+    outputs = (" ".join(str(output_words.get(one, one)) for one in output) for output in fsa.outputs())
+    return [f"{label}:{output or 'ε'}" for label, output in zip(labels, outputs, strict=True)]
 
 
 def _label_columns(fsa: Fsa) -> Iterator[tuple[str, str, np.ndarray | Ragged]]:

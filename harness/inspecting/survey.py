@@ -17,6 +17,7 @@ from harness.inspecting import tensors
 from harness.inspecting.batches import inspect_batch
 from harness.inspecting.findings import Inspection, Limits, non_finite
 from harness.inspecting.lattices import Advance, inspect_lattice
+from harness.records.signature import Failure
 
 _CAPTURE_FORMAT = 1
 _CHECKPOINT = "a checkpoint holds weights, and no failing input; look for the batch-<uuid>.pt beside it"
@@ -25,20 +26,20 @@ _CHECKPOINT = "a checkpoint holds weights, and no failing input; look for the ba
 def survey(document: Document, limits: Limits, advance: Advance = lambda done, total: None) -> Inspection:
     content, kind = document.content, document.kind
     if kind == "lattice":
-        found, objects = inspect_lattice(content, limits, advance), content.extras
+        found = inspect_lattice(content, limits, advance)
     elif kind == "batch":
-        found, objects = inspect_batch(content, limits), content
+        found = inspect_batch(content, limits)
     elif kind == "capture":
-        found, objects = _inspect_capture(content, limits, advance), content
+        found = _inspect_capture(content, limits, advance)
     else:
-        found, objects = _inspect_tree(content, limits, advance), content
-    calls = tensors.calls_in(objects)
+        found = _inspect_tree(content, limits, advance)
+    calls = tensors.calls_in(content)
     if isinstance(content, Inert) and calls and not found.facts["tensors"]:
         raise BadInput(f"it holds no data: {calls[0]}")
     found.problems[:0] = calls
     found.notes += [_CHECKPOINT] if kind == "checkpoint" else []
     form = {"kind": kind, "format": document.format, "gzipped": document.gzipped}
-    found.facts = {**form, **found.facts, "classes": tensors.classes_in(objects)}
+    found.facts = {**form, **found.facts, "classes": tensors.classes_in(content)}
     return found
 
 
@@ -56,7 +57,6 @@ def _inspect_tree(tree: Any, limits: Limits, advance: Advance) -> Inspection:
             continue
         if isinstance(node, SavedLattice):
             add("lattices", name_of(place), inspect_lattice(node, limits, advance))
-            found.problems += tensors.calls_in(node.extras)
         elif is_batch(node):
             batch = place
             add("batches", name_of(place), inspect_batch(node, limits))
@@ -82,10 +82,11 @@ def _inspect_capture(record: dict[str, Any], limits: Limits, advance: Advance) -
     notes = entry(record, "notes", dict)
     for item in (*found.facts["tensors"], *found.facts["lattices"]):  # stored on the CPU, wherever they were
         item["device"] = entry(entry(notes, f"/{item['name']}", dict), "device", str) or item["device"]
+    trace = entry(record, "failure", str)
     versions = entry(entry(record, "environment", dict), "versions", dict)
     found.facts = {
         "function": entry(record, "function", str).lstrip(":"),
-        "failure": entry(record, "failure", str) or None,
+        "raised": Failure.of_exit(1, trace, expected=True).reason if trace else None,
         "versions": {key: value for key, value in versions.items() if isinstance(key, str) and isinstance(value, str)},
         "settings": {name_of(at): value for at, value in walk(record.get("settings")) if isinstance(value, (int, str))},
         **found.facts,

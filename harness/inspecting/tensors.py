@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from harness.formats.inert import Inert, is_inert_class
+from harness.formats.saved_lattice import SavedLattice
 from harness.formats.torch_tensors import traits, type_name
 from harness.formats.tree import walk
-from harness.inspecting.findings import Limits, Problem, counted, finite
+from harness.inspecting.findings import Limits, Problem, finite
+from harness.inspecting.wording import counted
 
 _LENGTHS = re.compile(r"(\w+?)_?(?:lens?|lengths?)")
 _MEASURED = {"input": ("log_probs", "logits"), "frame": ("features",)}
@@ -35,13 +37,19 @@ def describe(array: np.ndarray) -> dict[str, Any]:
     return {**facts, "min": number(low), "max": number(high)}
 
 
+def _nodes(tree: Any) -> Iterator[Any]:
+    """With what lies in a lattice's symbol tables and other extras."""
+    for _, node in walk(tree):
+        yield from _nodes(node.extras) if isinstance(node, SavedLattice) else [node]
+
+
 def classes_in(tree: Any) -> list[str]:
-    return sorted({node.name for _, node in walk(tree) if isinstance(node, Inert) or is_inert_class(node)})
+    return sorted({node.name for node in _nodes(tree) if isinstance(node, Inert) or is_inert_class(node)})
 
 
 def calls_in(tree: Any) -> list[Problem]:
     """What ``torch.load`` would call, beyond rebuilding ordinary data."""
-    called = {node.name for _, node in walk(tree) if isinstance(node, Inert) and node.called}
+    called = {node.name for node in _nodes(tree) if isinstance(node, Inert) and node.called}
     return [
         Problem("code", "", f"torch.load would call {name[:100]}; load this file only if you trust its author")
         for name in sorted(called)

@@ -1,0 +1,174 @@
+"""``inspect``, ``compare`` and ``reduce`` on a 355 MiB lattice, each beside its peer: ``python -m benchmarks.lattices``.
+
+Each figure is of a whole process, and the best of a few runs. The lattices are generated in a
+temporary folder, which needs 3 GiB. The peer of ``inspect`` is real k2, which is installed if need be.
+"""
+
+from __future__ import annotations
+
+import json
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness.formats.lattice import Fsa, Lattice
+from harness.formats.torch_writer import write_torch_file
+
+Row = tuple[str, str, str, str, str]
+ROOT = Path(__file__).parent.parent
+K2_STACK = "torch1.13-k2"
+MARKED_LABEL = 777
+"""On one arc only."""
+_VOCABULARY, _ARCS_PER_STATE, _REPEATS = 500, 3, 3
+# Members, frames, and states per frame. The first has 18.6 million arcs, as the lattice of k2-fsa/k2#1204 had.
+_FULL, _USUAL = (300, 518, 40), (30, 518, 40)
+_TEN_TIMES = {"deeper": (30, 5180, 40), "wider": (30, 518, 400)}
+_LOAD = "import sys, json, k2, torch; fsas = k2.Fsa.from_dict(torch.load(sys.argv[1]))\n"
+_K2_SCORES = _LOAD + "print(json.dumps([fsas.get_tot_scores(True, log).tolist() for log in (False, True)]))"
+_INJECTED = {
+    "one arc": f"assert not (k2.connect(fsas).labels == {MARKED_LABEL}).any(), 'injected fault'",
+    "46,342 states": "assert fsas.arcs.tot_size(1) < 46342, 'injected fault'",
+}
+
+
+def trellis(random: np.random.RandomState, frames: int, width: int) -> Fsa:
+    """As a decoder leaves one: connected, top-sorted, a layer of states per frame, and half its labels blank."""
+    inner = np.arange((frames - 1) * width).repeat(_ARCS_PER_STATE)
+    onward = random.randint(width, size=len(inner))
+    onward[::_ARCS_PER_STATE] = inner[::_ARCS_PER_STATE] % width  # so that every state is entered
+    layer, final = np.arange(width), frames * width + 1
+    src = np.concatenate([0 * layer, 1 + inner, final - width + layer]).astype(np.int32)
+    dst = np.concatenate([1 + layer, 1 + (inner // width + 1) * width + onward, 0 * layer + final]).astype(np.int32)
+    labels = (random.randint(1, _VOCABULARY, len(src)) * random.randint(2, size=len(src))).astype(np.int32)
+    outputs = np.where(random.rand(len(src)) < 0.3, labels, 0).astype(np.int32)
+    labels[-width:] = outputs[-width:] = -1
+    scores = -random.exponential(2, len(src)).astype(np.float32)
+    return Fsa(final + 1, src, dst, labels, scores, {"aux_labels": outputs})
+
+
+def shuffled(random: np.random.RandomState, fsa: Fsa) -> Fsa:
+    """The same FSA, with other state numbers and another order of arcs."""
+    if not fsa.num_states:
+        return fsa
+    state = np.concatenate([[0], 1 + random.permutation(fsa.num_states - 2), [fsa.num_states - 1]])
+    arcs = random.permutation(fsa.num_arcs)
+    return fsa.take(arcs[np.argsort(state[fsa.src[arcs]], kind="stable")], state, fsa.num_states)
+
+
+def generate(path: Path, shape: tuple[int, int, int], *, renumbered: bool = False, marked: bool = True) -> Path:
+    random = np.random.RandomState(0)
+    fsas = [trellis(random, *shape[1:]) for _ in range(shape[0])]
+    if marked:
+        victim = fsas[random.randint(len(fsas))]
+        victim.labels[random.randint(victim.num_arcs - shape[2])] = MARKED_LABEL
+    write_torch_file(path, Lattice([shuffled(random, fsa) for fsa in fsas] if renumbered else fsas).as_dict())
+    return path
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    mebibytes: float
+    answer: Any
+
+
+def _generated(path: Path, shape: tuple[int, int, int], **options: bool) -> Path:
+    """Elsewhere, since a child's peak memory starts from its parent's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(generate, path, shape, **options).result()
+
+
+def _cost(*command: object, code: int = 0, repeats: int = _REPEATS) -> Cost:
+    costs = []
+    for _ in range(repeats):
+        with tempfile.TemporaryFile() as output:
+            started = time.perf_counter()
+            child = subprocess.Popen(list(map(str, command)), stdout=output, cwd=ROOT)
+            _, status, usage = os.wait4(child.pid, 0)
+            child.returncode = os.waitstatus_to_exitcode(status)
+            if child.returncode != code:
+                raise RuntimeError(f"{command} exited with {child.returncode}, not {code}")
+            output.seek(0)
+            costs.append(Cost(time.perf_counter() - started, usage.ru_maxrss / 1024, json.load(output)))
+    return min(costs, key=lambda cost: cost.seconds)
+
+
+def _harness(name: str, *arguments: object, **options: int) -> Cost:
+    return _cost(sys.executable, "-m", "harness", name, "--json", *arguments, **options)
+
+
+def _rows(work: str, ours: Cost, peer_name: str, peer: Cost, reaches: tuple[float, float]) -> Iterator[Row]:
+    figures = (
+        ("time", "{:.1f} s", ours.seconds, peer.seconds),
+        ("memory", "{:,.0f} MiB", ours.mebibytes, peer.mebibytes),
+    )
+    for (name, unit, own, theirs), reach in zip(figures, reaches, strict=True):
+        beside = f"{peer_name}: {unit.format(theirs)}"
+        yield f"{work}, {name}", unit.format(own), beside, f"{own / theirs:.2f}", f"at most {reach:g}"
+
+
+def _against_k2(full: Path) -> Iterator[Row]:
+    fetch = [sys.executable, "-m", "harness", "stacks", "fetch", f"--stack={K2_STACK}", "--json"]
+    python = _cost(*fetch, repeats=1).answer["stacks"][0]["python"]
+    ours, k2 = _harness("inspect", full), _cost(python, "-c", _K2_SCORES, full)
+    np.testing.assert_allclose([ours.answer["best_scores"], ours.answer["total_scores"]], k2.answer, atol=1e-6)
+    return _rows(f"inspect, {full.stat().st_size / 2**20:.0f} MiB", ours, "k2", k2, (1, 0.5))
+
+
+def _scaling(folder: Path) -> Iterator[Row]:
+    """Linear is at most ten times the cost for ten times the arcs."""
+
+    def costs(shape: tuple[int, int, int]) -> dict[str, Cost]:
+        one = _generated(folder / "a.pt", shape)
+        other = _generated(folder / "b.pt", shape, renumbered=True, marked=True)
+        found = {"inspect": _harness("inspect", one), "compare, renumbered": _harness("compare", one, other, repeats=1)}
+        _generated(other, shape, renumbered=True, marked=False)
+        return {**found, "compare, one label changed": _harness("compare", one, other, code=1, repeats=1)}
+
+    usual = costs(_USUAL)
+    for name, shape in {"more members (355 MiB)": _FULL, **_TEN_TIMES}.items():
+        for work, cost in costs(shape).items():
+            yield from _rows(f"{work}, 10 times {name}", cost, "35 MiB", usual[work], (10, 10))
+
+
+def _reductions(full: Path) -> Iterator[Row]:
+    for name, fault in _INJECTED.items():
+        options = ["-o", full.with_name("small.pt"), f"--stack={K2_STACK}"]
+        cost = _harness("reduce", full, *options, "--", "python", "-c", _LOAD + fault, "{}", repeats=1)
+        runs, threshold = cost.answer["runs"], cost.answer["threshold"]
+        found = f"threshold {threshold:,}" if threshold else f"{cost.answer['after']['arcs']} arcs"
+        work = f"reduce, 355 MiB, injected fault: {name}"
+        yield f"{work}, runs", f"{runs} ({found})", "allowed: 100", f"{runs / 100:.2f}", "at most 1"
+        yield f"{work}, time", f"{cost.seconds:.0f} s", "allowed: 300 s", f"{cost.seconds / 300:.2f}", "at most 1"
+
+
+def _measured() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory(prefix="harness-bench-") as folder:
+        full = _generated(Path(folder, "full.pt"), _FULL)
+        yield from _against_k2(full)
+        yield from _scaling(Path(folder))
+        yield from _reductions(full)
+
+
+def measure() -> list[Row]:
+    """Rows of work, our figure, the peer's, their ratio, and the ratio to reach."""
+    return list(_measured())
+
+
+def main() -> None:
+    for work, ours, peer, ratio, reach in _measured():
+        print(f"{work:<72}{ours:>22}  {peer:<20}{ratio:>6}  ({reach})", flush=True)
+
+
+if __name__ == "__main__":
+    main()

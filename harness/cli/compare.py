@@ -1,0 +1,82 @@
+"""``harness compare``."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from harness.cli.file_options import AcousticScale, AuxColumns, Format, finite
+from harness.cli.options import Json
+
+if TYPE_CHECKING:
+    from harness.compare.meaning import Verdict
+
+
+def compare(
+    a: Annotated[Path, Argument(metavar="A", help="Any file that inspect reads.")],
+    b: Annotated[Path, Argument(metavar="B", help="The one that A is expected to equal, in any format.")],
+    tolerance: Annotated[
+        float, Option(min=0, max=1, metavar="X", callback=finite, help="Relative error that is rounding; 0 for none.")
+    ] = 1e-5,
+    format_: Format = None,
+    aux_columns: AuxColumns = None,
+    acoustic_scale: AcousticScale = 1.0,
+    as_json: Json = False,
+) -> None:
+    """Say whether two lattices or tensor files mean the same, and show a path or element that differs.
+
+    State numbers, arc order and dead ends do not count. Exits 0 if they are equal, 1 if they
+    differ or no answer was reached, and 2 if a file cannot be read.
+
+    \b
+    Example:
+      harness compare on-gpu.pt on-cpu.pt --tolerance 1e-4
+    """
+    from harness.cli.file_steps import counting
+    from harness.compare.documents import compare_documents
+    from harness.formats.document import read_document
+    from harness.formats.lattice_text import TextOptions
+
+    with counting(f"comparing {a} with {b}", "FSAs") as advance:
+        documents = [read_document(path, TextOptions(format_, aux_columns, acoustic_scale)) for path in (a, b)]
+        found = list(compare_documents(documents[0], documents[1], tolerance, advance))
+    notes = [
+        f"{name}: {note}"
+        for name, document in zip("AB", documents, strict=True)
+        for note in (document.content.notes if document.kind == "lattice" else ())
+    ]
+    differences = [(where, verdict) for where, verdict in found if not verdict.equal]
+    proved = any(verdict.proved for _, verdict in differences) if differences else not found
+    if as_json:
+        listed = [{"where": where, **dataclasses.asdict(verdict)} for where, verdict in differences or found]
+        answer = {"equal": not differences, "proved": proved, "tolerance": tolerance, "notes": notes}
+        print(json.dumps({**answer, "findings": listed}, allow_nan=False))
+    else:
+        _show(differences or found, notes, equal=not differences, proved=proved)
+    raise typer.Exit(1 if differences else 0)
+
+
+def _show(found: Sequence[tuple[str, Verdict]], notes: Sequence[str], *, equal: bool, proved: bool) -> None:
+    from harness.cli.display import console
+    from harness.cli.file_steps import SHOWN, say, say_rest
+    from harness.inspecting.wording import sequence
+
+    terminal = console(stderr=False)
+    if equal:
+        say(terminal, "equal" if proved else "equal, as far as sampled", "pass")
+    else:
+        say(terminal, "different" if proved else "not shown to be equal", "mismatch")
+    for where, verdict in found[:SHOWN]:
+        say(terminal, f"{where}: {verdict.message}" if where else verdict.message)
+        for key in ("labels", "outputs", "arcs"):
+            if verdict.path and verdict.path[key]:
+                say(terminal, f"  {key} of the path in {verdict.path['in']}: {sequence(verdict.path[key])}")
+    say_rest(terminal, len(found))
+    for note in notes:
+        say(terminal, f"note: {note}", "caveats")

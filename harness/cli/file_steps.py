@@ -1,0 +1,52 @@
+"""What ``inspect``, ``compare`` and ``reduce`` share: progress, output files, and lines of text."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from rich.console import Console
+
+from harness.cli.display import progress_bars
+from harness.errors import BadInput
+from harness.report.summary import printable
+from harness.report.terminal import text
+
+_SECONDS_PER_LINE = 5
+SHOWN = 20
+"""Rows of any list in the terminal. ``--json`` has all."""
+
+
+def say(terminal: Console, line: str, status: str = "") -> None:
+    terminal.print(text(line.replace("\n", "\\n"), status), soft_wrap=True)
+
+
+def say_rest(terminal: Console, count: int) -> None:
+    if count > SHOWN:
+        say(terminal, f"and {count - SHOWN:,} more; --json lists all", "not-run")
+
+
+@contextlib.contextmanager
+def counting(doing: str, unit: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal. A log gets a line every few seconds, and so none for a small file."""
+    with progress_bars() as bars:
+        task, last_line = bars.add_task(printable(doing), total=None), time.monotonic()
+
+        def advance(done: int, total: int) -> None:
+            nonlocal last_line
+            bars.update(task, completed=done, total=total)
+            if not bars.console.is_terminal and time.monotonic() > last_line + _SECONDS_PER_LINE:
+                say(bars.console, f"{doing}: {done:,} of {total:,} {unit}")
+                last_line = time.monotonic()
+
+        yield advance
+
+
+def check_output(out: Path, original: Path) -> None:
+    if out.exists() and original.exists() and out.samefile(original):
+        raise BadInput(f"{out} is the input itself, which is never written to; choose another name")
+    if out.exists() and not out.is_file():
+        raise BadInput(f"{out} is not a regular file")
+    out.parent.mkdir(parents=True, exist_ok=True)

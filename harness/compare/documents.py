@@ -1,0 +1,85 @@
+"""Two files, leaf by leaf: lattices by meaning, floats within a tolerance, and all else exactly."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any, Callable, Iterator
+
+import numpy as np
+
+from harness.compare.budget import Budget
+from harness.compare.meaning import Verdict, compare_members
+from harness.compare.tensors import compare_arrays
+from harness.formats.document import Document
+from harness.formats.inert import Inert, is_inert_class
+from harness.formats.lattice import Ragged
+from harness.formats.saved_lattice import SavedLattice
+from harness.formats.tree import Place, name_of, walk
+
+Advance = Callable[[int, int], None]
+
+
+def compare_documents(a: Document, b: Document, tolerance: float, advance: Advance) -> Iterator[tuple[str, Verdict]]:
+    """Each place that is not proved equal. Nothing, for two files that are."""
+    ours, theirs = dict(walk(a.content)), dict(walk(b.content))
+    unlike: set[Place] = set()
+    for place in {**ours, **theirs}:
+        name = name_of(place)
+        if place and place[:-1] in unlike:  # its parent has been reported
+            unlike.add(place)
+        elif place not in ours or place not in theirs:
+            unlike.add(place)
+            yield name, Verdict(False, message=f"only in {'A' if place in ours else 'B'}")
+        elif _kind(ours[place]) != _kind(theirs[place]):
+            unlike.add(place)
+            yield name, Verdict(False, message=f"{_kind(ours[place])} in A and {_kind(theirs[place])} in B")
+        elif isinstance(ours[place], SavedLattice):
+            for member, verdict in _lattices(ours[place], theirs[place], tolerance, advance):
+                yield ", ".join(filter(None, (name, member))), verdict
+        else:
+            fault = _leaves(ours[place], theirs[place], tolerance)
+            if fault:
+                yield name, Verdict(False, message=fault)
+
+
+def _kind(node: Any) -> str:
+    if isinstance(node, Inert) or is_inert_class(node):
+        return node.name
+    names = {SavedLattice: "a lattice", np.ndarray: "a tensor", Ragged: "a ragged tensor", dict: "a dict"}
+    return next((name for kind, name in names.items() if isinstance(node, kind)), f"a {type(node).__name__}")
+
+
+def _lattices(a: SavedLattice, b: SavedLattice, tolerance: float, advance: Advance) -> Iterator[tuple[str, Verdict]]:
+    if len(a.fsas) != len(b.fsas):
+        yield "", Verdict(False, message=f"{len(a.fsas)} FSAs in A and {len(b.fsas)} in B")
+        return
+    if a.keys and len(set(a.keys)) == len(a.keys) and set(a.keys) == set(b.keys):  # Kaldi's jobs end in any order
+        places = {key: index for index, key in enumerate(b.keys)}
+        b = b.members([places[key] for key in a.keys])
+    for index, verdict in compare_members(a.fsas, b.fsas, tolerance, advance):
+        if verdict.path:
+            tables = (a if verdict.path["in"] == "A" else b).symbols
+            words = {
+                key: [tables.get(name, {}).get(label, label) for label in verdict.path[key]]
+                for key, name in (("labels", "labels"), ("outputs", "aux_labels"))
+            }
+            verdict = dataclasses.replace(verdict, path={**verdict.path, **words})
+        if not (verdict.equal and verdict.proved):
+            yield f"FSA {index}", verdict
+
+
+def _leaves(a: Any, b: Any, tolerance: float) -> str | None:
+    """The words of ``compare_arrays`` take B as what is expected."""
+    if isinstance(a, Ragged):
+        return _leaves(a.splits, b.splits, 0) or _leaves(a.values, b.values, tolerance)
+    if isinstance(a, (float, np.ndarray)):
+        a, b = np.asarray(a), np.asarray(b)
+        if not {a.dtype.kind, b.dtype.kind} <= set("biufc"):
+            return None if a.shape == b.shape and a.tolist() == b.tolist() else "the arrays differ"
+        if a.dtype.kind == b.dtype.kind == "c":
+            a, b = (np.stack([array.real, array.imag], -1) for array in (a, b))
+        with np.errstate(all="ignore"):
+            return compare_arrays(a, b, Budget(tolerance, tolerance) if tolerance else None).fault
+    if isinstance(a, (dict, list, tuple, Inert, type)) or a == b:  # a container's items are places of their own
+        return None
+    return f"{a!r:.200} in A and {b!r:.200} in B"

@@ -1,0 +1,1 @@
+"""Shrinking a failing input while it fails in the same way."""

@@ -1,0 +1,1 @@
+"""Searches as pure functions over a predicate, apart from all I/O."""
