@@ -1,7 +1,7 @@
-"""``inspect``, ``compare`` and ``reduce`` on a 355 MiB lattice, each beside its peer: ``python -m benchmarks.lattices``.
+"""``inspect``, ``compare`` and ``reduce`` on a 355 MiB lattice, each beside its peer.
 
-Each figure is of a whole process, and the best of a few runs. The lattices are generated in a
-temporary folder, which needs 3 GiB. The peer of ``inspect`` is real k2, which is installed if need be.
+Run ``python -m benchmarks.lattices``. Each figure is of a whole process. The lattices are generated in a
+temporary folder, which needs 2 GiB. The peer of ``inspect`` is real k2, which is installed if need be.
 """
 
 from __future__ import annotations

@@ -8,8 +8,8 @@ from typing import Any, Callable, Iterator, Tuple
 from harness.errors import BadInput
 from harness.formats.inert import Inert
 
-MAX_NODES = 10**6
-"""A few bytes of pickle can repeat a list within itself without end."""
+# A few bytes of pickle can repeat a list within a list until no walk would end.
+_FREE_REPEATS, _REPEATS_PER_ITEM = 50_000, 20
 MAX_DEPTH = 60
 Place = Tuple[Any, ...]
 _RECORD_PARTS = ("arguments", "state", "entries", "elements")
@@ -30,17 +30,22 @@ def children(node: Any) -> list[tuple[Any, Any]]:
 def walk(tree: Any) -> Iterator[tuple[Place, Any]]:
     """Every node with the keys that lead to it, parents first. A node within itself is not entered again."""
     pending: list[tuple[Place, Any, tuple[int, ...]]] = [((), tree, ())]
-    for _ in range(MAX_NODES):
-        if not pending:
-            return
+    entered, allowance = set(), _FREE_REPEATS
+    while pending:
         place, node, above = pending.pop()
         if len(place) > MAX_DEPTH:
             raise BadInput(f"it is nested deeper than the limit of {MAX_DEPTH}")
-        if id(node) not in above:
-            yield place, node
+        if id(node) in above:
+            continue
+        yield place, node
+        items = children(node)
+        if items:
+            allowance += len(items) * (-1 if id(node) in entered else _REPEATS_PER_ITEM)
+            if allowance < 0:
+                raise BadInput(f"it repeats its own parts more than the limit of {_REPEATS_PER_ITEM} times over")
+            entered.add(id(node))
             inside = (*above, id(node))
-            pending += [((*place, key), child, inside) for key, child in reversed(children(node))]
-    raise BadInput(f"it holds more than the limit of {MAX_NODES:,} items")
+            pending += [((*place, key), child, inside) for key, child in reversed(items)]
 
 
 def name_of(place: Place) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from harness.formats.batch import unit_of, utterances_of
 from harness.inspecting.batches import inspect_batch, least_tokens
 from harness.inspecting.findings import Limits
 from harness.reducing.search import Search, until_stable
+from harness.search.shrink import threshold
 
 Saved = dict[str, Any]
 # What icefall's subsampling needs to leave one frame; for samples, at 16 kHz.
@@ -24,9 +25,13 @@ def reduce_batch(saved: Saved, search: Search, limits: Limits) -> Saved:
         found = inspect_batch(batch, limits)
         return {problem.kind for problem in found.problems} | ({"too many characters"} if found.notes else set())
 
+    def is_valid(batch: Saved) -> bool:
+        return flaws(batch) <= own
+
     own = flaws(saved)
-    search = search.through(lambda batch: batch if flaws(batch) <= own else None)
-    passes = [partial(step, search=search) for step in (_fewer_utterances, _fewer_words, _fewer_frames)]
+    search = search.through(lambda batch: batch if is_valid(batch) else None)
+    steps = (_fewer_utterances, _fewer_words, partial(_fewer_frames, is_valid=is_valid))
+    passes = [partial(step, search=search) for step in steps]
     return until_stable(saved, passes, utterances_of)
 
 
@@ -49,14 +54,21 @@ def _fewer_words(saved: Saved, search: Search) -> Saved:
     return search.minimise(saved, len(words), build, "words")
 
 
-def _fewer_frames(saved: Saved, search: Search) -> Saved:
+def _fewer_frames(saved: Saved, search: Search, is_valid: Callable[[Saved], bool]) -> Saved:
     """All utterances together, and then, of a few, each alone."""
     count, unit = len(saved["supervisions"]["text"]), unit_of(saved["inputs"])
     alone = [[index] for index in range(count)] if 1 < count <= _MOST_CROPPED_ALONE else []
     for chosen in (list(range(count)), *alone):
         longest = int(saved["supervisions"][f"num_{unit}s"][chosen].max())
-        saved = search.window(saved, longest, partial(_cropped, saved, chosen), f"{unit}s", least=_LEAST[unit])
+        crop = partial(_cropped, saved, chosen)
+        least = _fewest_valid(crop, _LEAST[unit], longest, is_valid)
+        saved = search.window(saved, longest, crop, f"{unit}s", least=least)
     return saved
+
+
+def _fewest_valid(crop: Callable[[range], Saved], least: int, longest: int, is_valid: Callable[[Saved], bool]) -> int:
+    """What the text needs. Found with no run, so that it is never taken for a threshold of the failure."""
+    return threshold(least - 1, longest, lambda length: is_valid(crop(range(length))))
 
 
 def _picked(entries: dict[str, Any], count: int, kept: Sequence[int]) -> dict[str, Any]:
@@ -83,11 +95,9 @@ def _with_utterances(saved: Saved, kept: Sequence[int]) -> Saved | None:
     return _trimmed({**_picked(saved, height, rows), "supervisions": supervisions}, saved)
 
 
-def _cropped(saved: Saved, chosen: Sequence[int], window: Sequence[int]) -> Saved | None:
+def _cropped(saved: Saved, chosen: Sequence[int], window: Sequence[int]) -> Saved:
     """An utterance that ends before the window does gives its own last frames."""
     unit, inputs = unit_of(saved["inputs"]), saved["inputs"].copy()
-    if len(window) < _LEAST[unit]:
-        return None
     utterances, lengths = utterances_of(saved), saved["supervisions"][f"num_{unit}s"].copy()
     for index in chosen:
         one = utterances[index]

@@ -35,7 +35,7 @@ class Search:
 
     def window(self, current: T, count: int, build: Build[T], unit: str, *, least: int) -> T:
         fails = self.through(build).fails
-        if self._still_holds(unit, count, fails):
+        if count <= least or self._still_holds(unit, count, fails):
             return current
         return _built(current, count, build, self._noted(unit, shrink.shortest_window(count, least, fails)))
 

@@ -49,10 +49,15 @@ def minimise(units: Sequence[int], fails: Fails, *, most_needed: int | None = No
     needed: list[int] = []
     while rest and len(needed) != most_needed:
         length = _shortest_prefix(rest, needed, fails)
-        if not needed and _FEW < length < len(whole) and fails(whole[-length:]) and not fails(whole[1 - length :]):
+        if not needed and _FEW < length < len(whole) and _any_will_do(whole, length, fails):
             return Shrunk(whole[:length], by_count=True)
         needed[:0], rest = rest[max(0, length - 1) : length], rest[: max(0, length - 1)]
     return Shrunk([*rest, *needed])
+
+
+def _any_will_do(units: Sequence[int], count: int, fails: Fails) -> bool:
+    """The first trial rules out two culprits that happen to lie as far from either end."""
+    return fails([*units[: count - 1], units[count]]) and fails(units[-count:]) and not fails(units[1 - count :])
 
 
 def _shortest_prefix(rest: Sequence[int], needed: list[int], fails: Fails) -> int:

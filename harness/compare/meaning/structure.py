@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from harness.compare.meaning.fingerprints import PATHS
-from harness.compare.meaning.graph import Graph
+from harness.compare.meaning.graph import Graph, Hashes
 from harness.compare.meaning.verdict import PROVED, Verdict, beyond, slack
 
 _SUSPECTS_TRIED = 3
@@ -29,17 +29,25 @@ def one_arc_apart(a: Graph, b: Graph, tolerance: float) -> Verdict | None:
                 if one.sweep.run(PATHS, mended, backward=True)[0] != theirs.after[0]:
                     continue
                 if partner is None:
-                    return one.difference(arc, f"{other.name} lacks {one.arc_text(arc)}")
-                alike = one.hashes(with_scores=False).keys[arc] == other.hashes(with_scores=False).keys[partner]
-                if alike and not beyond(one.scores[arc], other.scores[partner], tolerance):
-                    return PROVED
-                return one.difference(arc, f"{one.arc_text(arc)} stands in place of {other.arc_text(partner)}")
+                    if with_scores:
+                        return one.difference(arc, f"{other.name} lacks {one.arc_text(arc)}")
+                elif _is_a_change(one, other, arc, partner, tolerance, None if with_scores else mended):
+                    return one.difference(arc, f"{one.arc_text(arc)} stands in place of {other.arc_text(partner)}")
     return None
 
 
-def same_graph(a: Graph, b: Graph, tolerance: float) -> Verdict | None:
+def _is_a_change(one: Graph, other: Graph, arc: int, partner: int, tolerance: float, mended: np.ndarray | None) -> bool:
+    """``mended`` is given where the fingerprints left out the scores: these must then agree on all the paths."""
+    if mended is not None:
+        return same_graph(one, other, tolerance, Hashes(one.sweep, mended)) is PROVED
+    alike = one.hashes(with_scores=False).keys[arc] == other.hashes(with_scores=False).keys[partner]
+    return not alike or bool(beyond(one.scores[arc], other.scores[partner], tolerance))
+
+
+def same_graph(a: Graph, b: Graph, tolerance: float, mended: Hashes | None = None) -> Verdict | None:
     """Pairs the arcs, and then holds every path to account at once. Weight may move along a path."""
-    (ours, our_shape), (theirs, their_shape) = _in_order(a), _in_order(b)
+    ours, our_shape = _in_order(a, mended or a.hashes(with_scores=False))
+    theirs, their_shape = _in_order(b, b.hashes(with_scores=False))
     if not all(map(np.array_equal, our_shape, their_shape)):
         return None
     partner = np.empty_like(theirs)
@@ -65,9 +73,8 @@ def same_graph(a: Graph, b: Graph, tolerance: float) -> Verdict | None:
     return PROVED
 
 
-def _in_order(graph: Graph) -> tuple[np.ndarray, list[np.ndarray]]:
+def _in_order(graph: Graph, hashes: Hashes) -> tuple[np.ndarray, list[np.ndarray]]:
     """Its arcs in an order that does not depend on the file's, and their ends and labels in that order."""
-    hashes = graph.hashes(with_scores=False)
     rank = np.argsort(np.lexsort((graph.arriving + graph.remaining, hashes.before, hashes.after)))
     shape = [hashes.keys, rank[graph.sweep.dst], rank[graph.sweep.src]]
     order = np.lexsort((graph.scores, *shape))
