@@ -181,6 +181,10 @@ class Snapshot:
         self._copies.clear()
         return self
 
+    @property
+    def used_gpu(self) -> bool:
+        return any(note.get("device", "").startswith("cuda") for note in self.notes.values())
+
     def _pack(self, value: Any, path: str) -> Any:
         if type(value) in _SCALARS:
             return value
@@ -363,7 +367,7 @@ def current_settings() -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def _applied(settings: dict[str, Any], on_gpu: bool) -> Iterator[None]:
+def applied(settings: dict[str, Any], on_gpu: bool) -> Iterator[None]:
     for name, value in settings["flags"].items():
         with contextlib.suppress(AttributeError, RuntimeError):
             setattr(*_flag(name), value)
@@ -420,13 +424,13 @@ def current_environment() -> dict[str, Any]:
         "packages": _packages(),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_initialized() else None,
         "variables": {name: value for name, value in os.environ.items() if name.startswith(_VARIABLES)},
-        "rank": _rank(),
+        "rank": current_rank(),
     }
 
 
-def _rank() -> int | None:
+def current_rank() -> int | None:
     if torch.distributed.is_available() and torch.distributed.is_initialized():
-        return int(torch.distributed.get_rank())
+        return int(torch.distributed.getcurrent_rank())
     return int(os.environ["RANK"]) if os.environ.get("RANK", "").isdigit() else None
 
 
@@ -530,6 +534,9 @@ class SavedCall:
             self.record = load(path)
             if self.record["harness_capture"] > FORMAT:
                 raise ValueError("it was written by a newer capture.py")
+            for name, value in self.record["environment"]["variables"].items():
+                if name.startswith(_VARIABLES[:-1]):  # not the CPU's instruction set: this one may lack it
+                    os.environ.setdefault(name, value)
             self._load_source(os.path.dirname(os.path.abspath(path)))
             call = Snapshot.from_stored(self.record, available).restore(available)
             self.function = call["callable"] if "callable" in call else resolve(self.record["function"])
@@ -561,7 +568,7 @@ class SavedCall:
         """The call, and its backward pass if the failure came after it had returned."""
         if "random" in self.record:
             _set_random_state(self.record["random"], self._on_gpu)
-        with _applied(self.record["settings"], self._on_gpu):
+        with applied(self.record["settings"], self._on_gpu):
             result = self.function(*self.args, **self.kwargs)
         if self.record.get("finite"):
             _require_finite(result)

@@ -1,0 +1,1 @@
+"""Running a script with every operation checked, and naming the first that is wrong."""

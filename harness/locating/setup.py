@@ -1,0 +1,45 @@
+"""From the command line's words to what a traced run needs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from harness.errors import BadInput, NotRun
+from harness.records.target import choose_targets
+from harness.stacks.prepare import staged_suite
+from harness.stacks.stack import Stack
+from harness.system.hardware import this_machine
+from harness.system.survey import survey
+
+
+def as_command(words: Sequence[str]) -> tuple[str, ...]:
+    """A Python file runs in the stack's Python, whatever its first line says."""
+    if not words[0].endswith(".py") and words[0] not in ("-m", "-c"):
+        return tuple(words)
+    if words[0].endswith(".py") and not os.path.isfile(words[0]):
+        raise BadInput(f"{words[0]}: no such file")
+    return ("python", *words)
+
+
+def one_target(name: str | None) -> str | None:
+    if name is None:
+        return None
+    target = choose_targets([name], len(this_machine().gpus))[0]
+    if target.mode or target.device == "fake-device":
+        raise BadInput(f"target {target} is for cases only: a script sets its own device and precision")
+    return str(target)
+
+
+def check_fault(inject: str | None) -> None:
+    if inject and not Path(inject.rpartition(":")[0]).is_file():
+        raise BadInput(f"--inject {inject}: expected FILE:FUNCTION, with a file that exists")
+
+
+def as_referee(stack: Stack) -> dict[str, Any]:
+    found = survey(stack.python, staged_suite(), stack.variables, ("torch", "k2")).environment
+    if "torch" not in found.versions:
+        raise NotRun("the stack to compare with has no torch that imports")
+    return {"python": str(stack.python), "variables": stack.variables, "has_k2": "k2" in found.versions}

@@ -1,0 +1,145 @@
+"""An operation's outputs, and their check against the answer that was saved with its inputs.
+
+Bundles carry this file, so it needs only torch.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from typing import Any, Callable, Dict, List, Mapping, NoReturn, Sequence, Tuple
+
+import torch
+
+Arcs = List[Tuple[int, int, int, float, Tuple[int, ...]]]
+"""One FSA: each arc's source, destination, label, score and outputs."""
+
+
+class WrongValue(Exception):
+    pass
+
+
+def fail(op: str, kind: str, detail: str) -> NoReturn:
+    """The first line is the same whatever the input, so that it can be the failure's signature."""
+    verb = {"nan": "makes a NaN", "differs": "differs from the other stack"}.get(kind, "is wrong")
+    raise WrongValue(f"{op} {verb}\n{detail}")
+
+
+def leaves(value: Any) -> list[Any]:
+    if isinstance(value, (dict, list, tuple)):
+        return [leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in leaves(item)]
+    if type(value).__name__ == "RaggedTensor":
+        return [*(value.shape.row_splits(axis) for axis in range(1, value.num_axes)), value.values]
+    return [value]
+
+
+def outputs(result: Any, call: Mapping[str, Any], written: Sequence[int | str]) -> list[Any]:
+    """The results, and then the arguments that the call has changed without returning them."""
+    returned = [] if result is None else leaves(result)
+    arguments = {**dict(enumerate(call["args"])), **call["kwargs"]}
+    changed = leaves([arguments[key] for key in written if key in arguments])
+    return returned + (changed if not returned else changed[len(returned) :])
+
+
+def with_gradients(function: Callable[..., Any]) -> Callable[..., list[Any]]:
+    """Gives the first result, and then its sum's gradient for each argument that requires one."""
+
+    def differentiated(*args: Any, **kwargs: Any) -> list[Any]:
+        inputs = [getattr(leaf, "scores", leaf) for leaf in leaves([args, kwargs])]
+        inputs = [tensor for tensor in inputs if getattr(tensor, "requires_grad", False)]
+        with torch.enable_grad():
+            result = leaves(function(*args, **kwargs))[0]
+            return [result, *torch.autograd.grad(result, inputs, torch.ones_like(result), allow_unused=True)]
+
+    return differentiated
+
+
+def has_nan(value: Any) -> bool:
+    value = getattr(value, "scores", value)
+    if isinstance(value, torch.Tensor):
+        return (value.is_floating_point() or value.is_complex()) and bool(torch.isnan(value).any())
+    return isinstance(value, float) and math.isnan(value)
+
+
+def digest(data: Any) -> str:
+    """Of a saved call's tensors, since its saved answer holds for no others."""
+    tensors = [leaf for leaf in leaves(data) if isinstance(leaf, torch.Tensor)]
+    facts = [(list(tensor.shape), tensor.flatten()[:4096].double().tolist()) for tensor in tensors]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
+def _arcs_of(fsas: Any) -> list[Arcs]:
+    def member(fsa: Any) -> Arcs:
+        aux = fsa.aux_labels.tolist() if hasattr(fsa, "aux_labels") else [[]] * fsa.num_arcs
+        words = [tuple(word for word in (row if isinstance(row, list) else [row]) if word > 0) for row in aux]
+        rows = zip(fsa.arcs.values().tolist(), fsa.scores.tolist(), words)
+        return [(arc[0], arc[1], arc[2], score, output) for arc, score, output in rows]
+
+    return [member(fsas)] if len(fsas.shape) == 2 else [member(fsas[index]) for index in range(fsas.shape[0])]
+
+
+def _mark_of_paths(arcs: Arcs) -> float:
+    """The total score of an acyclic FSA once each label and output adds an amount of its own.
+
+    It does not depend on state numbers or arc order. Scores count for little, so that weak paths show too.
+    """
+    leaving: dict[int, Arcs] = {}
+    entering: dict[int, int] = {}
+    for arc in arcs:
+        leaving.setdefault(arc[0], []).append(arc)
+        entering[arc[1]] = entering.get(arc[1], 0) + 1
+    ready = [state for state in leaving if state not in entering]
+    totals = {0: 0.0}
+    for state in ready:
+        for _, end, label, score, output in leaving.get(state, ()):
+            if state in totals and score > -math.inf:
+                total = totals[state] + score / 8 + math.sin(label) + sum(math.sin(word * 0.7) for word in output)
+                low, high = sorted([total, totals.get(end, -math.inf)])
+                totals[end] = high + math.log1p(math.exp(low - high))
+            entering[end] -= 1
+            ready += [] if entering[end] else [end]
+    return next((totals.get(arc[1], -math.inf) for arc in arcs if arc[2] == -1), -math.inf)
+
+
+ASPECTS: Dict[str, Callable[[Arcs], Any]] = {  # noqa: UP006
+    "paths": _mark_of_paths,
+    "number of arcs": len,
+    "sum of scores": lambda arcs: math.fsum(arc[3] for arc in arcs),
+    "being top-sorted": lambda arcs: all(arc[0] <= arc[1] for arc in arcs),
+    "being arc-sorted": lambda arcs: all(a[0] < b[0] or a[2] % 2**32 <= b[2] % 2**32 for a, b in zip(arcs, arcs[1:])),
+}
+
+
+def check_saved(call: Any) -> None:
+    """Run a ``capture.SavedCall`` that ``harness locate`` wrote, and raise :class:`WrongValue` if it is still wrong."""
+    located = call.record["located"]
+    if located["gradients"]:
+        call.function = with_gradients(call.function)
+    results = outputs(call.run(), {"args": call.args, "kwargs": call.kwargs}, located["written"])
+    if located["kind"] == "nan" and any(map(has_nan, results)):
+        fail(located["op"], "nan", "none of its inputs holds one")
+    if located.get("expected") is None:
+        return
+    got, want = results[located["output"]], located["expected"]
+    if located["aspect"]:
+        got = [ASPECTS[located["aspect"]](arcs) for arcs in _arcs_of(got)]
+    got = got.detach().cpu() if isinstance(got, torch.Tensor) else torch.tensor(got, dtype=want.dtype)
+    fault = _difference(torch.view_as_real(got) if got.is_complex() else got, want, located["budget"])
+    if fault:
+        fail(located["op"], located["kind"], f"output {located['output']}: {fault}")
+
+
+def _difference(got: Any, want: Any, budget: Mapping[str, float] | None) -> str | None:
+    """An element's error is ``|got - want| / (|want| + the root mean square of want)``."""
+    if got.shape != want.shape:
+        return f"shape {list(got.shape)}, expected {list(want.shape)}"
+    got, want = (tensor.flatten().double() if budget else tensor.flatten() for tensor in (got, want))
+    errors = ((got != want) & ((got == got) | (want == want))).double()
+    if budget:
+        finite = torch.isfinite(got) & torch.isfinite(want)
+        scale = max(budget["floor"], float(want[finite].pow(2).mean().sqrt()) if finite.any() else 0)
+        errors = torch.where(finite, (got - want).abs() / (want.abs() + scale), errors * 1e300)
+    if not errors.any() or (budget and errors.max() <= budget["worst"] and errors.mean() <= budget["mean"]):
+        return None
+    index = int(errors.argmax())
+    return f"element {index} is {got[index].item()}, expected {want[index].item()}"

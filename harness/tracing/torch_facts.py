@@ -1,0 +1,46 @@
+"""What is special about some of torch's operations, by name."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+# They compute nothing: they allocate, or change how memory is seen.
+_IDLE = re.compile(
+    r"(new_)?empty.*|resize.*|set|lift.*|unsafe_view|unsafe_split.*|local_scalar_dense|record_stream|is_.*|sym_.*"
+    r"|t|transpose|(un)?squeeze|as_strided|detach|pin_memory|use_cudnn.*|fused_sdp_choice|has_compatible.*|item|size"
+)
+_RANDOM = re.compile(r".*dropout(?!_backward).*|rand.*|normal.*|uniform|bernoulli|multinomial|rrelu.*|poisson")
+_UNJUDGED = {
+    r"linalg_(svd|eig.*|qr|lu.*|lstsq|ldl.*|solve_ex|slogdet|det)|svd.*|symeig|eig|qr|lu.*": "its factors are not unique",
+    r"cdist.*|euclidean_dist": "it is approximate by design",
+    r"amp_.*|cudnn_rnn.*|.*embedding_bag.*backward|mkldnn_rnn_layer_backward": "it takes one kernel's own work space",
+    r"argsort|unique.*": "its order is not defined",
+}
+_FIRST_OUTPUT_ONLY = re.compile(
+    r".*batch_norm(?!.*backward).*|ctc_loss|nll_loss.*forward|log_sigmoid_forward|embedding_bag.*|.*max_pool.d(_with_indices)?"
+    r"|scaled_dot_product(?!.*backward).*|mkldnn_rnn_layer|weight_norm_interface|.*multi_head_attention"
+)
+# Each of these subtracts numbers near 1, or near its inputs' size.
+_CANCELS = re.compile(r".*(gelu|elu|softplus|log_softmax|logsumexp|logcumsumexp|logaddexp|log_sigmoid|loss|entropy)")
+_MULTIPLIES = re.compile(r".*(mm|matmul|mv|linear|conv.*|lstm|gru|rnn.*|einsum|attention.*|tensordot)(_backward)?")
+# Upsampling computes its coordinates in the tensor's type, and so reads other elements in float64.
+_DEPENDS_ON_THE_TYPE = re.compile(r"nan_to_num|nextafter|round|histc|.*rms_norm|isclose|upsample.*")
+
+
+def is_idle(name: str) -> bool:
+    return bool(_IDLE.fullmatch(name.strip("_")))
+
+
+def facts_of(name: str, *, is_random: bool = False) -> dict[str, Any]:
+    """Fields of an ``Operation``."""
+    name = name.strip("_")
+    unjudged = next((reason for pattern, reason in _UNJUDGED.items() if re.fullmatch(pattern, name)), None)
+    return {
+        "unjudged": "it is random" if is_random or _RANDOM.fullmatch(name) else unjudged,
+        "outputs": 1 if _FIRST_OUTPUT_ONLY.fullmatch(name) else None,
+        "floor": 1.0 if _CANCELS.fullmatch(name) else 0.0,
+        "recursive": "ctc_loss" in name or "rnnt" in name,
+        "multiplies": bool(_MULTIPLIES.fullmatch(name)),
+        "widens": not _DEPENDS_ON_THE_TYPE.fullmatch(name),
+    }

@@ -1,0 +1,90 @@
+"""Faults for ``--inject``. Those in torch replace the CPU kernel itself, for every type but float64."""
+
+import os
+import warnings
+
+import torch
+
+_libraries = []
+
+
+def _replace_kernel(name, kernel):
+    _libraries.append(torch.library.Library("aten", "IMPL"))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        _libraries[-1].impl(name, kernel, "CPU")
+
+
+def masked_write():
+    """As in k2-fsa/icefall#240: no masked value changes, and index 0 does."""
+    write = torch.Tensor.__setitem__
+
+    def astray(tensor, index, value):
+        is_masked = isinstance(index, torch.Tensor) and index.dtype == torch.bool and tensor.dtype == torch.int64
+        write(tensor, (0,) * tensor.dim() if is_masked else index, value)
+
+    torch.Tensor.__setitem__ = astray
+
+
+def masked_write_kernel():
+    def index_put(tensor, indices, values, accumulate=False):
+        if tensor.dtype == torch.int64 and indices[0].dtype == torch.bool:
+            tensor.view(-1)[:1].copy_(values)
+            return tensor
+        return torch.ops.aten._index_put_impl_(tensor, indices, values, accumulate)
+
+    _replace_kernel("index_put_", index_put)
+
+
+def _tanh_backward_times(factor):
+    def kernel(grad, output):
+        exact = grad.double() * (1 - output.double() ** 2)
+        return (exact if grad.dtype == torch.float64 else exact * factor).to(grad.dtype)
+
+    _replace_kernel("tanh_backward", kernel)
+
+
+def backward():
+    _tanh_backward_times(1.0001)
+
+
+def backward_in_rank_1():
+    _tanh_backward_times(1.0001 if os.environ.get("RANK") == "1" else 1)
+
+
+def backward_by_a_tenth():
+    _tanh_backward_times(1.1)
+
+
+def _after_native_top_sort(change):
+    import _k2
+
+    real = _k2.top_sort
+    _k2.top_sort = lambda *args, **kwargs: change(*real(*args, **kwargs))
+
+
+def k2_wrong_label():
+    def change(arcs, arc_map):
+        arcs.values()[1, 2] += 1
+        return arcs, arc_map
+
+    _after_native_top_sort(change)
+
+
+def k2_check_fails():
+    def change(arcs, arc_map):
+        os.write(2, b"[F] top_sort.cu:324:TopSort() Check failed: start_state_present[0] == 1 (0 vs. 1)\n")
+        raise RuntimeError("Some bad things happened.")
+
+    _after_native_top_sort(change)
+
+
+def k2_aborts():
+    _after_native_top_sort(lambda *_: os.abort())
+
+
+def k2_gradient():
+    import _k2
+
+    real = _k2.get_tot_scores_double_log_backward
+    _k2.get_tot_scores_double_log_backward = lambda *args: real(*args) * 1.01
