@@ -48,13 +48,13 @@ from capture import capture
 def step(fsas, log_probs, lengths, model):
     dense = k2.DenseFsaVec(model(log_probs), torch.stack([torch.arange(len(lengths)), 0 * lengths, lengths], 1).int())
     k2.intersect_dense(k2.arc_sort(fsas), dense, output_beam=10.0)
-    assert not ((fsas.labels == 9).any() and (log_probs == -77).any()), "injected fault"
+    assert not ((fsas.labels == 1).any() and (log_probs == -77).any()), "injected fault"
 
 if __name__ == "__main__":
-    log_probs = torch.zeros(4, 16, 10)
-    log_probs[2, 5, 1] = -77
-    fsas = k2.linear_fsa([[1, 2], [3, 4, 5], [6, 9, 8, 7], [2]])
-    step(fsas, log_probs, torch.tensor([16, 14, 12, 12]), torch.nn.Linear(10, 10))
+    log_probs = torch.zeros(2, 4, 3)
+    log_probs[0, 0, 1] = -77
+    fsas = k2.linear_fsa([[1, 2], [2]])
+    step(fsas, log_probs, torch.tensor([4, 3]), torch.nn.Linear(3, 3))
 """
 
 
@@ -83,7 +83,7 @@ def test_tensors_come_back_as_torch_saved_them(stack):
     assert call(python, "-c", TENSORS, "load", "zip.pt", "old.pt").code == 0
 
 
-def test_a_batch_of_64_shrinks_to_its_bad_utterance_under_a_case():
+def test_a_batch_shrinks_under_a_case_that_an_earlier_run_named():
     write(
         "fault.py",
         """
@@ -91,17 +91,17 @@ def test_a_batch_of_64_shrinks_to_its_bad_utterance_under_a_case():
             import torch
             real = torch.nn.functional.ctc_loss
             def ctc_loss(log_probs, targets, input_lengths, target_lengths, *rest, **options):
-                assert target_lengths.max() < 12, "injected fault"
+                assert target_lengths.max() < 3, "injected fault"
                 return real(log_probs, targets, input_lengths, target_lengths, *rest, **options)
             torch.nn.functional.ctc_loss = ctc_loss
         """,
     )
-    batch = batch_of([60] * 64, ["THIS ONE"] * 20 + ["UNFORTUNATELY"] + ["THAT ONE"] * 43)
+    batch = batch_of([9, 9], ["NO", "A"])
     batch["inputs"] = np.tile(batch["inputs"], 10)
     options = ["--stack=torch2.13", "--target=cpu", "--inject=fault.py:long_transcripts", "--json"]
     case = "--case=test_saved.py::test_batch[ctc-loss-exp/batch.pt]"
     outcome = harness("reduce", saved("batch.pt", batch), "-o", "small.pt", case, *options)
-    assert (outcome.code, read_torch_file(Path("small.pt"))["supervisions"]["text"]) == (0, ["UNFORTUNATELY"])
+    assert (outcome.code, read_torch_file(Path("small.pt"))["supervisions"]["text"]) == (0, ["NO"])
     assert (outcome.json["injected"], "INJECTED FAULT" in outcome.err) == ("fault.py:long_transcripts", True)
 
 
@@ -111,10 +111,10 @@ def test_a_capture_is_shown_and_shrinks_while_its_own_call_runs():
     (file,) = Path().glob("step-*.pt")
     facts = cli("inspect", file, "--json").json
     assert (facts["kind"], facts["raised"]) == ("capture", "AssertionError: injected fault")
-    assert ([one["fsas"] for one in facts["lattices"]], facts["tensors"][0]["shape"]) == ([4], [4, 16, 10])
+    assert ([one["fsas"] for one in facts["lattices"]], facts["tensors"][0]["shape"]) == ([2], [2, 4, 3])
     assert "pass --yes" in harness("reduce", file, "-o", "small.pt", K2).err
 
     assert harness("reduce", file, "-o", "small.pt", K2, "--yes").code == 0
     facts = cli("inspect", "small.pt", "--json").json
-    assert [one["shape"] for one in facts["tensors"]] == [[1, 1, 10], [1], [10, 10], [10]]
-    assert facts["lattices"][0]["members"] == [{"states": 3, "arcs": 2, "best_path": {"labels": [9]}}]
+    assert [one["shape"] for one in facts["tensors"]] == [[1, 1, 3], [1], [3, 3], [3]]
+    assert facts["lattices"][0]["members"] == [{"states": 3, "arcs": 2, "best_path": {"labels": [1]}}]

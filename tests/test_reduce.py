@@ -73,7 +73,7 @@ def test_the_original_is_out_of_the_commands_reach():
 
 
 def test_no_failure_is_no_result():
-    assert [reduce(script).code for script in ("", "sys.exit(125)")] == [1, 125]
+    assert [reduce(script).code for script in ("", "sys.exit(125)", "import absent")] == [1, 125, 125]
     assert reduce(RAISES, "--match=something else").json["outcome"] == "not-reproduced"
     assert not Path("small").exists()
 

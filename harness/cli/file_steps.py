@@ -41,7 +41,10 @@ def counting(doing: str, unit: str) -> Iterator[Callable[[int, int], None]]:
                 say(bars.console, f"{doing}: {done:,} of {total:,} {unit}")
                 last_line = time.monotonic()
 
-        yield advance
+        try:
+            yield advance
+        except MemoryError:
+            raise BadInput(f"{doing}: out of memory") from None
 
 
 def check_output(out: Path, original: Path) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 import tokenize
 import zipfile
 from typing import IO, Mapping
@@ -23,7 +25,7 @@ def read_npy(stream: IO[bytes], size: int) -> np.ndarray:
         raise ValueError("an array's header cannot be parsed") from error
     if dtype.hasobject:
         raise BadInput("it holds an array of Python objects, and reading those would run code from the file")
-    claimed = int(np.prod(shape, dtype=object)) * dtype.itemsize
+    claimed = functools.reduce(operator.mul, shape, dtype.itemsize)  # np.prod would overflow
     if not 0 <= claimed <= size:
         raise ValueError(f"an array claims {claimed:,} bytes and has {size:,}")
     return np.frombuffer(stream.read(claimed), dtype).reshape(shape, order="F" if fortran else "C")

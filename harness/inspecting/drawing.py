@@ -104,7 +104,7 @@ def _draw_arcs(svg: ElementTree.Element, fsa: Fsa, labels: list[str], points: li
         _add(svg, "path", d=curve, fill="none", stroke=colour, marker_end=f"url(#tip{colour[1:]})")
         # Off the middle, where crossing arcs meet.
         at = 0.216 * start + 0.432 * controls[0] + 0.288 * controls[1] + 0.064 * end
-        caption = f"{labels[arc]}/{fsa.scores[arc]:.3g}"
+        caption = f"{labels[arc]}/{fsa.scores[arc]:.4g}"
         text = _add(svg, "text", caption, x=round(at.real), y=round(at.imag) - 4, text_anchor="middle", fill=colour)
         text.attrib.update({"stroke": "white", "stroke-width": "3", "paint-order": "stroke"})
 

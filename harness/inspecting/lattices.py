@@ -54,7 +54,7 @@ def inspect_lattice(saved: SavedLattice, limits: Limits, advance: Advance) -> In
             "epsilon_free": all(fsa.labels.all() for fsa in fsas),
         },
         "device": saved.device,
-        "attributes": saved.attribute_names,
+        "attributes": list(map(str, saved.attribute_names)),
         "members": [_member(saved, index, one.path) for index, one in enumerate(scored)],
     }
     return found

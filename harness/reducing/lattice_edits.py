@@ -78,7 +78,7 @@ def _pruned(fsa: Fsa, chosen: np.ndarray, links: list[np.ndarray]) -> Fsa:
         loose[onward[chosen]] = True
         if last is not None and not on_a_path.any():
             loose[last] = True  # and so the best path
-        arc_of, next_state, seen = link.data, onward.data, loose.data
+        arc_of, next_state, seen = link.data, onward.copy().data, loose.data  # a file's own may be unaligned
         for state in np.flatnonzero(loose).data:
             while arc_of[state] >= 0 and not seen[state := next_state[arc_of[state]]]:
                 seen[state] = True

@@ -18,6 +18,7 @@ FOLDER = "candidate_of_reduce"
 """Holds the candidate. The ids of the cases on it have this name in them, which selects them."""
 _PLACEHOLDER = "{}"
 _SLOWER_IS_A_HANG, _LEAST_SECONDS = 10, 30
+_BEFORE_ANY_INPUT = ("ModuleNotFoundError", "ImportError")
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Subject:
         if trial.why_untested:
             raise NotRun(trial.why_untested)
         for result in filter(self._matches, trial.failures):
+            if not self.match and result.signature and result.signature.kind in _BEFORE_ANY_INPUT:
+                raise NotRun(f"it fails whatever the file holds ({result.reason}); see --stack and --with")
             timeout = self.request.timeout
             if result.status != "timeout":  # a candidate that hangs is then not waited for long
                 timeout = min(timeout or float("inf"), max(_LEAST_SECONDS, round(_SLOWER_IS_A_HANG * seconds)))
