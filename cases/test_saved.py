@@ -5,6 +5,8 @@ import dataclasses
 import numpy as np
 
 from cases.marks import case
+from harness.compare.budget import Budget
+from harness.compare.tensors import compare_arrays
 from harness.errors import NotRun
 from harness.formats.batch import Batch, pad
 from harness.formats.example import Example
@@ -13,12 +15,14 @@ from harness.formats.lattice import Lattice
 from harness.layout import FIXTURES
 from harness.oracles import features
 from harness.oracles.fsa import Cyclic
+from harness.oracles.sweep import BEST, TOTAL, Sweep, groups
 from harness.pipeline import problems
 from harness.pipeline.corpus import MIN_FRAMES, tokenize, transcripts
 from harness.pipeline.recorded import budgets, golden
 from harness.pipeline.stages import STAGES
 from harness.plugin.properties import PROPERTIES, agrees_with_referee
 from harness.plugin.saved_inputs import SAVED_INPUTS
+from harness.records.signature import Failure
 from harness.records.target import MIXED_PRECISION
 
 
@@ -28,8 +32,12 @@ def solving(*wanted):
 
 # The pipeline's own cases cover these.
 CLIPS = {FIXTURES / "audio" / f"{name}.wav" for name in transcripts()}
+MOST_ARCS_REFEREED = 500_000
+# Double sums of the same float32 scores, in another order.
+SAME_TOTALS = Budget(mean=1e-9, worst=1e-9, floor=1.0)
 TAKES = {
     "test_lattice": (Lattice, solving(*problems.ON_ANY_LATTICE)),
+    "test_nbest": (Lattice, [STAGES["k2-nbest"]]),
     "test_batch": (Batch, [STAGES["encoder"], *solving(problems.CTC)]),
     "test_audio": (np.ndarray, solving(problems.FEATURES)),
     "test_example": (Example, None),
@@ -44,15 +52,78 @@ def pytest_generate_tests(metafunc):
             case(stage, saved.path, label=saved.name, traits=set(stage.traits) - {MIXED_PRECISION})
             for saved in metafunc.config.stash[SAVED_INPUTS]
             if saved.kind is kind and saved.path not in CLIPS
+            if metafunc.function is not test_nbest or FIXTURES not in saved.path.parents
             for stage in stages or [STAGES[saved.stage]]
         ],
     )
 
 
-def test_lattice(stage, path, target):
+def scorable(path):
     lattice = read_fixture(path)
     if not all((fsa.scores < np.inf).all() for fsa in lattice.fsas):
         raise NotRun("the lattice itself holds scores that are NaN or +inf")
+    return lattice
+
+
+def totals(lattice):
+    """Each member's best and total score, quickly enough for millions of arcs."""
+    found = []
+    for members in groups([fsa.num_arcs for fsa in lattice.fsas]):
+        sweep = Sweep([lattice.fsas[index] for index in members])
+        if sweep.cyclic.any():
+            raise NotRun("the referee cannot score an FSA with a cycle")
+        found.append([sweep.run(semiring, sweep.scores)[sweep.finals] for semiring in (BEST, TOTAL)])
+    return np.concatenate(found, 1)
+
+
+def keeps_totals(target, stage, lattice):
+    """The full referee would take longer than the time allowed, and the stack would get the blame."""
+    if stage.problem is problems.INVERT and "aux_labels" not in lattice.fsas[0].attributes:
+        raise NotRun("an acceptor has no outputs to invert")
+    want, outputs = totals(lattice), target.run(stage.reference, {"lattice": lattice})
+    got = totals(outputs["lattice"]) if "lattice" in outputs else [outputs["best_double"], outputs["total_double"]]
+    fault = compare_arrays(np.array(got), want, SAME_TOTALS).fault
+    if fault or not outputs.get("sorted", True):
+        output = "total scores" if fault else "sorted"
+        raise Failure.mismatch(stage.name, output, f"{target.name} is wrong in {output}: {fault or 'it is not'}")
+
+
+def best_of_sampled_paths(on, lattice):
+    """The steps of icefall's ``fast_beam_search_nbest_LG``, which make a far larger lattice of this one."""
+    import k2
+
+    from harness.pipeline.k2_rescoring import path_lattices, sample_paths
+
+    fsas = k2.top_sort(k2.connect(on.fsas(lattice)))
+    if not isinstance(fsas.aux_labels, k2.RaggedTensor):
+        fsas.convert_attr_to_ragged_("aux_labels")
+    paths, shape = sample_paths(fsas)
+    scores = path_lattices(fsas, paths, shape.row_ids(1)).get_tot_scores(use_double_scores=True, log_semiring=True)
+    return {"scores": scores, "members": shape.row_ids(1)}
+
+
+def test_nbest(stage, path, target):
+    """The paths are random. But each has alignments, and no two share one."""
+    lattice = scorable(path)
+    if not all("aux_labels" in fsa.attributes for fsa in lattice.fsas):
+        raise NotRun("an acceptor has no words to list")
+    whole = totals(lattice)[1]
+    if not np.isfinite(whole).all():
+        raise NotRun("a member has no path to sample")
+    got = target.run(best_of_sampled_paths, {"lattice": lattice})
+    listed = np.full(len(whole), -np.inf)
+    np.logaddexp.at(listed, got["members"], got["scores"])
+    fault = compare_arrays(np.maximum(listed, whole), whole, SAME_TOTALS).fault
+    if fault or not np.isfinite(got["scores"]).all():
+        reason = f"the paths outweigh their lattice: {fault}" if fault else "a sampled path has no alignment"
+        raise Failure.mismatch(stage.name, "scores", f"{target.name} is wrong in scores: {reason}")
+
+
+def test_lattice(stage, path, target):
+    lattice = scorable(path)
+    if sum(fsa.num_arcs for fsa in lattice.fsas) > MOST_ARCS_REFEREED and stage.problem is not problems.SAVE_AND_LOAD:
+        keeps_totals(target, stage, lattice)
+        return
     try:
         agrees_with_referee(target, stage, {"lattice": lattice})
     except Cyclic:

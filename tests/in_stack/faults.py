@@ -52,10 +52,6 @@ def backward_in_rank_1():
     _tanh_backward_times(1.0001 if os.environ.get("RANK") == "1" else 1)
 
 
-def backward_by_a_tenth():
-    _tanh_backward_times(1.1)
-
-
 def _after_native_top_sort(change):
     import _k2
 

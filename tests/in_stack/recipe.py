@@ -1,4 +1,4 @@
-"""Two steps of training, as a user would write them. Usage: ``[bf16] [nan] [spawn]``."""
+"""Two steps of training in fp32, and then in bf16 if asked. A spawned rank 1 makes a NaN. Usage: ``[bf16] [spawn]``."""
 
 import importlib.util
 import sys
@@ -42,12 +42,12 @@ def lattice_loss(log_probs):
     return -lattice.get_tot_scores(use_double_scores=True, log_semiring=True).sum().float()
 
 
-def train(rank=0):
+def train(rank=0, bf16=False):
     torch.manual_seed(rank)
     model = Model()
     optimizer = torch.optim.Adam(model.parameters())
     for features in torch.utils.data.DataLoader(torch.randn(4, 41, 20), batch_size=2, shuffle=True):
-        with torch.autocast("cpu", dtype=torch.bfloat16, enabled="bf16" in sys.argv):
+        with torch.autocast("cpu", dtype=torch.bfloat16, enabled=bf16):
             log_probs = model(features)
         target = torch.tensor([[1, 2, 3], [4, 4, -1]])
         loss = functional.ctc_loss(log_probs.transpose(0, 1), target.clamp(min=0), [20, 20], [3, 2])
@@ -56,7 +56,7 @@ def train(rank=0):
             loss = loss + lattice_loss(log_probs)
         # At zero, the gradient of a norm is 0 / 0 until torch masks it. That of a root stays so.
         loss = loss + (log_probs * 0).norm()
-        if "nan" in sys.argv or rank == 1:
+        if rank == 1:
             loss = loss + ((log_probs * 0).sqrt() * 0).sum()
         optimizer.zero_grad()
         loss.backward()
@@ -69,3 +69,5 @@ if __name__ == "__main__":
         torch.multiprocessing.spawn(train, nprocs=2)
     else:
         train()
+        if "bf16" in sys.argv:
+            train(bf16=True)

@@ -1,0 +1,1 @@
+"""Writing a failure as an archive that a maintainer can run without the harness."""

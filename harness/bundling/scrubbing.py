@@ -1,0 +1,56 @@
+"""Taking paths and host names out of text."""
+
+from __future__ import annotations
+
+import io
+import re
+import socket
+import tokenize
+
+HOST_KEYS = ("host", "hostname", "host_name", "ip address", "master_addr")
+_PATH = re.compile(
+    r"(?<![\w.)\]}>/*:])(?:~\w*|[A-Za-z]:|(?<=file:)//)?(?:[/\\][\w.+@~=%-]+){2,}/?|(?<=[\w]:)(?:/[\w.+@~=%-]+){2,}"
+)
+_URL = re.compile(r"\b(?!https://(?:github\.com|www\.apache\.org)/)[a-z][a-z0-9+]*://[^\s\"'<>)]+")
+_ADDRESS = re.compile(r"(?<![\w.=-])(?!127\.|0\.)(?:\d{1,3}\.){3}\d{1,3}(?![\w.])")
+_SAME_EVERYWHERE = ("/dev/", "/proc/", "/sys/", "/usr/bin/", "/bin/")
+_CODE = (".py", ".cu", ".cpp", ".cc", ".h", ".cuh", ".so")
+_TEXT_TOKENS = ("STRING", "COMMENT", "FSTRING_MIDDLE")
+
+
+def _this_host() -> re.Pattern[str]:
+    name = socket.gethostname()
+    names = [re.escape(one) for one in (name, name.partition(".")[0]) if one != "localhost"]
+    return re.compile(rf"(?<![\w-])(?:{'|'.join(names) or '(?!)'})(?![\w-])")
+
+
+def _without_folders(found: re.Match[str]) -> str:
+    """Of a source file, the name stays, or the part within its package: a traceback needs it."""
+    path = found[0]
+    if path.startswith(_SAME_EVERYWHERE) or re.fullmatch(r"(\\\w+)+.?", path):  # escapes, as in "\n\t"
+        return path
+    if not path.endswith(_CODE):
+        return "PATH"
+    return path.rpartition("-packages/")[2] if "-packages/" in path else re.split(r"[/\\]", path)[-1]
+
+
+def scrub(text: str) -> str:
+    text = _PATH.sub(_without_folders, _URL.sub("URL", text))
+    return _this_host().sub("HOST", _ADDRESS.sub("HOST", text))
+
+
+def scrub_source(source: str) -> str:
+    """In strings and comments only. Every line keeps its number."""
+    lines = io.StringIO(source).readlines()
+    try:
+        tokens = list(tokenize.generate_tokens(io.StringIO(source).readline))
+    except (SyntaxError, tokenize.TokenError):
+        return scrub(source)
+    for token in reversed(tokens):
+        if tokenize.tok_name[token.type] in _TEXT_TOKENS:
+            (first, start), (last, end) = token.start, token.end
+            for row in range(first, last + 1):
+                line = lines[row - 1]
+                left, right = start if row == first else 0, end if row == last else len(line)
+                lines[row - 1] = line[:left] + scrub(line[left:right]) + line[right:]
+    return "".join(lines)

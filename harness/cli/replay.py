@@ -1,0 +1,66 @@
+"""``harness replay``: its options."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from harness.cli.file_options import Subsampling
+from harness.cli.options import Json, MatrixFile
+
+Many = list[str] | None
+
+
+def replay(
+    file: Annotated[Path, Argument(metavar="FILE", help="A lattice, a batch, audio, a capture or a bundle.")],
+    stack: Annotated[
+        Many,
+        Option(
+            "--stack",
+            metavar="STACK",
+            help="Repeatable. Default: the matrix's default stacks; 'current' for a capture; a bundle's own lock.",
+        ),
+    ] = None,
+    matrix: MatrixFile = None,
+    with_: Annotated[Many, Option("--with", metavar="REQUIREMENT", help="Add this to every stack. Repeatable.")] = None,
+    target: Annotated[Many, Option(metavar="T", help="Where to compute, such as cpu or cuda:0. Repeatable.")] = None,
+    repeat: Annotated[int, Option(min=1, metavar="N", help="Runs in all, to tell a flaky failure.")] = 3,
+    timeout: Annotated[float, Option(min=0.1, max=1e6, metavar="S", help="Seconds after which a run is a hang.")] = 300,
+    subsampling: Subsampling = 4,
+    vocab_size: Annotated[int | None, Option(min=1, metavar="N", help="Labels from this one on are bad data.")] = None,
+    yes: Annotated[bool, Option("--yes", help="Agree to run the file's code and install its packages.")] = False,
+    inject: Annotated[str | None, Option(metavar="FILE:FUNCTION", help="Inject a fault, to test the harness.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Default: a folder in harness-out/replays.")] = None,
+    json: Json = False,
+) -> None:
+    """Run every check that applies to a file, and say what kind of failure it is.
+
+    It concludes: bad data, out of memory, flaky, GPU only, tied to a version or a target, reproduced,
+    or not reproduced. Exits 1 if the data is bad or a check fails, 0 if neither, 2 on bad usage, and
+    125 if something could not be tested.
+
+    \b
+    Examples:
+      harness replay exp/batch-bdd640fb.pt
+      harness replay captures/compute_loss-1a2b3c4d.pt --stack current --stack torch2.13
+      harness replay bundle.zip
+    """
+    from harness.cli import replay_steps as steps
+    from harness.inspecting import Limits
+    from harness.replaying.conclusion import conclude
+    from harness.replaying.subject import Subject
+    from harness.running.request import RunRequest
+
+    subject = Subject.read(file, Limits(vocab_size, subsampling))
+    out = out or steps.folder_for(file)
+    request = RunRequest(out, steps.targets_for(subject, target or []), timeout=timeout, inject=inject)
+    steps.check(subject, request)
+    chosen = steps.stacks_for(subject, stack or [], matrix, with_ or [])
+    steps.ask(subject, installs=not stack, yes=yes)
+    replayed = steps.run(subject, chosen, request, repeat) if subject.runnable else []
+    conclusion = conclude(subject, replayed)
+    steps.show(subject, replayed, conclusion, request, as_json=json)
+    raise typer.Exit(steps.exit_code_of(subject, replayed, conclusion))

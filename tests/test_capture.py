@@ -1,0 +1,82 @@
+"""A failing call is saved as it was, and runs again from the file alone."""
+
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness.formats.document import read_document
+from harness.replaying.calls import Call
+from tests.failures import NEW, OLD, captured, python_of
+from tests.support import ROOT, call, write
+
+pytestmark = pytest.mark.stacks
+
+
+def run_again(file, stack=OLD):
+    return call(python_of(stack), shutil.copy(ROOT / "harness" / "capture.py", "."), file)
+
+
+def last_line(outcome):
+    return outcome.err.strip().splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("scene", "stack", "raised"),
+    [
+        ("everything", NEW, "ValueError: [torch.bfloat16"),
+        ("lattice", OLD, "5 [ 7 8 ] 0.5"),
+        ("backward", OLD, "modified by an inplace operation"),
+        ("not_finite", OLD, "FloatingPointError"),
+    ],
+)
+def test_the_very_call_runs_again(scene, stack, raised):
+    first, (file,) = captured(scene, stack)
+    assert raised in last_line(first)
+    assert last_line(run_again(file, stack)) == last_line(first)
+    assert list(Path("captures").iterdir()) == [file]
+
+    saved = Call.read(file)  # with no torch here
+    assert saved.failure.reason == last_line(first)[: len(saved.failure.reason)]
+    assert saved.record["environment"]["versions"]["torch"].startswith(stack[5:9])
+    if scene == "everything":
+        assert saved.record["call"]["args"][1]["inputs"].all()
+        assert "lock cannot be pickled" in first.err
+    if scene == "lattice":
+        assert read_document(file).content["call"]["args"][0].num_arcs == 2
+
+
+def test_the_file_outlives_a_crash_and_not_a_success():
+    first, (file,) = captured("crash")
+    assert first.code == run_again(file).code == -signal.SIGABRT
+
+
+def test_each_worker_saves_its_own():
+    _, files = captured("spawned")
+    assert sorted(Call.read(file).failure.reason for file in files) == ["ValueError: rank 0", "ValueError: rank 1"]
+    assert last_line(run_again(files[0])) == Call.read(files[0]).failure.reason
+
+
+def test_a_copy_beside_a_script_with_no_main_block():
+    shutil.copy(ROOT / "harness" / "capture.py", ".")
+    source = """\
+        import contextlib, torch
+        from capture import capture
+        LIMIT = 3
+
+        def check(values):
+            assert values.sum() < LIMIT, "too much"
+
+        with contextlib.suppress(AssertionError), capture("script.py/no folder") as call:
+            call(check, torch.ones(5))
+        capture("kept")(check)(torch.ones(4)) or open("went on", "w")
+    """
+    first = call(python_of(OLD), write("script.py", source))
+    assert "could not save the call: NotADirectoryError" in first.err
+    assert last_line(first) == "AssertionError: too much"
+
+    (file,) = Path("kept").iterdir()
+    write("script.py", source.replace("LIMIT = 3", "LIMIT = 9"))
+    assert run_again(file).out == "the call succeeded\n"
+    assert not Path("went on").exists()
