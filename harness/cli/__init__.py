@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import typer
 
 from harness import __version__
-from harness.cli import bisect, doctor, report, run, stacks
+from harness.cli import bisect, bundle, compare, doctor, inspect, locate, reduce, replay, report, run, stacks
 from harness.errors import BadInput
 from harness.records.text import printable
 
@@ -27,6 +27,12 @@ app.command("run")(run.run)
 app.command("doctor")(doctor.doctor)
 app.command("bisect")(bisect.bisect)
 app.command("report")(report.report)
+app.command("inspect")(inspect.inspect)
+app.command("compare")(compare.compare)
+app.command("replay")(replay.replay)
+app.command("locate")(locate.locate)
+app.command("reduce")(reduce.reduce)
+app.command("bundle")(bundle.bundle)
 app.add_typer(stacks.app, name="stacks")
 
 

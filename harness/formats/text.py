@@ -24,6 +24,10 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
         raise BadInput(f"{path}: {error.strerror}") from error
     if len(data) > limit:
         raise BadInput(f"{path} is larger than the limit of {limit // 2**20} MiB")
+    return as_text(data)
+
+
+def as_text(data: bytes) -> str:
     text = _decode(data).replace("\r\n", "\n").replace("\r", "\n")
     return text.replace("\u00a0", " ").rstrip("\x1a")
 
