@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from harness.bisecting.judges import Judge, MetricJudge
 from harness.bisecting.lab import Lab, Step
 from harness.bisecting.setups import Setup
 from harness.known.catalogue import Issue, catalogue, linked
-from harness.records.text import printable
+from harness.report.markdown import code_block
 from harness.stacks.spec import without_credentials
 from harness.stacks.torch_builds import backend_options
 
@@ -79,7 +78,7 @@ class Telling:
         blocks.update({f"The {side} side:": command for side, command in self.commands.items()})
         if self.judge.failures and self.judge.failures[0].log:
             blocks["The bad end fails with:"] = self.judge.failures[0].log[-3000:]
-        return "\n".join(f"{heading}\n\n{_fenced(text)}\n" for heading, text in blocks.items())
+        return "\n".join(f"{heading}\n\n{code_block(text, len(text))}\n" for heading, text in blocks.items())
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -91,8 +90,3 @@ class Telling:
             "stacks_built": len(self.lab.stacks),
             "runs": self.lab.run_count,
         }
-
-
-def _fenced(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{printable(text).strip()}\n{fence}"

@@ -14,7 +14,7 @@ from harness.bundling.scrubbing import scrub
 from harness.records.result import Result
 from harness.records.stack import Environment
 from harness.replaying.archive import LOCK, MANIFEST, PIN, REPORT, Manifest
-from harness.report.pages import _code_block, _escape_markdown
+from harness.report.markdown import code_block, escaped
 from harness.stacks.prepare import staged_suite
 from harness.stacks.stack import Stack
 from harness.system.hardware import this_machine
@@ -54,12 +54,12 @@ def _lock(stack: Stack, found: Environment, imports: Collection[str]) -> list[st
 def _report(contents: Contents, manifest: Manifest, log: str) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("harness.bundling"),
-        finalize=_escape_markdown,
+        finalize=escaped,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters["code_block"] = _code_block
+    templates.filters["code_block"] = lambda text: code_block(text, len(text))
     machine = manifest.environment["machine"]
     gpus = ", ".join(f"{gpu['name']} (compute capability {gpu['capability']})" for gpu in machine["gpus"])
     hardware = {"system": machine["system"], "CPU": machine["cpu"], "GPU": gpus or "none", "driver": machine["driver"]}

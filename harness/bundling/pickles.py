@@ -29,23 +29,20 @@ def rewrite(data: bytes, change: Callable[[Any, str, bool], Any]) -> bytes:
     """``change(value, key, in_cut)`` gives the new string or bytes, from the dict's key that it lies under."""
     with refusing_damage():
         codes = list(pickletools.genops(data))
-        pieces = [data[start:end] for (*_, start), (*_, end) in zip(codes, [*codes[1:], (len(data),)], strict=True)]
+        starts = [start for _, _, start in codes]
+        pieces = [data[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
         values: dict[int, Any] = {}
         keys = dict(_keys_of_literals(codes, values))
     has_cuts = b"lhotse." in data
     for place, value in values.items():
         key = keys.get(place, "")
         # A literal that was fetched from the memo is written out, so that its other uses may differ.
-        new = (
-            value
-            if key is None
-            else "PATH"
-            if key == "pathlib"
-            else change(value, key, has_cuts and key in _SAY_WHERE_AUDIO_IS)
-        )
-        is_text = isinstance(new, str)
-        raw = new.encode("utf-8", "surrogatepass") if is_text else new
-        pieces[place] = (pickle.BINUNICODE if is_text else pickle.BINBYTES) + struct.pack("<I", len(raw)) + raw
+        new = value
+        if key is not None:
+            new = "PATH" if key == "pathlib" else change(value, key, has_cuts and key in _SAY_WHERE_AUDIO_IS)
+        opcode = pickle.BINUNICODE if isinstance(new, str) else pickle.BINBYTES
+        raw = new.encode("utf-8", "surrogatepass") if isinstance(new, str) else new
+        pieces[place] = opcode + struct.pack("<I", len(raw)) + raw
     return b"".join(pieces)
 
 

@@ -21,7 +21,7 @@ _TEXT = re.compile(r"(?i)(.*_)?(texts?|transcripts?|transcription|words?|tokens|
 _IDENTITY = re.compile(r"(?i)(.*_)?(speakers?|spk|gender|age|ids?|utts?|storage_key|session|name)(_.*)?")
 _LOCATION = ("source", "storage_path")
 _DESCRIBES_LAYOUT = ("type", "storage_type")
-_PADDING = (0.0, np.float32(-23.025850929940457))
+_PADDING = np.array([0.0, -23.025850929940457], np.float32)
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 
 
@@ -116,7 +116,7 @@ class Cleaner:
         # A public vocabulary would turn labels back into words. Their ranks keep the order of arcs.
         columns = {"labels": [fsa.labels for fsa in saved.fsas]}
         for name in saved.attribute_names:
-            columns[name] = [getattr(fsa.attributes[name], "values", fsa.attributes[name]) for fsa in saved.fsas]
+            columns[name] = [_flat(fsa.attributes[name]) for fsa in saved.fsas]
         known = {name: np.unique(np.concatenate([[0], *parts])) for name, parts in columns.items()}
 
         def ranked(name: str, values: Any) -> Any:
@@ -133,6 +133,10 @@ class Cleaner:
 
         extras = {name: value for name, value in saved.extras.items() if isinstance(value, (int, float))}
         return dataclasses.replace(saved.with_fsas(list(map(renamed, saved.fsas))), extras=extras, symbols={})
+
+
+def _flat(values: Any) -> Any:
+    return values.values if isinstance(values, Ragged) else values
 
 
 def _nonsense_like(text: str) -> str:

@@ -11,7 +11,7 @@ from rich.console import Console
 
 from harness.cli.display import progress_bars
 from harness.errors import BadInput
-from harness.report.summary import printable
+from harness.records.text import printable
 from harness.report.terminal import text
 
 _SECONDS_PER_LINE = 5

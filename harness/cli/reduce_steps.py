@@ -27,8 +27,7 @@ from harness.replaying.calls import Call, call_command
 from harness.replaying.consent import require_consent
 from harness.running.exit_code import FINE, UNTESTED
 from harness.running.request import RunRequest
-from harness.stacks.prepare import prepare
-from harness.stacks.spec import Interpreter, Spec
+from harness.stacks.prepare import Source, prepare
 
 _NOT_RUN, _INTERRUPTED = "not-run", "interrupted"
 EXIT_CODES = {REDUCED: FINE, _NOT_RUN: UNTESTED, _INTERRUPTED: 130}
@@ -95,7 +94,7 @@ def request_for(
     return request
 
 
-def carry_out(job: Job, source: Spec | Interpreter, effort: Effort, limits: Limits) -> dict[str, Any]:
+def carry_out(job: Job, source: Source, effort: Effort, limits: Limits) -> dict[str, Any]:
     summary: dict[str, Any] = {"runs": 0, "stack": source.name, "injected": job.inject, "before": measure(job.document)}
     summary |= dict.fromkeys(("out", "after", "signature", "reason", "threshold", "advice")) | {"thresholds": {}}
     with progress_bars() as bars:

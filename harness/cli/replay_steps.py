@@ -11,7 +11,6 @@ from pathlib import Path
 
 from harness.cli import run_steps
 from harness.cli.display import StackProgress, console, progress_bars
-from harness.cli.run_steps import Chosen
 from harness.errors import BadInput
 from harness.locating.setup import check_fault
 from harness.records.result import Result
@@ -26,6 +25,7 @@ from harness.report import data
 from harness.report.files import write_report
 from harness.report.summary import Summary
 from harness.report.terminal import print_report, table, text
+from harness.running.cell import Cell
 from harness.running.exit_code import FAILED, exit_code
 from harness.running.request import RunRequest
 from harness.running.trial import run_trial
@@ -46,9 +46,9 @@ def targets_for(subject: Subject, names: Sequence[str]) -> tuple[str, ...]:
     """Saved code can go from a GPU to the CPU, but does not say which of its tensors could go the other way."""
     if not subject.brings_code:
         return tuple(names)
-    if subject.call and not subject.used_gpu:
-        if any(target.is_gpu for target in choose_targets(names, len(this_machine().gpus)) if names):
-            raise BadInput("the call was made on the CPU, so it does not say which arguments belong on a GPU")
+    wants_gpu = names and any(target.is_gpu for target in choose_targets(names, len(this_machine().gpus)))
+    if wants_gpu and subject.call and not subject.used_gpu:
+        raise BadInput("the call was made on the CPU, so it does not say which arguments belong on a GPU")
     return tuple(names) or (("cpu", "cuda:0") if subject.used_gpu else ("cpu",))
 
 
@@ -60,13 +60,13 @@ def check(subject: Subject, request: RunRequest) -> None:
     run_steps.validate(as_command if subject.brings_code else request)
 
 
-def stacks_for(subject: Subject, names: Sequence[str], matrix: Path | None, extra: Sequence[str]) -> list[Chosen]:
+def stacks_for(subject: Subject, names: Sequence[str], matrix: Path | None, extra: Sequence[str]) -> list[Cell]:
     if subject.manifest and not names:
         if extra:
             raise BadInput("--with adds to a stack of your own; name one with --stack")
         spec = subject.manifest.spec()
         inline = ",".join([f"python={spec.python}", *subject.manifest.lock])
-        return [Chosen(spec, ["harness", "run", f"--stack={inline}"])]
+        return [Cell(spec, ["harness", "run", f"--stack={inline}"])]
     return run_steps.choose_stacks(names or (["current"] if subject.call else []), matrix, extra)
 
 
@@ -81,13 +81,13 @@ def ask(subject: Subject, *, installs: bool, yes: bool) -> None:
         require_consent(f"{packages}run {archive.SCRIPT} from {subject.path}", yes=yes, details=details)
 
 
-def run(subject: Subject, stacks: Sequence[Chosen], request: RunRequest, repeat: int) -> list[Replayed]:
+def run(subject: Subject, stacks: Sequence[Cell], request: RunRequest, repeat: int) -> list[Replayed]:
     narrowed = subject.narrowed(request)
     runs = run_steps.run_and_report(stacks, narrowed)
     return [Replayed(one, _again(chosen, one, narrowed, repeat - 1)) for chosen, one in zip(stacks, runs, strict=True)]
 
 
-def _again(chosen: Chosen, first: StackRun, request: RunRequest, times: int) -> list[Result]:
+def _again(chosen: Cell, first: StackRun, request: RunRequest, times: int) -> list[Result]:
     """A command is repeated whatever it did. Of cases, one that raised or died: a mismatch repeats itself."""
     results = [result for result in Replayed(first).results if result.ran and result.status != "timeout"]
     if not request.command:
@@ -113,7 +113,7 @@ def exit_code_of(subject: Subject, replayed: Sequence[Replayed], conclusion: Con
 def show(
     subject: Subject, replayed: Sequence[Replayed], conclusion: Conclusion, request: RunRequest, *, as_json: bool
 ) -> None:
-    injected = request.inject or (subject.manifest and subject.manifest.injected)
+    injected = request.inject or (subject.manifest.injected if subject.manifest else None)
     summaries = [Summary(_labelled(stack.run, injected)) for stack in replayed]
     if injected and subject.brings_code:  # to the run, it was only a command
         write_report(summaries, request.out)

@@ -58,7 +58,7 @@ class Manifest:
     def spec(self) -> Spec:
         """The stack that it was made on, as far as your own package index has it."""
         pins, versions = dict(line.split("==") for line in self.lock), self.environment["versions"]
-        table = {name: pins.pop(name) for name in ("torch", "numba", "k2") if name in pins}
+        table: dict[str, str] = {name: pins.pop(name) for name in ("torch", "numba", "k2") if name in pins}
         if "torch" in table and "+" not in table["torch"]:
             table["cuda"] = versions.get("cuda") or "cpu"
         table["python"] = ".".join(str(versions.get("python")).split(".")[:2])

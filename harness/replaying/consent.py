@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from harness.errors import BadInput
-from harness.report.summary import printable
+from harness.records.text import printable
 
 
 def require_consent(what: str, *, yes: bool, details: Sequence[str] = ()) -> None:

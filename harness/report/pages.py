@@ -6,7 +6,6 @@ import base64
 import functools
 import hashlib
 import json
-import re
 import urllib.parse
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from markupsafe import Markup
 
 from harness.records.text import printable
 from harness.report.install import install_command
+from harness.report.markdown import Markdown, code_block, escaped
 from harness.report.overview import Overview
 from harness.report.page_data import MARKS, VERDICT_MARKS, page_data
 from harness.report.words import counted, listed
@@ -22,33 +22,9 @@ from harness.report.words import counted, listed
 COMMENT_LIMIT = 65_000
 """Bytes. GitHub takes 65,536 characters in a comment."""
 _LIST_LENGTHS = (200, 60, 30, 15, 6, 2)
-_LONGEST_VALUE, _LONGEST_COMMAND = 600, 2000
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("model.js", "dom.js", "plots.js", "grid.js", "panel.js", "trends.js", "main.js")
 _STYLES = ("page.css", "grid.css")
-
-
-class _Markdown(str):
-    """Text that is already escaped."""
-
-
-def _clipped(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[:length]}…"
-
-
-def _escape_markdown(value: object) -> str:
-    if isinstance(value, _Markdown):
-        return value
-    line = _clipped(" ".join(printable(value).split()), _LONGEST_VALUE)
-    line = re.sub(r"([\\`*_\[\]<>|~&#!$@])", r"\\\1", line)
-    # What would begin a list or a rule, and what GitHub would turn into a link.
-    return re.sub(r"^(?=[-+] |--)|(?<=^\d)(?=[.)] )|(?=://)|(?<=www)(?=\.)", r"\\", line)
-
-
-def _code_block(text: str) -> _Markdown:
-    text = _clipped(printable(text).strip(), _LONGEST_COMMAND)
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return _Markdown(f"{fence}\n{text}\n{fence}")
 
 
 def _link(**parameters: object) -> str:
@@ -61,13 +37,13 @@ def _environment(html: bool) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("harness.report"),
         autoescape=html,
-        finalize=(lambda value: value if isinstance(value, Markup) else printable(value)) if html else _escape_markdown,
+        finalize=(lambda value: value if isinstance(value, Markup) else printable(value)) if html else escaped,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(code_block=_code_block, counted=counted, listed=listed, ours=_Markdown)
+    environment.filters.update(code_block=code_block, counted=counted, listed=listed, ours=Markdown)
     environment.globals.update(link=_link, install=install_command, marks=MARKS, verdict_marks=VERDICT_MARKS)
     return environment
 

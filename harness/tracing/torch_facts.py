@@ -12,7 +12,7 @@ _IDLE = re.compile(
 )
 _RANDOM = re.compile(r".*dropout(?!_backward).*|rand.*|normal.*|uniform|bernoulli|multinomial|rrelu.*|poisson")
 _UNJUDGED = {
-    r"linalg_(svd|eig.*|qr|lu.*|lstsq|ldl.*|solve_ex|slogdet|det)|svd.*|symeig|eig|qr|lu.*": "its factors are not unique",
+    r"linalg_(svd|eig.*|qr|lu.*|lstsq|ldl.*|solve_ex|slogdet|det)|svd.*|symeig|eig|qr|lu.*": "its factors may differ",
     r"cdist.*|euclidean_dist": "it is approximate by design",
     r"amp_.*|cudnn_rnn.*|.*embedding_bag.*backward|mkldnn_rnn_layer_backward": "it takes one kernel's own work space",
     r"argsort|unique.*": "its order is not defined",
