@@ -94,6 +94,13 @@ class _Capture:
         return result
 
     def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
+        if self._record and error is None and torch.cuda.is_initialized():
+            try:
+                for device in dict.fromkeys(_gpus_of(self._record)):
+                    torch.cuda.synchronize(device)  # or a kernel's error would surface once the copy is gone
+            except RuntimeError as late:
+                self.__exit__(type(late), late, late.__traceback__)
+                raise
         if self._record and isinstance(error, Exception):
             with _harmless("save the call"):
                 self._record["failure"] = "".join(traceback.format_exception(kind, error, trace))
@@ -414,6 +421,12 @@ def _packages() -> dict[str, str]:
     return {parts[0].lower().replace("_", "-").replace(".", "-"): parts[1] for parts in names if len(parts) > 1}
 
 
+def _gpu_name() -> str | None:
+    with contextlib.suppress(RuntimeError):  # a poisoned context must not cost the record
+        return torch.cuda.get_device_name() if torch.cuda.is_initialized() else None
+    return None
+
+
 def current_environment() -> dict[str, Any]:
     versions = {"python": platform.python_version(), "cuda": torch.version.cuda}
     for name in ("torch", "numpy", "numba", "k2"):
@@ -422,7 +435,7 @@ def current_environment() -> dict[str, Any]:
     return {
         "versions": versions,
         "packages": _packages(),
-        "gpu": torch.cuda.get_device_name() if torch.cuda.is_initialized() else None,
+        "gpu": _gpu_name(),
         "variables": {name: value for name, value in os.environ.items() if name.startswith(_VARIABLES)},
         "rank": current_rank(),
     }
@@ -430,7 +443,7 @@ def current_environment() -> dict[str, Any]:
 
 def current_rank() -> int | None:
     if torch.distributed.is_available() and torch.distributed.is_initialized():
-        return int(torch.distributed.getcurrent_rank())
+        return int(torch.distributed.get_rank())
     return int(os.environ["RANK"]) if os.environ.get("RANK", "").isdigit() else None
 
 
@@ -470,6 +483,11 @@ def record(function: str, call: Snapshot) -> dict[str, Any]:
     """``function`` is ``module:name``, and ``call`` holds ``args`` and ``kwargs``."""
     facts = {"settings": current_settings(), "environment": current_environment()}
     return {"harness_capture": FORMAT, "function": function, **call.stored(), **facts}
+
+
+def _gpus_of(record: dict[str, Any]) -> list[str]:
+    notes = [*record["notes"].values(), *(record["objects"] or {}).get("notes", {}).values()]
+    return [note["device"] for note in notes if note.get("device", "").startswith("cuda")]
 
 
 def save(content: dict[str, Any], folder: str) -> str:
@@ -546,8 +564,7 @@ class SavedCall:
             print(f"the call cannot be made here: {type(error).__name__}: {error}", file=sys.stderr)
             sys.exit(125)
         self.args, self.kwargs = call["args"], call["kwargs"]
-        notes = [*self.record["notes"].values(), *(self.record["objects"] or {}).get("notes", {}).values()]
-        gpus = [note["device"] for note in notes if note.get("device", "").startswith("cuda")]
+        gpus = _gpus_of(self.record)
         self._on_gpu = bool(gpus) and torch.cuda.is_available()
         if self._on_gpu:
             torch.cuda.set_device(available(gpus[0]))

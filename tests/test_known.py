@@ -132,10 +132,86 @@ def test_any_failure_with_a_known_signature_is_linked():
     assert run(HERE, "--", "python", "-c", "1/0").stack["results"][0]["known"] is None
 
 
-def gpu_probes_on_the_cpu(*arguments):
+NEED_A_FAKE_CUDA = "(ptx or capture or align)"
+FAKES = """\
+    import contextlib, os, sys, types
+
+
+    def cuda(faulty=False):
+        os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
+        import torch, torchaudio
+        from numba.cuda.simulator.kernel import FakeCUDAKernel
+
+        current = [0]
+
+        @contextlib.contextmanager
+        def device(index):
+            current.append(index)
+            try:
+                yield
+            finally:
+                current.pop()
+
+        def forced_align(log_probs, targets, blank):
+            if faulty and current[-1]:
+                raise RuntimeError("CUDA error: an illegal memory access was encountered")
+            return log_probs.argmax(-1), None
+
+        def refuse(*arguments):
+            raise RuntimeError("[222] Call to cuLinkAddData results in CUDA_ERROR_UNSUPPORTED_PTX_VERSION")
+
+        space = types.SimpleNamespace
+        runtime = space(
+            cudaError_t=space(cudaSuccess=0),
+            cudaStreamCaptureStatus=space(cudaStreamCaptureStatusActive=1),
+            cudaStreamGetCaptureInfo=lambda stream: (0, 1, *[None] * (4 if faulty else 5)),
+        )
+        sys.modules.update({"cuda": space(), "cuda.bindings": space(runtime=runtime)})
+        vars(torch.cuda).update(device=device, device_count=lambda: 2, current_device=lambda: current[-1])
+        vars(torch.cuda).update(graph=contextlib.nullcontext, CUDAGraph=object, synchronize=lambda: None)
+        torch.cuda.current_stream = lambda: space(cuda_stream=0)
+        torchaudio.functional.forced_align = forced_align
+        if faulty:
+            FakeCUDAKernel.__call__ = refuse
+
+
+    def faulty_cuda():
+        cuda(faulty=True)
+
+
+    def ctc_without_cudnn():
+        import torch
+
+        torch.Tensor.is_cuda = True
+
+
+    def ctc_with_cudnn():
+        import torch
+
+        class CudnnCtcLoss(torch.autograd.Function):
+            forward = staticmethod(lambda context, loss: loss.clone())
+            backward = staticmethod(lambda context, grad: grad)
+
+        def ctc_loss(log_probs, targets, *lengths, **options):
+            loss = real(log_probs, targets, *lengths, **options)
+            if targets.dtype != torch.int32:
+                return loss
+            if options["zero_infinity"]:  # as torch 1.7 and 1.8 do
+                loss.register_hook(lambda grad: torch.zeros(0) + log_probs.detach())
+            return CudnnCtcLoss.apply(loss)
+
+        ctc_without_cudnn()
+        real, torch.nn.functional.ctc_loss = torch.nn.functional.ctc_loss, ctc_loss
+"""
+
+
+def faking(name):
+    return f"--inject={write('fakes.py', FAKES).absolute()}:{name}"
+
+
+def gpu_probes_on_the_cpu(*arguments, only=f"not {NEED_A_FAKE_CUDA}"):
     write("mine/test_mine.py", (ROOT / "tests/in_stack/gpu_probes.py").read_text())
-    # These three cannot even start without CUDA.
-    return by_issue(run(K2, "--cases=mine", "-k", "test_mine and not (ptx or capture or align)", *arguments))
+    return by_issue(run(K2, "--cases=mine", "-k", f"test_mine and {only}", *arguments))
 
 
 @pytest.mark.stacks
@@ -144,6 +220,29 @@ def test_the_gpu_probes_see_their_injected_faults_and_nothing_else():
     injected = gpu_probes_on_the_cpu(f"--inject={ROOT}/tests/in_stack/known_faults.py:all_of_them")
     assert [result["status"] for result in injected.values()] == ["affected"] * 10
     assert "707 values are wrong" in injected["cuda-masked-write"]["reason"]
+
+
+@pytest.mark.stacks
+@pytest.mark.parametrize(("fake", "status"), [("cuda", "not-affected"), ("faulty_cuda", "affected")])
+def test_the_other_gpu_probes_on_a_fake_cuda(fake, status):
+    found = gpu_probes_on_the_cpu(faking(fake), only=NEED_A_FAKE_CUDA)
+    assert [result["status"] for result in found.values()] == [status] * 3
+    assert sum(issue.gpu for issue in catalogue().values()) == 10 + 3, "a new GPU probe needs an injected fault"
+
+
+@pytest.mark.stacks
+@pytest.mark.parametrize(
+    ("fake", "probes", "stage"),
+    [
+        ("ctc_without_cudnn", ["not-run"] * 3, "not-run"),
+        ("ctc_with_cudnn", ["not-affected", "not-affected", "affected"], "pass"),
+    ],
+)
+def test_only_what_a_fake_cudnn_computed_counts_for_cudnn(fake, probes, stage):
+    found = gpu_probes_on_the_cpu(faking(fake), only="cudnn")
+    assert [found[f"cudnn-ctc-{name}"]["status"] for name in ("gradient", "host-lengths", "zero-infinity")] == probes
+    (result,) = run(K2, faking(fake), "--target=cpu", "-k", "test_stage and ctc-loss-cudnn").stack["results"]
+    assert result["status"] == stage
 
 
 @pytest.mark.stacks

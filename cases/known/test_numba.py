@@ -61,10 +61,14 @@ def test_capture_info(on, workaround):
         from cuda.bindings import runtime
     except ImportError:
         raise NotRun("cuda-bindings is not installed") from None
+    if not hasattr(torch.cuda, "graph"):
+        raise NotRun("this torch has no CUDA graphs")
     counter = torch.zeros(1, device=on.device)
     with torch.cuda.graph(torch.cuda.CUDAGraph()):
         counter += 1
-        answer = runtime.cudaStreamGetCaptureInfo(torch.cuda.current_stream().cuda_stream)[1:]
+        error, *answer = runtime.cudaStreamGetCaptureInfo(torch.cuda.current_stream().cuda_stream)
+    if error != runtime.cudaError_t.cudaSuccess:  # as when the bindings are for a newer driver
+        raise NotRun(f"cuda-bindings cannot ask this driver: {error!r}")
     if workaround:
         status, _id, _graph, *_, _count = answer
     else:

@@ -4,7 +4,9 @@ import copy
 
 import numpy as np
 
+from harness.plugin.devices import synchronize
 from harness.plugin.probes import probe
+from harness.system.cuda import numbers
 
 
 @probe("torch-rfft-removed", needs=["torch"])
@@ -36,44 +38,75 @@ def test_adam_resumes(on, workaround):
 
 @probe("cufft-rtx4090", needs=["torch"])
 def test_cufft(on, workaround):
-    import torch.fft
+    import torch
 
     signal = on.tensor(np.ones(1000))
-    assert abs(torch.fft.rfft(signal.cpu() if workaround else signal)[0].item() - 1000) < 1e-2
+    signal = signal.cpu() if workaround else signal
+    # torch.rfft lasted until 1.7, where the torch.fft module still needs an import of its own.
+    total = torch.rfft(signal, 1)[0, 0] if hasattr(torch, "rfft") else torch.fft.rfft(signal)[0]
+    assert abs(total.item() - 1000) < 1e-2
 
 
-def ctc_faults(on, *, cudnn, frames, target_lengths, weight=1.0, repeat=False, **options):
-    """Which of the loss and the gradient differ from the CPU's in float64. These faults are gross."""
+def finished_ctc_loss(logits, arguments, *, weight, by_cudnn=False, **options):
+    """It waits for the device, so that a late error's traceback has this name, which the signatures look for."""
+    import torch
+
+    from harness.pipeline.losses import require_cudnn
+
+    loss = torch.nn.functional.ctc_loss(logits.log_softmax(-1), *arguments, reduction="sum", **options)
+    synchronize()
+    if by_cudnn:
+        require_cudnn(loss)
+    (loss * weight).backward()
+    synchronize()
+    return loss.item(), logits.grad.cpu().numpy()
+
+
+def ctc_faults(on, form, *, frames, target_lengths, weight=1.0, zero_infinity=False):
+    """Which of the loss and the gradient differ from the CPU's in float64. These faults are gross.
+
+    cuDNN wants concatenated int32 targets. ``form`` says how the lengths come, or is ``int64`` to avoid it.
+    """
     import torch
 
     random = np.random.RandomState(0)
     logits, targets = random.randn(frames, len(target_lengths), 50), random.randint(1, 50, sum(target_lengths))
-    targets = np.ones_like(targets) if repeat else targets  # repeats need a blank between them
-    # cuDNN gets the work only if the targets are concatenated, int32 and on the host.
-    integers = [torch.tensor(values) for values in (targets, [frames] * len(target_lengths), target_lengths)]
-
-    def compute(inputs, integers):
-        loss = torch.nn.functional.ctc_loss(inputs.log_softmax(-1), *integers, reduction="sum", **options)
-        (loss * weight).backward()
-        return loss.item(), inputs.grad.cpu().numpy()
-
-    want = compute(torch.tensor(logits, requires_grad=True), integers)
-    got = compute(on.tensor(logits, grad=True), [one.int() if cudnn else one.to(on.device) for one in integers])
+    if zero_infinity:
+        # Too few frames would not do: cuDNN gives such a target a loss of 0, with or without the option.
+        logits[:, -1, targets[-1]] = -np.inf
+    lengths = [frames] * len(target_lengths), target_lengths
+    integers = [torch.tensor(values) for values in (targets, *lengths)]
+    arguments = {
+        "lists": [integers[0].int(), *lengths],
+        "on the host": [one.int() for one in integers],
+        "on the device": [one.int().to(on.device) for one in integers],
+        "int64": [one.to(on.device) for one in integers],
+    }[form]
+    options = {"weight": weight, "zero_infinity": zero_infinity}
+    want = finished_ctc_loss(torch.tensor(logits, requires_grad=True), integers, **options)
+    got = finished_ctc_loss(on.tensor(logits, grad=True), arguments, by_cudnn=form != "int64", **options)
     return [name for name, *pair in zip(("loss", "gradient"), got, want) if not np.allclose(*pair, 1e-2, 1e-2)]
 
 
 @probe("cudnn-ctc-gradient", needs=["torch"])
 def test_cudnn_ctc_gradient(on, workaround):
-    faults = ctc_faults(on, cudnn=not workaround, frames=50, target_lengths=[20] * 16, weight=0.125)
+    faults = ctc_faults(on, "int64" if workaround else "lists", frames=50, target_lengths=[20] * 16, weight=0.125)
     assert "gradient" not in faults, "the gradient of a scaled CTC loss is wrong"
 
 
 @probe("cudnn-ctc-host-lengths", needs=["torch"])
 def test_cudnn_ctc_with_lengths_on_the_host(on, workaround):
-    assert not ctc_faults(on, cudnn=not workaround, frames=100, target_lengths=[1 + row % 9 for row in range(50)])
+    sizes = [1 + row % 9 for row in range(50)]
+    faults = ctc_faults(on, "int64" if workaround else "on the host", frames=100, target_lengths=sizes)
+    assert not faults, f"with lengths on the host, these are wrong: {', '.join(faults)}"
 
 
 @probe("cudnn-ctc-zero-infinity", needs=["torch"])
 def test_cudnn_ctc_with_an_impossible_target(on, workaround):
-    faults = ctc_faults(on, cudnn=not workaround, frames=4, target_lengths=[2, 4], zero_infinity=True, repeat=True)
-    assert not faults, f"with zero_infinity, these are wrong: {', '.join(faults)}"
+    import torch
+
+    # From torch 2.5, tensors reach cuDNN through another call than lists do. The report is about that one.
+    forms = ["lists", "on the device"] if numbers(torch.__version__) >= (2, 5) else ["lists"]
+    for form in ["int64"] if workaround else forms:
+        faults = ctc_faults(on, form, frames=4, target_lengths=[2, 2], zero_infinity=True)
+        assert not faults, f"with zero_infinity, these are wrong: {', '.join(faults)}"

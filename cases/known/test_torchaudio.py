@@ -1,7 +1,5 @@
 """torchaudio's operators and its reading of files."""
 
-import contextlib
-
 import numpy as np
 
 from harness.errors import NotRun
@@ -52,9 +50,10 @@ def test_forced_align_off_the_current_device(on, workaround):
     if torch.cuda.device_count() < 2:
         raise NotRun("it takes two GPUs")
     log_probs = on.tensor(np.log(np.full((1, 3, 3), 0.1) + 0.7 * np.eye(3)[[1, 0, 2]]))
-    other = (log_probs.device.index + 1) % torch.cuda.device_count()
-    with contextlib.nullcontext() if workaround else torch.cuda.device(other):
+    own = torch.cuda.current_device()
+    with torch.cuda.device(own if workaround else (own + 1) % torch.cuda.device_count()):
         path, _ = functional("forced_align")(log_probs, on.tensor(np.int32([[1, 2]])), blank=0)
+        torch.cuda.synchronize()  # or the other GPU's error would surface in a later case
     assert path.tolist() == [[1, 0, 2]]
 
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from harness.errors import NotRun
 from harness.oracles.losses import IGNORED, SMOOTHING
 from harness.pipeline.padding import padding_mask
 from harness.pipeline.place import Place
@@ -38,20 +39,37 @@ def differentiate(criterion: Criterion) -> Callable[..., dict[str, Tensor]]:
     return compute
 
 
-def ctc_criterion(logits: Tensor, lengths: Tensor, targets: Tensor, target_lengths: Tensor) -> Tensor:
+def ctc_criterion(
+    logits: Tensor, lengths: Tensor, targets: Tensor, target_lengths: Tensor, *, zero_infinity: bool = True
+) -> Tensor:
     log_probs = logits.log_softmax(-1).transpose(0, 1)
-    return F.ctc_loss(log_probs, targets, lengths, target_lengths, reduction="none", zero_infinity=True)
+    return F.ctc_loss(log_probs, targets, lengths, target_lengths, reduction="none", zero_infinity=zero_infinity)
+
+
+def require_cudnn(loss: Tensor) -> None:
+    """torch falls back to its own CTC without a word. On a GPU, the graph tells which one ran."""
+    if not loss.is_cuda:
+        return
+    seen, pending = set(), [loss.grad_fn]
+    while pending:
+        node = pending.pop()
+        if type(node).__name__.startswith("CudnnCtcLoss"):
+            return
+        if node is not None and node not in seen:
+            seen.add(node)
+            pending.extend(earlier for earlier, _ in node.next_functions)
+    raise NotRun("torch took its own CTC kernel, and not cuDNN's")
 
 
 def _concatenated(targets: Tensor, target_lengths: Tensor) -> Tensor:
     return targets[~padding_mask(target_lengths.to(targets.device), targets.size(1))]
 
 
-def _cudnn_criterion(sizes_as: Callable[[Tensor], Any]) -> Criterion:
+def _cudnn_criterion(sizes_as: Callable[[Tensor], Any], *, only_cudnn: bool = False) -> Criterion:
     """cuDNN's CTC is for unpadded frames, and concatenated int32 targets on the CPU.
 
     It is reported to mishandle empty and impossible targets (pytorch#21680, pytorch#176910), so
-    those go to torch's own kernel.
+    those go to torch's own kernel. The rest need no ``zero_infinity``, which has a probe of its own.
     """
 
     def criterion(logits: Tensor, lengths: Tensor, targets: Tensor, target_lengths: Tensor) -> Tensor:
@@ -62,12 +80,13 @@ def _cudnn_criterion(sizes_as: Callable[[Tensor], Any]) -> Criterion:
             rows = (groups == frames).nonzero(as_tuple=False)[:, 0]
             if frames:
                 labels = _concatenated(targets[rows], target_lengths[rows]).int().cpu()
-                part = ctc_criterion(
-                    logits[rows, :frames], sizes_as(lengths[rows]), labels, sizes_as(target_lengths[rows])
-                )
+                counts, sizes = sizes_as(lengths[rows]), sizes_as(target_lengths[rows])
+                part = ctc_criterion(logits[rows, :frames], counts, labels, sizes, zero_infinity=False)
             else:
                 part = ctc_criterion(logits[rows], lengths[rows], targets[rows], target_lengths[rows])
             loss = loss.index_add(0, rows, part)
+        if only_cudnn and groups.any():
+            require_cudnn(loss)
         return loss
 
     return criterion
@@ -105,4 +124,4 @@ def label_smoothing(on: Place, logits: np.ndarray, targets: np.ndarray) -> dict[
 
 
 ctc = differentiate(ctc_criterion)
-cudnn_ctc = differentiate(_cudnn_criterion(lambda sizes: sizes.tolist()))
+cudnn_ctc = differentiate(_cudnn_criterion(lambda sizes: sizes.tolist(), only_cudnn=True))

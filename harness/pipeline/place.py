@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     import torch
 
 
+class WrongDevice(Exception):
+    """Work that was meant for one device ended up on another."""
+
+
 @dataclass(frozen=True)
 class Place:
     """The first argument of every function that a target runs.
@@ -57,6 +61,11 @@ class Place:
     def module(self, module: torch.nn.Module) -> Any:
         """The module, moved to this device and ``dtype``."""
         return module.to(self.dtype).to(self.device)
+
+    def _check_holds(self, result: Any) -> None:
+        """A tensor or an FSA that is elsewhere is no evidence about this device."""
+        if str(result.device) != self.device:
+            raise WrongDevice(f"a result is on {result.device}, but the work was meant for {self.device}")
 
     def autocast(self) -> ContextManager[Any]:
         """Mixed precision on a half-precision target, and nothing on any other."""

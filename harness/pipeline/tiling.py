@@ -29,8 +29,7 @@ def tiled(on: Place, function: str, inputs: Mapping[str, np.ndarray], size: int)
     outputs = resolve(function)(on, **{name: array[rows] for name, array in inputs.items()})
 
     def extremes(tensor: Any) -> np.ndarray:
-        if str(tensor.device) != on.device:
-            raise AssertionError(f"a result is on {tensor.device}, but the work was meant for {on.device}")
+        on._check_holds(tensor)
         copies = [tensor[first::period].detach().cpu().numpy() for first in range(period)]
         return np.array([[copy.min(0) for copy in copies], [copy.max(0) for copy in copies]])
 

@@ -12,10 +12,9 @@ import warnings
 from typing import Any, Iterator, Sequence
 
 from harness.errors import NotRun
-from harness.pipeline.place import Place
-from harness.plugin.results_as_data import WrongDevice
+from harness.pipeline.place import Place, WrongDevice
 from harness.records.target import CURRENT_0, Target
-from harness.system.cuda import has_code_for
+from harness.system.cuda import has_code_for, why_not_on
 
 _CACHED_BYTES = 2**31
 _gpus_in_use: set[int] = set()
@@ -52,8 +51,9 @@ def _on_gpu(target: Target, index: int, needs: Sequence[str]) -> Iterator[None]:
         raise NotRun(f"{target.precision} needs compute capability 8.0")
     torch.cuda.set_device(0 if target.mode == CURRENT_0 else index)
     _gpus_in_use.add(index)
-    # TF32 is on by default in places, and has a thousand times the error of fp32.
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = target.precision == "tf32"
+    # From torch 1.7, TF32 is on by default in places, and has a thousand times the error of fp32.
+    if hasattr(torch.backends.cuda, "matmul"):
+        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = target.precision == "tf32"
     before = _allocations(torch, index)
     yield
     if "torch" in needs and before is not None and _allocations(torch, index) == before:
@@ -76,9 +76,12 @@ def _torch_for_gpu(index: int) -> Any:
     if not torch.cuda.is_available():
         raise NotRun(f"torch's CUDA {torch.version.cuda} cannot start on this driver")
     capability = torch.cuda.get_device_capability(index)
-    built = torch.cuda.get_arch_list()
-    if built and not has_code_for(built, capability):
-        raise NotRun("this torch has no code for compute capability {}.{}".format(*capability))
+    name = "{}.{}".format(*capability)
+    # Old releases do not say what they were built for, but their CUDA sets a limit.
+    built = torch.cuda.get_arch_list() if hasattr(torch.cuda, "get_arch_list") else []
+    fits = has_code_for(built, capability) if built else not why_not_on(torch.version.cuda, name, None)
+    if not fits:
+        raise NotRun(f"this torch has no code for compute capability {name}")
     return torch
 
 

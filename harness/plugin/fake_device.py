@@ -12,7 +12,7 @@ from typing import Any, Iterator
 import torch
 
 from harness.errors import NotRun
-from harness.plugin.results_as_data import WrongDevice
+from harness.pipeline.place import WrongDevice
 
 NAME = "fake"
 

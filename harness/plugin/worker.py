@@ -44,7 +44,7 @@ def _compute(request: Request) -> Any:
     with devices.entered(request.target, request.needs) as place:
         if request.referee:
             place = dataclasses.replace(place, precision="fp64")
-        return as_data(resolve(function)(place, **inputs), place.device)
+        return as_data(resolve(function)(place, **inputs), place)
 
 
 def _answer(request: Request, log: Path) -> bytes:

@@ -41,7 +41,7 @@ class Allowance:
             return float(torch.finfo(torch.bfloat16).eps)
         if self._on_gpu and self.dtype == torch.float32 and op.multiplies:
             by_cudnn = any(mark in op.short_name for mark in _BY_CUDNN) and _allows_tf32(torch.backends.cudnn)
-            if by_cudnn or _allows_tf32(torch.backends.cuda.matmul):
+            if by_cudnn or _allows_tf32(getattr(torch.backends.cuda, "matmul", None)):  # new in 1.7
                 return _TF32
         holds_fsas = any(note["kind"] in ("Fsa", "DenseFsaVec") for note in self._before.notes.values())
         return _SINGLE if holds_fsas or any(getattr(leaf, "dtype", None) == torch.complex64 for leaf in got) else 0

@@ -121,8 +121,9 @@ class Checker:
         try:
             result = running.op.function(*call["args"], **call["kwargs"])
             if running.before.used_gpu and torch.cuda.is_initialized():  # or its error would surface in a later one
-                for device in {note.get("device", "cpu") for note in running.before.notes.values()} - {"cpu"}:
-                    torch.cuda.synchronize(device)
+                for device in {note.get("device", "cpu") for note in running.before.notes.values()}:
+                    if device.startswith("cuda"):
+                        torch.cuda.synchronize(device)
             return result
         except Exception as error:
             self._note_exception(running, error)
