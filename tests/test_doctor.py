@@ -112,7 +112,7 @@ def test_a_thread_with_two_environments_says_so():
 
 def test_our_own_results_are_a_dump():
     stack = run(f"--stack={sys.executable}", "--", "python", "-V").stack
-    for path in (*Path("harness-out/results").iterdir(), Path("harness-out/report.json")):
+    for path in (*Path("harness-out/results").glob("*.jsonl"), Path("harness-out/report.json")):
         assert read_dump(path).versions["numpy"] == stack["versions"]["numpy"]
 
 

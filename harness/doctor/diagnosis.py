@@ -30,7 +30,9 @@ class Diagnosis:
 
     @classmethod
     def of(cls, dump: Dump, faults: Sequence[str] = ()) -> Diagnosis:
-        known = matches(dump)
+        known, ruled_out = matches(dump)
+        remarks = [f"The text has the symptom of {one.id}, which a CPU build cannot have." for one in ruled_out]
+        dump = dataclasses.replace(dump, remarks=[*dump.remarks, *remarks])
         avoid = [match.issue.id for match in known if match.by_symptom and not match.issue.note]
         nearest = nearest_working(measured_stacks(), dump.versions, avoid)
         return cls(dump, [*faults, *misfits(dump.versions)], known, nearest)
@@ -44,7 +46,8 @@ class Diagnosis:
             return {"value": one.value, "source": one.source, "line": one.line or None, "doubt": _DOUBTS.get(one.trust)}
 
         def issue(match: Match) -> dict[str, Any]:
-            fields = {key: getattr(match.issue, key) for key in ("id", "title", "cause", "workaround", "links", "note")}
+            fields = {key: getattr(match.issue, key) for key in ("id", "title", "cause", "links", "note")}
+            fields["workaround"] = match.workaround
             return {**fields, "by": "symptom" if match.by_symptom else "version", "why": match.why}
 
         return {
@@ -87,7 +90,7 @@ class Diagnosis:
             issue = match.issue
             yield f"  {issue.id}: {issue.title}{' (by design, or never fixed)' if issue.note else ''}"
             if match.by_symptom or not issue.note:
-                yield from (f"    Matched {match.why}", f"    Workaround: {issue.workaround}")
+                yield from (f"    Matched {match.why}", f"    Workaround: {match.workaround}")
             if match.by_symptom:
                 yield from (f"    Cause: {issue.cause}", *(f"    {link}" for link in issue.links))
         yield (

@@ -35,8 +35,8 @@ def _torchaudio(versions: Mapping[str, str]) -> Iterator[str]:
         # Later ones are built against torch's stable interface.
         if _series(torch) != wanted and (wanted <= _LAST_TORCHAUDIO_OF_ONE_TORCH or _series(torch) < wanted):
             yield f"torchaudio {audio} is for torch {wanted[0]}.{wanted[1]}, and this is {torch}."
-    built, used = cuda_of_tag(audio.partition("+")[2]), versions.get("cuda")
-    if built and used and _series(built) != _series(used):
+    built, used = cuda_of_tag(audio.partition("+")[2]) or versions.get("torchaudio-cuda"), versions.get("cuda")
+    if built and used and built != "cpu" and _series(built) != _series(used):
         yield f"torchaudio was built for CUDA {built}, and torch for {used}."
 
 

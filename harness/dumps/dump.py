@@ -36,12 +36,18 @@ class Dump:
                 for claim in (stated, *_implied(stated)):
                     by_name[claim.name].append(claim)
         facts = {name: _best(own) for name, own in by_name.items()}
+        if "cuda" in facts:
+            facts["cuda"] = _build_of(facts.get("torch"), by_name["cuda"])
         conflicts = {name: _against(facts[name], own) for name, own in by_name.items()}
         return cls(facts, {name: own for name, own in conflicts.items() if own}, text, list(dict.fromkeys(notes)))
 
     @property
     def versions(self) -> dict[str, str]:
         return {name: claim.value for name, claim in self.facts.items()}
+
+    def stands_in(self, name: str) -> bool:
+        """Whether all that is known of it is what k2 was built with."""
+        return name in self.facts and self.facts[name].trust == Trust.BUILD_TIME
 
     @property
     def packages(self) -> dict[str, str]:
@@ -63,7 +69,7 @@ def _implied(claim: Claim) -> Iterator[Claim]:
         yield also("cuda", build[1] or "cpu", Trust.BUILD_TIME)
     if claim.name == "k2-build":
         yield also("k2", re.sub(r"\.dev.*|\+.*", "", claim.value))
-    if claim.name == "gpu" and (capability := capability_of(claim.value)):
+    if claim.name == "gpu" and (capability := capability_of(re.sub(r"(?i)(?<=TX)(?=\d)", " ", claim.value))):
         yield also("capability", capability)
 
 
@@ -80,6 +86,13 @@ def _best(claims: list[Claim]) -> Claim:
     chosen = max(trusted, key=lambda claim: counts[claim.value])
     fuller = [claim for claim in claims if claim.trust >= min(top, Trust.LISTED) and extends(claim.value, chosen.value)]
     return max([chosen, *fuller], key=lambda claim: len(claim.value))
+
+
+def _build_of(torch: Claim | None, claims: list[Claim]) -> Claim:
+    """The CUDA that a person states is as often the toolkit's or the driver's, so a build's own word goes first."""
+    tagged = {claim.value for claim in _implied(torch)} if torch else set()
+    own = [claim for claim in claims if claim.value in tagged] or claims
+    return _best([claim for claim in own if claim.trust not in (Trust.TYPED, Trust.LISTED)] or own)
 
 
 def _against(chosen: Claim, claims: list[Claim]) -> list[Claim]:

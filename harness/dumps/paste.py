@@ -9,13 +9,10 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from harness.dumps.anchors import anchors
+
 MAX_BYTES = 512 * 2**20
 _WHOLE, _WINDOW, _HITS = 2**20, 12_000, 4
-_ANCHORS = (
-    *("Traceback (most", "Error", "Check failed", "Fatal Python", "StopIteration", "PyTorch version", "k2 version"),
-    *("env_info", "Numba Version", "NVIDIA-SMI", "site-packages", "torch=", "torch @", "numba=", "numpy=", "k2="),
-    *("Package  ", "# Name", "torch  ", "numba  ", "numpy  ", "torch: ", '"torch"'),
-)
 _PLAIN = str.maketrans(
     "\u2018\u2019\u201c\u201d\u2011\u2013\uff1a`\t\u2502\u2003\u202f", "''\"\"--:  |  ", "\0\u200b\ufeff"
 )
@@ -68,7 +65,7 @@ def _stretches(text: str) -> list[tuple[int, int]]:
     if len(text) <= _WHOLE:
         return [(0, len(text))]
     centres = [0, len(text)]
-    for anchor in _ANCHORS:
+    for anchor in anchors():
         low, high = 0, len(text)
         for _ in range(_HITS):
             first = text.find(anchor, low, high)

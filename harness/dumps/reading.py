@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from harness.dumps.claims import Claim, Trust
+from harness.dumps.claims import SPEECH_PACKAGES, Claim, Trust, usual_name
 from harness.dumps.dump import Dump
 from harness.dumps.paste import MAX_BYTES, Paste
 from harness.dumps.patterns import PATTERNS
+from harness.dumps.wishes import wished_pins
 from harness.errors import BadInput
 from harness.formats.text import read_text
 
@@ -28,11 +29,26 @@ def read_dump(path: Path) -> Dump:
     if own := _own_results(text, path):
         return own
     paste = Paste.of(text)
-    return Dump.of(_claims(paste), paste.text, [] if paste.is_whole else [_LONG_LOG])
+    wished = list(wished_pins(paste.text))
+    claims = list(_claims(paste, wished))
+    remarks = [*([] if paste.is_whole else [_LONG_LOG]), *_passed_over(paste, wished, claims)]
+    return Dump.of(claims, paste.text, remarks)
 
 
-def _claims(paste: Paste) -> Iterator[Claim]:
+def _passed_over(paste: Paste, wished: list[re.Match[str]], claims: list[Claim]) -> Iterator[str]:
+    """Why a package that the reader can see in the paste is unknown."""
+    first = {usual_name(pin[1]): pin for pin in reversed(wished)}
+    stated = {claim.name for claim in claims}
+    for name in SPEECH_PACKAGES:
+        if name in first and name not in stated:
+            line = paste.line_at(first[name].start())
+            yield f"{name} on line {line} is asked for, removed or commented out, and is not taken as installed."
+
+
+def _claims(paste: Paste, wished: list[re.Match[str]]) -> Iterator[Claim]:
     is_read = bytearray(len(paste.text))
+    for pin in wished:
+        is_read[pin.start() : pin.end()] = b"\1" * len(pin[0])
     for pattern in PATTERNS:
         for found in pattern.regex.finditer(paste.text):
             start, end = found.span()

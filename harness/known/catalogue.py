@@ -43,15 +43,32 @@ class Issue:
     """By design, or never fixed."""
     by_version: bool = True
     """False where versions alone say too little for a warning."""
+    pair: tuple[str, ...] = ()
+    """What a package was built for, and what it must then run with. Its ranges are of the default index's wheels."""
+    fitted: tuple[str, ...] = ()
+    """A regular expression, and the workaround to give with its groups where the failure's text holds it."""
 
     @property
     def axis(self) -> str:
         """The package whose versions tell affected from good."""
         return re.split(r"[^\w-]", self.affected[0].when[0])[0]
 
+    @property
+    def patterns(self) -> list[re.Pattern[str]]:
+        return [_compiled(part) for part in self.signature]
+
     def shows_in(self, text: str) -> bool:
-        """A space in a signature stands for any, since pastes are wrapped."""
-        return bool(self.signature) and all(re.search(one.replace(" ", r"\s+"), text) for one in self.signature)
+        """The text is of one failure."""
+        return bool(self.signature) and all(pattern.search(text) for pattern in self.patterns)
+
+    def workaround_for(self, text: str) -> str:
+        found = _compiled(self.fitted[0]).search(text) if self.fitted else None
+        return found.expand(self.fitted[1]) if found else self.workaround
+
+
+def _compiled(regex: str) -> re.Pattern[str]:
+    """A space stands for any, since pastes are wrapped."""
+    return re.compile(regex.replace(" ", r"\s+"))
 
 
 @functools.lru_cache(maxsize=None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Mapping
 
@@ -22,6 +23,8 @@ class Standing:
 
 
 def standing(issue: Issue, versions: Mapping[str, str]) -> Standing:
+    if issue.pair and _has_own_build(issue.pair[0], versions):
+        return _of_pair(issue, versions)
     for place, ranges in ((AFFECTED, issue.affected), (GOOD, issue.good)):
         for one in ranges:
             if all(holds(condition, versions) for condition in one.when):
@@ -31,6 +34,21 @@ def standing(issue: Issue, versions: Mapping[str, str]) -> Standing:
         if False not in answers.values():
             return Standing(UNKNOWN, one, tuple(name for name, answer in answers.items() if answer is None))
     return Standing(OUTSIDE)
+
+
+def _has_own_build(built_for: str, versions: Mapping[str, str]) -> bool:
+    """A dated or local version is not the default index's wheel, whatever release it leads to."""
+    return built_for in versions or bool(re.search(r"dev|\+", versions.get(built_for.partition("-")[0], "")))
+
+
+def _of_pair(issue: Issue, versions: Mapping[str, str]) -> Standing:
+    """k2 compares the first two numbers as it is imported, and a CPU build runs beside any CUDA."""
+    lacking = tuple(name for name in issue.pair if name not in versions)
+    if lacking:
+        return Standing(UNKNOWN, None, lacking)
+    built, used = (versions[name] for name in issue.pair)
+    fits = built == "cpu" or re.findall(r"\d+", built)[:2] == re.findall(r"\d+", used)[:2]
+    return Standing(GOOD if fits else AFFECTED, Range("read", tuple(f"{one} {versions[one]}" for one in issue.pair)))
 
 
 def holds(condition: str, versions: Mapping[str, str]) -> bool | None:

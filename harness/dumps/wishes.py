@@ -1,0 +1,56 @@
+"""Versions that a paste names without their being installed: asked for, told of, removed or commented out."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+_PIN = re.compile(r"(?<![\w.-])([A-Za-z][\w.-]{0,80}?)(?:\[[\w,-]+\])?(?: ?={1,3} ?\d[\w.+]*| @ |-\d\S{0,200}\.whl)")
+_PROSE = r"(?:and|then|but|with|on|in|it|I|so|gives?|fails?|pip3?|conda|uv|Successfully|Requirement|Collecting)(?!\S)"
+# Joined lines leave a command no end but the first word that cannot be an argument.
+_ARGUMENT = rf"(?: +\\\n *| +)(?!{_PROSE}|[$#+-] )[^\s&;|]{{1,300}}(?<![\w)][.:])(?<!,)(?![^\s&;|])"
+_PLACES = re.compile(
+    "|".join(
+        (
+            rf"\b(?:pip[\d.]*|conda|(?:micro)?mamba|uv|poetry|pixi) (?:(?:un)?install|add|create|download)"
+            rf"(?:{_ARGUMENT}){{0,80}}(?: +[^\s=]{{1,80}}=\S+)?",
+            # pip freeze puts an editable install's version in a comment.
+            r"(?<!\S)#(?![#\d]| Editable)[^\n]{0,120}$",
+            r"(?<!\S)#+[ -]*[\w.\[\],-]{1,80} ?(?:= ?\S+|@ )",
+            r"(?:found\s+for|the\s+requirement|depends\s+on|requested|no\s+version\s+of|Requires-Dist:)"
+            r"\s+\S+(?: ?=\S+)?",
+            r"Downloading\s+\S+",
+            r"\(from\s[^()]{0,400}\)",
+            r"Cannot\s+install\s[^:]{0,600}?\sbecause",
+            r"because\s[\s\S]{0,600}?we\s+can\s+conclude(?:(?!\.\s)[\s\S]){0,300}",
+        )
+    ),
+    re.M | re.I,
+)
+_CHANGES = re.compile(r"(?:(?<!\S)[-+~] [\w.-]{1,80}==\S+(?: \(from \S+\))?(?:\s+|$))+")
+_BEFORE = re.compile(
+    r"\b(?:(?:install|requires?|from|Collecting)(?:\s+(?:-\S+|\S+[=<>]\S+))*|needs|in|to|since|before|after|until|than"
+    r"|try|build|e\.g\.,?|depends on|Downloading|cached|Uninstalling|uninstalled|existing installation:)\s+[\"']?$",
+    re.I,
+)
+_AFTER = re.compile(r"\s+depends\s+on\s+\S+?[=<>]")
+
+
+def wished_pins(text: str) -> Iterator[re.Match[str]]:
+    """Those in a command, a comment, a resolver's complaint, or uv's list of what it removed."""
+    for place in _PLACES.finditer(text):
+        yield from _PIN.finditer(text, *place.span())
+    for changes in _CHANGES.finditer(text):
+        # Dashes alone are a list in YAML or Markdown.
+        if "+ " in changes[0] or re.search(r"Uninstalled\s+\d+\s+package", _before(changes)):
+            pins = _PIN.finditer(text, *changes.span())
+            yield from (pin for pin in pins if text[pin.start() - 2] == "-")
+
+
+def is_wished(found: re.Match[str]) -> bool:
+    """By the words beside it."""
+    return bool(_BEFORE.search(_before(found).rpartition("\n")[2]) or _AFTER.match(found.string, found.end()))
+
+
+def _before(found: re.Match[str]) -> str:
+    return found.string[max(0, found.start() - 120) : found.start()]
