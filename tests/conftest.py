@@ -1,5 +1,14 @@
+import os
+import shutil
+import subprocess
+import tempfile
+
 import pytest
 from hypothesis import settings
+
+from tests.support import ROOT
+
+_SLURM = ROOT / "tools/local_slurm.sh"
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
@@ -9,3 +18,16 @@ settings.load_profile("seeded")
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("HARNESS_MATRIX", raising=False)
+
+
+@pytest.fixture
+def _slurm(monkeypatch):
+    if not shutil.which("slurmctld", path=f"{os.environ['PATH']}:/usr/sbin") or os.geteuid():
+        pytest.skip("starting Slurm takes slurm-wlm and root")
+    with tempfile.TemporaryDirectory() as folder:  # short, since it holds a socket
+        monkeypatch.setenv("SLURM_CONF", f"{folder}/slurm.conf")
+        try:
+            subprocess.run([_SLURM, "start", folder], check=True)
+            yield
+        finally:
+            subprocess.run([_SLURM, "stop", folder], check=True)

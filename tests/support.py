@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -58,6 +59,12 @@ def harness(*arguments, env=None, stdin=None):
     outcome = call(*HARNESS, *arguments, env=env, stdin=stdin)
     assert "Traceback (most recent call last)" not in outcome.err
     return outcome
+
+
+def needs(*command):
+    if not shutil.which(command[0]) or call(*command, "true").code:
+        pytest.skip(f"{command[0]} is absent, or not allowed here")
+    return command
 
 
 def run(*arguments, env=None):

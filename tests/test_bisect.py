@@ -4,6 +4,8 @@ import json
 import signal
 import subprocess
 import sys
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -123,6 +125,71 @@ def test_two_dates_find_a_transitive_package(index):
         index.add("deep", f"1.{minor}", BROKEN if minor in (3, 4) else "")
     dates = ("--bad=2020-01-05", "--with=thing", "--find-fix", *IMPORT)
     assert found(bisect("--good=2020-01-01", *dates)) == [("deep", "1.2", "1.3", "1.5")]
+
+
+def test_packages_that_move_in_step_are_searched_together(index):
+    for minor in range(6):
+        index.add("base", f"1.{minor}")
+        check = "import base\nif base.__version__ != __version__: raise ImportError\n"
+        index.add("thing", f"1.{minor}", check + BROKEN * (minor >= 3), requires=[f"base==1.{minor}"])
+    outcome = bisect("--good=2020-01-01", "--bad=2020-01-06", "--with=thing", *IMPORT)
+    assert (found(outcome), outcome.json["culprits"][0]["moves_with"]) == ([("base", "1.2", "1.3", None)], ["thing"])
+
+
+def test_a_release_that_is_bad_only_beside_the_packages_of_its_day(index):
+    for minor in range(4):
+        index.add("deep", f"1.{minor}", BROKEN * (minor >= 2))
+        index.add("thing", f"1.{minor}", "import deep", requires=["deep"])
+    assert found(bisect("--package=thing", "--bad=1.3", "--repeats=3", *IMPORT)) == [("deep", "1.1", "1.2", None)]
+
+
+def test_the_pythons_between_two_environments_are_searched(index):
+    index.line("import sys; assert sys.version_info < (3, 10)")
+    good, bad = (write(f"{minor}.txt", f"Python version: 3.{minor}\nthing==1.0\n") for minor in (8, 11))
+    assert found(bisect(f"--good-env={good}", f"--bad-env={bad}", *IMPORT)) == [("python", "3.9", "3.10", None)]
+
+
+def test_an_end_that_was_rebuilt_otherwise_is_told_even_with_no_answer(index):
+    index.line("", "", BROKEN)
+    good, bad = write("good.txt", "thing==1.0"), write("bad.txt", "thing==1.1.5")
+    outcome = bisect(f"--good-env={good}", f"--bad-env={bad}", "--repeats=2", *IMPORT)
+    assert (outcome.code, "bad.txt differs as rebuilt" in outcome.json["remarks"][0]) == (1, True)
+
+
+def test_a_pass_on_another_target_does_not_make_a_release_good(index):
+    scalar = "import os\nif os.environ.get('ATEN_CPU_CAPABILITY'): "
+    ends, targets = index.line("", f"{scalar}exit(125)", scalar + BROKEN), ("--target=cpu", "--target=cpu-scalar")
+    (culprit,) = bisect(*ends, *targets, *IMPORT).json["culprits"]
+    assert (culprit["last_good"], "did not run on cpu-scalar" in culprit["untestable"]["1.1"]) == ("1.0", True)
+    assert "good end cannot be tested" in bisect(*ends, "--good=1.1", *targets, *IMPORT).json["reason"]
+
+
+@pytest.fixture
+def server():
+    with ThreadingHTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as serving:
+        threading.Thread(target=serving.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{serving.server_port}"
+        serving.shutdown()
+
+
+def test_a_corrupt_wheel_is_one_untestable_release(index, server, monkeypatch):
+    monkeypatch.setenv("PIP_INDEX_URL", f"{server}/index")
+    ends = index.line("", "", "", BROKEN, BROKEN)
+    Path("index/thing/thing-1.2-py3-none-any.whl").write_bytes(b"no ZIP")
+    assert list(bisect(*ends, *IMPORT).json["culprits"][0]["untestable"]) == ["1.2"]
+
+
+def test_two_urls_of_one_version_are_two_stacks(server):
+    for folder, source, code in (("a", "", 0), ("b", BROKEN, 1)):
+        url = f"{server}/{folder}/{make_wheel(folder, 'thing', '1.0', source).name}"
+        assert harness("run", f"--stack=python={SERIES}", f"--with=thing @ {url}", *IMPORT).code == code
+
+
+def test_a_container_that_does_not_start_and_a_test_that_does_not_import():
+    write("test_it.py", "import os\nassert os.environ['LEVEL'] == '0'\ndef test_it(): pass")
+    stacks = [f"--stack={prefix} {sys.executable}" for prefix in ("env LEVEL=0", "false", "env LEVEL=1")]
+    (culprit,) = bisect(*stacks, "--", "python", "-m", "pytest", "test_it.py::test_it").json["culprits"]
+    assert list(culprit["untestable"]) == [f"false {sys.executable}"]
 
 
 def test_two_environments_whose_pair_metadata_forbids(index):

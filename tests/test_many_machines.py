@@ -11,7 +11,7 @@ import pytest
 from harness.running.slots import confined, plan_slots
 from harness.stacks.stack import Stack
 from harness.system.hardware import Gpu, Machine
-from tests.support import HARNESS, HERE, ROOT, call, harness, make_wheel, run, wait_until, write
+from tests.support import HARNESS, HERE, ROOT, call, harness, make_wheel, needs, run, wait_until, write
 
 A100, T4 = Gpu("A100", "8.0"), Gpu("T4", "7.5")
 SMALL = "--stack=python={}.{}".format(*sys.version_info)
@@ -82,12 +82,6 @@ def test_a_cache_that_must_copy_says_so(monkeypatch):
     finally:
         shutil.rmtree(cache, ignore_errors=True)
     assert "so this stack takes its full" in outcome.err
-
-
-def needs(*command):
-    if not shutil.which(command[0]) or call(*command, "true").code:
-        pytest.skip(f"{command[0]} is absent, or not allowed here")
-    return command
 
 
 @pytest.mark.usefixtures("_own_cache")

@@ -11,16 +11,13 @@ import pytest
 from uv import find_uv_bin
 
 from harness.formats.example import Example
+from tests.failures import python_of
 from tests.support import ROOT, call, harness, run, shared, write
 
 pytestmark = pytest.mark.stacks
 
 K2 = "--stack=torch1.13-k2"
 FAULTS = ROOT / "benchmarks/scorecard/faults"
-
-
-def python_of(stack):
-    return harness("stacks", "fetch", f"--stack={stack}", "--json").json["stacks"][0]["python"]
 
 
 def passed(stack):

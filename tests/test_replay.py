@@ -120,7 +120,7 @@ def test_a_bundle_runs_only_once_agreed_to_and_shows_what_differs():
 )
 def test_a_bundle_that_fails_once_or_in_another_way(script, kind):
     outcome = harness("replay", make_bundle(script), HERE, "--yes", "--json")
-    assert (outcome.code, outcome.json["conclusion"]) == (1, kind)
+    assert (outcome.code, outcome.json["conclusion"]) == (1 if kind == "flaky" else 125, kind)
     assert any("another way: ModuleNotFoundError" in note for note in outcome.json["notes"]) == (kind != "flaky")
 
 

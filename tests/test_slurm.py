@@ -1,17 +1,13 @@
 """A real one-node Slurm on loopback."""
 
-import os
-import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
 
-from tests.support import HARNESS, HERE, ROOT, call, harness, run, wait_until, write
+from tests.support import HARNESS, HERE, call, harness, run, wait_until, write
 
-SCRIPT = ROOT / "tools/local_slurm.sh"
 CASES = """
     import os, time
 
@@ -30,19 +26,6 @@ CASES = """
     def test_fails():
         assert 1 == 2
 """
-
-
-@pytest.fixture
-def _slurm(monkeypatch):
-    if not shutil.which("slurmctld", path=f"{os.environ['PATH']}:/usr/sbin") or os.geteuid():
-        pytest.skip("starting Slurm takes slurm-wlm and root")
-    with tempfile.TemporaryDirectory() as folder:  # short, since it holds a socket
-        monkeypatch.setenv("SLURM_CONF", f"{folder}/slurm.conf")
-        try:
-            subprocess.run([SCRIPT, "start", folder], check=True)
-            yield
-        finally:
-            subprocess.run([SCRIPT, "stop", folder], check=True)
 
 
 def ran(name):
@@ -79,6 +62,12 @@ def test_a_cancelled_job_a_requeued_one_and_a_killed_controller():
     assert (second.returncode, resumed.code, len(ran("waits"))) == (1, 1, 4)
     assert sorted(gpu for _, gpu in ran("first")) == ["0", "1"]  # once each, and on its own GPU
     assert statuses(resumed) == statuses(run(*work, "--out=local"))
+
+    commands = [
+        [HERE, "--executor=slurm", "--sbatch=mem-per-cpu=1G", "--", "python", "-c", f"exit({n})"] for n in (1, 0)
+    ]
+    codes = [run(*commands[0]).code, run(*commands[1]).code, run("--resume", *commands[0]).code]
+    assert codes == [1, 0, 1]  # the second run took the first one's file of results
 
     refused = run(*work, "--executor=slurm", "--partition=absent")
     assert (refused.code, "Slurm refused" in refused.err) == (2, True)

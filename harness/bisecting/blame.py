@@ -8,26 +8,42 @@ import functools
 from collections.abc import Sequence
 
 from harness.bisecting.answer import Answer, Culprit
+from harness.bisecting.judges import GoodEndFails
 from harness.bisecting.line import Candidate, Crossing, Searcher
 from harness.bisecting.releases import Release, position, releases_of
 from harness.bisecting.resolving import Resolver, breaks_metadata
 from harness.bisecting.setups import PYTHON, Setup, changes_between, mixed
-from harness.errors import BadInput
+from harness.errors import BadInput, NotRun
 from harness.search.boundary import Verdict
 from harness.search.causes import find_causes
+from harness.stacks.pythons import find_python
+from harness.system.cuda import numbers
 
 Group = tuple[str, ...]
+_SECOND_THOUGHTS = 3
 
 
 def candidates(releases: Sequence[Release], resolver: Resolver) -> list[Candidate]:
     return [Candidate(str(one.version), functools.partial(resolver.release, one), one.date) for one in releases]
 
 
-def ready(release: Release, setup: Setup) -> Candidate:
+def ready(version: object, setup: Setup, date: str | None = None) -> Candidate:
     """An end that has run already."""
-    candidate = Candidate(str(release.version), lambda: setup, release.date)
+    candidate = Candidate(str(version), lambda: setup, date)
     assert candidate.step
     return candidate
+
+
+def explain(searcher: Searcher, good: Setup, bad: Setup, find_fix: bool) -> Answer:
+    """Starts again where the failure turns out flaky, since a mixture may have been cleared by too few runs."""
+    for _ in range(_SECOND_THOUGHTS):
+        rate = searcher.judge.failure_rate
+        with contextlib.suppress(GoodEndFails):
+            answer = blame(searcher, good, bad, *causes_between(searcher, good, bad), find_fix)
+            if rate < 1 or searcher.judge.failure_rate == 1:
+                return answer
+        searcher.say("the failure is flaky: checking the mixtures again")
+    return blame(searcher, good, bad, *causes_between(searcher, good, bad), find_fix)
 
 
 def causes_between(
@@ -64,9 +80,12 @@ def blame(
     worst = mixed(good, bad, taken)
     answer = Answer(good=good, bad=worst)
     if not causes:
-        causes, companions = [name for name in taken if name in good.versions and name in bad.versions] or taken, []
         answer.remarks.append(f"These cannot be tested apart: {', '.join(taken)}.")
-        answer.culprits = [Culprit(name, good.versions.get(name), bad.versions.get(name)) for name in causes]
+        lead = min(taken, key=lambda name: (name != "torch", name == PYTHON, name not in good.pins.keys() & bad.pins))
+        culprit = Culprit(lead, moves_with=[name for name in taken if name != lead])
+        answer.culprits.append(culprit)
+        if crossing := _own_boundary(searcher, culprit, good, worst, find_fix):
+            answer.good, answer.bad = crossing.good.step, crossing.bad.step
         return answer
     if len(causes) > 1:
         answer.remarks.append(f"It takes {' and '.join(causes)} together: with any of them as before, the test passes.")
@@ -84,19 +103,50 @@ def blame(
 def _own_boundary(searcher: Searcher, culprit: Culprit, good: Setup, bad: Setup, find_fix: bool) -> Crossing | None:
     name = culprit.package
     before, after = good.versions.get(name), bad.versions.get(name)
-    if name != PYTHON and before and after:
-        with contextlib.suppress(BadInput):  # a local wheel or a checkout, which has no releases to search
-            releases = releases_of(name, [before, after])
-            start, end = (position(releases, name, version) for version in (before, after))
-            held = tuple(pin.requirement for pin in bad.lock.pins if pin.name not in culprit.moves_with)
-            resolver = Resolver(bad.python.series, held, held=bad, overrides=held, force=True)
-            # A companion has to suit each release, so it comes from that release's own day.
-            resolver = dataclasses.replace(resolver, since=resolver.earliest_day() if culprit.moves_with else None)
-            line = candidates(releases, resolver)
-            line[start], line[end] = ready(releases[start], good), ready(releases[end], bad)
-            return search_line(searcher, culprit, line, start, end, find_fix)
-    culprit.last_good, culprit.first_bad = before or "absent", after or "absent"
-    return None
+    if name == PYTHON:
+        line = [Candidate(series, functools.partial(_on_python, bad, series)) for series in _series(good, bad)]
+        line[0], line[-1] = ready(good.python.series, good), ready(bad.python.series, bad)
+        crossing = searcher.cross(name, line)
+        culprit.add(crossing)
+        return crossing
+    try:
+        releases = releases_of(name, [before, after]) if before and after else []
+        start, end = (position(releases, name, version) if releases else 0 for version in (str(before), str(after)))
+    except BadInput as error:
+        releases = []
+        if not (good.pins[name].content or bad.pins[name].content):  # a local wheel or a checkout has none
+            culprit.untestable["releases in between"] = str(error)
+    if not releases:
+        culprit.last_good, culprit.first_bad = before or "absent", after or "absent"
+        return None
+    resolve = functools.partial(_beside_the_rest, good, bad, culprit.moves_with)
+    line = [Candidate(str(one.version), functools.partial(resolve, one), one.date) for one in releases]
+    for index, setup in ((start, good), (end, bad)):
+        line[index] = ready(releases[index].version, setup, releases[index].date)
+    return search_line(searcher, culprit, line, start, end, find_fix)
+
+
+def _series(good: Setup, bad: Setup) -> list[str]:
+    first, last = (numbers(setup.python.series)[1] for setup in (good, bad))
+    step = 1 if last >= first else -1
+    return [f"3.{minor}" for minor in range(first, last + step, step)]
+
+
+def _on_python(setup: Setup, series: str) -> Setup:
+    return Setup(find_python(series), setup.lock)
+
+
+def _beside_the_rest(good: Setup, bad: Setup, companions: Sequence[str], release: Release) -> Setup:
+    """Each companion is chosen to suit the release: by metadata if that can be met, and else by date."""
+    held = tuple(pin.requirement for pin in bad.lock.pins if pin.name not in (*companions, release.package))
+    free = [name for name in companions if name in good.pins and name in bad.pins]
+    resolver = Resolver(bad.python.series, (*held, *free), held=bad, overrides=held, force=True)
+    if not companions:
+        return resolver.release(release)
+    resolver = dataclasses.replace(resolver, since=resolver.earliest_day())
+    with contextlib.suppress(NotRun):
+        return dataclasses.replace(resolver, force=False).release(release)
+    return resolver.release(release)
 
 
 def search_line(

@@ -10,8 +10,9 @@ import statistics
 from collections.abc import Callable
 
 from harness.bisecting.lab import Lab, Run, Step, key_of
-from harness.records.result import Result
+from harness.records.result import COLLECTION, Result
 from harness.records.signature import words_of
+from harness.running.trial import Trial
 from harness.search.boundary import BAD, GOOD, UNTESTABLE, Tally, Verdict
 from harness.search.ends import needs_another_run
 
@@ -20,6 +21,14 @@ _HANG_FACTOR, _LEAST_HANG_SECONDS = 10, 30
 
 class Inconclusive(Exception):
     """The search cannot go on. The message says why."""
+
+
+class BadEndPasses(Inconclusive):
+    pass
+
+
+class GoodEndFails(Inconclusive):
+    pass
 
 
 class Judge(abc.ABC):
@@ -37,16 +46,27 @@ class Judge(abc.ABC):
         self.tallies[key_of(step)][verdict] += 1
         return verdict
 
-    def settle(self, step: Step, rate: float) -> Verdict:
-        """With enough runs to tell, once in a hundred times wrongly, if a bad step fails at this rate."""
-        tally = self.tallies[key_of(step)]
-        needed = 1 if rate == 1 else math.ceil(math.log(0.01) / math.log1p(-rate))
+    @property
+    def failure_rate(self) -> float:
+        """Of the steps that have failed, erring low. It is 1 until one of them also passes."""
+        bad_steps = sum((tally for tally in self.tallies.values() if tally[BAD]), Tally())
+        return bad_steps[BAD] / (bad_steps[BAD] + bad_steps[GOOD] + 2) if bad_steps[GOOD] else 1
+
+    def settle(self, step: Step) -> Verdict:
+        """With enough runs to call a bad step good once in a thousand times: a search settles a dozen."""
+        tally, rate = self.tallies[key_of(step)], self.failure_rate
+        needed = 1 if rate == 1 else math.ceil(math.log(0.001) / math.log1p(-rate))
         while not tally[BAD] and tally[GOOD] < needed and tally[UNTESTABLE] < min(needed, 3):
             self.judge(step)
         return BAD if tally[BAD] else GOOD if tally[GOOD] else UNTESTABLE
 
     def _run(self, step: Step) -> Run:
         return self._lab.run(step, self.timeout)
+
+    def _time_hangs_by(self, good: Run) -> None:
+        if not self.timeout:
+            self.timeout = max(_LEAST_HANG_SECONDS, round(_HANG_FACTOR * good.seconds))
+            self._say(f"the good end took {good.seconds:.0f} s, so {self.timeout} s counts as a hang")
 
     @abc.abstractmethod
     def _judge(self, step: Step) -> tuple[Verdict, str]: ...
@@ -61,7 +81,7 @@ class Judge(abc.ABC):
 
     def is_like_the_bad_end(self, good: Step) -> bool:
         """Of a good end that was refused."""
-        return self.settle(good, 1) is BAD
+        return self.judge(good) is BAD
 
 
 class FailureJudge(Judge):
@@ -69,18 +89,30 @@ class FailureJudge(Judge):
         super().__init__(lab, say, patience)
         self._match = match
         self._bad_ends: set[str] = set()
+        self._places: set[tuple[str, str]] = set()
+        """The cases and targets at which the bad end fails."""
+        self._good_end: Trial | None = None
 
     def _judge(self, step: Step) -> tuple[Verdict, str]:
         trial = self._run(step).trial
         for failure in trial.failures if key_of(step) in self._bad_ends else ():
-            is_new = failure.signature not in [known.signature for known in self.failures]
-            if is_new and (not self._match or self._match.search(failure.evidence)):
-                self.failures.append(failure)
+            if not self._match or self._match.search(failure.evidence):
+                self._places |= set() if failure.stage == COLLECTION else {failure.key}
+                is_new = failure.signature not in [known.signature for known in self.failures]
+                self.failures += [failure] * is_new
         if same := next(filter(self._is_the_failure, trial.failures), None):
             return BAD, str(same.reason)
         if trial.failures:
             return UNTESTABLE, f"another failure: {trial.failures[0].reason}"
-        return (UNTESTABLE, trial.why_untested) if trial.why_untested else (GOOD, "")
+        reason = trial.why_untested or self._why_elsewhere(trial)
+        return (UNTESTABLE, reason) if reason else (GOOD, "")
+
+    def _why_elsewhere(self, trial: Trial) -> str | None:
+        """A build that cannot use the GPU passes on the CPU, which says nothing of a failure on the GPU."""
+        if not self._places or any(result.ran and result.key in self._places for result in trial.results):
+            return None
+        reasons = [f": {result.reason}" for result in trial.results if result.key in self._places]
+        return f"it did not run on {min(self._places)[1]}, where the bad end fails{reasons[0] if reasons else ''}"
 
     def _is_the_failure(self, failure: Result) -> bool:
         if self._match:
@@ -103,9 +135,8 @@ class FailureJudge(Judge):
         if fault := (run.trial.failures[0].reason if run.trial.failures else run.trial.why_untested):
             return fault
         self.tallies[key_of(good)][GOOD] += 1
-        if not self.timeout:
-            self.timeout = max(_LEAST_HANG_SECONDS, round(_HANG_FACTOR * run.seconds))
-            self._say(f"the good end took {run.seconds:.0f} s, so {self.timeout} s counts as a hang")
+        self._good_end = run.trial
+        self._time_hangs_by(run)
         return None
 
     def check_bad_end(self, bad: Step) -> None:
@@ -120,7 +151,9 @@ class FailureJudge(Judge):
             )
             raise Inconclusive(f"the bad end cannot be tested: {self.details[key_of(bad)]}{unmatched}")
         if not tally[BAD]:
-            raise Inconclusive(f"both ends are good: the bad end passed {tally[GOOD]} of {tally[GOOD]} runs")
+            raise BadEndPasses(f"both ends are good: the bad end passed {tally[GOOD]} of {tally[GOOD]} runs")
+        if self._good_end and (reason := self._why_elsewhere(self._good_end)):
+            raise Inconclusive(f"the good end cannot be tested: {reason}")
 
 
 class MetricJudge(Judge):
@@ -132,14 +165,21 @@ class MetricJudge(Judge):
         super().__init__(lab, say, patience)
         self._metric = metric
         self._good_end: Step | None = None
+        self._targets: list[str] = []
         self.good: list[float] = []
         self.bad: list[float] = []
 
     def _measure(self, step: Step) -> float:
         """The last number that it prints."""
-        trial = self._run(step).trial
+        run = self._run(step)
+        trial = run.trial
         if fault := (trial.failures[0].reason if trial.failures else trial.why_untested):
             raise Inconclusive(fault)
+        self._time_hangs_by(run)
+        targets = [result.target for result in trial.results if result.ran]
+        self._targets = self._targets or targets
+        if targets != self._targets:
+            raise Inconclusive(f"it ran on {', '.join(targets)}, and the good end on {', '.join(self._targets)}")
         found = [match[1] if match.groups() else match[0] for match in self._metric.finditer(trial.output)]
         number = (
             re.search(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\b(?:nan|inf)\b", found[-1] or "", re.I)

@@ -18,20 +18,21 @@ from harness.errors import NotRun
 from harness.records.result import Result
 from harness.records.suite import suite_hash
 from harness.running.request import RunRequest
+from harness.running.stack_run import check_build
 from harness.running.trial import Trial, run_trial
 from harness.stacks.build import Locked, build, stack_key
 from harness.stacks.cache import cache_folder, digest, release
 from harness.stacks.content import content_hash
-from harness.stacks.prepare import Source, prepare
+from harness.stacks.prepare import Source, prepare, staged_suite
 from harness.stacks.pruning import prune
 from harness.stacks.spec import Spec
 from harness.stacks.stack import Stack
 from harness.stacks.uv import Unreachable
+from harness.system.survey import survey
 
 Step = Setup | Source
 FORMAT = 1
 _KIND = "bisect"
-_OUTPUT_KEPT = 20_000
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,17 @@ class Run:
 
 
 class Lab:
-    def __init__(self, request: RunRequest, cache_limit: float, say: Callable[[str], None], *, fresh: bool) -> None:
+    def __init__(
+        self, request: RunRequest, ends: object, cache_limit: float, say: Callable[[str], None], *, fresh: bool
+    ) -> None:
         self.request, self._cache_limit, self._say = request, cache_limit, say
         self.run_count = 0
         self.stacks: dict[str, Stack] = {}
         """Those that this call has run on."""
         files = [*map(Path, filter(os.path.isfile, request.command)), *request.case_folders, *request.input_folders]
-        content = [content_hash(path) for path in files]
-        test = digest(request, os.getcwd(), content, None if request.command else suite_hash())
+        modules = [module for path in files if path.suffix == ".py" for module in sorted(path.parent.glob("*.py"))]
+        content = [content_hash(path) for path in (*files, *modules)]
+        test = digest(request, ends, os.getcwd(), content, None if request.command else suite_hash())
         self._record = cache_folder() / "searches" / f"{test}.jsonl"
         if fresh:
             self.forget()
@@ -87,7 +91,10 @@ class Lab:
             self.stacks[key] = build(Locked(Spec(_KIND), setup.python, setup.lock), self._say, _KIND)
             prune([_KIND], max_bytes=self._cache_limit)
         elif key not in self.stacks:
-            self.stacks[key] = prepare(step, self._say)
+            stack = prepare(step, self._say)
+            if stack.cuda:
+                check_build(stack, survey(stack.python, staged_suite(), stack.variables, ["torch"]).environment)
+            self.stacks[key] = stack
         return self.stacks[key]
 
     def forget(self) -> None:
@@ -96,7 +103,7 @@ class Lab:
 
     def _write(self, key: str, run: Run) -> None:
         results = [result.to_json() for result in run.trial.results]
-        line = {"format": FORMAT, "step": key, "results": results, "output": run.trial.output[-_OUTPUT_KEPT:]}
+        line = {"format": FORMAT, "step": key, "results": results, "output": run.trial.output}
         self._record.parent.mkdir(parents=True, exist_ok=True)
         with self._record.open("a", encoding="utf-8") as stream:
             stream.write(f"\n{json.dumps({**line, 'seconds': run.seconds})}")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from harness.bisecting.judges import Inconclusive, Judge
+from harness.bisecting.judges import BadEndPasses, GoodEndFails, Inconclusive, Judge
 from harness.bisecting.lab import Step, key_of
 from harness.errors import NotRun
 from harness.search.boundary import BAD, UNTESTABLE, Boundary, Tally, Verdict, find_boundary, gallop
@@ -44,18 +44,11 @@ class Crossing:
 class Searcher:
     def __init__(self, judge: Judge, say: Callable[[str], None]) -> None:
         self.judge, self.say = judge, say
-        self.rate = 1.0
-        """Of failures on bad steps, as far as it is known."""
-
-    def learn_bad_end(self, bad: Step) -> None:
-        self.judge.check_bad_end(bad)
-        tally = self.judge.tallies[key_of(bad)]
-        self.rate = tally[BAD] / (tally.total() - tally[UNTESTABLE])
 
     def check_ends(self, good: Step, bad: Step) -> None:
         if fault := self.judge.check_good_end(good):
             raise self.refusal(good, bad, fault)
-        self.learn_bad_end(bad)
+        self.judge.check_bad_end(bad)
 
     def refusal(self, good: Step, bad: Step, fault: str) -> Inconclusive:
         """The good end has failed. The bad end shows what to make of that."""
@@ -63,13 +56,13 @@ class Searcher:
         try:
             self.judge.check_bad_end(bad)
         except Inconclusive as other:
-            swapped = "; the bad end passes, so perhaps they are swapped" if "both ends are good" in str(other) else ""
+            swapped = "; the bad end passes, so perhaps they are swapped" if isinstance(other, BadEndPasses) else ""
             return Inconclusive(f"the good end is not good: {fault}{swapped}")
         both = self.judge.is_like_the_bad_end(good)
         return Inconclusive(f"both ends are bad: {fault}" if both else f"the good end fails in another way: {fault}")
 
     def settle(self, name: str, step: Step | None, obstacle: str | None = None) -> Verdict:
-        verdict = self.judge.settle(step, self.rate) if step else UNTESTABLE
+        verdict = self.judge.settle(step) if step else UNTESTABLE
         detail = self.judge.details.get(key_of(step)) if step else obstacle
         self.say(f"{name}: {_shown(verdict, detail)}")
         return verdict
@@ -94,8 +87,7 @@ class Searcher:
         self.say(f"{name}: {_left(line, tallies)}")
         found = find_boundary(tallies, run)
         if found.last_good < 0:
-            raise Inconclusive("both ends are bad: the failure is flaky, and has shown at the good end too")
-        self.rate = found.failure_rate
+            raise GoodEndFails("both ends are bad: the failure is flaky, and has shown at the good end too")
         hidden = {one.label: self._detail(one) or "not settled" for one in line[found.last_good + 1 : found.first_bad]}
         return Crossing(line[found.last_good], line[found.first_bad], hidden, found)
 

@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.bisecting.answer import Answer, Culprit
-from harness.bisecting.blame import add_fix, blame, candidates, causes_between, ready, search_line
-from harness.bisecting.judges import Inconclusive
+from harness.bisecting.blame import add_fix, blame, candidates, causes_between, explain, ready, search_line
+from harness.bisecting.judges import BadEndPasses, Inconclusive
 from harness.bisecting.line import Candidate, Searcher
 from harness.bisecting.releases import Release, position, releases_of
 from harness.bisecting.resolving import Resolver
-from harness.bisecting.setups import Setup
+from harness.bisecting.setups import Setup, changes_between
 from harness.errors import BadInput, NotRun
 from harness.search.boundary import gallop
 from harness.stacks.nearest import nearest
@@ -50,9 +50,17 @@ class Search:
         resolver = dataclasses.replace(resolver, since=resolver.earliest_day())
         if start is None:
             start = self._look_back(candidates(releases, resolver), end, package)
-        resolver, setups = self._hold_the_rest(resolver, releases[start], releases[end])
+        try:
+            resolver, setups = self._hold_the_rest(resolver, releases[start], releases[end])
+        except BadEndPasses:
+            ends = [resolver.release(releases[index]) for index in (start, end)]
+            if len(changes_between(*ends)) < 2:
+                raise
+            self.searcher.say(f"{package} {bad} passes with the rest held still: trying the packages of its own day")
+            return self._between(*ends)
         line = candidates(releases, resolver)
-        line[start], line[end] = ready(releases[start], setups[0]), ready(releases[end], setups[1])
+        for index, setup in zip((start, end), setups, strict=True):
+            line[index] = ready(releases[index].version, setup, releases[index].date)
         culprit = Culprit(package)
         crossing = search_line(self.searcher, culprit, line, start, end, find_fix=False)
         before, after = crossing.good.step, crossing.bad.step
@@ -84,7 +92,7 @@ class Search:
                 continue
             fault = self.searcher.judge.check_good_end(setups[0])
             if not fault:
-                self.searcher.learn_bad_end(setups[1])
+                self.searcher.judge.check_bad_end(setups[1])
                 return holding, setups
             self.searcher.say(f"{good.package} {good.version} is not good beside the packages of its day: {fault}")
             first = first or (*setups, fault)
@@ -94,7 +102,9 @@ class Search:
     def _look_back(self, line: list[Candidate], bad: int, name: str) -> int:
         if not (step := line[bad].step):
             raise Inconclusive(f"the bad end does not install: {line[bad].obstacle}")
-        self.searcher.learn_bad_end(step)
+        if not self.searcher.judge.timeout:
+            self.searcher.say("with no good end to time, nothing counts as a hang unless you pass --timeout")
+        self.searcher.judge.check_bad_end(step)
         back = line[bad::-1]
         found = gallop(
             len(back), lambda at: self.searcher.settle(f"{name} {back[at].label}", back[at].step, back[at].obstacle)
@@ -120,7 +130,10 @@ class Search:
             found = nearest(pasted, self.searcher.say, python=self.python, tools=False)
             setups.append(Setup(found.python, found.lock))
             remarks += [f"{path} differs as rebuilt. {difference}" for difference in found.differences]
-        answer = self._between(*setups)
+        try:
+            answer = self._between(*setups)
+        except Inconclusive as reason:
+            answer = Answer(reason=str(reason))
         answer.remarks += remarks
         return answer
 
@@ -128,7 +141,7 @@ class Search:
         if good.versions == bad.versions:
             raise Inconclusive("the two ends resolve to the same packages")
         self.searcher.check_ends(good, bad)
-        return blame(self.searcher, good, bad, *causes_between(self.searcher, good, bad), self.find_fix)
+        return explain(self.searcher, good, bad, self.find_fix)
 
     def stacks(self, sources: Sequence[Source]) -> Answer:
         line = [Candidate(source.name, functools.partial(lambda one: one, source)) for source in sources]
@@ -161,6 +174,6 @@ def _python_for(ends: Sequence[Release]) -> str:
 
 def _day(text: str) -> datetime.date:
     try:
-        return datetime.date.fromisoformat(text)
+        return max(datetime.date.fromisoformat(text), datetime.date(1990, 1, 1))  # older than any package
     except ValueError:
         raise BadInput(f"{text!r} is no date such as 2023-11-10; a version needs --package") from None

@@ -75,7 +75,7 @@ def search(ends: Ends, request: RunRequest, options: Options) -> Telling:
     requirements = tuple(checked_requirement(text, Path.cwd()) for text in options.requirements)
     if not request.command and ends.bad:
         requirements += ("numpy",)  # the cases need it, and it must be of the release's own day
-    lab = Lab(request, options.cache_gigabytes * 1e9, _say, fresh=options.fresh)
+    lab = Lab(request, ends, options.cache_gigabytes * 1e9, _say, fresh=options.fresh)
     judge: Judge = FailureJudge(lab, _say, options.repeats, match)
     judge = MetricJudge(lab, _say, options.repeats, metric) if metric else judge
     try:

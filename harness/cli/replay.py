@@ -39,14 +39,14 @@ def replay(
     """Run every check that applies to a file, and say what kind of failure it is.
 
     It concludes: bad data, out of memory, flaky, GPU only, tied to a version or a target, reproduced,
-    or not reproduced. Exits 1 if the data is bad or a check fails, 0 if neither, 2 on bad usage, and
-    125 if something could not be tested.
+    or not reproduced. Exits 1 if the data is bad or it fails, 0 if neither, 2 on bad usage, and 125
+    if something could not be tested or fails in another way than was saved.
 
     \b
     Examples:
       harness replay exp/batch-bdd640fb.pt
       harness replay captures/compute_loss-1a2b3c4d.pt --stack current --stack torch2.13
-      harness replay bundle.zip
+      git bisect run harness replay ../bundle.zip --yes --with .
     """
     from harness.cli import replay_steps as steps
     from harness.inspecting import Limits

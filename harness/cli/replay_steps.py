@@ -17,7 +17,7 @@ from harness.records.result import Result
 from harness.records.stack import StackRun
 from harness.records.target import Target, choose_targets
 from harness.replaying import archive
-from harness.replaying.conclusion import BAD_DATA, FLAKY, OUT_OF_MEMORY, Conclusion, Replayed
+from harness.replaying.conclusion import BAD_DATA, FLAKY, OUT_OF_MEMORY, Conclusion, Replayed, is_same
 from harness.replaying.consent import require_consent
 from harness.replaying.environments import differences
 from harness.replaying.subject import Subject
@@ -26,7 +26,7 @@ from harness.report.files import write_report
 from harness.report.summary import Summary
 from harness.report.terminal import print_report, table, text
 from harness.running.cell import Cell
-from harness.running.exit_code import FAILED, exit_code
+from harness.running.exit_code import FAILED, UNTESTED, exit_code
 from harness.running.request import RunRequest
 from harness.running.trial import run_trial
 from harness.stacks.cache import digest
@@ -62,11 +62,9 @@ def check(subject: Subject, request: RunRequest) -> None:
 
 def stacks_for(subject: Subject, names: Sequence[str], matrix: Path | None, extra: Sequence[str]) -> list[Cell]:
     if subject.manifest and not names:
-        if extra:
-            raise BadInput("--with adds to a stack of your own; name one with --stack")
         spec = subject.manifest.spec()
         inline = ",".join([f"python={spec.python}", *subject.manifest.lock])
-        return [Cell(spec, ["harness", "run", f"--stack={inline}"])]
+        return [run_steps.cell_of(spec, ["harness", "run", f"--stack={inline}"], extra)]
     return run_steps.choose_stacks(names or (["current"] if subject.call else []), matrix, extra)
 
 
@@ -104,9 +102,12 @@ def _again(chosen: Cell, first: StackRun, request: RunRequest, times: int) -> li
 
 
 def exit_code_of(subject: Subject, replayed: Sequence[Replayed], conclusion: Conclusion) -> int:
-    again_failed = any(result.failed for stack in replayed for result in stack.again)
-    if again_failed or conclusion.kind in (BAD_DATA, FLAKY, OUT_OF_MEMORY):
+    """A failure other than the saved one says nothing about it, so ``git bisect run`` must skip that commit."""
+    failures = [result for stack in replayed for result in (*stack.run.failures, *stack.again) if result.failed]
+    if conclusion.kind in (BAD_DATA, FLAKY, OUT_OF_MEMORY):
         return FAILED
+    if failures:
+        return FAILED if any(is_same(one.signature, subject.signature) for one in failures) else UNTESTED
     return exit_code([stack.run for stack in replayed], require_gpu=subject.used_gpu)[0]
 
 

@@ -24,7 +24,8 @@ from harness.running.request import RunRequest
 from harness.running.slurm import run_on_slurm
 from harness.running.slurm_queue import Resources
 from harness.stacks.matrix import Matrix
-from harness.stacks.spec import checked_requirement, without_credentials
+from harness.stacks.pasted import Pasted
+from harness.stacks.spec import Interpreter, Spec, checked_requirement, without_credentials
 from harness.system.hardware import this_machine
 
 
@@ -77,13 +78,17 @@ def choose_stacks(
     names: Sequence[str], matrix_file: Path | None, requirements: Sequence[str], tags: Sequence[str] = ()
 ) -> list[Cell]:
     matrix = Matrix.load(matrix_file)
-    extra = [checked_requirement(requirement, Path.cwd()) for requirement in requirements]
-    shared = [f"--with={without_credentials(requirement)}" for requirement in requirements]
-    shared += [f"--matrix={matrix_file}"] if matrix_file else []
+    shared = [f"--matrix={matrix_file}"] if matrix_file else []
     return [
-        Cell(matrix.find(name).with_requirements(extra), [*_command_for(name), *shared])
+        cell_of(matrix.find(name), [*_command_for(name), *shared], requirements)
         for name in matrix.select(names, tags, this_machine())
     ]
+
+
+def cell_of(source: Spec | Interpreter | Pasted, rerun: Sequence[str], requirements: Sequence[str]) -> Cell:
+    extra = [checked_requirement(requirement, Path.cwd()) for requirement in requirements]
+    shown = [f"--with={without_credentials(requirement)}" for requirement in requirements]
+    return Cell(source.with_requirements(extra), [*rerun, *shown])
 
 
 def run_and_report(cells: Sequence[Cell], request: RunRequest, slurm: Resources | None = None) -> list[StackRun]:

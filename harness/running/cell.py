@@ -15,6 +15,7 @@ from harness.records.result import Result
 from harness.records.text import printable
 from harness.running.request import RunRequest
 from harness.running.stack_run import journal_of, run_stack
+from harness.stacks.cache import digest
 from harness.stacks.prepare import Source
 
 _SIGNAL_SECONDS = 1
@@ -41,8 +42,8 @@ def main(cell_file: Path) -> None:
     request: RunRequest
     cell, request = pickle.loads(cell_file.read_bytes())  # written by our own controller, as submitit's are
     try:
-        run_stack(cell.source, cell.rerun, request, _Log())
-        receipt = {"journal": journal_of(cell.source, request).path.name}
+        run = run_stack(cell.source, cell.rerun, request, _Log())
+        receipt = {"journal": journal_of(cell.source, request).path.name, "run": digest(run.header)}
     except BadInput as error:
         receipt = {"error": str(error)}
     time.sleep(_SIGNAL_SECONDS)  # a cancellation that has reached our children must reach us before the receipt

@@ -88,7 +88,8 @@ def _run(stack: Stack, request: RunRequest, target: Target, case: Result, journa
 def _why_untested(command: Sequence[str], code: int | None, output: str) -> str | None:
     """Raises :class:`BadInput` where the command never started, which is no fault of the stack."""
     is_pytest = "pytest" in [Path(word).name for word in command[:3]]
-    mistyped = re.search(r"^ERROR: .*", output, re.M) if is_pytest and code == _PYTEST_USAGE else None
+    is_usage = is_pytest and code == _PYTEST_USAGE and "ERROR collecting" not in output
+    mistyped = re.search(r"^ERROR: .*", output, re.M) if is_usage else None
     if mistyped := mistyped or re.fullmatch(r".*: can't open file .*", output.strip()):
         raise BadInput(mistyped[0])
     if code == UNTESTED:

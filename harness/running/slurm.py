@@ -21,6 +21,7 @@ from harness.running.cell import Cell
 from harness.running.request import Progress, RunRequest
 from harness.running.stack_run import hash_own_files, record_obstacle
 from harness.stacks.cache import digest
+from harness.stacks.content import content_hash
 from harness.stacks.prepare import fetch, staged_suite
 
 MAX_SUBMISSIONS = 4
@@ -46,14 +47,16 @@ class _Task:
         path = self.file.with_suffix(".job")
         return path.read_text("utf-8") if path.exists() else None
 
-    def collect(self, out: Path) -> None:
+    def collect(self, *folders: Path) -> None:
+        """Another run of the stack may have taken its file of results since."""
         path = self.file.with_suffix(".receipt")
         receipt = json.loads(path.read_text("utf-8")) if path.exists() else {}
         if "error" in receipt:
             path.unlink()
             raise BadInput(receipt["error"])
-        if receipt and (out / "results" / receipt["journal"]).exists():
-            self.run = Journal(out / "results" / receipt["journal"]).read()
+        paths = [folder / receipt["journal"] for folder in folders if receipt]
+        runs = (Journal(path).read() for path in paths if path.exists())
+        self.run = next((run for run in runs if digest(run.header) == receipt["run"]), None)
 
 
 def run_on_slurm(
@@ -65,19 +68,24 @@ def run_on_slurm(
     same_work = (dataclasses.replace(request, resume=False), staged_suite().name, hash_own_files(request), os.getcwd())
     hardware = resources.partition, resources.gpus, resources.options
     tasks = [
-        _Task(cell, folder / f"{digest(cell.source, same_work, hardware)}.cell", progress_of(cell.source.name))
+        _Task(cell, folder / f"{digest(_identity(cell), same_work, hardware)}.cell", progress_of(cell.source.name))
         for cell in cells
     ]
     request = dataclasses.replace(request, jobs=1, batch=uuid.uuid4().hex[:12])
     if (active := slurm_queue.queued()) is None:
         raise BadInput("Slurm does not answer: `squeue` fails")
     try:
-        _submit([task for task in tasks if _needs_a_job(task, request, active, bool(resources.gpus))], resources)
+        _submit([task for task in tasks if _needs_a_job(task, request, active, resources.has_gpus)], resources)
         _watch(tasks, request, resources)
     except (KeyboardInterrupt, BadInput):
         slurm_queue.cancel([task.job for task in tasks if task.job and not task.run and task.state])
         raise
     return [task.run for task in tasks if task.run]
+
+
+def _identity(cell: Cell) -> object:
+    local = [Path(text) for text in getattr(cell.source, "packages", ()) if text.startswith("/")]
+    return cell.source, list(map(content_hash, local))
 
 
 def _needs_a_job(task: _Task, request: RunRequest, active: dict[str, str], for_gpu: bool) -> bool:
@@ -86,7 +94,7 @@ def _needs_a_job(task: _Task, request: RunRequest, active: dict[str, str], for_g
         task.progress.say(f"job {task.job} is still in the queue: waiting for it")
         return False
     if request.resume:
-        task.collect(request.out)
+        task.collect(request.out / "results")
         if task.run and task.run.complete and not task.run.obstacle:
             return False
     task.run = None
@@ -116,10 +124,16 @@ def _watch(tasks: Sequence[_Task], request: RunRequest, resources: slurm_queue.R
         if silent > _POLLS_WITHOUT_SLURM:
             raise OSError("Slurm has stopped answering. The jobs may go on: collect them with --resume")
         for task in waiting:
-            task.collect(request.out)
+            task.collect(request.out / "results", request.out / "results" / "previous")
             if active is not None and not task.run:
                 _follow(task, active.get(task.job or ""), request)
-        _submit([task for task in waiting if not task.run and task.polls_absent >= _POLLS_BEFORE_LOST], resources)
+        lost = [task for task in waiting if not task.run and task.polls_absent >= _POLLS_BEFORE_LOST]
+        try:
+            _submit(lost, resources)
+        except BadInput as refusal:  # a busy Slurm is no reason to cancel the jobs that are well
+            for task in lost:
+                task.submissions, task.polls_absent = task.submissions + 1, 0
+                task.progress.say(str(refusal))
 
 
 def _follow(task: _Task, state: str | None, request: RunRequest) -> None:

@@ -34,6 +34,10 @@ class Resources:
             if not re.fullmatch(r"[\w:,.+-]+(=[^\x00-\x1f]*)?", text):  # each becomes a line of a script
                 raise BadInput(f"{text!r} is not a value for Slurm")
 
+    @property
+    def has_gpus(self) -> bool:
+        return bool(self.gpus) or any(re.match(r"-*(gpus|gres=.*gpu)", text) for text in self.options)
+
 
 def check_available() -> None:
     if not all(map(shutil.which, ("sbatch", "srun", "squeue"))):
@@ -57,8 +61,9 @@ def submit(cell_files: Sequence[Path], resources: Resources, logs: Path) -> list
         partition=resources.partition,
         gres=resources.gpus and f"gpu:{resources.gpus}",
         time=resources.minutes,
-        mem=resources.memory,
+        mem=None if any(name.startswith("mem-per-") for name in further) else resources.memory,
         cpus_per_task=resources.cpus,
+        srun_args=[f"--cpus-per-task={resources.cpus}"],  # from 22.05 to 23.11, srun does not inherit it
         signal_delay_s=1,
         stderr_to_stdout=True,
         additional_parameters={"requeue": True, **further},

@@ -111,7 +111,7 @@ def _run(source: Source, header: Header, request: RunRequest, journal: Journal, 
     header = dataclasses.replace(header, **facts)  # type: ignore[arg-type]
     progress.say("importing")
     found = survey(stack.python, staged_suite(), stack.variables)
-    _check_build(stack, found.environment)
+    check_build(stack, found.environment)
 
     earlier = journal.read() if (request.resume or request.batch) and journal.path.exists() else None
     is_retry = bool(earlier and request.batch and earlier.header.batch == request.batch)
@@ -163,7 +163,7 @@ def hash_own_files(request: RunRequest) -> str:
     return digest([content_hash(path) for path in paths]) if paths else ""
 
 
-def _check_build(stack: Stack, environment: Environment) -> None:
+def check_build(stack: Stack, environment: Environment) -> None:
     """A verdict on another CUDA build would be filed under the wrong name."""
     built = environment.versions.get("cuda") or "cpu"
     if stack.cuda and "torch" in environment.versions and not f"{built}.".startswith(f"{stack.cuda}."):

@@ -58,13 +58,13 @@ def build(locked: Locked, say: Callable[[str], None], kind: str = "stacks") -> S
                 "Put UV_CACHE_DIR and HARNESS_CACHE_DIR on one file system, and stacks share their packages"
             )
 
-    folder = cached(kind, stack_key(locked.python, lock), install)
+    folder = cached(kind, stack_key(locked.python, lock), install, needs="bin/python")
     variables = isolated(os.environ, spec.keep_env, folder)
     return Stack(folder / "bin" / "python", variables, lock.pins, spec.cuda, locked.differences)
 
 
 def stack_key(python: Python, lock: Lock) -> str:
-    return digest(python.path, python.version, [(pin.name, pin.version, pin.content) for pin in lock.pins])
+    return digest(python.path, python.version, [(pin.name, pin.version, pin.content or pin.url) for pin in lock.pins])
 
 
 def _install(folder: Path, python: Python, lock: Lock, spec: Spec) -> str:

@@ -31,16 +31,17 @@ def is_cached(kind: str, key: str) -> bool:
     return (cache_folder() / kind / key / _COMPLETE).exists()
 
 
-def cached(kind: str, key: str, make: Callable[[Path], object]) -> Path:
+def cached(kind: str, key: str, make: Callable[[Path], object], needs: str = _COMPLETE) -> Path:
     """The folder for ``key``, filled by ``make`` unless it is complete. A half-made one is redone.
 
+    So is one that has lost the file that it ``needs``, as to a cleaner of scratch disks.
     No one can prune it until this process ends or calls :func:`release`.
     """
     folder = cache_folder() / kind / key
-    while not _hold(folder):
+    while not ((folder / needs).exists() and hold(folder)):
         folder.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(f"{folder}.lock"):
-            if not is_cached(kind, key):
+            if not (is_cached(kind, key) and (folder / needs).exists()):
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir()
                 try:
@@ -52,7 +53,7 @@ def cached(kind: str, key: str, make: Callable[[Path], object]) -> Path:
     return folder
 
 
-def _hold(folder: Path) -> bool:
+def hold(folder: Path) -> bool:
     """A shared lock on the mark of completeness, whose time then tells of the last use."""
     mark = folder / _COMPLETE
     try:

@@ -12,7 +12,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from harness.errors import BadInput, NotRun
-from harness.stacks.cache import cache_folder, cached, digest
+from harness.stacks.cache import cache_folder, cached, digest, hold
 from harness.stacks.content import content_hash
 from harness.stacks.lock import TEST_TOOLS
 from harness.stacks.prefixed import launcher_for
@@ -40,11 +40,15 @@ except ImportError:
 
 def adopt(interpreter: Interpreter, suite: Path, say: Callable[[str], None]) -> Stack:
     python, variables = start_of(interpreter)
+    if (folder := python.parent.parent.resolve()).parent.parent == cache_folder():
+        hold(folder)
     try:
         found = survey(python, suite, variables, modules=[MACHINE] if interpreter.prefix else [])
     except NotRun as error:
-        sight = f" that sees {cache_folder()} and the working folder" if interpreter.prefix else ""
-        raise BadInput(f"stack {interpreter.name!r} is not a working Python 3.7 or newer{sight}: {error}") from None
+        fault = f"stack {interpreter.name!r} is not a working Python 3.7 or newer"
+        if interpreter.prefix:  # one image that cannot be pulled must not stop the other stacks
+            raise NotRun(f"{fault} that sees {cache_folder()} and the working folder: {error}") from None
+        raise BadInput(f"{fault}: {error}") from None
     # uv cannot examine a Python behind a prefix, and needs only its version.
     aim = f"--python-version={found.environment.versions['python']}"
     options = ["--python", sys.executable, aim] if interpreter.prefix else ["--python", str(python)]

@@ -44,7 +44,7 @@ class Pin:
     url: str | None = None
     """Where it does not come from an index by name and version."""
     content: str | None = None
-    """A hash of a local wheel or checkout, or a commit: these change under one version."""
+    """A hash of an archive or a checkout, or a commit: these change under one version."""
     size: int | None = dataclasses.field(default=None, compare=False)
     """Bytes to download, where the index says."""
 
@@ -160,7 +160,7 @@ def _pin(package: dict[str, Any], python: Python, base: Path) -> Pin:
         inside = f"#subdirectory={vcs['subdirectory']}" if vcs.get("subdirectory") else ""
         return Pin(name, version, f"{vcs['type']}+{location(vcs)}@{vcs['commit-id']}{inside}", vcs["commit-id"])
     if source := package.get("archive") or package.get("directory"):
-        return _rehashed(Pin(name, version, location(source)))
+        return _rehashed(Pin(name, version, location(source), source.get("hashes", {}).get("sha256")))
     wheels = [location(wheel) for wheel in package.get("wheels", [])]
     size = max(file.get("size") or 0 for file in package.get("wheels") or [package.get("sdist", {})]) or None
     if name == "k2" and (wheel := correct_wheel(wheels, python.series)):

@@ -12,6 +12,7 @@ from harness.errors import NotRun
 from harness.records.suite import suite_files, suite_hash
 from harness.stacks.build import Locked, build
 from harness.stacks.cache import cached
+from harness.stacks.checkouts import with_wheels
 from harness.stacks.existing import adopt
 from harness.stacks.lock import Rules, resolve
 from harness.stacks.nearest import nearest
@@ -48,8 +49,9 @@ def locked(source: Spec | Pasted | Locked, say: Say, *, for_gpu: bool = False) -
     if isinstance(source, Pasted):
         return nearest(source, say)
     say("resolving")
-    python = find_python(source.python)
-    lock = resolve(source, python, Rules(for_gpu=for_gpu))
+    python, rules = find_python(source.python), Rules(for_gpu=for_gpu)
+    source = with_wheels(source, python, rules, say)
+    lock = resolve(source, python, rules)
     if lock.stale:
         say("the index cannot be reached: using the last lock")
     return Locked(source, python, lock)

@@ -17,7 +17,10 @@ from harness.stacks.pip_settings import PipSettings
 from harness.stacks.spec import without_credentials
 from harness.system.processes import Child, read_log
 
-_UNREACHABLE = re.compile(r"Failed to (fetch|download)|error sending request|[Nn]etwork (connectivity|was disabled)")
+# uv also "fails to download" a corrupt wheel, which is that release's own fault.
+_UNREACHABLE = re.compile(
+    r"Failed to fetch|error (sending request|decoding response)|HTTP status|[Nn]etwork (connectivity|timeout|was dis)"
+)
 # These would change what a spec resolves to, behind its back.
 _DROPPED = ("UV_PYTHON", "UV_TORCH_BACKEND", "UV_EXCLUDE_NEWER", "UV_CONSTRAINT", "UV_OVERRIDE", "PYTHONPATH")
 
@@ -69,7 +72,7 @@ def _call(arguments: Sequence[object], variables: dict[str, str]) -> str:
         return output
     start = re.search(r"^\s*(error:|\u00d7)", output, re.M)
     explanation = without_credentials(" ".join(output[start.end() if start else 0 :].split()))[:1500]
-    if _UNREACHABLE.search(output):
+    if _UNREACHABLE.search(explanation) and "404 Not Found" not in explanation:
         raise Unreachable(f"could not download: {explanation}")
     raise NotRun(f"could not install: {explanation}")
 

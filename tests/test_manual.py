@@ -1,0 +1,205 @@
+"""The commands in the README and the manual, run as they are written."""
+
+import re
+import shlex
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+import typer
+
+from harness.cli import app
+from harness.formats.document import read_document, write_document
+from harness.stacks.matrix import Matrix
+from tests.failures import IN_STACK, K2, python_of
+from tests.manual import PAGES, commands, type_in
+from tests.support import ROOT, call, harness, write
+
+stacks = pytest.mark.stacks
+LATTICE = ROOT / "fixtures/lattices/vector.pt"
+NOT_RUN_HERE = {
+    r"^python3 -m venv|^nox -t full|^python -m tools": "it runs these tests, or renews the committed report",
+    r"^pytest cases": "test_real_stacks.py runs plain pytest",
+    r"^git bisect run harness run": "test_bisect.py runs it",
+    r"\+cu118": "it needs PyTorch's index",
+    r"--partition gpu|apptainer|docker|qrsh": "it needs that cluster or program",
+}
+SECTIONS = {
+    ("README.md", "Use"),
+    ("README.md", "You have a batch that fails"),
+    ("README.md", "You received a bundle, and want the commit"),
+    ("README.md", "You gate a CUDA upgrade on a cluster"),
+    ("docs/bisect.md", "Bisecting"),
+    ("docs/cluster.md", "Nodes with no network"),
+    ("docs/failures.md", "locate"),
+    ("docs/failures.md", "bundle"),
+    ("docs/files.md", "Inspecting, comparing and reducing files"),
+    ("docs/known-issues.md", "Ask about an environment"),
+    ("docs/own-tests.md", "A command"),
+    ("docs/report.md", "Gating"),
+}
+
+
+def runnable(lines):
+    return [line for line in lines if not any(re.search(pattern, line) for pattern in NOT_RUN_HERE)]
+
+
+def lines_of(page, heading):
+    assert (page, heading) in SECTIONS
+    return runnable(commands(page)[heading])
+
+
+def follow(page, heading, *codes):
+    outcomes = type_in(lines_of(page, heading))
+    assert tuple(outcome.code for outcome in outcomes) == codes
+    return outcomes
+
+
+def test_every_section_with_commands_has_a_test_below():
+    shown = {(page, heading) for page in PAGES for heading, lines in commands(page).items() if runnable(lines)}
+    assert shown == SECTIONS
+
+
+def test_every_command_parses_and_names_stacks_that_exist():
+    lines = [line for page in PAGES for section in commands(page).values() for line in section]
+    shown = [shlex.split(line.partition("harness ")[2]) for line in lines if "harness " in line]
+    assert len(shown) > 30
+    for words in shown:
+        command = typer.main.get_command(app)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        named = command.make_context("harness", words).params.get("stack") or ()
+        for name in [named] if isinstance(named, str) else named:
+            assert name in Matrix.load().stacks or not name.startswith("torch")
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", (ROOT / page).read_text("utf-8")):
+        path = (ROOT / page).parent / target if target else ROOT / page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
+
+
+def save_batch():
+    """Without its cuts, which only lhotse can load."""
+    batch = read_document(ROOT / "fixtures/batches/lhotse.pt")
+    del batch.content["supervisions"]["cut"]
+    write_document(Path("batch.pt"), batch)
+
+
+def write_decode(line):
+    write("decode.py", f"import sys, k2, torch\nfsas = k2.Fsa.from_dict(torch.load(sys.argv[1]))\n{line}")
+
+
+@stacks
+def test_first_commands():
+    *_, bisected = follow("README.md", "Use", 0, 0, 0, 0)
+    assert re.search(r"numba.*0\.55\.2.*0\.56\.0", bisected.out)
+
+
+@stacks
+def test_a_researcher_with_one_failing_batch():
+    save_batch()
+    shutil.copy(IN_STACK / "stacked_frames.py", "step.py")
+    _, replayed, _, located, _ = follow("README.md", "You have a batch that fails", 0, 0, 0, 1, 0)
+    assert "Not reproduced" in replayed.out
+    assert harness("inspect", "small.pt", "--json").json["frames"] == [9]
+    assert ("view" in located.out, "step.py:9" in located.out) == (True, True)
+    assert "repro.py" in zipfile.ZipFile("bundle.zip").namelist()
+
+
+@stacks
+def test_a_maintainer_who_wants_the_commit():
+    """The bundle is made with real k2. The checkout is a small package that, like k2, needs torch to build."""
+
+    def git(*arguments):
+        return call("git", "-c", "user.name=test", "-c", "user.email=test", *arguments, cwd="k2").out.strip()
+
+    write("sender/show.py", "import k2\nprint(k2.__version__)")
+    assert harness("bundle", LATTICE, f"--stack={python_of(K2)}", "--", "python", "sender/show.py", "{}").code == 0
+    setup = "import setuptools, torch\nassert torch.__version__.startswith('1.13.1')\n"
+    write("k2/setup.py", setup + "setuptools.setup(name='k2', version='1.25', packages=['k2'])")
+    git("init", "--initial-branch=main")
+    for number, source in enumerate(["__version__ = 1", "__version__ = 2", "not Python", "__version__ = 3", "", "#"]):
+        write("k2/k2/__init__.py", source)
+        git("add", ".")
+        git("commit", f"--message=commit {number}")
+    git("tag", "last-good", "HEAD~5")
+    follow("README.md", "You received a bundle, and want the commit", 1, 0, 0)
+    assert git("log", "-1", "--format=%s", "refs/bisect/bad") == "commit 4"
+    assert "# skip:" in git("bisect", "log")
+
+
+@stacks
+@pytest.mark.usefixtures("_slurm")
+def test_an_engineer_who_gates_an_upgrade():
+    """Slurm is real. Its GPUs are not, so each run must say that it tested none."""
+    _, before, _, gate = follow("README.md", "You gate a CUDA upgrade on a cluster", 0, 125, 125, 0)
+    assert "nothing ran on a GPU" in before.out
+    assert "0 regressed" in gate.out
+
+    write("accepted.toml", 'format = 1\n[[accept]]\nreason = "none yet"\nstage = "k2-top-sort"')
+    follow("docs/report.md", "Gating", 0)
+
+
+@stacks
+def test_bisecting():
+    shutil.copy(IN_STACK / "namedtuple_batch.py", "train.py")
+    rest = "torch==1.12.1\npytorch-lightning==2.1.2\nsetuptools==68.2.2\n"
+    write("last-month.txt", f"Python version: 3.8\n{rest}lightning-utilities==0.9.0")
+    write("today.txt", f"Python version: 3.8\n{rest}lightning-utilities==0.10.0")
+    by_date, by_files = follow("docs/bisect.md", "Bisecting", 0, 0)
+    assert re.search(r"lightning-utilities.*0\.9\.0.*0\.10\.0.*0\.10\.1", by_date.out)
+    assert "lightning-namedtuple-batch" in by_files.out
+
+
+@stacks
+def test_nodes_with_no_network():
+    _, offline = follow("docs/cluster.md", "Nodes with no network", 0, 0)
+    assert "using the last lock" in offline.err
+
+
+@stacks
+def test_files_and_failures():
+    save_batch()
+    for name in ("on-gpu.pt", "on-cpu.pt", "lattice.pt"):
+        shutil.copy(LATTICE, name)
+    write_decode("assert fsas.num_arcs == 0")
+    follow("docs/files.md", "Inspecting, comparing and reducing files", 0, 0, 0)
+    assert Path("features.svg").read_text("utf-8").startswith("<svg")
+
+    shutil.copy(ROOT / "harness/capture.py", ".")
+    script = "from capture import capture\n@capture\ndef compute_loss(x):\n    return x @ x\n"
+    write("fit.py", f"import torch\n{script}compute_loss(torch.ones(2, 3))")
+    call(python_of(K2), "fit.py")
+    next(Path("captures").iterdir()).rename("captures/compute_loss-1a2b3c4d.pt")
+    *_, by_case = follow("docs/failures.md", "bundle", 0, 0, 1)
+    assert "no case fails" in by_case.out
+
+    write("train.py", "import torch\ntorch.zeros(1) / 0")
+    (located,) = follow("docs/failures.md", "locate", 1)
+    assert "train.py:2" in located.out
+
+
+@stacks
+def test_known_issues():
+    write("report.txt", "Python version: 3.8.10\nnumba==0.56.4\nTypeError: unhashable type: 'list'")
+    _, pasted, rebuilt = follow("docs/known-issues.md", "Ask about an environment", 0, 0, 0)
+    assert "numba-list-grid" in pasted.out
+    assert "numba-list-grid" in rebuilt.out
+
+
+@stacks
+def test_your_own_commands():
+    write(
+        "my_recipe/pyproject.toml",
+        '[project]\nname = "recipe"\nversion = "1"\n[tool.setuptools]\npackages = ["recipe"]',
+    )
+    write("my_recipe/recipe/__init__.py", "")
+    write("my_recipe/tests/test_it.py", "import importlib.metadata as m\ndef test_it(): assert m.version('recipe')")
+    write("train.py", "import os, sys; assert os.listdir(sys.argv[2]) == []")
+    follow("docs/own-tests.md", "A command", 0, 0)
