@@ -107,7 +107,8 @@ def _install(session: nox.Session, group: str) -> None:
 def tests(session: nox.Session) -> None:
     """The harness's own tests. `-- -m "not stacks"` leaves out those that install torch."""
     _install(session, "test")
-    session.run("pytest", "-n", "2", *session.posargs)
+    # The tests start the harness a thousand times, so its bytecode must be kept.
+    session.run("pytest", "-n", "2", "--dist=worksteal", *session.posargs, env={"PYTHONDONTWRITEBYTECODE": ""})
 
 
 @nox.session(default=False)

@@ -62,6 +62,11 @@ def committed():
     return {one.issue.id: one for one in findings([Summary(run) for run in read_runs(ROOT / "reports")])}
 
 
+def test_a_torchaudio_built_for_another_cuda_is_recognised():
+    trace = '    _load_lib("libtorchaudio")\nOSError: libcudart.so.11.0: cannot open shared object file'
+    assert [issue.id for issue in matching(trace)] == ["torchaudio-torch-mismatch"]
+
+
 def test_the_committed_report_has_the_founding_boundaries(committed):
     grid, batch = committed["numba-list-grid"], committed["lightning-namedtuple-batch"]
     assert (grid.versions("not-affected")[-1], grid.versions("affected")[0]) == ("0.55.2", "0.56.0")
