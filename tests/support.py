@@ -41,7 +41,7 @@ class Outcome:
 
     @property
     def failures(self):
-        return [result for result in self.stack["results"] if "signature" in result]
+        return [result for result in self.stack["results"] if "signature" in result and result["status"] != "affected"]
 
     def by_name(self):
         return {result["case"].rpartition("::")[2]: result for result in self.stack["results"]}

@@ -144,16 +144,17 @@ def test_a_release_that_is_bad_only_beside_the_packages_of_its_day(index):
 
 
 def test_the_pythons_between_two_environments_are_searched(index):
-    index.line("import sys; assert sys.version_info < (3, 10)")
-    good, bad = (write(f"{minor}.txt", f"Python version: 3.{minor}\nthing==1.0\n") for minor in (8, 11))
-    assert found(bisect(f"--good-env={good}", f"--bad-env={bad}", *IMPORT)) == [("python", "3.9", "3.10", None)]
+    index.add("numba", "1.0", "import sys; assert sys.version_info < (3, 10)")
+    good, bad = (write(f"{minor}.txt", f"Python version: 3.{minor}\nnumba==1.0\n") for minor in (8, 11))
+    outcome = bisect(f"--good-env={good}", f"--bad-env={bad}", "--", "python", "-c", "import numba")
+    assert found(outcome) == [("python", "3.9", "3.10", None)]
 
 
 def test_an_end_that_was_rebuilt_otherwise_is_told_even_with_no_answer(index):
     index.line("", "", BROKEN)
     good, bad = write("good.txt", "thing==1.0"), write("bad.txt", "thing==1.1.5")
     outcome = bisect(f"--good-env={good}", f"--bad-env={bad}", "--repeats=2", *IMPORT)
-    assert (outcome.code, "bad.txt differs as rebuilt" in outcome.json["remarks"][0]) == (1, True)
+    assert (outcome.code, "1.1.5 in the original" in outcome.json["remarks"][-1]) == (1, True)
 
 
 def test_a_pass_on_another_target_does_not_make_a_release_good(index):

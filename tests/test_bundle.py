@@ -157,7 +157,7 @@ def test_a_lattice_that_a_case_fails_on_becomes_one_call_that_needs_no_harness()
     assert "WrongValue: k2.top_sort is wrong" in alone.err
     assert "injected on purpose" in alone.err
 
-    write("unpacked/fault/faults.py", "def k2_wrong_label(): pass")
+    write("unpacked/fault/tests/in_stack/faults.py", "def k2_wrong_label(): pass")
     assert call(python_of(K2), "unpacked/repro.py").out == "It did not fail.\n"
 
 

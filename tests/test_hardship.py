@@ -74,7 +74,7 @@ def test_a_cache_with_no_room_installs_nothing_by_halves():
         ["report", "locked"],
         ["reduce", LATTICE, "--out=locked/small.pt", HERE, *FAILS],
         ["bundle", LATTICE, "--out=locked/bundle.zip", HERE, "--", "python", "fails.py", "{}"],
-        ["inspect", LATTICE, "--draw=locked/picture.svg"],
+        ["inspect", LATTICE, "--member=2", "--draw=locked/picture.svg"],
         ["bisect", HERE, SMALL, "--out=locked", *PASSES],
     ],
     ids=lambda arguments: arguments[0],
@@ -84,7 +84,7 @@ def test_a_read_only_folder(arguments):
     assert run(HERE, "--out=locked", *PASSES).code == 0
     folder = Path("locked").resolve()
     outcome = call(*confined("--ro-bind", folder, folder), *HARNESS, *arguments)
-    assert (outcome.code, is_clear(outcome, "locked", "Read-only")) == (2, True)
+    assert (outcome.code, is_clear(outcome, "locked", "ead-only")) == (2, True)
 
 
 def test_no_network_and_nothing_fetched():
@@ -106,7 +106,7 @@ def test_a_half_made_stack_is_made_again(damage, monkeypatch):
 
 
 def test_spaces_and_accents_everywhere():
-    home = Path("Zoë's données #1 $HOME").resolve()
+    home = Path("Zoë's données $HOME").resolve()
     wheel = make_wheel(home / "mes wheels", "thing", "1.0")
     write(
         home / "mes cas/test_mine.py",
@@ -119,6 +119,11 @@ def test_spaces_and_accents_everywhere():
     ran = call(*HARNESS, "run", *work, "--json", env=env, cwd=home)
     assert (ran.code, [one["status"] for one in ran.stack["results"]]) == (0, ["pass"])
     assert call(*HARNESS, "reduce", "réseau 1.pt", "-o", "petit é.pt", HERE, *FAILS, env=env, cwd=home).code == 0
+
+
+def test_a_path_that_uv_cannot_install_from():
+    outcome = harness("run", SMALL, f"--with={make_wheel('take #2', 'thing', '1.0')}", *PASSES)
+    assert (outcome.code, is_clear(outcome, "path with #")) == (2, True)
 
 
 def test_a_user_who_is_not_root_and_owns_only_a_home():

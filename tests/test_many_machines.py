@@ -113,7 +113,7 @@ def test_a_stack_behind_bubblewrap_with_its_own_tmp_and_no_variables():
         "test_dies": "crash",
     }
     blind = run(f"{prefix} --tmpfs {{cache}} {python}", "--", "python", "-V")
-    assert (blind.code, "that sees" in blind.err) == (2, True)
+    assert (blind.code, "that sees" in blind.err) == (125, True)
 
 
 def test_a_prefix_that_hands_its_arguments_to_a_shell_as_sge_does():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -55,6 +56,8 @@ def validate(request: RunRequest) -> None:
     if request.inject and not Path(request.inject.rpartition(":")[0]).is_file():
         raise BadInput(f"--inject {request.inject}: expected FILE:FUNCTION, with a file that exists")
     (request.out / "results").mkdir(parents=True, exist_ok=True)
+    if not os.access(request.out, os.W_OK):
+        raise BadInput(f"--out {request.out}: the folder is read-only")
     read_runs(request.out)  # they will be in the report
 
 

@@ -16,6 +16,7 @@ STATUSES = (*FAILURES, AFFECTED, PASS, NOT_AFFECTED, NOT_RUN)
 CHECK, PROBE = "check", "probe"
 COLLECTION = "collection"
 """The stage of what goes wrong in pytest outside any case."""
+_FULL_DISK = ("No space left on device", "Disk quota exceeded")
 _LOG_LIMIT = 8000
 
 
@@ -72,6 +73,8 @@ class Result:
         return dataclasses.replace(self, **changes)
 
     def failing(self, failure: Failure) -> Result:
+        if any(words in failure.reason for words in _FULL_DISK):  # no fault of the stack
+            return self.with_(status=NOT_RUN, reason=failure.reason)
         log = failure.log
         if len(log) > _LOG_LIMIT:
             log = f"{log[: _LOG_LIMIT // 4]}\n[...]\n{log[-_LOG_LIMIT * 3 // 4 :]}"

@@ -160,6 +160,8 @@ def checked_requirement(text: str, folder: Path) -> str:
         path = (folder / Path(text).expanduser()).resolve()
         if not path.exists():
             raise BadInput(f"{text}: no such file or folder")
+        if "#" in str(path):
+            raise BadInput(f"{path}: uv cannot install from a path with # in it")
         return str(path)
     try:
         Requirement(text)

@@ -85,7 +85,7 @@ def source_options(find_links: Sequence[str] = (), index_options: Sequence[str] 
 
 
 def requirements_file(folder: Path, requirements: Sequence[str], name: str = "requirements") -> Path:
-    """Paths become URLs, whose spaces and hashes survive the file format."""
+    """Paths become URLs, whose spaces survive the file format."""
     path = folder / f"{name}.txt"
     lines = (Path(text).as_uri() if text.startswith("/") else text for text in requirements)
     path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
