@@ -306,10 +306,7 @@ def test_git_bisect_run_on_a_package_built_from_its_checkout():
     assert "# skip:" in git("bisect", "log").out
 
 
-@pytest.mark.stacks
-def test_the_list_grid_through_nox():
-
-    ends = ["--package=numba", "--good=0.55.1", "--bad=0.56.2", "--case=numba-list-grid", f"--out={Path.cwd()}"]
-    outcome = call(sys.executable, "-m", "nox", "-f", ROOT / "noxfile.py", "-s", "bisect", "--", "--json", *ends)
-    assert found(outcome) == [("numba", "0.55.2", "0.56.0", None)]
-    assert (outcome.json["known"], outcome.json["culprits"][0]["moves_with"]) == ("numba-list-grid", ["llvmlite"])
+def test_through_nox(index):
+    arguments = ["--json", f"--out={Path.cwd()}", *index.line("", BROKEN), *IMPORT]
+    outcome = call(sys.executable, "-m", "nox", "-f", ROOT / "noxfile.py", "-s", "bisect", "--", *arguments)
+    assert found(outcome) == [("thing", "1.0", "1.1", None)]

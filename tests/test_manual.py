@@ -99,6 +99,7 @@ def write_decode(line):
 def test_first_commands():
     *_, bisected = follow("README.md", "Use", 0, 0, 0, 0)
     assert re.search(r"numba.*0\.55\.2.*0\.56\.0", bisected.out)
+    assert ("Known issue numba-list-grid" in bisected.out, "move with it: llvmlite" in bisected.out) == (True, True)
 
 
 @stacks
@@ -107,7 +108,7 @@ def test_a_researcher_with_one_failing_batch():
     shutil.copy(IN_STACK / "stacked_frames.py", "step.py")
     _, replayed, _, located, _ = follow("README.md", "You have a batch that fails", 0, 0, 0, 1, 0)
     assert "Not reproduced" in replayed.out
-    assert harness("inspect", "small.pt", "--json").json["frames"] == [9]
+    assert harness("inspect", "small.pt", "--json").json["frames"] in ([9], [11], [13])
     assert ("view" in located.out, "step.py:9" in located.out) == (True, True)
     assert "repro.py" in zipfile.ZipFile("bundle.zip").namelist()
 
@@ -140,7 +141,7 @@ def test_an_engineer_who_gates_an_upgrade():
     """Slurm is real. Its GPUs are not, so each run must say that it tested none."""
     _, before, _, gate = follow("README.md", "You gate a CUDA upgrade on a cluster", 0, 125, 125, 0)
     assert "nothing ran on a GPU" in before.out
-    assert "0 regressed" in gate.out
+    assert "The gate passes" in gate.out
 
     write("accepted.toml", 'format = 1\n[[accept]]\nreason = "none yet"\nstage = "k2-top-sort"')
     follow("docs/report.md", "Gating", 0)

@@ -153,3 +153,8 @@ def test_loose_tensors_are_cut_alike_and_their_lengths_follow():
     result, _, _ = reduced(tensors, fails)
     assert {name: array.shape for name, array in result.items()} == {"x": (1, 1, 8), "lengths": (1,)}
     assert measure(Document("torch", result)) == {"elements": 9}
+
+
+@pytest.mark.parametrize(("width", "shortest"), [(2, 11), (4, 13), (16, 13)])
+def test_a_length_that_fails_by_its_remainder_shrinks_all_the_way(width, shortest):
+    assert len(shortest_window(605, 10, lambda window: len(window) % width == 605 % width).units) == shortest

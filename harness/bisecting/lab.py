@@ -21,7 +21,7 @@ from harness.running.request import RunRequest
 from harness.running.stack_run import check_build
 from harness.running.trial import Trial, run_trial
 from harness.stacks.build import Locked, build, stack_key
-from harness.stacks.cache import cache_folder, digest, release
+from harness.stacks.cache import cache_folder, digest, is_cached, release
 from harness.stacks.content import content_hash
 from harness.stacks.prepare import Source, prepare, staged_suite
 from harness.stacks.pruning import prune
@@ -88,8 +88,10 @@ class Lab:
         key = key_of(step)
         if isinstance(step, Setup):
             setup = step if self.request.command else with_test_tools(step)
+            is_new = not is_cached(_KIND, key_of(setup))
             self.stacks[key] = build(Locked(Spec(_KIND), setup.python, setup.lock), self._say, _KIND)
-            prune([_KIND], max_bytes=self._cache_limit)
+            if is_new:
+                prune([_KIND], max_bytes=self._cache_limit)
         elif key not in self.stacks:
             stack = prepare(step, self._say)
             if stack.cuda:

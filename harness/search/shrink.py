@@ -73,6 +73,10 @@ def shortest_window(length: int, least: int, fails: Fails) -> Shrunk:
     """As :func:`minimise`, for units that must stay side by side, and at least ``least`` of them."""
     if length <= least or fails(range(least)):
         return Shrunk(range(min(length, least)))
+    # Many failures come with a remainder, as of subsampling or a vector's width, and not with a size.
+    alike = sorted({least + (length - least) % width for width in (2, 4, 8, 16, 32)} - {least, length})
+    if short := next((size for size in alike if fails(range(size))), None):
+        return shortest_window(short, least, fails)
     end = threshold(least, length, lambda end: fails(range(end)))
     if not fails(range(1, end)):
         elsewhere = range(length - end, length)

@@ -17,7 +17,7 @@ from harness.stacks.pythons import Python
 from harness.stacks.spec import Spec, requirement_name
 from harness.stacks.uv import source_options, uv
 
-_IMPORTS_TORCH = re.compile(rb"^\s*(import|from) torch\b", re.M)
+_IMPORTS_TORCH = re.compile(rb"^\s*(import [\w, ]*\btorch|from torch)\b", re.M)
 
 
 def with_wheels(spec: Spec, python: Python, rules: Rules, say: Callable[[str], None]) -> Spec:

@@ -28,16 +28,18 @@ def prune(kinds: Sequence[str] = KINDS, *, unused_days: float | None = None, max
     """From the least recently used on: whatever is older than ``unused_days``, and more until the rest fits."""
     times = {folder: used for kind in kinds for folder, used in entries(kind).items()}
     kept = sorted(times, key=lambda folder: times[folder])
-    before, removed, in_use = size_of(kept), [], []
+    before = size = size_of(kept)
+    removed, in_use = [], []
     for folder in list(kept):
         is_old = unused_days is not None and times[folder] <= time.time() - unused_days * _DAY
-        if is_old or (max_bytes is not None and size_of(kept) > max_bytes):
+        if is_old or (max_bytes is not None and size > max_bytes):
             if remove(folder):
                 kept.remove(folder)
                 removed.append(folder)
+                size = size if max_bytes is None else size_of(kept)
             else:
                 in_use.append(folder)
-    return Pruned(removed, in_use, before, size_of(kept))
+    return Pruned(removed, in_use, before, size_of(kept) if removed else before)
 
 
 def size_of(folders: Iterable[Path]) -> int:

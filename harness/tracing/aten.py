@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import importlib
@@ -36,9 +37,12 @@ def watch(checker: Checker) -> None:
             return False
 
         def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-            op = None if checker.is_busy else _describe(function)
-            if op is None:
+            if checker.is_busy or str(function).startswith(("profiler.", "prim.")):
                 return function(*args, **(kwargs or {}))
+            op = _describe(function)
+            if _computes_nothing(function):
+                with contextlib.suppress(Exception):  # if it raises, it does so again below, and is named
+                    return function(*args, **(kwargs or {}))
             if "dropout_p" in op.parameters and op.named({"args": args, "kwargs": kwargs or {}}).get("dropout_p"):
                 op = dataclasses.replace(op, unjudged="it is random")
             return checker.run(op, args, kwargs or {})
@@ -64,14 +68,16 @@ _entered: list[Any] = []
 
 
 @functools.lru_cache(maxsize=None)
-def _describe(function: Any) -> Operation | None:
-    """None for one that computes nothing."""
+def _computes_nothing(function: Any) -> bool:
+    short, gives = str(function).split(".")[1], str(function._schema).rpartition(" -> ")[2]
+    return is_idle(short) or (bool(re.search(r"Tensor\([^)!]*\)", gives)) and short != "to")
+
+
+@functools.lru_cache(maxsize=None)
+def _describe(function: Any) -> Operation:
     name, schema = str(function), str(function._schema)
     space, short = name.split(".")[:2]
-    takes, _, gives = schema.rpartition(" -> ")
-    is_view = bool(re.search(r"Tensor\([^)!]*\)", gives)) and short != "to"
-    if space in ("profiler", "prim") or is_view or is_idle(short):
-        return None
+    takes = schema.rpartition(" -> ")[0]
     parameters = tuple(argument.name for argument in function._schema.arguments)
     changed = re.findall(r"Tensor\([^)]*![^)]*\)\S* (\w+)", takes)
     seeded = any(tag.name == "nondeterministic_seeded" for tag in getattr(function, "tags", ()))
