@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.table import Row, show, timed
+from benchmarks.table import Row, timed
 from harness.bisecting.releases import position, releases_of
 from harness.stacks.cache import cache_folder
 from harness.stacks.pythons import find_python
@@ -88,7 +88,3 @@ def measure() -> list[Row]:
             f"{bound}, and 2 that confirm the cause",
         ),
     ]
-
-
-if __name__ == "__main__":
-    show(measure())

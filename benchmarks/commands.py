@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.table import Row, show, timed
+from benchmarks.table import Row, timed
 
 PASTE = """\
   File "/env/lib/python3.8/site-packages/numba/cuda/dispatcher.py", line 569, in __getitem__
@@ -44,7 +44,3 @@ def measure() -> list[Row]:
         (work, f"{seconds:.2f} s", f"starting Python: {bare:.2f} s", f"{seconds / bare:.0f} times", reach)
         for (work, _, reach), seconds in zip(works, times, strict=True)
     ]
-
-
-if __name__ == "__main__":
-    show(measure())

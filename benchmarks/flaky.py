@@ -6,7 +6,7 @@ import random
 import statistics
 from dataclasses import dataclass
 
-from benchmarks.table import Row, show
+from benchmarks.table import Row
 from harness.search.boundary import BAD, GOOD, Tally, Verdict, find_boundary
 from harness.search.ends import needs_another_run
 
@@ -53,7 +53,3 @@ def measure() -> list[Row]:
             (f"Simulated bisect, {rate:.0%} of runs fail", ours, peer, f"{our_runs / runs:.2f} times the runs", reach)
         )
     return rows
-
-
-if __name__ == "__main__":
-    show(measure())

@@ -1,6 +1,6 @@
 """``inspect``, ``compare`` and ``reduce`` on a 355 MiB lattice, each beside its peer.
 
-Run ``python -m benchmarks.lattices``. Each figure is of a whole process. The lattices are generated in a
+Each figure is of a whole process. The lattices are generated in a
 temporary folder, which needs 2 GiB. The peer of ``inspect`` is real k2, which is installed if need be.
 """
 
@@ -21,10 +21,10 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.table import Row
 from harness.formats.lattice import Fsa, Lattice
 from harness.formats.torch_writer import write_torch_file
 
-Row = tuple[str, str, str, str, str]
 ROOT = Path(__file__).parent.parent
 K2_STACK = "torch1.13-k2"
 MARKED_LABEL = 777
@@ -81,6 +81,9 @@ class Cost:
     mebibytes: float
     answer: Any
 
+    def __str__(self) -> str:
+        return f"{self.seconds:.1f} s, {self.mebibytes:,.0f} MiB"
+
 
 def _generated(path: Path, shape: tuple[int, int, int], **options: bool) -> Path:
     """Elsewhere, since a child's peak memory starts from its parent's."""
@@ -107,22 +110,17 @@ def _harness(name: str, *arguments: object, **options: int) -> Cost:
     return _cost(sys.executable, "-m", "harness", name, "--json", *arguments, **options)
 
 
-def _rows(work: str, ours: Cost, peer_name: str, peer: Cost, reaches: tuple[float, float]) -> Iterator[Row]:
-    figures = (
-        ("time", "{:.1f} s", ours.seconds, peer.seconds),
-        ("memory", "{:,.0f} MiB", ours.mebibytes, peer.mebibytes),
-    )
-    for (name, unit, own, theirs), reach in zip(figures, reaches, strict=True):
-        beside = f"{peer_name}: {unit.format(theirs)}"
-        yield f"{work}, {name}", unit.format(own), beside, f"{own / theirs:.2f}", f"at most {reach:g}"
+def _row(work: str, ours: Cost, peer_name: str, peer: Cost, reach: str) -> Row:
+    ratios = f"{ours.seconds / peer.seconds:.2f} times, in {ours.mebibytes / peer.mebibytes:.2f} times the memory"
+    return work, str(ours), f"{peer_name}: {peer}", ratios, reach
 
 
-def _against_k2(full: Path) -> Iterator[Row]:
+def _against_k2(full: Path) -> Row:
     fetch = [sys.executable, "-m", "harness", "stacks", "fetch", f"--stack={K2_STACK}", "--json"]
     python = _cost(*fetch, repeats=1).answer["stacks"][0]["python"]
     ours, k2 = _harness("inspect", full), _cost(python, "-c", _K2_SCORES, full)
     np.testing.assert_allclose([ours.answer["best_scores"], ours.answer["total_scores"]], k2.answer, atol=1e-6)
-    return _rows(f"inspect, {full.stat().st_size / 2**20:.0f} MiB", ours, "k2", k2, (1, 0.5))
+    return _row(f"`inspect` of {full.stat().st_size / 2**20:.0f} MiB, with both scores", ours, "k2", k2, "1 and 0.5")
 
 
 def _scaling(folder: Path) -> Iterator[Row]:
@@ -131,14 +129,17 @@ def _scaling(folder: Path) -> Iterator[Row]:
     def costs(shape: tuple[int, int, int]) -> dict[str, Cost]:
         one = _generated(folder / "a.pt", shape)
         other = _generated(folder / "b.pt", shape, renumbered=True, marked=True)
-        found = {"inspect": _harness("inspect", one), "compare, renumbered": _harness("compare", one, other, repeats=1)}
+        found = {
+            "`inspect`": _harness("inspect", one),
+            "`compare`, renumbered": _harness("compare", one, other, repeats=1),
+        }
         _generated(other, shape, renumbered=True, marked=False)
-        return {**found, "compare, one label changed": _harness("compare", one, other, code=1, repeats=1)}
+        return {**found, "`compare`, one label changed": _harness("compare", one, other, code=1, repeats=1)}
 
     usual = costs(_USUAL)
-    for name, shape in {"more members (355 MiB)": _FULL, **_TEN_TIMES}.items():
+    for name, shape in {"the members": _FULL, **_TEN_TIMES}.items():
         for work, cost in costs(shape).items():
-            yield from _rows(f"{work}, 10 times {name}", cost, "35 MiB", usual[work], (10, 10))
+            yield _row(f"{work}: 10 times {name}", cost, "35 MiB", usual[work], "10 and 10")
 
 
 def _reductions(full: Path) -> Iterator[Row]:
@@ -147,28 +148,13 @@ def _reductions(full: Path) -> Iterator[Row]:
         cost = _harness("reduce", full, *options, "--", "python", "-c", _LOAD + fault, "{}", repeats=1)
         runs, threshold = cost.answer["runs"], cost.answer["threshold"]
         found = f"threshold {threshold:,}" if threshold else f"{cost.answer['after']['arcs']} arcs"
-        work = f"reduce, 355 MiB, injected fault: {name}"
-        yield f"{work}, runs", f"{runs} ({found})", "allowed: 100", f"{runs / 100:.2f}", "at most 1"
-        yield f"{work}, time", f"{cost.seconds:.0f} s", "allowed: 300 s", f"{cost.seconds / 300:.2f}", "at most 1"
+        ours = f"{found} in {runs} runs, {cost.seconds:.0f} s"
+        yield f"`reduce` of 355 MiB, injected fault: {name}", ours, "", "", "100 runs, 300 s"
 
 
-def _measured() -> Iterator[Row]:
+def measure() -> Iterator[Row]:
     with tempfile.TemporaryDirectory(prefix="harness-bench-") as folder:
         full = _generated(Path(folder, "full.pt"), _FULL)
-        yield from _against_k2(full)
+        yield _against_k2(full)
         yield from _scaling(Path(folder))
         yield from _reductions(full)
-
-
-def measure() -> list[Row]:
-    """Rows of work, our figure, the peer's, their ratio, and the ratio to reach."""
-    return list(_measured())
-
-
-def main() -> None:
-    for work, ours, peer, ratio, reach in _measured():
-        print(f"{work:<72}{ours:>22}  {peer:<20}{ratio:>6}  ({reach})", flush=True)
-
-
-if __name__ == "__main__":
-    main()

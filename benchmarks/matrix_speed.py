@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.table import Row, show, timed
+from benchmarks.table import Row, timed
 from harness.layout import CASES
 from harness.stacks.matrix import Matrix
 from harness.stacks.pip_settings import PipSettings
@@ -62,7 +62,3 @@ def measure() -> list[Row]:
             "1.7 times",
         ),
     ]
-
-
-if __name__ == "__main__":
-    show(measure())

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import random
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from benchmarks.browser import chromium
+from benchmarks.table import Row, timed
 from harness.errors import NotRun
 from harness.records.journal import Journal
 from harness.records.result import PASS, Result
@@ -20,7 +18,6 @@ from harness.records.stack import Environment, Header
 STACKS, CASES = 200, 500
 _STAGES, _TARGETS, _FAILING = 50, ("cpu", "cpu-scalar", "cuda:0", "cuda:0+fp16"), 0.02
 _REPEATS = 3
-_SECONDS = "{:.1f} s, of which {:.1f} s on the CPU"
 # Each filter from its event to the frame after the one that shows its effect.
 _TIME_FILTERS = """async () => {
   const form = document.getElementById("filters"), times = [];
@@ -63,16 +60,8 @@ def write_results(out: Path, stacks: int, cases: int) -> None:
         journal.end()
 
 
-def _build_seconds(out: Path) -> tuple[float, float]:
-    """Of the whole command, by the clock and on the CPU; the best of a few."""
-    times = []
-    for _ in range(_REPEATS):
-        started, before = time.perf_counter(), os.times()
-        subprocess.run([sys.executable, "-m", "harness", "report", str(out)], check=True, capture_output=True)
-        after = os.times()
-        on_cpu = after.children_user + after.children_system - before.children_user - before.children_system
-        times.append((time.perf_counter() - started, on_cpu))
-    return min(times)
+def _build_seconds(out: Path) -> float:
+    return min(timed(sys.executable, "-m", "harness", "report", out)[0] for _ in range(_REPEATS))
 
 
 def _filter_time(page_file: Path) -> str:
@@ -88,27 +77,15 @@ def _filter_time(page_file: Path) -> str:
     return f"{times[len(times) // 2]:.0f} ms, and {times[-1]:.0f} ms for the slowest"
 
 
-def measure() -> list[tuple[str, str, str, str, str]]:
-    """Rows of work, ours, peer, ratio and reach. No other tool builds this report, so none has a peer."""
+def measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
         tenth, whole = Path(folder, "tenth"), Path(folder, "whole")
         write_results(tenth, STACKS // 10, CASES)
         write_results(whole, STACKS, CASES)
         small, large = _build_seconds(tenth), _build_seconds(whole)
-        size = f"a page of {(whole / 'index.html').stat().st_size / 1e6:.1f} MB"
         filtering = _filter_time(whole / "index.html")
-    growth = f"{large[1] / small[1]:.1f} times the CPU time for ten times the results"
+    work = f"A synthetic report of {STACKS} stacks by {CASES} cases"
     return [
-        (f"Report of {STACKS // 10} stacks by {CASES} cases", _SECONDS.format(*small), "none", "", "synthetic results"),
-        (f"Report of {STACKS} stacks by {CASES} cases", _SECONDS.format(*large), "none", "", f"{growth}; {size}"),
-        ("A filter on that page, in Chromium", filtering, "none", "", "ten changes of filter, each to its next frame"),
+        (work, f"{large:.1f} s", f"a tenth of it: {small:.1f} s", f"{large / small:.1f} times", "10 s, and linear"),
+        ("A filter on that page, to the next frame", filtering, "", "", "no lag"),
     ]
-
-
-def main() -> None:
-    for work, ours, _, _, reach in measure():
-        print(f"{work}: {ours} ({reach})")
-
-
-if __name__ == "__main__":
-    main()

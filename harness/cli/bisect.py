@@ -9,9 +9,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from harness.cli.options import Json, MatrixFile, With
+from harness.cli.options import Json, Many, MatrixFile, Targets, With
 
-Many = list[str] | None
 Text = str | None
 
 
@@ -29,7 +28,7 @@ def bisect(
     case: Annotated[Text, Option(metavar="ID", help="The test is this case, or this known issue's probe.")] = None,
     cases: Annotated[list[Path] | None, Option(metavar="DIR", help="Where your own cases are.")] = None,
     inputs: Annotated[list[Path] | None, Option(metavar="DIR", help="Saved inputs that the case takes.")] = None,
-    target: Annotated[Many, Option(metavar="T", help="Where to compute, such as cpu or cuda:0.")] = None,
+    target: Targets = None,
     depth: Annotated[Literal["quick", "standard", "deep"], Option(help="How much of the case to run.")] = "standard",
     seed: Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Seed of the case's inputs.")] = 0,
     match: Annotated[Text, Option(metavar="REGEX", help="What counts as bad. Default: the bad end's failure.")] = None,

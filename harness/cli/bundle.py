@@ -11,10 +11,9 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from harness.cli.options import Json, MatrixFile
+from harness.cli.options import Inject, Json, Many, MatrixFile, OneTarget, With, Yes
 from harness.errors import BadInput, NotRun
 
-Many = list[str] | None
 _REMOVABLE = ("transcripts", "speakers", "audio")
 _ATTACHMENT_BYTES = 25 * 10**6
 
@@ -25,14 +24,14 @@ def bundle(
     out: Annotated[Path, Option("-o", "--out", metavar="OUT", help="The archive to write.")] = Path("bundle.zip"),
     stack: Annotated[str, Option("--stack", metavar="STACK", help="Where it fails.")] = "current",
     matrix: MatrixFile = None,
-    with_: Annotated[Many, Option("--with", metavar="REQUIREMENT", help="Add this to the stack. Repeatable.")] = None,
-    target: Annotated[str | None, Option(metavar="T", help="Where to compute, such as cpu or cuda:0.")] = None,
+    with_: With = None,
+    target: OneTarget = None,
     case: Annotated[str | None, Option(metavar="ID", help="The case, or its stage, that fails on FILE.")] = None,
     remove: Annotated[Many, Option(metavar="WHAT", help="transcripts, speakers or audio. Repeatable.")] = None,
     anonymize: Annotated[bool, Option("--anonymize", help="Remove all three.")] = False,
     timeout: Annotated[float, Option(min=0.1, max=1e6, metavar="S", help="Seconds after which a run is a hang.")] = 300,
-    yes: Annotated[bool, Option("--yes", help="Agree to run the code that the file names.")] = False,
-    inject: Annotated[str | None, Option(metavar="FILE:FUNCTION", help="Inject a fault, to test the harness.")] = None,
+    yes: Yes = False,
+    inject: Inject = None,
     json: Json = False,
 ) -> None:
     """Write an archive that shows a failure without the harness, with the text of a bug report.

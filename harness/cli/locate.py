@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from harness.cli.options import Json, MatrixFile
+from harness.cli.options import Inject, Json, MatrixFile, With
 from harness.errors import NotRun
 
 
@@ -17,12 +17,12 @@ def locate(
     script: Annotated[list[str], Argument(metavar="-- SCRIPT [ARG]...", help="A Python file, or a command.")],
     stack: Annotated[str, Option("--stack", metavar="STACK", help="Where the script runs.")] = "current",
     matrix: MatrixFile = None,
-    with_: Annotated[list[str] | None, Option("--with", metavar="REQUIREMENT", help="Add this to the stack.")] = None,
+    with_: With = None,
     target: Annotated[str | None, Option(metavar="T", help="cpu hides the GPUs, and cuda:N leaves one.")] = None,
     against: Annotated[str | None, Option(metavar="STACK", help="Compare with this stack, not with float64.")] = None,
     allow_nan: Annotated[bool, Option("--allow-nan", help="Look only for wrong values.")] = False,
     timeout: Annotated[float | None, Option(min=0.1, max=1e6, metavar="S", help="Stop the script after this.")] = None,
-    inject: Annotated[str | None, Option(metavar="FILE:FUNCTION", help="Inject a fault, to test the harness.")] = None,
+    inject: Inject = None,
     out: Annotated[Path, Option(metavar="DIR", help="Its inputs go into DIR/located.")] = Path("harness-out"),
     json: Json = False,
 ) -> None:

@@ -7,17 +7,20 @@ from typing import Annotated
 
 import typer
 
+Many = list[str] | None
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout, and all else on stderr.")]
 MatrixFile = Annotated[
     Path | None,
     typer.Option("--matrix", envvar="HARNESS_MATRIX", metavar="FILE", help="Replace or extend the built-in stacks."),
 ]
-With = Annotated[
-    list[str] | None, typer.Option("--with", metavar="REQUIREMENT", help="Add this to every stack. Repeatable.")
-]
-Tags = Annotated[list[str] | None, typer.Option("-t", "--tag", metavar="TAG", help="The stacks with this tag.")]
+Inject = Annotated[str | None, typer.Option(metavar="FILE:FUNCTION", help="Inject a fault, to test the harness.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Agree to run the code, and install the packages, that FILE names.")]
+OneTarget = Annotated[str | None, typer.Option(metavar="T", help="Where to compute, such as cpu or cuda:0.")]
+Targets = Annotated[Many, typer.Option(metavar="T", help="Where to compute, such as cpu or cuda:0. Repeatable.")]
+With = Annotated[Many, typer.Option("--with", metavar="REQUIREMENT", help="Add this to each stack. Repeatable.")]
+Tags = Annotated[Many, typer.Option("-t", "--tag", metavar="TAG", help="The stacks with this tag.")]
 Stacks = Annotated[
-    list[str] | None,
+    Many,
     typer.Option(
         "--stack",
         metavar="STACK",

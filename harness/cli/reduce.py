@@ -9,9 +9,7 @@ import typer
 from typer import Argument, Option
 
 from harness.cli.file_options import AcousticScale, AuxColumns, Format, Subsampling, finite
-from harness.cli.options import Json, MatrixFile
-
-Many = list[str] | None
+from harness.cli.options import Inject, Json, Many, MatrixFile, OneTarget, With, Yes
 
 
 def reduce(
@@ -20,8 +18,8 @@ def reduce(
     command: Annotated[Many, Argument(metavar="[-- COMMAND]", help="It fails on FILE, whose place {} takes.")] = None,
     stack: Annotated[str, Option("--stack", metavar="STACK", help="As for run.")] = "current",
     matrix: MatrixFile = None,
-    with_: Annotated[Many, Option("--with", metavar="REQUIREMENT", help="Add this to the stack. Repeatable.")] = None,
-    target: Annotated[str | None, Option(metavar="T", help="Where to compute, such as cpu or cuda:0.")] = None,
+    with_: With = None,
+    target: OneTarget = None,
     case: Annotated[str | None, Option(metavar="ID", help="The case, or its stage, that fails on FILE.")] = None,
     match: Annotated[str | None, Option(metavar="REGEX", help="Keep this, in place of the whole signature.")] = None,
     timeout: Annotated[
@@ -30,8 +28,8 @@ def reduce(
     repeat: Annotated[int, Option(min=1, metavar="N", help="Tries per candidate, for a flaky failure.")] = 1,
     max_runs: Annotated[int, Option(min=1, metavar="N", help="Stop, resumably, after this many runs.")] = 500,
     resume: Annotated[bool, Option("--resume/--restart", help="Go on from an interrupted reduction.")] = True,
-    yes: Annotated[bool, Option("--yes", help="Agree to run the code that the file names.")] = False,
-    inject: Annotated[str | None, Option(metavar="FILE:FUNCTION", help="Inject a fault, to test the harness.")] = None,
+    yes: Yes = False,
+    inject: Inject = None,
     subsampling: Subsampling = 4,
     format_: Format = None,
     aux_columns: AuxColumns = None,

@@ -9,9 +9,7 @@ import typer
 from typer import Argument, Option
 
 from harness.cli.file_options import Subsampling
-from harness.cli.options import Json, MatrixFile
-
-Many = list[str] | None
+from harness.cli.options import Inject, Json, Many, MatrixFile, Targets, With, Yes
 
 
 def replay(
@@ -25,14 +23,14 @@ def replay(
         ),
     ] = None,
     matrix: MatrixFile = None,
-    with_: Annotated[Many, Option("--with", metavar="REQUIREMENT", help="Add this to every stack. Repeatable.")] = None,
-    target: Annotated[Many, Option(metavar="T", help="Where to compute, such as cpu or cuda:0. Repeatable.")] = None,
+    with_: With = None,
+    target: Targets = None,
     repeat: Annotated[int, Option(min=1, metavar="N", help="Runs in all, to tell a flaky failure.")] = 3,
     timeout: Annotated[float, Option(min=0.1, max=1e6, metavar="S", help="Seconds after which a run is a hang.")] = 300,
     subsampling: Subsampling = 4,
     vocab_size: Annotated[int | None, Option(min=1, metavar="N", help="Labels from this one on are bad data.")] = None,
-    yes: Annotated[bool, Option("--yes", help="Agree to run the file's code and install its packages.")] = False,
-    inject: Annotated[str | None, Option(metavar="FILE:FUNCTION", help="Inject a fault, to test the harness.")] = None,
+    yes: Yes = False,
+    inject: Inject = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Default: a folder in harness-out/replays.")] = None,
     json: Json = False,
 ) -> None:

@@ -8,10 +8,8 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from harness.cli.options import Json, MatrixFile, Stacks, Tags, With
+from harness.cli.options import Inject, Json, Many, MatrixFile, Stacks, Tags, Targets, With
 from harness.errors import BadInput
-
-Many = list[str] | None
 
 
 def run(
@@ -20,7 +18,7 @@ def run(
     tag: Tags = None,
     matrix: MatrixFile = None,
     with_: With = None,
-    target: Annotated[Many, Option(metavar="T", help="Where to compute, such as cpu or cuda:0. Repeatable.")] = None,
+    target: Targets = None,
     keyword: Annotated[str | None, Option("-k", metavar="EXPR", help="Select cases as pytest's -k does.")] = None,
     case: Annotated[Many, Option(metavar="ID", help="Run only the case with this id. Repeatable.")] = None,
     cases: Annotated[list[Path] | None, Option(metavar="DIR", help="Add your own cases. Repeatable.")] = None,
@@ -46,7 +44,7 @@ def run(
     mem: Annotated[str, Option(metavar="SIZE", help="Slurm: the memory of each job.")] = "8G",
     cpus: Annotated[int, Option(min=1, metavar="N", help="Slurm: the cores of each job.")] = 2,
     sbatch: Annotated[Many, Option(metavar="NAME=VALUE", help="Slurm: any other option. Repeatable.")] = None,
-    inject: Annotated[str | None, Option(metavar="FILE:FUNCTION", help="Inject a fault, to test the harness.")] = None,
+    inject: Inject = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where results and the report go.")] = Path("harness-out"),
     json: Json = False,
 ) -> None:
