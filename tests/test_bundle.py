@@ -74,6 +74,29 @@ def test_a_lattice_loses_its_words_and_keeps_its_arcs():
         assert np.array_equal(old.scores, new.scores)
 
 
+@pytest.mark.parametrize(
+    "path",
+    ["/home/Zoë Smith/exp/a.pt", "../../home/ann/exp", "data/ann/a.wav", "\\\\node7\\share\\a", "C:\\My Data\\a"],
+)
+def test_a_value_that_is_one_path_goes_whole(path):
+    cleaned = Cleaner().clean({"where": path, "/home/ann/a.wav": 1, "login": "ann@node7.lab.example"})
+    assert cleaned == {"where": "PATH", "PATH1": 1, "login": "HOST"}
+
+
+def test_string_arrays_lists_and_integer_samples_are_cleaned():
+    samples = np.arange(1, 300, dtype=np.int16)
+    private = {"text": np.array(["SECRET"]), "who": np.array([b"SECRET"]), "y_str": ["SECRET"], "uttid": "SECRET"}
+    cleaned = Cleaner(REMOVABLE).clean({**private, "reduction": "sum", "pcm": samples, "wav": samples / 300})
+    assert ("SECRET" in repr(cleaned), cleaned["reduction"], cleaned["pcm"].dtype) == (False, "sum", np.int16)
+    assert max((cleaned["pcm"] == samples).mean(), (cleaned["wav"] == samples / 300).mean()) < 0.1
+
+
+def test_a_text_lattice_loses_its_keys_words_and_comments():
+    text = write("lattice.txt", "# /home/SECRET\nSECRET-1\n0 1 SECRET 1,2,3\n1\n")
+    copy = cleaned_copy(text, Path(), REMOVABLE)
+    assert ("SECRET" in copy.read_text(), read_document(copy).content.num_arcs) == (False, 2)
+
+
 def test_pickled_objects_are_cleaned_without_being_loaded():
     shared = sys.intern("model")  # pickled once, in the path, and then fetched as a key
     private = {"exp": PurePosixPath("/home/ann", shared), shared: "zipformer", "hostname": "node7", "text": ["HI ANN"]}

@@ -153,6 +153,6 @@ def test_tensor_files():
     x[1, 2] = 5.01
     outcome = cli("compare", "a.npz", saved("b.pt", {"x": x, "extra": [1, 2]}), "--json")
     found = {finding["where"]: finding["message"] for finding in outcome.json["findings"]}
-    assert (outcome.code, found.pop("x").partition(";")[0]) == (1, "5 at [1, 2], expected 5.01")
+    assert (outcome.code, found.pop("x")) == (1, "1 of 6 elements differ; the first is 5 at [1, 2], expected 5.01")
     assert found == {"n": "only in A", "extra": "only in B"}
     assert cli("compare", BATCH, BATCH).code == 0

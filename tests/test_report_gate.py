@@ -153,3 +153,41 @@ def test_the_command_gates_and_every_output_says_why():
     assert accepted.code == 0
     assert "Now passes on s: entry 2" in accepted.out
     assert harness("report", "after", "--baseline=after/../after").code == 2
+
+
+GOOD, BAD, OTHER = check("a"), check("a", "mismatch"), check("b")
+
+
+def test_only_a_whole_run_that_tried_as_hard_supersedes_other_packages():
+    base, failing = [stack("s", GOOD, OTHER)], stack("s", BAD, OTHER, day=3, versions={"torch": "2.1.0"})
+    narrow = [stack("s", GOOD, OTHER, day=2), stack("s", OTHER, day=4, selection=["-k", "b"])]
+    assert gate([*narrow, failing], base).exit_code == 1
+    assert gate([failing, stack("s", GOOD, OTHER, day=4, depth="quick")], base).exit_code == 1
+    assert gate([failing, stack("s", GOOD, OTHER, day=4)], base).exit_code == 0
+
+
+def test_a_run_that_could_not_install_supersedes_nothing():
+    empty = stack("s", day=5, versions={"torch": "9"})
+    empty.obstacle = "could not download"
+    assert gate([stack("s", BAD, day=2), empty], [stack("s", GOOD)]).exit_code == 1
+    assert gate([stack("s", GOOD, day=6)], [stack("s", GOOD, OTHER), empty]).exit_code == 125
+
+
+def test_an_accepted_failure_does_not_excuse_a_run_that_was_cut_short():
+    assert gate([stack("s", BAD, ended=False)], accept=entry(stage="a")).exit_code == 125
+
+
+def test_neither_an_injected_baseline_nor_any_known_issue_excuses_a_new_failure():
+    assert gate([stack("s", BAD, day=2)], [stack("s", BAD, injected="fault.py:wrong")]).exit_code == 1
+    assert gate([stack("s", BAD)], accept=entry(known="*")).exit_code == 1
+
+
+def test_a_shallower_run_and_a_newly_tested_caveat_are_told():
+    now = stack("s", GOOD, probe("cuda-masked-write", "affected"), depth="quick")
+    first, second = gate([now], [stack("s", BAD, depth="deep")]).warnings
+    assert ("baseline at deep" in first, "affected by cuda-masked-write" in second) == (True, True)
+
+
+def test_a_folders_results_are_not_its_baseline():
+    stack("s", BAD, out="out")
+    assert harness("report", "out", "--baseline=out/results").code == 2

@@ -108,10 +108,13 @@ def test_a_stack_is_recommended_for_k2_only_where_k2_ran():
     assert [(pick.heading.removeprefix("Newest that works "), pick.summary.title) for pick in report.picks] == [
         ("on A100", "k2-on-cpu-only"),
         ("with k2 on A100", "k2-on-gpu"),
-        ("on a CPU", "k2-on-stand-in"),
-        ("with k2 on a CPU", "noted"),
+        ("with k2 on a CPU", "k2-on-cpu-only"),
     ]
-    assert report.picks[2].remarks == ["k2 did not run on it.", "Newer, with caveats: caveats."]
+    assert [pick.remarks for pick in report.picks[::2]] == [
+        ["k2 did not run on it."],
+        ["Newer, with caveats: caveats."],
+    ]
+    assert overview(stack("stand-in", check("a"), check("k2-loss", target="cpu-scalar"))).picks[0].with_k2 is False
 
 
 def test_a_recommendation_says_where_the_same_packages_are_broken():
@@ -184,3 +187,14 @@ def test_the_markdown_fits_a_comment_and_says_what_it_leaves_out():
     assert len(markdown.encode()) <= COMMENT_LIMIT
     assert "more, in `index.html`" in markdown
     assert markdown.endswith("</details>\n")
+
+
+def test_a_gpu_is_recommended_only_where_a_check_passed_on_it():
+    no_code = check("a", "not-run", target="cuda:1", why="no code for it")
+    starved = check("b", "not-run", target="cuda:0", why="out of memory")
+    only_a_probe = probe("cuda-masked-write", "not-affected", target="cuda:1")
+    run = stack("s", check("a"), check("a", target="cuda:0"), no_code, starved, only_a_probe, gpu="A100")
+    run.header.machine["gpus"].append({"name": "RTX 5090", "capability": "12.0"})
+    on_gpu, on_cpu = Overview(merged([run])).picks
+    assert (on_gpu.hardware, on_cpu.hardware) == ("a CPU, A100", "a CPU")
+    assert "Not all run, for lack of memory or disk: b." in on_gpu.remarks

@@ -13,7 +13,6 @@ from harness.compare.tensors import compare_arrays
 from harness.errors import NotRun
 from harness.records.text import printable
 from harness.report.files import write_report
-from harness.report.summary import Summary
 from tests.made_up import HOSTILE, check, probe, stack
 from tests.support import ROOT
 
@@ -32,7 +31,7 @@ def visit(browser):
     problems, pages = [], []
 
     def visit(runs, address="", **options):
-        file = runs if isinstance(runs, Path) else write_report([Summary(run) for run in runs], Path("out"))
+        file = runs if isinstance(runs, Path) else write_report(runs, Path("out"))
         own, page = file.resolve().as_uri(), browser.new_page(**options)
         page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
         page.on("console", lambda message: problems.append(message.text))

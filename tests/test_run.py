@@ -66,6 +66,12 @@ def test_judging_names_the_side_that_is_wrong():
     assert len(json.loads(Path("harness-out/report.json").read_text())["stacks"][0]["results"]) == len(results)
 
 
+@pytest.mark.parametrize("narrowing", [["cases/test_chain.py"], ["cases", "--target=cpu"], ["cases", "-m", "probe"]])
+def test_plain_pytest_on_some_cases_is_a_partial_run(narrowing):
+    call(sys.executable, "-m", "pytest", *narrowing, "--depth=quick", f"--results={Path.cwd()}", cwd=ROOT)
+    assert harness("report", ".", "--json").stack["limit"] == "partial run"
+
+
 def test_no_gpu_is_never_a_pass():
     hidden = {"CUDA_VISIBLE_DEVICES": ""}
     outcome = run_own_cases(PASSING, env=hidden)

@@ -12,7 +12,7 @@ from typing import Any
 import jinja2
 
 from harness.bundling import pickles
-from harness.bundling.privacy import Cleaner
+from harness.bundling.privacy import AUDIO, Cleaner
 from harness.bundling.scrubbing import scrub
 from harness.bundling.sources import Sources
 from harness.errors import BadInput
@@ -102,12 +102,12 @@ def cleaned_copy(path: Path, folder: Path, removed: Collection[str]) -> Path:
     """A lattice, a batch or tensors, in the same format and under a name that says nothing."""
     document = read_document(path)
     copy = folder / f"input{_suffix(path, document)}"
-    if document.format.startswith(("torch", "np", "arrays")):
-        write_document(copy, document.holding(Cleaner(removed).clean(document.content)))
-    elif removed:
-        raise BadInput(f"{path}: --remove works on files of torch and NumPy, and this one is {document.format}")
-    else:
+    if document.format == "wav":
+        if AUDIO in removed:
+            raise BadInput(f"{path} is nothing but audio, so that cannot be removed")
         shutil.copyfile(path, copy)
+    else:
+        write_document(copy, document.holding(Cleaner(removed).clean(document.content)))
     return copy
 
 

@@ -68,11 +68,12 @@ class Maker:
         return RunRequest(self.request.out, targets, command=tuple(command), timeout=self.request.timeout)
 
     def _of_script(self, file: Path, command: Sequence[str], scratch: Path) -> tuple[Contents, Result]:
+        cleaned = cleaned_copy(file, scratch, self.removed)
         self.say("running the script")
         request = self._running([word.replace("{}", str(file)) for word in command])
         original = self._failure(request, f"the script does not fail on {file}")
         contents = Contents(scratch / "bundle", Target.named(original.target), None)
-        contents.add_script(command, cleaned_copy(file, scratch, self.removed))
+        contents.add_script(command, cleaned)
         return contents, original
 
     def _of_call(self, file: Path, scratch: Path) -> tuple[Contents, Result]:

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
 from harness.bundling import pickles
-from harness.bundling.scrubbing import HOST_KEYS, scrub
+from harness.bundling.scrubbing import HOST_KEYS, scrub, scrub_datum
+from harness.errors import BadInput
 from harness.formats.inert import Inert
 from harness.formats.lattice import Fsa, Ragged
 from harness.formats.saved_lattice import SavedLattice
 from harness.formats.tree import walk
 
 TRANSCRIPTS, SPEAKERS, AUDIO = REMOVABLE = ("transcripts", "speakers", "audio")
-_TEXT = re.compile(r"(?i)(.*_)?(texts?|transcripts?|transcription|words?|tokens|symbol|sentences?|ref|hyp)(_.*)?")
-_IDENTITY = re.compile(r"(?i)(.*_)?(speakers?|spk|gender|age|ids?|utts?|storage_key|session|name)(_.*)?")
+_TEXT = re.compile(r"(?i)(.*_)?(texts?|transcripts?|transcription|words?|tokens|symbol|sentences?|refs?|hyps?)(_.*)?")
+_IDENTITY = re.compile(r"(?i)(.*_)?(speakers?|spks?|gender|age|(utt|spk)?ids?|utts?|keys?|session|names?)(_.*)?")
+_SOUND = re.compile(r"(?i)(.*_)?(audios?|wavs?|samples|waveforms?|speech|pcm)")
 _LOCATION = ("source", "storage_path")
 _DESCRIBES_LAYOUT = ("type", "storage_type")
 _PADDING = np.array([0.0, -23.025850929940457], np.float32)
@@ -55,7 +57,7 @@ class Cleaner:
         return record
 
     def value(self, value: Any, key: str, in_cut: bool) -> Any:
-        """A string or bytes, by the key that it is kept under. A cut may keep anything under any key."""
+        """A string or bytes, by the key that it is kept under. A cut or a list may hold anything."""
         if isinstance(value, bytes):
             return bytes(len(value)) if AUDIO in self._removed and (in_cut or key in _LOCATION) else value
         if key.lower() in HOST_KEYS:
@@ -67,7 +69,7 @@ class Cleaner:
             return self._names.setdefault(value, f"id{len(self._names)}")
         if TRANSCRIPTS in self._removed and (_TEXT.fullmatch(key) or unknown):
             return _nonsense_like(value)
-        return scrub(value)
+        return scrub_datum(value)
 
     def _visit(self, node: Any, key: str, in_cut: bool) -> Any:
         if isinstance(node, (str, bytes)):
@@ -79,18 +81,41 @@ class Cleaner:
 
     def _rewritten(self, node: Any, key: str, in_cut: bool) -> Any:
         if isinstance(node, dict) and "harness_object" not in node:
-            node.update({k: self._visit(v, k if isinstance(k, str) else key, in_cut) for k, v in node.items()})
+            self._rewrite_dict(node, key, in_cut)
         elif isinstance(node, list):
-            node[:] = [self._visit(item, key, in_cut) for item in node]
+            node[:] = self._items(node, key, in_cut)
         elif isinstance(node, tuple):
-            return tuple(self._visit(item, key, in_cut) for item in node)
+            return tuple(self._items(node, key, in_cut))
         elif isinstance(node, Inert):
             self._rewrite_record(node, key, in_cut or node.name.startswith("lhotse."))
         elif isinstance(node, SavedLattice):
             return self._lattice(node)
-        elif isinstance(node, np.ndarray) and AUDIO in self._removed and node.dtype.kind == "f":
-            return self._noise_like(node) if node.ndim > 1 or node.size > 1000 else node
+        elif isinstance(node, np.ndarray):
+            return self._array(node, key)
         return node
+
+    def _rewrite_dict(self, node: dict[Any, Any], key: str, in_cut: bool) -> None:
+        entries = list(node.items())
+        node.clear()
+        for number, (name, value) in enumerate(entries):
+            is_text = isinstance(name, str)
+            new_name = f"PATH{number}" if is_text and scrub(name) != name else name
+            node[new_name] = self._visit(value, name if is_text else key, in_cut)
+
+    def _items(self, items: Sequence[Any], key: str, in_cut: bool) -> list[Any]:
+        """A list of strings has one for each utterance, unless it is a call's arguments."""
+        return [self._visit(item, key, in_cut or (isinstance(item, str) and key != "args")) for item in items]
+
+    def _array(self, array: np.ndarray, key: str) -> np.ndarray:
+        if array.dtype.names:
+            raise BadInput(f"{key or 'it'} is an array of records, from which nothing private can be removed")
+        if array.dtype.kind in "US":
+            texts = [text.decode("latin1") if isinstance(text, bytes) else text for text in array.ravel().tolist()]
+            cleaned = np.array([self.value(text, key, in_cut=array.ndim > 0) for text in texts], str)
+            return (np.char.encode(cleaned, "latin1") if array.dtype.kind == "S" else cleaned).reshape(array.shape)
+        is_features = array.dtype.kind == "f" and (array.ndim > 1 or array.size > 1000)
+        is_sound = array.dtype == np.int16 or (array.dtype.kind in "iuf" and array.size > 100 and _SOUND.fullmatch(key))
+        return self._noise_like(array) if AUDIO in self._removed and (is_features or is_sound) else array
 
     def _rewrite_record(self, record: Inert, key: str, in_cut: bool) -> None:
         if record.name.startswith("pathlib."):
@@ -111,6 +136,7 @@ class Cleaner:
         return noise
 
     def _lattice(self, saved: SavedLattice) -> SavedLattice:
+        saved = dataclasses.replace(saved, keys=[self.value(key, "id", in_cut=False) for key in saved.keys])
         if TRANSCRIPTS not in self._removed:
             return dataclasses.replace(saved, extras=self._visit(dict(saved.extras), "", False))
         # A public vocabulary would turn labels back into words. Their ranks keep the order of arcs.

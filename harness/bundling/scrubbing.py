@@ -13,6 +13,8 @@ _PATH = re.compile(
 )
 _URL = re.compile(r"\b(?!https://(?:github\.com|www\.apache\.org)/)[a-z][a-z0-9+]*://[^\s\"'<>)]+")
 _ADDRESS = re.compile(r"(?<![\w.=-])(?!127\.|0\.)(?:\d{1,3}\.){3}\d{1,3}(?![\w.])")
+_LOGIN = re.compile(r"\b[\w.-]+@[\w-]+(?:\.[\w-]+)+")
+_WHOLE_PATH = re.compile(r"(?:~\w*|\.\.?|[A-Za-z]:)?[/\\].*[/\\].*|[^\s/]+/\S*\.\w{1,5}")
 _SAME_EVERYWHERE = ("/dev/", "/proc/", "/sys/", "/usr/bin/", "/bin/")
 _CODE = (".py", ".cu", ".cpp", ".cc", ".h", ".cuh", ".so")
 _TEXT_TOKENS = ("STRING", "COMMENT", "FSTRING_MIDDLE")
@@ -35,8 +37,13 @@ def _without_folders(found: re.Match[str]) -> str:
 
 
 def scrub(text: str) -> str:
-    text = _PATH.sub(_without_folders, _URL.sub("URL", text))
+    text = _PATH.sub(_without_folders, _LOGIN.sub("HOST", _URL.sub("URL", text)))
     return _this_host().sub("HOST", _ADDRESS.sub("HOST", text))
+
+
+def scrub_datum(text: str) -> str:
+    """A value in the data may be one path, whatever spaces it has and wherever it starts."""
+    return "PATH" if _WHOLE_PATH.fullmatch(text) else scrub(text)
 
 
 def scrub_source(source: str) -> str:

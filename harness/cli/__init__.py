@@ -11,9 +11,8 @@ import typer
 from harness import __version__
 from harness.cli import bisect, bundle, compare, doctor, inspect, locate, reduce, replay, report, run, stacks
 from harness.errors import BadInput
+from harness.records.exit_codes import BAD_USAGE, INTERRUPTED
 from harness.records.text import printable
-
-_BAD_USAGE, _INTERRUPTED = 2, 130
 
 app = typer.Typer(
     help="Which versions of torch, CUDA, Numba and k2 work together?\n\nExample: harness run --depth quick",
@@ -54,7 +53,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         app(arguments, prog_name="harness")
     except SystemExit as stop:
-        return stop.code if isinstance(stop.code, int) else _INTERRUPTED
+        return stop.code if isinstance(stop.code, int) else INTERRUPTED
     except BadInput as error:
         return _refuse(str(error), arguments)
     except OSError as error:  # a full disk, a read-only folder
@@ -66,4 +65,4 @@ def _refuse(message: str, arguments: list[str]) -> int:
     print(f"error: {printable(message)}", file=sys.stderr)
     if "--json" in arguments[: (*arguments, "--").index("--")]:
         print(json.dumps({"error": message}))
-    return _BAD_USAGE
+    return BAD_USAGE

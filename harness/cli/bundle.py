@@ -52,9 +52,9 @@ def bundle(
     from harness.cli.run_steps import choose_stacks
     from harness.formats.document import read_document
     from harness.locating.setup import check_fault, one_target
+    from harness.records.exit_codes import FAILED, UNTESTED
     from harness.replaying.calls import Call
     from harness.replaying.consent import require_consent
-    from harness.running.exit_code import FAILED, UNTESTED
     from harness.running.request import RunRequest
     from harness.stacks.prepare import prepare
 

@@ -16,7 +16,8 @@ from harness.formats.document import Document
 from harness.formats.saved_lattice import SavedLattice
 from harness.inspecting import Inspection
 from harness.inspecting.lattices import arc_labels
-from harness.inspecting.wording import counted, plain, sequence
+from harness.inspecting.wording import plain, sequence
+from harness.records.text import counted
 from harness.report.terminal import table, text
 
 Facts = dict[str, Any]

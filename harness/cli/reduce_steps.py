@@ -19,13 +19,13 @@ from harness.formats.lattice_text import TextOptions
 from harness.formats.opening import naming
 from harness.inspecting import Limits
 from harness.inspecting.tensors import calls_in
-from harness.inspecting.wording import counted
+from harness.records.exit_codes import FINE, UNTESTED
+from harness.records.text import counted
 from harness.reducing.documents import measure
 from harness.reducing.reduction import FLAKY, NOT_REPRODUCED, REDUCED, UNFINISHED, Effort, Reduction
 from harness.reducing.subject import Subject
 from harness.replaying.calls import Call, call_command
 from harness.replaying.consent import require_consent
-from harness.running.exit_code import FINE, UNTESTED
 from harness.running.request import RunRequest
 from harness.stacks.prepare import Source, prepare
 

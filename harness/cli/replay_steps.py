@@ -13,6 +13,7 @@ from harness.cli import run_steps
 from harness.cli.display import StackProgress, console, progress_bars
 from harness.errors import BadInput
 from harness.locating.setup import check_fault
+from harness.records.exit_codes import FAILED, UNTESTED
 from harness.records.result import Result
 from harness.records.stack import StackRun
 from harness.records.target import Target, choose_targets
@@ -26,7 +27,7 @@ from harness.report.files import write_report
 from harness.report.summary import Summary
 from harness.report.terminal import print_report, table, text
 from harness.running.cell import Cell
-from harness.running.exit_code import FAILED, UNTESTED, exit_code
+from harness.running.exit_code import exit_code
 from harness.running.request import RunRequest
 from harness.running.trial import run_trial
 from harness.stacks.cache import digest
@@ -117,7 +118,7 @@ def show(
     injected = request.inject or (subject.manifest.injected if subject.manifest else None)
     summaries = [Summary(_labelled(stack.run, injected)) for stack in replayed]
     if injected and subject.brings_code:  # to the run, it was only a command
-        write_report(summaries, request.out)
+        write_report([summary.run for summary in summaries], request.out)
     apart = {stack.name: differences(subject.environment, stack.run) for stack in replayed if subject.environment}
     terminal = console(stderr=as_json)
     if not subject.brings_code:  # the report of a command would show only our own launcher

@@ -33,6 +33,7 @@ def report(
       harness report after --baseline before --expectations accepted.toml
     """
     from harness.cli.display import console
+    from harness.records.journal import results_folder
     from harness.report.data import overview_as_json
     from harness.report.expectations import read_expectations
     from harness.report.files import write_overview
@@ -42,7 +43,7 @@ def report(
     from harness.report.reading import read_folders
     from harness.report.terminal import print_overview, text
 
-    if both := {folder.resolve() for folder in folders} & {folder.resolve() for folder in baseline or ()}:
+    if both := set(map(results_folder, folders)) & set(map(results_folder, baseline or ())):
         raise BadInput(f"{min(both)} is its own baseline, so the gate could never fail")
     gc.disable()  # every result lives to the end, and looking for garbage among them takes a third of the time
     accepted = read_expectations(expectations) if expectations else []

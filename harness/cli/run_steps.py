@@ -104,7 +104,7 @@ def run_and_report(cells: Sequence[Cell], request: RunRequest, slurm: Resources 
             )
     finally:
         if runs := read_runs(request.out):
-            write_report([Summary(run) for run in runs], request.out)
+            write_report(runs, request.out)
 
 
 def show(runs: Sequence[StackRun], out: Path, remark: str | None, *, as_json: bool) -> None:

@@ -58,8 +58,8 @@ def plan(stack: Stacks = None, tag: Tags = None, matrix: MatrixFile = None, json
     """
     from harness.cli.display import console
     from harness.cli.run_steps import choose_stacks
+    from harness.records.exit_codes import FINE, UNTESTED
     from harness.report.terminal import table, text
-    from harness.running.exit_code import FINE, UNTESTED
     from harness.stacks.plan import download_size, plan_all
 
     plans = plan_all([chosen.source for chosen in choose_stacks(stack or [], matrix, [], tag or [])])
@@ -101,8 +101,8 @@ def fetch(
     """
     from harness.cli.display import StackProgress, progress_bars
     from harness.cli.run_steps import choose_stacks
+    from harness.records.exit_codes import FINE, UNTESTED
     from harness.records.text import printable
-    from harness.running.exit_code import FINE, UNTESTED
     from harness.stacks import prepare
 
     rows: list[dict[str, str | None]] = []

@@ -7,9 +7,9 @@ from typing import Any, Callable, Iterator
 
 import numpy as np
 
-from harness.compare.budget import Budget
 from harness.compare.meaning import Verdict, compare_members
-from harness.compare.tensors import compare_arrays
+from harness.compare.meaning.verdict import beyond
+from harness.compare.tensors import compare_arrays, differences
 from harness.formats.document import Document
 from harness.formats.inert import Inert, is_inert_class
 from harness.formats.lattice import Ragged
@@ -56,6 +56,10 @@ def _lattices(a: SavedLattice, b: SavedLattice, tolerance: float, advance: Advan
     if a.keys and len(set(a.keys)) == len(a.keys) and set(a.keys) == set(b.keys):  # Kaldi's jobs end in any order
         places = {key: index for index, key in enumerate(b.keys)}
         b = b.members([places[key] for key in a.keys])
+    elif a.keys and b.keys and list(a.keys) != list(b.keys):
+        ours, theirs = next(pair for pair in zip(a.keys, b.keys) if pair[0] != pair[1])
+        yield "", Verdict(False, message=f"the keys differ: {ours!r:.80} in A where B has {theirs!r:.80}")
+        return
     for index, verdict in compare_members(a.fsas, b.fsas, tolerance, advance):
         if verdict.path:
             tables = (a if verdict.path["in"] == "A" else b).symbols
@@ -68,6 +72,15 @@ def _lattices(a: SavedLattice, b: SavedLattice, tolerance: float, advance: Advan
             yield f"FSA {index}", verdict
 
 
+def _apart(a: np.ndarray, b: np.ndarray, tolerance: float) -> np.ndarray:
+    """Each element by its own size, so that a mask of -1e9 hides nothing. Near zero, by the tensor's, up to 1."""
+    a, b = a.astype(np.float64), b.astype(np.float64)
+    sizes = np.minimum(np.maximum(np.abs(a), np.abs(b))[np.isfinite(a) & np.isfinite(b)], 1)
+    unit = float(sizes.mean()) if sizes.any() else 1.0
+    with np.errstate(over="ignore"):
+        return beyond(a / unit, b / unit, tolerance)
+
+
 def _leaves(a: Any, b: Any, tolerance: float) -> str | None:
     """The words of ``compare_arrays`` take B as what is expected."""
     if isinstance(a, Ragged):
@@ -78,8 +91,9 @@ def _leaves(a: Any, b: Any, tolerance: float) -> str | None:
             return None if a.shape == b.shape and a.tolist() == b.tolist() else "the arrays differ"
         if a.dtype.kind == b.dtype.kind == "c":
             a, b = (np.stack([array.real, array.imag], -1) for array in (a, b))
-        with np.errstate(all="ignore"):
-            return compare_arrays(a, b, Budget(tolerance, tolerance) if tolerance else None).fault
+        if tolerance and a.shape == b.shape and a.dtype.kind == b.dtype.kind == "f":
+            return differences(a, b, _apart(a, b, tolerance)).fault
+        return compare_arrays(a, b, None).fault
     if isinstance(a, (dict, list, tuple, Inert, type)) or a == b:  # a container's items are places of their own
         return None
     return f"{a!r:.200} in A and {b!r:.200} in B"

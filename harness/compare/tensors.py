@@ -18,13 +18,13 @@ def compare_arrays(got: np.ndarray, want: np.ndarray, budget: Budget | None) -> 
     if budget is None or want.dtype.kind != "f":
         if got.dtype != want.dtype:
             return Finding(fault=f"type {got.dtype}, expected {want.dtype}")
-        return _differences(got, want, ~_same(got, want))
+        return differences(got, want, ~_same(got, want))
     if got.dtype.kind != "f" or got.dtype.name != (budget.dtype or got.dtype.name):
         return Finding(fault=f"type {got.dtype}, expected {budget.dtype or 'a float'}")
     finite = np.isfinite(got) & np.isfinite(want)
     misplaced = ~finite & ~_same(got, want)
     if misplaced.any() or not finite.any():
-        return _differences(got, want, misplaced)
+        return differences(got, want, misplaced)
 
     exact = np.where(finite, want, 0).astype(np.float64)
     scale = max(np.sqrt(np.square(exact).sum() / finite.sum()), budget.floor, np.finfo(np.float32).tiny)
@@ -44,7 +44,7 @@ def _element(got: np.ndarray, want: np.ndarray, flat: int) -> str:
     return f"{got.flat[flat]:{form}} at {index}, expected {want.flat[flat]:{form}}"
 
 
-def _differences(got: np.ndarray, want: np.ndarray, wrong: np.ndarray) -> Finding:
+def differences(got: np.ndarray, want: np.ndarray, wrong: np.ndarray) -> Finding:
     if not wrong.any():
         return Finding()
     first = _element(got, want, int(wrong.argmax()))

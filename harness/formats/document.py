@@ -68,7 +68,7 @@ def read_document(path: Path, options: TextOptions | None = None) -> Document:
             check_size(source.size, lattice_text.MAX_BYTES, "as text, it")
             found = lattice_text.read(as_text(source.stream.read()), options or TextOptions())
         form, content = found
-        if isinstance(content, dict) and "arcs" in content:
+        if form.startswith("torch") and isinstance(content, dict) and "arcs" in content:
             return Document(form, SavedLattice.from_dict(content), source.gzipped)
         return Document(form, converted(content, _is_lattice, _as_saved), source.gzipped)
 
@@ -83,6 +83,8 @@ def _read_binary(source: Source) -> tuple[str, Any] | None:
         return "torch-pre-zip", read_pre_zip(stream)
     if head.startswith((b"PK\x03", b"PK\x05")):
         with zipfile.ZipFile(stream) as archive:
+            if {"manifest.json", "repro.py"} <= set(archive.namelist()):
+                raise BadInput("a bundle: `harness replay` runs it, and its input can be read once it is unpacked")
             if not numpy_file.is_npz(archive):
                 return "torch", read_zip(archive)
             entries = numpy_file.read_npz(archive)

@@ -9,7 +9,7 @@ from typing import Any
 from harness.formats.batch import Utterance, unit_of, utterances_of
 from harness.formats.torch_tensors import traits, type_name
 from harness.inspecting.findings import Inspection, Limits, Problem, non_finite
-from harness.inspecting.wording import counted
+from harness.records.text import counted
 
 _SAMPLES_PER_FRAME = 160
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Chinese characters

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.inspecting.wording import counted
+from harness.records.text import counted
 
 
 @dataclass(frozen=True)

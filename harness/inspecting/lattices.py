@@ -12,9 +12,9 @@ import numpy as np
 from harness.formats.lattice import FINAL_LABEL, Fsa, Ragged
 from harness.formats.saved_lattice import SavedLattice
 from harness.inspecting.findings import Inspection, Limits, Problem, finite, non_finite
-from harness.inspecting.wording import counted
 from harness.oracles import fsa as oracle
 from harness.oracles.sweep import TOTAL, Sweep, groups
+from harness.records.text import counted
 
 Advance = Callable[[int, int], None]
 

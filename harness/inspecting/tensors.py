@@ -13,7 +13,7 @@ from harness.formats.saved_lattice import SavedLattice
 from harness.formats.torch_tensors import traits, type_name
 from harness.formats.tree import walk
 from harness.inspecting.findings import Limits, Problem, finite
-from harness.inspecting.wording import counted
+from harness.records.text import counted
 
 _LENGTHS = re.compile(r"(\w+?)_?(?:lens?|lengths?)")
 _MEASURED = {"input": ("log_probs", "logits"), "frame": ("features",)}

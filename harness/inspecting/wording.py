@@ -7,10 +7,6 @@ from collections.abc import Sequence
 _LABELS_SHOWN = 24
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def sequence(labels: Sequence[object]) -> str:
     more = f" and {len(labels) - _LABELS_SHOWN:,} more" if len(labels) > _LABELS_SHOWN else ""
     return " ".join(map(str, labels[:_LABELS_SHOWN])) + more

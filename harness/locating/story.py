@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.locating.tracing_run import Located
+from harness.records.exit_codes import FAILED, FINE, UNTESTED
 from harness.records.target import Target
-from harness.running.exit_code import FAILED, FINE, UNTESTED
 from harness.tracing import ledger
 from harness.tracing.ledger import CHECKED, REPEATED, UNCHECKED
 

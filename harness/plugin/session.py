@@ -12,8 +12,9 @@ from typing import Any
 
 import pytest
 
-from harness.layout import PACKAGE
+from harness.layout import CASES, PACKAGE
 from harness.plugin.settings import Settings
+from harness.records.exit_codes import UNTESTED
 from harness.records.journal import Journal
 from harness.records.result import AFFECTED, COLLECTION, Result
 from harness.records.stack import Header
@@ -24,7 +25,19 @@ from harness.system.hardware import this_machine
 from harness.system.injection import INJECT
 from harness.system.survey import survey
 
-_UNTESTED = 125
+
+def _selection(config: pytest.Config, settings: Settings) -> list[str]:
+    """Whatever leaves cases out, so that the run is never taken for a whole one."""
+    option = config.option
+    is_all = any(Path(config.invocation_params.dir, path).resolve() == CASES.resolve() for path in config.args)
+    words = [] if is_all else list(config.args)
+    for flag, name in (("--target", "target"), ("--deselect", "deselect"), ("--ignore", "ignore")):
+        words += [f"{flag}={value}" for value in getattr(option, name) or ()]
+    words += [f"--ignore-glob={value}" for value in option.ignore_glob or ()]
+    words += [f"--case={case}" for case in settings.cases]
+    words += ["-k", option.keyword] if option.keyword else []
+    words += ["-m", option.markexpr] if option.markexpr else []
+    return words + [f"--{name}" for name in ("lf", "stepwise") if getattr(option, name, False)]
 
 
 class PlainSession:
@@ -39,8 +52,6 @@ class PlainSession:
         self.journal = Journal.of(settings.results or self.scratch, "current", machine)
         rerun = ["pytest", *config.args, f"--depth={settings.depth}", f"--seed={settings.seed}"]
         rerun += [f"--inputs={folder}" for folder in config.option.inputs]
-        selection = [f"--case={case}" for case in settings.cases]
-        selection += ["-k", config.option.keyword] if config.option.keyword else []
         self._injected = os.environ.get(INJECT)
         self.journal.begin(
             Header(
@@ -49,7 +60,7 @@ class PlainSession:
                 machine,
                 settings.depth,
                 settings.seed,
-                selection,
+                _selection(config, settings),
                 suite=suite_hash(),
                 injected=self._injected,
             )
@@ -103,10 +114,10 @@ class PlainSession:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         elif not run.targets_covered:
             self._complaints.append(f"nothing ran: {run.reason}")
-            session.exitstatus = _UNTESTED
+            session.exitstatus = UNTESTED
         elif self._settings.require_gpu and not run.ran_on_gpu:
             self._complaints.append("--require-gpu: no case ran on a GPU")
-            session.exitstatus = _UNTESTED
+            session.exitstatus = UNTESTED
 
     def pytest_unconfigure(self, config: pytest.Config) -> None:
         terminal = config.pluginmanager.get_plugin("terminalreporter")

@@ -105,9 +105,14 @@ class Journal:
         return run
 
 
+def results_folder(folder: Path) -> Path:
+    """An output folder and its ``results`` both name the same runs."""
+    return (folder / "results" if (folder / "results").is_dir() else folder).resolve()
+
+
 def read_runs(folder: Path) -> list[StackRun]:
-    """Every run in an output folder, or in its ``results`` folder, oldest first."""
-    paths = sorted((folder / "results" if (folder / "results").is_dir() else folder).glob("*.jsonl"))
+    """Oldest first."""
+    paths = sorted(results_folder(folder).glob("*.jsonl"))
     runs = [Journal(path).read() for path in paths if not path.name.startswith(".")]
     return sorted(runs, key=lambda run: run.header.started)
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from harness.formats.document import Document, write_document
 from harness.inspecting.findings import Limits
+from harness.records.files import replacing
 from harness.reducing.documents import measure, reduce_document
 from harness.reducing.ledger import Ledger
 from harness.reducing.search import Search
@@ -108,13 +109,8 @@ class Reduction:
         self.report(self.runs, measure(document), failed)
 
     def _keep(self, document: Document, write: Writer) -> None:
-        """A kill or a full disk leaves the last output whole."""
-        part = self.out.with_name(f"{self.out.name}.{os.getpid()}.part")
-        try:
-            write(part)
-            part.replace(self.out)
-        finally:
-            part.unlink(missing_ok=True)
+        with replacing(self.out) as draft:
+            write(draft)
         self.smallest = document
 
 

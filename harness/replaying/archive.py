@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import json
-import os
 import re
 import stat
 import zipfile
@@ -15,6 +14,7 @@ from typing import Any
 
 from harness.errors import BadInput
 from harness.formats.opening import check_entries, check_size, naming, refusing_damage
+from harness.records.files import replacing
 from harness.records.signature import Signature
 from harness.stacks.spec import Spec
 
@@ -98,14 +98,9 @@ def unpack(path: Path, folder: Path) -> None:
 
 
 def pack(folder: Path, path: Path) -> None:
-    """With no dates and no owners. An interruption leaves whatever was at ``path``."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with zipfile.ZipFile(partial, "w") as archive:
-            for file in sorted(filter(Path.is_file, folder.rglob("*"))):
-                entry = zipfile.ZipInfo(file.relative_to(folder).as_posix())
-                entry.external_attr = (stat.S_IFREG | 0o644) << 16
-                archive.writestr(entry, file.read_bytes(), zipfile.ZIP_DEFLATED)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    """With no dates and no owners."""
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for file in sorted(filter(Path.is_file, folder.rglob("*"))):
+            entry = zipfile.ZipInfo(file.relative_to(folder).as_posix())
+            entry.external_attr = (stat.S_IFREG | 0o644) << 16
+            archive.writestr(entry, file.read_bytes(), zipfile.ZIP_DEFLATED)

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.records.result import PASS, Result
+from harness.records.stack import StackRun
+from harness.report.merge import can_clear, is_whole
 from harness.report.summary import Summary
 
 REGRESSED, UNTESTED, STILL_BROKEN, FIXED = "regressed", "no longer tested", "still broken", "fixed"
@@ -24,16 +26,21 @@ class Change:
 
 
 def latest(summaries: Sequence[Summary]) -> list[Summary]:
-    """Without those whose name has since been run whole on that machine, with other packages."""
+    """Without those whose name has since been run whole, and as hard, on that machine with other packages."""
 
     def key(one: Summary) -> str:
         return repr([one.run.header.name, one.hardware, one.run.header.injected])
 
-    newest: dict[str, str] = collections.defaultdict(str)
+    whole: dict[str, list[StackRun]] = collections.defaultdict(list)
     for one in summaries:
-        if not one.run.header.selection:
-            newest[key(one)] = max(newest[key(one)], one.started)
-    return [one for one in summaries if one.started >= newest[key(one)]]
+        whole[key(one)] += filter(is_whole, one.runs)
+
+    def is_superseded(one: Summary) -> bool:
+        later = (run for run in whole[key(one)] if run.header.started > one.started)
+        has_findings = any(result.severity for result in one.run.results)
+        return any(not has_findings or all(can_clear(run, part) for part in one.runs) for run in later)
+
+    return [one for one in summaries if not is_superseded(one)]
 
 
 def paired(now: Sequence[Summary], baseline: Sequence[Summary]) -> list[tuple[Summary | None, Summary | None]]:
@@ -42,7 +49,7 @@ def paired(now: Sequence[Summary], baseline: Sequence[Summary]) -> list[tuple[Su
     With one stack on each side, the names may differ too.
     """
     now, baseline = latest(now), latest(baseline)
-    is_single = len(now) == len(baseline) == 1
+    is_single = all(len({one.run.header.name for one in side}) == 1 for side in (now, baseline))
 
     def key(one: Summary) -> tuple[str, str]:
         return "" if is_single else one.run.header.name, one.gpus
@@ -54,9 +61,14 @@ def paired(now: Sequence[Summary], baseline: Sequence[Summary]) -> list[tuple[Su
     def nearest(one: Summary) -> Summary | None:
         def likeness(old: Summary) -> tuple[object, ...]:
             same_fault = old.run.header.injected == one.run.header.injected
-            return same_fault, not old.run.header.selection, old.hardware == one.hardware, old.started
+            has_results, is_unnarrowed = bool(old.run.targets_covered), not old.run.header.selection
+            return same_fault, has_results, is_unnarrowed, old.hardware == one.hardware, old.started
 
-        return max(candidates.get(key(one), ()), key=likeness, default=None)
+        # An injected fault in the baseline excuses no real failure.
+        real = (
+            old for old in candidates.get(key(one), ()) if old.run.header.injected in (None, one.run.header.injected)
+        )
+        return max(real, key=likeness, default=None)
 
     present = set(map(key, now))
     return [*((one, nearest(one)) for one in now), *((None, old) for old in baseline if key(old) not in present)]

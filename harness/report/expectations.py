@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness._toml import tomllib
 from harness.errors import BadInput
-from harness.formats.text import read_text
+from harness.formats.typed_toml import read_toml
 from harness.records.result import AFFECTED, FAILURES, NOT_RUN, Result
 from harness.report.summary import Summary
 
@@ -53,7 +52,7 @@ class Expectation:
         )
 
     def _holds(self, key: str, value: str) -> bool:
-        return key not in self.patterns or bool(_compiled(self.patterns[key]).fullmatch(value))
+        return key not in self.patterns or bool(value and _compiled(self.patterns[key]).fullmatch(value))
 
 
 @functools.cache
@@ -63,14 +62,11 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def read_expectations(path: Path) -> list[Expectation]:
-    try:
-        document = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{path} is not TOML: {error}") from None
-    version, entries = document.pop("format", None), document.pop("accept", [])
-    if type(version) is not int or version < 1:
+    document = read_toml(path)
+    version, entries = str(document.pop("format", "")), document.pop("accept", [])
+    if not re.fullmatch(r"[1-9][0-9]{0,5}", version):
         raise BadInput(f"{path}: begin it with `format = {FORMAT}`")
-    if version > FORMAT:
+    if int(version) > FORMAT:
         raise BadInput(f"{path} has format {version}; upgrade the harness to read it")
     if document or not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         unknown = f"unknown key {next(iter(document))!r}; " if document else ""

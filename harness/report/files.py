@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from harness.records.files import replace_file
+from harness.records.stack import StackRun
 from harness.report.data import overview_as_json
 from harness.report.junit import as_junit
 from harness.report.merge import merged
 from harness.report.overview import Overview
 from harness.report.pages import as_html, as_markdown
-from harness.report.summary import Summary
 
 
-def write_report(summaries: Sequence[Summary], out: Path) -> Path:
+def write_report(runs: Sequence[StackRun], out: Path) -> Path:
     """Merges the runs of each stack. Returns the page."""
-    return write_overview(Overview(merged([run for summary in summaries for run in summary.runs])), out)
+    return write_overview(Overview(merged(runs)), out)
 
 
 def write_overview(overview: Overview, out: Path) -> Path:
-    """Each file is replaced whole, so that no reader sees half of one."""
     out.mkdir(parents=True, exist_ok=True)
     contents = {
         "report.json": json.dumps(overview_as_json(overview), check_circular=False) + "\n",
@@ -30,7 +29,5 @@ def write_overview(overview: Overview, out: Path) -> Path:
         "index.html": as_html(overview),
     }
     for name, text in contents.items():
-        draft = out / f".{name}.{os.getpid()}"
-        draft.write_bytes(text.encode())
-        draft.replace(out / name)
+        replace_file(out / name, text.encode())
     return out / "index.html"

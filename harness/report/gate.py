@@ -8,7 +8,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from harness.records.result import NOT_RUN, Result
+from harness.records import exit_codes
+from harness.records.result import Result
+from harness.records.stack import NOT_RUN
 from harness.report.changes import FIXED, REGRESSED, STILL_BROKEN, UNTESTED, Change, changes, paired
 from harness.report.expectations import Expectation
 from harness.report.summary import Summary, signature_of
@@ -64,8 +66,10 @@ class Gate:
         found: list[Change] = []
         for now, old in self.pairs:
             own = list(changes(now, old))
-            if now and now.status == NOT_RUN and not any(change.kind == UNTESTED for change in own):
-                own.append(Change(UNTESTED, now, Result(_WHOLE_STACK, "", "", reason=now.run.reason)))
+            is_untested = now and (now.status == NOT_RUN or not now.run.complete)
+            if now and is_untested and not any(change.kind == UNTESTED for change in own):
+                reason = "the run was cut short" if now.run.failures else now.run.reason
+                own.append(Change(UNTESTED, now, Result(_WHOLE_STACK, "", "", reason=reason)))
             found += map(self._judged, own)
         return found
 
@@ -96,7 +100,13 @@ class Gate:
     @property
     def exit_code(self) -> int:
         """As ``harness run``'s: what was not tested is neither a pass nor a failure."""
-        return 1 if self.counts[REGRESSED] else 125 if self.counts[UNTESTED] else 0
+        return (
+            exit_codes.FAILED
+            if self.counts[REGRESSED]
+            else exit_codes.UNTESTED
+            if self.counts[UNTESTED]
+            else exit_codes.FINE
+        )
 
     def name_of(self, kind: str) -> str:
         """With no baseline, nothing can have regressed."""
@@ -104,9 +114,24 @@ class Gate:
 
     @property
     def headline(self) -> str:
-        outcome = {0: "passes", 1: "fails", 125: "is undecided"}[self.exit_code]
+        outcome = {exit_codes.FINE: "passes", exit_codes.FAILED: "fails", exit_codes.UNTESTED: "is undecided"}[
+            self.exit_code
+        ]
         counts = ", ".join(f"{count:,} {self.name_of(kind)}" for kind, count in self.counts.items() if count)
         return f"The gate {outcome}: {counts or ('nothing changed' if self.baseline else 'nothing failed')}."
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What the counts leave out."""
+        found = []
+        for now, old in ((now, old) for now, old in self.pairs if now and old):
+            efforts = [f"{one.run.header.depth} with seed {one.run.header.seed}" for one in (now, old)]
+            if efforts[0] != efforts[1]:
+                found.append(f"{now.title} ran at {efforts[0]}, and its baseline at {efforts[1]}.")
+            tested = {result.known for result in old.probes if result.ran}
+            if new := [name for name in now.caveats if name not in tested]:
+                found.append(f"{now.title} is affected by {listed(new)}, which its baseline did not test.")
+        return found
 
     @cached_property
     def stale(self) -> list[str]:

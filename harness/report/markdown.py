@@ -23,7 +23,7 @@ def escaped(value: object) -> str:
     line = _clipped(" ".join(printable(value).split()), _LONGEST_VALUE)
     line = re.sub(r"([\\`*_\[\]<>|~&#!$@])", r"\\\1", line)
     # What would begin a list or a rule, and what GitHub would turn into a link.
-    return re.sub(r"^(?=[-+] |--)|(?<=^\d)(?=[.)] )|(?=://)|(?<=www)(?=\.)", r"\\", line)
+    return re.sub(r"^(?=[-+] |--)|^\d+(?=[.)] )|(?=://)|(?<=www)(?=\.)", r"\g<0>\\", line)
 
 
 def code_block(text: str, limit: int = _LONGEST_BLOCK) -> Markdown:

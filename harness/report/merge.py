@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 
 from harness.records.result import Result
 from harness.records.stack import DEPTHS, StackRun
+from harness.records.text import counted
 from harness.report.summary import Summary
-from harness.report.words import counted, listed, place_of
+from harness.report.words import listed, place_of
 
 Key = tuple[str, str]
 _QUALIFIERS: tuple[Callable[[Summary], str], ...] = (
@@ -36,14 +37,14 @@ def merged(runs: Sequence[StackRun]) -> list[Summary]:
     return _told_apart([_merge(sorted(group, key=lambda run: run.header.started)) for group in groups.values()])
 
 
-def _is_whole(run: StackRun) -> bool:
+def is_whole(run: StackRun) -> bool:
     return run.complete and not (run.header.selection or run.obstacle)
 
 
-def _can_clear(later: StackRun, earlier: StackRun) -> bool:
+def can_clear(later: StackRun, earlier: StackRun) -> bool:
     """Whether a pass in ``later`` outweighs a failure in ``earlier``: only if it tried as hard."""
     new, old = later.header, earlier.header
-    as_wide = _is_whole(later) or (later.complete and bool(old.selection) and new.selection == old.selection)
+    as_wide = is_whole(later) or (later.complete and bool(old.selection) and new.selection == old.selection)
     return as_wide and new.seed == old.seed and DEPTHS.index(new.depth) >= DEPTHS.index(old.depth)
 
 
@@ -63,7 +64,7 @@ class _Layers:
             # A failure to import or collect has no passing form: it is just absent.
             vanished = not new and key not in origin.planned and run.header.own_files == origin.header.own_files
             is_better = new and new.ran and new.severity < old.severity
-            if (is_better or vanished) and all(_can_clear(run, earlier) for earlier in failed_in):
+            if (is_better or vanished) and all(can_clear(run, earlier) for earlier in failed_in):
                 cleared.append(self.results.pop(key))
                 del self.failed_in[key]
             elif is_better:
@@ -92,7 +93,7 @@ def _merge(parts: list[StackRun]) -> Summary:
                 f"The run of {when} passed {counted(len(upheld), 'case')} that failed before, but was partial, "
                 f"shallower or of another seed, so the failures stand: {_some(upheld)}."
             )
-    lead = max(reversed(parts), key=lambda part: (_is_whole(part), part.complete))
+    lead = max(reversed(parts), key=lambda part: (is_whole(part), part.complete))
     others = {key: case for part in parts for key, case in part.planned.items() if key in layers.results}
     run = StackRun(lead.header, lead.environment, {**lead.planned, **others}, layers.results, lead.ended, lead.obstacle)
     return Summary(run, parts, layers.origins, notes)

@@ -12,10 +12,11 @@ from harness.records.result import AFFECTED, NOT_AFFECTED, Result
 from harness.records.signature import Signature
 from harness.records.stack import BROKEN, CAVEATS, NOT_RUN, WORKS
 from harness.records.target import STAND_INS, Target
+from harness.records.text import counted
 from harness.report import known, merge, recommend, timing
 from harness.report.gate import Gate
 from harness.report.summary import Summary, signature_of
-from harness.report.words import counted, listed
+from harness.report.words import listed
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,10 @@ class Overview:
 
     @cached_property
     def warnings(self) -> list[str]:
-        injected = [one.run.header.name for one in self.stacks if one.run.header.injected]
+        everything = [*self.stacks, *(self.gate.baseline if self.gate else ())]
+        injected = [one.run.header.name for one in everything if one.run.header.injected]
         warnings = merge.warnings(self.stacks, self.gate.baseline if self.gate else ())
+        warnings += self.gate.warnings if self.gate else []
         if injected:
             warnings.append(f"A fault was injected into {listed(injected)}. Such a run is no evidence about a release.")
         return warnings

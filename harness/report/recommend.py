@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import collections
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.records.result import PASS
+from harness.records.result import PASS, Result
 from harness.records.stack import BROKEN, WORKS
-from harness.records.target import Target
 from harness.report.install import install_command
 from harness.report.summary import Summary
 from harness.report.words import listed
+
+_LACK = re.compile("out of memory|No space left|quota exceeded")
 
 
 @dataclass(frozen=True)
@@ -27,13 +29,30 @@ class Pick:
         return f"Newest that works {'with k2 ' if self.with_k2 else ''}on {self.gpu or 'a CPU'}"
 
     @property
+    def hardware(self) -> str:
+        """Only what it was shown on."""
+        machine = self.summary.run.header.machine
+        if not machine.get("gpus"):
+            return self.summary.hardware
+        driver = f"driver {machine['driver']}" if self.gpu and machine.get("driver") else ""
+        return ", ".join(filter(None, [machine.get("cpu"), self.gpu, driver]))
+
+    @property
     def install(self) -> str | None:
         return install_command(self.summary.run)
 
 
-def _ran_k2(summary: Summary, on_gpu: bool) -> bool:
-    names = {result.target for result in summary.checks if result.status == PASS and result.stage.startswith("k2-")}
-    return any(target.is_gpu == on_gpu and not target.is_stand_in for target in map(Target.named, names))
+def _checks_by_gpu(summary: Summary) -> dict[str, list[Result]]:
+    """By the model of the GPU that each was meant for, or under "" for the CPU. Stand-ins count for neither."""
+    gpus, found = summary.run.header.machine.get("gpus", ()), collections.defaultdict(list)
+    models = {
+        str(target): "" if target.gpu_index is None else gpus[target.gpu_index]["name"]
+        for target in summary.targets
+        if not target.is_stand_in and (target.gpu_index is None or target.gpu_index < len(gpus))
+    }
+    for result in (result for result in summary.checks if result.target in models):
+        found[models[result.target]].append(result)
+    return found
 
 
 def picks(summaries: Sequence[Summary]) -> list[Pick]:
@@ -42,27 +61,35 @@ def picks(summaries: Sequence[Summary]) -> list[Pick]:
     A stack with caveats is picked only where none is free of them.
     """
     by_gpu = collections.defaultdict(list)
-    for summary in summaries:
-        if summary.can_be_recommended:
-            by_gpu[summary.gpus if summary.run.ran_on_gpu else ""].append(summary)
+    k2_by_gpu: dict[str, list[Summary]] = collections.defaultdict(list)
+    for summary in (summary for summary in summaries if summary.can_be_recommended):
+        for gpu, checks in _checks_by_gpu(summary).items():
+            if passed := {result.stage for result in checks if result.status == PASS}:
+                by_gpu[gpu].append(summary)
+                k2_by_gpu[gpu] += [summary] * any(stage.startswith("k2-") for stage in passed)
     found = []
     for gpu in sorted(by_gpu, key=lambda name: (not name, name)):
-        for_k2 = [summary for summary in by_gpu[gpu] if _ran_k2(summary, bool(gpu))]
+        for_k2 = k2_by_gpu[gpu]
         chosen: list[Summary] = []
         for candidates in filter(None, (by_gpu[gpu], for_k2)):
             best = max(candidates, key=lambda one: (one.status == WORKS, one.recency))
             if not any(best is one for one in chosen):
                 chosen.append(best)
                 with_k2 = any(best is one for one in for_k2)
-                found.append(Pick(best, gpu, with_k2, _remarks(best, with_k2, candidates, summaries)))
+                found.append(Pick(best, gpu, with_k2, _remarks(best, gpu, with_k2, candidates, summaries)))
     return found
 
 
-def _remarks(best: Summary, with_k2: bool, candidates: Sequence[Summary], everything: Sequence[Summary]) -> list[str]:
+def _remarks(
+    best: Summary, gpu: str, with_k2: bool, candidates: Sequence[Summary], everything: Sequence[Summary]
+) -> list[str]:
     packages = best.run.environment.packages
     same = [one for one in everything if packages and one.run.environment.packages == packages]
     lists = {
         "Caveats": best.caveats,
+        "Not all run, for lack of memory or disk": [
+            result.stage for result in _checks_by_gpu(best)[gpu] if not result.ran and _LACK.search(result.reason or "")
+        ],
         "The same packages are broken in": [
             one.title for one in same if one.status == BROKEN and not one.run.header.injected
         ],

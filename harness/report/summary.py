@@ -54,7 +54,7 @@ class Summary:
     def title(self) -> str:
         """Unique in a report."""
         words = ", ".join(filter(None, [self.qualifier, self.run.header.injected and "injected fault"]))
-        return self.run.header.name + (f" ({words})" if words else "")
+        return self.run.header.name.replace("\n", "\\n") + (f" ({words})" if words else "")
 
     @property
     def started(self) -> str:

@@ -13,10 +13,9 @@ from rich.text import Text
 
 from harness.known.catalogue import catalogue
 from harness.records.result import FAILURES
-from harness.records.text import printable
+from harness.records.text import counted, printable
 from harness.report.overview import Overview
 from harness.report.summary import Summary
-from harness.report.words import counted
 
 _STYLES = {
     **dict.fromkeys(["works", "pass", "not-affected"], "green"),

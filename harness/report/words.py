@@ -8,10 +8,6 @@ from harness.records.result import Result
 from harness.records.target import Target
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(names: Iterable[str], most: int = 3) -> str:
     """Each once."""
     names = list(dict.fromkeys(names))

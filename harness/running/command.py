@@ -12,11 +12,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.errors import BadInput
+from harness.records.exit_codes import UNTESTED
 from harness.records.journal import Journal
 from harness.records.result import PASS, Result
 from harness.records.signature import Failure
 from harness.records.target import CPU, Target, choose_targets
-from harness.running.exit_code import UNTESTED
 from harness.running.request import Progress, RunRequest
 from harness.stacks.stack import Stack
 from harness.system.processes import Child, module_command, read_log

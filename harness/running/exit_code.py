@@ -1,13 +1,12 @@
-"""One exit code for a whole run, in the terms of ``git bisect run``."""
+"""One exit code for a whole run."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
 
+from harness.records.exit_codes import FAILED, FINE, UNTESTED
 from harness.records.stack import NOT_RUN, StackRun
-
-FINE, FAILED, BAD_USAGE, UNTESTED = 0, 1, 2, 125
 
 
 def exit_code(

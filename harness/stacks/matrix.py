@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import shlex
 import shutil
 import sys
@@ -12,9 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness._toml import tomllib
 from harness.errors import BadInput
-from harness.formats.text import read_text
+from harness.formats.typed_toml import read_toml
 from harness.stacks.axes import expand
 from harness.stacks.pasted import Pasted
 from harness.stacks.spec import Interpreter, Spec, did_you_mean
@@ -113,12 +111,11 @@ def _runs_on(spec: Spec, gpu: Gpu, driver: str | None) -> bool:
 
 
 def _read(path: Path) -> tuple[dict[str, Spec], bool]:
-    text = re.sub(r"^ *```\w* *$", "", read_text(path), flags=re.M)  # pasted with its Markdown fence
+    document = read_toml(path)
     try:
-        return _parse(tomllib.loads(text), path.parent)
-    except (tomllib.TOMLDecodeError, BadInput) as error:
-        hint = "; it has typographic quotes, and TOML needs straight ones" if set(text) & set("\u201c\u201d") else ""
-        raise BadInput(f"{path}: {error}{hint}") from None
+        return _parse(document, path.parent)
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
 
 
 def _parse(document: dict[str, Any], folder: Path) -> tuple[dict[str, Spec], bool]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from typing import Any, Iterable, Sequence
 
@@ -42,7 +43,10 @@ def read_printed(text: str, options: TextOptions) -> SavedLattice:
     aux_columns = options.aux_columns
     if aux_columns is None:  # a printed arc always ends with its score
         aux_columns = max([0, *(len(_split(line)[0]) - 4 for member in members for line in member)])
-    return _lattice(members, aux_columns, (plain, ragged), is_vector="FsaVec" in body or len(members) != 1)
+    saved = _lattice(members, aux_columns, (plain, ragged), is_vector="FsaVec" in body or len(members) != 1)
+    if saved.is_vector and "properties_str" not in text:
+        return dataclasses.replace(saved, notes=[*saved.notes, "it lacks its last lines, so members may be missing"])
+    return saved
 
 
 def _lines(text: str, first: int) -> Iterable[Line]:

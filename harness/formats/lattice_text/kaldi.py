@@ -42,13 +42,15 @@ def read(text: str, options: TextOptions) -> SavedLattice:
 def _members(lines: Sequence[Line]) -> tuple[list[str], list[list[Line]]]:
     keys: list[str] = []
     members: list[list[Line]] = []
+    is_double_spaced = all(after.number > before.number + 1 for before, after in zip(lines, lines[1:]))
     for index, line in enumerate(lines):
         is_key = not INTEGER.match(line.fields[0])
         if is_key and any("," in field for field in line.fields[1:]):
             raise line.refusal("neither a key nor an arc")
         if len(line.fields) == 1 and not is_key:  # a final state, unless a new lattice starts after it
             after_gap = index == 0 or lines[index - 1].number < line.number - 1
-            is_key = after_gap and index + 1 < len(lines) and lines[index + 1].fields[0] == "0"
+            before_start = index + 1 < len(lines) and lines[index + 1].fields[0] == "0"
+            is_key = after_gap and (before_start or (bool(keys) and not is_double_spaced))
         if is_key or not members:
             keys.append(" ".join(line.fields) if is_key else "lattice")
             members.append([])

@@ -26,6 +26,7 @@ def read(text: str, options: TextOptions) -> SavedLattice:
     for line in lines:
         line.state(0)
     arcs, finals = [line for line in lines if len(line.fields) > 2], [line for line in lines if len(line.fields) <= 2]
+    finals = sorted({line.state(0): line for line in finals}.values())  # a later cost replaces an earlier one
     if not finals:
         raise BadInput("as OpenFst text it has no final state, and as k2's no arc with label -1; is it cut short?")
     has_outputs, notes = _has_outputs(arcs) if options.aux_columns is None else (options.aux_columns > 0, [])
@@ -51,7 +52,9 @@ def _has_outputs(arcs: Sequence[Line]) -> tuple[bool, list[str]]:
     last = {line.fields[3] for line in arcs}
     if all(INTEGER.match(text) and int(text) >= 0 for text in last):
         return True, ["column 4 was read as output labels; if it is costs, pass --aux-columns 0"]
-    return any(not is_real(text.replace(",", ".")) for text in last), []
+    words = sum(not is_real(line.fields[3].replace(",", ".")) for line in arcs)
+    fractions = sum(is_real(line.fields[3]) and not INTEGER.match(line.fields[3]) for line in arcs)
+    return words > fractions, []
 
 
 def with_one_final_state(
