@@ -242,6 +242,12 @@ def test_a_flaky_failure_with_two_signatures(index):
     assert "Confidence: 99." in outcome.err
 
 
+def test_a_second_form_of_the_failure_that_the_bad_end_shows_late(index):
+    late = "log = open('late', 'a+'); log.write('x')\nif log.tell() > 4: raise KeyError('another')\n" + BROKEN
+    outcome = bisect(*index.line("", "raise KeyError('another')", late), *IMPORT)
+    assert found(outcome) == [("thing", "1.0", "1.1", None)]
+
+
 def test_a_noisy_metric(index):
     sources = [COUNTING + f"print('WER 99.0', 'WER', chance.gauss({mean}, 0.1))" for mean in (5, 5, 6, 6)]
     ends = index.line(*sources)

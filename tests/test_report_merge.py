@@ -8,7 +8,7 @@ from harness.records.result import Result
 from harness.records.signature import Failure, Signature
 from harness.report.merge import merged
 from harness.report.overview import Overview
-from harness.report.pages import COMMENT_LIMIT, as_markdown
+from harness.report.rendering import COMMENT_LIMIT, as_markdown
 from tests.made_up import check, probe, stack
 
 PARTIAL = {"selection": ["-k", "a"]}

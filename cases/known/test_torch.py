@@ -6,7 +6,7 @@ import numpy as np
 
 from harness.plugin.devices import synchronize
 from harness.plugin.probes import probe
-from harness.system.cuda import numbers
+from harness.records.versions import numbers
 
 
 @probe("torch-rfft-removed", needs=["torch"])

@@ -14,10 +14,10 @@ from harness.bisecting.releases import Release, position, releases_of
 from harness.bisecting.resolving import Resolver, breaks_metadata
 from harness.bisecting.setups import PYTHON, Setup, changes_between, mixed
 from harness.errors import BadInput, NotRun
+from harness.records.versions import numbers
 from harness.search.boundary import Verdict
 from harness.search.causes import find_causes
 from harness.stacks.pythons import find_python
-from harness.system.cuda import numbers
 
 Group = tuple[str, ...]
 _SECOND_THOUGHTS = 3

@@ -16,6 +16,7 @@ from harness.running.trial import Trial
 from harness.search.boundary import BAD, GOOD, UNTESTABLE, Tally, Verdict
 from harness.search.ends import needs_another_run
 
+ANOTHER_FAILURE = "another failure"
 _HANG_FACTOR, _LEAST_HANG_SECONDS = 10, 30
 
 
@@ -103,7 +104,7 @@ class FailureJudge(Judge):
         if same := next(filter(self._is_the_failure, trial.failures), None):
             return BAD, str(same.reason)
         if trial.failures:
-            return UNTESTABLE, f"another failure: {trial.failures[0].reason}"
+            return UNTESTABLE, f"{ANOTHER_FAILURE}: {trial.failures[0].reason}"
         reason = trial.why_untested or self._why_elsewhere(trial)
         return (UNTESTABLE, reason) if reason else (GOOD, "")
 
@@ -147,7 +148,9 @@ class FailureJudge(Judge):
                 self._say(f"the bad end passed: trying up to {self.patience} times, in case it is flaky")
         if not tally[BAD] and tally[UNTESTABLE]:
             unmatched = (
-                ", and --match does not match it" if self._match and "another" in self.details[key_of(bad)] else ""
+                ", and --match does not match it"
+                if self._match and ANOTHER_FAILURE in self.details[key_of(bad)]
+                else ""
             )
             raise Inconclusive(f"the bad end cannot be tested: {self.details[key_of(bad)]}{unmatched}")
         if not tally[BAD]:

@@ -6,11 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from harness.bisecting.judges import BadEndPasses, GoodEndFails, Inconclusive, Judge
+from harness.bisecting.judges import ANOTHER_FAILURE, BadEndPasses, GoodEndFails, Inconclusive, Judge
 from harness.bisecting.lab import Step, key_of
 from harness.errors import NotRun
 from harness.search.boundary import BAD, UNTESTABLE, Boundary, Tally, Verdict, find_boundary, gallop
 from harness.stacks.uv import Unreachable
+
+_SECOND_LOOKS = 6
 
 
 @dataclass
@@ -86,6 +88,13 @@ class Searcher:
 
         self.say(f"{name}: {_left(line, tallies)}")
         found = find_boundary(tallies, run)
+        between = range(found.last_good + 1, found.first_bad)
+        if odd := [index for index in between if (self._detail(line[index]) or "").startswith(ANOTHER_FAILURE)]:
+            # A failure may take several forms by chance, of which the bad end has shown only one so far.
+            for index in [len(line) - 1] * _SECOND_LOOKS + odd[-2:] * (_SECOND_LOOKS // 2):
+                if index not in odd or not tallies[index][BAD]:
+                    tallies[index][run(index)] += 1
+            found = find_boundary(tallies, run)
         if found.last_good < 0:
             raise GoodEndFails("both ends are bad: the failure is flaky, and has shown at the good end too")
         hidden = {one.label: self._detail(one) or "not settled" for one in line[found.last_good + 1 : found.first_bad]}

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from packaging.version import InvalidVersion, Version
 
 from harness.errors import BadInput
+from harness.records.versions import numbers
 from harness.stacks.index import File, all_files, in_index, on_page
 from harness.stacks.k2_wheels import own_page
 from harness.stacks.pip_settings import PipSettings
@@ -18,7 +19,7 @@ from harness.stacks.pythons import python_series
 from harness.stacks.spec import NIGHTLY
 from harness.stacks.torch_builds import index_of
 from harness.stacks.uv import Unreachable
-from harness.system.cuda import cuda_of_tag, numbers
+from harness.system.cuda import cuda_of_tag
 
 _CUDA_BUILDS = (101, 102, 110, 111, 113, 115, 116, 117, 118, 121, 124, 126, 128, 129, 130, 132)
 

@@ -14,13 +14,13 @@ from packaging.version import Version
 from harness.bisecting.releases import Release
 from harness.bisecting.setups import Setup
 from harness.errors import NotRun
+from harness.records.versions import numbers
 from harness.stacks.index import all_files
 from harness.stacks.k2_wheels import correct_wheel
 from harness.stacks.lock import Rules, resolve
 from harness.stacks.pythons import Python, find_python, python_series
 from harness.stacks.spec import LATEST, Spec, requirement_name
 from harness.stacks.uv import Unreachable
-from harness.system.cuda import numbers
 
 # An older wheel is better than an hour's build that fails.
 _WHEELS_ONLY = tuple(

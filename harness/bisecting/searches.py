@@ -19,13 +19,13 @@ from harness.bisecting.releases import Release, position, releases_of
 from harness.bisecting.resolving import Resolver
 from harness.bisecting.setups import Setup, changes_between
 from harness.errors import BadInput, NotRun
+from harness.records.versions import numbers
 from harness.search.boundary import gallop
 from harness.stacks.nearest import nearest
 from harness.stacks.pasted import Pasted
 from harness.stacks.prepare import Source
 from harness.stacks.pythons import python_series
 from harness.stacks.uv import Unreachable
-from harness.system.cuda import numbers
 
 _OUR_PYTHON = "{}.{}".format(*sys.version_info)
 _WEEKS_BACK = 520

@@ -13,7 +13,7 @@ from harness.bisecting.judges import Judge, MetricJudge
 from harness.bisecting.lab import Lab, Step
 from harness.bisecting.setups import Setup
 from harness.known.catalogue import Issue, catalogue, linked
-from harness.report.markdown import code_block
+from harness.report.markdown_text import code_block
 from harness.stacks.spec import without_credentials
 from harness.stacks.torch_builds import backend_options
 

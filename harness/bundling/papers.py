@@ -14,7 +14,7 @@ from harness.bundling.scrubbing import scrub
 from harness.records.result import Result
 from harness.records.stack import Environment
 from harness.replaying.archive import LOCK, MANIFEST, PIN, REPORT, Manifest
-from harness.report.markdown import code_block, escaped
+from harness.report.markdown_text import code_block, escaped
 from harness.stacks.prepare import staged_suite
 from harness.stacks.stack import Stack
 from harness.system.hardware import this_machine

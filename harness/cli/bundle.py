@@ -123,7 +123,7 @@ def _summary(out: Path, manifest: Any) -> tuple[list[str], dict[str, Any]]:
 
 def _show(lines: list[str], facts: dict[str, Any], *, as_json: bool) -> None:
     from harness.cli.display import console
-    from harness.report.terminal import text
+    from harness.report.terminal_text import text
 
     console(stderr=as_json).print(text("\n".join(lines)), soft_wrap=True)
     if as_json:

@@ -11,7 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from harness.records.result import Result
 from harness.records.text import printable
-from harness.report.terminal import text
+from harness.report.terminal_text import text
 
 _LOG_WIDTH = 200
 _LINES_PER_RUN = 5

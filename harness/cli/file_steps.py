@@ -12,7 +12,7 @@ from rich.console import Console
 from harness.cli.display import progress_bars
 from harness.errors import BadInput
 from harness.records.text import printable
-from harness.report.terminal import text
+from harness.report.terminal_text import text
 
 _SECONDS_PER_LINE = 5
 SHOWN = 20

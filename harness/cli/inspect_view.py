@@ -18,7 +18,7 @@ from harness.inspecting import Inspection
 from harness.inspecting.lattices import arc_labels
 from harness.inspecting.wording import plain, sequence
 from harness.records.text import counted
-from harness.report.terminal import table, text
+from harness.report.terminal_text import table, text
 
 Facts = dict[str, Any]
 

@@ -43,7 +43,7 @@ def locate(
     from harness.locating import setup, tracing_run
     from harness.locating.story import Story
     from harness.records.result import Result
-    from harness.report.terminal import text
+    from harness.report.terminal_text import text
     from harness.running.request import RunRequest
     from harness.stacks.prepare import prepare
     from harness.tracing.ledger import Account

@@ -22,10 +22,11 @@ from harness.replaying.conclusion import BAD_DATA, FLAKY, OUT_OF_MEMORY, Conclus
 from harness.replaying.consent import require_consent
 from harness.replaying.environments import differences
 from harness.replaying.subject import Subject
-from harness.report import data
+from harness.report import json_report
 from harness.report.files import write_report
 from harness.report.summary import Summary
-from harness.report.terminal import print_report, table, text
+from harness.report.terminal import print_report
+from harness.report.terminal_text import table, text
 from harness.running.cell import Cell
 from harness.running.exit_code import exit_code
 from harness.running.request import RunRequest
@@ -135,7 +136,7 @@ def show(
     if as_json:
         own = {"kind": subject.kind, "conclusion": conclusion.kind, "summary": conclusion.text}
         more = {"notes": conclusion.notes, "bad_data": list(map(dataclasses.asdict, subject.problems))}
-        print(json.dumps({**data.as_json(summaries), **own, **more, "differences": apart, "injected": injected}))
+        print(json.dumps({**json_report.as_json(summaries), **own, **more, "differences": apart, "injected": injected}))
 
 
 def _labelled(run: StackRun, injected: str | None) -> StackRun:

@@ -34,14 +34,15 @@ def report(
     """
     from harness.cli.display import console
     from harness.records.journal import results_folder
-    from harness.report.data import overview_as_json
     from harness.report.expectations import read_expectations
     from harness.report.files import write_overview
     from harness.report.gate import Gate
+    from harness.report.json_report import overview_as_json
     from harness.report.merge import merged
     from harness.report.overview import Overview
     from harness.report.reading import read_folders
-    from harness.report.terminal import print_overview, text
+    from harness.report.terminal import print_overview
+    from harness.report.terminal_text import text
 
     if both := set(map(results_folder, folders)) & set(map(results_folder, baseline or ())):
         raise BadInput(f"{min(both)} is its own baseline, so the gate could never fail")

@@ -15,10 +15,11 @@ from harness.errors import BadInput
 from harness.records.journal import read_runs
 from harness.records.stack import StackRun
 from harness.records.target import choose_targets
-from harness.report import data
+from harness.report import json_report
 from harness.report.files import write_report
 from harness.report.summary import Summary
-from harness.report.terminal import print_report, text
+from harness.report.terminal import print_report
+from harness.report.terminal_text import text
 from harness.running.cell import Cell
 from harness.running.local import run_locally
 from harness.running.request import RunRequest
@@ -103,8 +104,13 @@ def run_and_report(cells: Sequence[Cell], request: RunRequest, slurm: Resources 
                 run_on_slurm(cells, request, slurm, progress_of) if slurm else run_locally(cells, request, progress_of)
             )
     finally:
-        if runs := read_runs(request.out):
+        if not (request.resume and _is_report_current(request.out)) and (runs := read_runs(request.out)):
             write_report(runs, request.out)
+
+
+def _is_report_current(out: Path) -> bool:
+    page, results = out / "index.html", (out / "results", *(out / "results").glob("*.jsonl"))
+    return page.exists() and all(path.stat().st_mtime_ns < page.stat().st_mtime_ns for path in results)
 
 
 def show(runs: Sequence[StackRun], out: Path, remark: str | None, *, as_json: bool) -> None:
@@ -113,4 +119,4 @@ def show(runs: Sequence[StackRun], out: Path, remark: str | None, *, as_json: bo
     for line in filter(None, [remark, f"Report: {out / 'index.html'}"]):
         terminal.print(text(line), soft_wrap=True)
     if as_json:
-        print(json.dumps(data.as_json(summaries)))
+        print(json.dumps(json_report.as_json(summaries)))

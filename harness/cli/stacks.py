@@ -27,7 +27,7 @@ def list_(matrix: MatrixFile = None, json: Json = False) -> None:
       harness stacks list --matrix my-stacks.toml
     """
     from harness.cli.display import console
-    from harness.report.terminal import table, text
+    from harness.report.terminal_text import table, text
     from harness.stacks.matrix import Matrix
     from harness.stacks.spec import without_credentials
     from harness.system.hardware import this_machine
@@ -59,7 +59,7 @@ def plan(stack: Stacks = None, tag: Tags = None, matrix: MatrixFile = None, json
     from harness.cli.display import console
     from harness.cli.run_steps import choose_stacks
     from harness.records.exit_codes import FINE, UNTESTED
-    from harness.report.terminal import table, text
+    from harness.report.terminal_text import table, text
     from harness.stacks.plan import download_size, plan_all
 
     plans = plan_all([chosen.source for chosen in choose_stacks(stack or [], matrix, [], tag or [])])

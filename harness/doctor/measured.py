@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.dumps.claims import SPEECH_PACKAGES
-from harness.system.cuda import numbers, why_not_on
+from harness.records.versions import numbers
+from harness.system.cuda import why_not_on
 
 FILE = Path(__file__).with_name("measured.json")
 """Written by ``tools/write_measured.py``."""

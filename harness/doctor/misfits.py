@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from harness.system.cuda import capability_range, cuda_of_tag, has_code_for, numbers, why_not_on
+from harness.records.versions import numbers
+from harness.system.cuda import capability_range, cuda_of_tag, has_code_for, why_not_on
 
 _LAST_TORCHAUDIO_OF_ONE_TORCH = (2, 10)
 

@@ -22,8 +22,8 @@ from harness.plugin.settings import Settings
 from harness.records.journal import Journal
 from harness.records.result import CHECK, COLLECTION, Result
 from harness.records.signature import Failure
+from harness.records.versions import numbers
 from harness.system.crash_note import CrashNote
-from harness.system.cuda import numbers
 from harness.system.hardware import this_machine
 from harness.system.self_report import installed_packages
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from harness.records.files import replace_file
 from harness.records.stack import StackRun
-from harness.report.data import overview_as_json
+from harness.report.json_report import overview_as_json
 from harness.report.junit import as_junit
 from harness.report.merge import merged
 from harness.report.overview import Overview
-from harness.report.pages import as_html, as_markdown
+from harness.report.rendering import as_html, as_markdown
 
 
 def write_report(runs: Sequence[StackRun], out: Path) -> Path:

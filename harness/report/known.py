@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from harness.known.catalogue import EVIDENCE, Issue, Range, catalogue
 from harness.records.result import AFFECTED, NOT_AFFECTED, NOT_RUN, Result
+from harness.records.versions import numbers
 from harness.report.summary import Summary
 from harness.report.words import listed
-from harness.system.cuda import numbers
 
 MEASURED = EVIDENCE[0]
 

@@ -12,9 +12,9 @@ from harness.records.result import AFFECTED, CHECK, PROBE, Result
 from harness.records.signature import Signature
 from harness.records.stack import CAVEATS, WORKS, StackRun
 from harness.records.target import STAND_INS, Target
+from harness.records.versions import numbers
 from harness.report import cells
 from harness.report.settled import settled
-from harness.system.cuda import numbers
 
 RERUN_FOLDER = "harness-out/rerun"
 _SHOWN_VERSIONS = ("python", "torch", "cuda", "numba", "k2", "numpy")

@@ -1,4 +1,4 @@
-"""The report in a terminal. Everything goes through ``Text``, so that nothing is read as markup."""
+"""The report in a terminal."""
 
 from __future__ import annotations
 
@@ -6,37 +6,17 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from harness.known.catalogue import catalogue
-from harness.records.result import FAILURES
-from harness.records.text import counted, printable
+from harness.records.text import counted
 from harness.report.overview import Overview
 from harness.report.summary import Summary
+from harness.report.terminal_text import table, text
 
-_STYLES = {
-    **dict.fromkeys(["works", "pass", "not-affected"], "green"),
-    **dict.fromkeys(["caveats", "affected"], "yellow"),
-    **dict.fromkeys(["broken", *FAILURES], "bold red"),
-    "not-run": "dim",
-}
 _CAUSES_SHOWN = 10
 _STACKS_IN_FULL = 24
 """With more, each gets one line."""
-
-
-def text(value: object, status: str = "") -> Text:
-    return Text(printable(value), _STYLES.get(status, ""))
-
-
-def table(*headings: str) -> Table:
-    result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for heading in headings:
-        result.add_column(text(heading), overflow="fold")
-    return result
 
 
 def print_report(console: Console, summaries: Sequence[Summary]) -> None:

@@ -14,6 +14,7 @@ from packaging.version import Version
 from harness.dumps.claims import Trust
 from harness.dumps.dump import Dump, extends
 from harness.errors import NotRun
+from harness.records.versions import numbers
 from harness.stacks.build import Locked
 from harness.stacks.index import all_files
 from harness.stacks.lock import Lock, Rules, resolve
@@ -22,7 +23,6 @@ from harness.stacks.pythons import Python, find_python, python_series
 from harness.stacks.spec import Spec, pin, requirement_name
 from harness.stacks.torch_builds import cuda_of
 from harness.stacks.uv import Unreachable
-from harness.system.cuda import numbers
 from harness.system.hardware import this_machine
 
 # Building a source archive runs its code, and a stranger chose these names.

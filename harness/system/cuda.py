@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import Mapping, Sequence, TypeVar
 
+from harness.records.versions import numbers
+
 Value = TypeVar("Value")
 
 # Each holds from that CUDA release on. Within a major release, any build runs on its first driver.
@@ -26,12 +28,6 @@ _BY_NAME = {
     "6.0": r"\bP100\b",
     "3.7": r"\bK80\b",
 }
-
-
-def numbers(version: str) -> tuple[int, ...]:
-    """The leading numbers of a version: (1, 12, 1) for ``1.12.1+cu113``."""
-    found = re.match(r"\d+(\.\d+)*", version)
-    return tuple(map(int, found[0].split("."))) if found else ()
 
 
 def from_release(table: Mapping[str, Value], version: str) -> Value | None:

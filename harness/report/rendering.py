@@ -14,7 +14,7 @@ from markupsafe import Markup
 
 from harness.records.text import counted, printable
 from harness.report.install import install_command
-from harness.report.markdown import Markdown, code_block, escaped
+from harness.report.markdown_text import Markdown, code_block, escaped
 from harness.report.overview import Overview
 from harness.report.page_data import MARKS, VERDICT_MARKS, page_data
 from harness.report.words import listed

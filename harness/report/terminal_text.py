@@ -1,0 +1,28 @@
+"""Anyone's text in a terminal. It all goes through ``Text``, so that nothing is read as markup."""
+
+from __future__ import annotations
+
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from harness.records.result import FAILURES
+from harness.records.text import printable
+
+_STYLES = {
+    **dict.fromkeys(["works", "pass", "not-affected"], "green"),
+    **dict.fromkeys(["caveats", "affected"], "yellow"),
+    **dict.fromkeys(["broken", *FAILURES], "bold red"),
+    "not-run": "dim",
+}
+
+
+def text(value: object, status: str = "") -> Text:
+    return Text(printable(value), _STYLES.get(status, ""))
+
+
+def table(*headings: str) -> Table:
+    result = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in headings:
+        result.add_column(text(heading), overflow="fold")
+    return result
