@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 import sys
 
 from benchmarks.table import show
@@ -11,4 +12,5 @@ NAMES = ("matrix_speed", "commands", "lattices", "bisect_speed", "flaky", "repor
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark is called {min(unknown)!r}; choose from {', '.join(NAMES)}")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # as in an install, which has its bytecode
 show(row for name in sys.argv[1:] or NAMES for row in importlib.import_module(f"benchmarks.{name}").measure())

@@ -64,7 +64,7 @@ def measure() -> list[Row]:
     releases = releases_of("numba")
     count = position(releases, "numba", BAD) - position(releases, "numba", GOOD) + 1
     bound, work = math.ceil(math.log2(count)) + 2, f"Numba {GOOD} to {BAD} beside torch"
-    peer = "venv and pip from local wheels"
+    peer, confirming = "venv and pip from local wheels", answer["stacks_confirming"]
     return [
         (
             f"Bisect {work}",
@@ -82,9 +82,9 @@ def measure() -> list[Row]:
         ),
         (
             f"Its stacks, of {count} releases",
-            str(answer["stacks_built"]),
+            f"{answer['stacks_built'] - confirming}, and {confirming} to confirm the cause",
             "",
             "",
-            f"{bound}, and 2 that confirm the cause",
+            f"{bound}, and those that confirm",
         ),
     ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import statistics
 import sys
 import tempfile
@@ -22,11 +21,9 @@ LOG_LINE = "2024-01-01 12:00:00,000 INFO [train.py:876] Epoch 1, batch 50, loss[
 def measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        # As in an install, which has its bytecode.
-        env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
 
         def median(*arguments: object, runs: int = 5) -> float:
-            return statistics.median([timed(sys.executable, *arguments, env=env)[0] for _ in range(runs + 1)][1:])
+            return statistics.median([timed(sys.executable, *arguments)[0] for _ in range(runs + 1)][1:])
 
         paste, log = folder / "paste.txt", folder / "log.txt"
         paste.write_text(PASTE + "".join(f"package{number}==1.0\n" for number in range(400)))

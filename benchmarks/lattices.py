@@ -96,7 +96,7 @@ def _cost(*command: object, code: int = 0, repeats: int = _REPEATS) -> Cost:
     for _ in range(repeats):
         with tempfile.TemporaryFile() as output:
             started = time.perf_counter()
-            child = subprocess.Popen(list(map(str, command)), stdout=output, cwd=ROOT)
+            child = subprocess.Popen(list(map(str, command)), stdout=output, stderr=subprocess.DEVNULL, cwd=ROOT)
             _, status, usage = os.wait4(child.pid, 0)
             child.returncode = os.waitstatus_to_exitcode(status)
             if child.returncode != code:

@@ -6,6 +6,7 @@ import os
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from benchmarks.table import Row, timed
 from harness.layout import CASES
@@ -24,6 +25,11 @@ def _(session):
 """
 
 
+def _warm(*command: object, **options: Any) -> float:
+    """The better of two runs, since the first may have to install or to compile bytecode."""
+    return min(timed(*command, **options)[0] for _ in range(2))
+
+
 def _plain_nox(stacks: dict[str, Stack], folder: Path) -> float:
     sessions = (
         SESSION.format(
@@ -32,20 +38,18 @@ def _plain_nox(stacks: dict[str, Stack], folder: Path) -> float:
         for name, stack in stacks.items()
     )
     (folder / "noxfile.py").write_text("import nox\n" + "".join(sessions))
-    env = {**os.environ, **PipSettings.load().variables(), "PYTHONDONTWRITEBYTECODE": ""}
-    nox = [sys.executable, "-m", "nox", "--default-venv-backend=venv"]
-    timed(*nox, env={**env, "PYTEST_ADDOPTS": "--collect-only"}, cwd=folder)  # makes the environments
-    return timed(*nox, env=env, cwd=folder)[0]
+    env = {**os.environ, **PipSettings.load().variables()}
+    return _warm(sys.executable, "-m", "nox", "--default-venv-backend=venv", env=env, cwd=folder)
 
 
 def measure() -> list[Row]:
     stacks = {spec.name: prepare(spec, lambda _: None) for spec in Matrix.load().tagged("default")}
     with tempfile.TemporaryDirectory() as folder:
         ours = [sys.executable, "-m", "harness", "run", "--depth=quick", f"--out={folder}"]
-        timed(*ours, "-j2", "-k", "test_stage or known", "--target=cpu")  # compiles the bytecode
-        supervised = timed(*ours, f"--stack={ONE}")[0]
-        bare = timed(stacks[ONE].python, *PYTEST, env=stacks[ONE].variables, cwd=folder)[0]
-        matrix, plain = timed(*ours, "-j2")[0], _plain_nox(stacks, Path(folder))
+        matrix = _warm(*ours, "-j2")
+        supervised = _warm(*ours, f"--stack={ONE}")
+        bare = _warm(stacks[ONE].python, *PYTEST, env=stacks[ONE].variables, cwd=folder)
+        plain = _plain_nox(stacks, Path(folder))
     return [
         (
             f"A supervised run of `{ONE}`",

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from harness.bisecting.answer import Answer, Culprit
 from harness.bisecting.judges import GoodEndFails
+from harness.bisecting.lab import key_of
 from harness.bisecting.line import Candidate, Crossing, Searcher
 from harness.bisecting.releases import Release, position, releases_of
 from harness.bisecting.resolving import Resolver, breaks_metadata
@@ -60,7 +61,9 @@ def causes_between(
     def minimal(among: list[Group], besides: Sequence[str]) -> tuple[list[Group], list[Group]]:
         def judge(subset: tuple[Group, ...]) -> Verdict:
             taken = [*besides, *(name for group in subset for name in group)]
-            return searcher.settle(f"changing only {', '.join(taken)}", mixed(good, bad, taken))
+            mixture = mixed(good, bad, taken)
+            searcher.judge.mixtures += key_of(mixture) not in searcher.judge.tallies
+            return searcher.settle(f"changing only {', '.join(taken)}", mixture)
 
         return find_causes(among, judge, (suspect,) if suspect else None)
 

@@ -37,6 +37,8 @@ class Judge(abc.ABC):
         self._lab, self._say, self.patience = lab, say, patience
         self.timeout = lab.request.timeout
         self.tallies: dict[str, Tally] = collections.defaultdict(Tally)
+        self.mixtures = 0
+        """Steps that were made only to check the cause."""
         self.details: dict[str, str] = {}
         """Of each step, what its last run showed."""
         self.failures: list[Result] = []

@@ -88,5 +88,6 @@ class Telling:
             "commands": self.commands,
             "markdown": self.markdown(),
             "stacks_built": len(self.lab.stacks),
+            "stacks_confirming": self.judge.mixtures,
             "runs": self.lab.run_count,
         }

@@ -109,7 +109,7 @@ def run_and_report(cells: Sequence[Cell], request: RunRequest, slurm: Resources 
 
 
 def _is_report_current(out: Path) -> bool:
-    page, results = out / "index.html", (out / "results", *(out / "results").glob("*.jsonl"))
+    page, results = out / "index.html", (out / "results").glob("*.jsonl")
     return page.exists() and all(path.stat().st_mtime_ns < page.stat().st_mtime_ns for path in results)
 
 

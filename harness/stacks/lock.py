@@ -28,6 +28,7 @@ from harness.stacks.uv import Unreachable, requirements_file, source_options, uv
 from harness.system.hardware import this_machine
 
 OFFLINE = "HARNESS_OFFLINE"
+_SECONDS_TO_RESOLVE = 60
 TEST_TOOLS = ("numpy", "pytest", "hypothesis")
 # What old releases need and their metadata does not say: before this release, this requirement.
 _UNDECLARED = [
@@ -104,8 +105,9 @@ def _memory(spec: Spec, rules: Rules) -> Path:
 def last_lock(spec: Spec, rules: Rules = _USUAL) -> Lock | None:
     """What it resolved to last time, with local files as they are now."""
     with contextlib.suppress(OSError, ValueError):
-        saved = json.loads(_memory(spec, rules).read_text("utf-8"))
-        return Lock(tuple(_rehashed(Pin(**one)) for one in saved["pins"]), saved["torch_backend"], stale=True)
+        memory = _memory(spec, rules)
+        saved, then = json.loads(memory.read_text("utf-8")), memory.stat().st_mtime - _SECONDS_TO_RESOLVE
+        return Lock(tuple(_rehashed(Pin(**one), then) for one in saved["pins"]), saved["torch_backend"], stale=True)
     return None
 
 
@@ -171,7 +173,10 @@ def _pin(package: dict[str, Any], python: Python, base: Path) -> Pin:
     return Pin(name, version, size=size)
 
 
-def _rehashed(one: Pin) -> Pin:
+def _rehashed(one: Pin, hashed_at: float = 0) -> Pin:
+    """A wheel of torch is gigabytes, so one that has not changed since is not read again."""
     if not (one.url and one.url.startswith("file://")):
         return one
-    return dataclasses.replace(one, content=content_hash(Path(unquote(one.url.removeprefix("file://")))))
+    path = Path(unquote(one.url.removeprefix("file://")))
+    is_unchanged = path.is_file() and path.stat().st_ctime < hashed_at
+    return one if is_unchanged else dataclasses.replace(one, content=content_hash(path))
