@@ -4,13 +4,14 @@ import sys
 import pytest
 from packaging.requirements import Requirement
 
+from harness.doctor.measured import FILE
 from harness.known.catalogue import EVIDENCE, catalogue, matching
 from harness.known.ranges import standing
 from harness.records.journal import read_runs
 from harness.report.known import findings
 from harness.report.summary import Summary
 from tests.support import HERE, ROOT, call, run, run_own_cases, shared_path, write
-from tools import write_measured
+from tools import measured_stacks
 
 K2 = "--stack=torch1.13-k2"
 
@@ -86,7 +87,7 @@ def test_no_record_contradicts_the_committed_report(committed):
 
 
 def test_doctors_stacks_are_those_of_the_committed_report():
-    assert write_measured.FILE.read_text() == write_measured.as_text()
+    assert FILE.read_text() == measured_stacks.as_text()
 
 
 def probing(issue, body, *arguments, parameters="on, workaround"):

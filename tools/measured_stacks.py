@@ -1,4 +1,4 @@
-"""Write the list of working stacks that ``doctor`` recommends from, out of ``reports/``."""
+"""The list of working stacks that ``doctor`` recommends from, out of ``reports/``."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import dataclasses
 import json
 from pathlib import Path
 
-from harness.doctor.measured import FILE, Measured
+from harness.doctor.measured import Measured
 from harness.dumps.claims import SPEECH_PACKAGES
 from harness.records.journal import read_runs
 from harness.records.result import AFFECTED, NOT_AFFECTED
@@ -34,7 +34,3 @@ def as_text() -> str:
     summaries = [Summary(run) for run in read_runs(REPORTS)]
     stacks = [dataclasses.asdict(_measured(one)) for one in summaries if one.can_be_recommended and one.run.header.lock]
     return json.dumps({"format": 1, "stacks": stacks}, indent=1) + "\n"
-
-
-if __name__ == "__main__":
-    FILE.write_text(as_text(), "utf-8")

@@ -1,0 +1,50 @@
+"""Make a fresh run in ``reports/`` fit to commit, with all that is made from it."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+from benchmarks.browser import chromium
+from harness.bundling.scrubbing import scrub
+from harness.doctor.measured import FILE
+from harness.errors import NotRun
+from harness.records.journal import read_runs
+from harness.report.files import write_report
+from tools import measured_stacks
+from tools.measured_stacks import REPORTS
+
+PICTURE = REPORTS.parent / "docs" / "report.png"
+
+
+def _remove_paths(journal: Path) -> None:
+    lines = [json.loads(line) for line in journal.read_text("utf-8").splitlines()]
+    for line in lines:
+        line.update({key: scrub(line[key]) for key in ("log", "reason", "obstacle") if line.get(key)})
+    journal.write_text("".join(f"{json.dumps(line)}\n" for line in lines), "utf-8")
+
+
+def _take_picture(page_file: Path) -> None:
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 1440, "height": 1080}, color_scheme="light")
+        page.goto(page_file.as_uri())
+        page.screenshot(path=PICTURE)
+
+
+def publish() -> None:
+    shutil.rmtree(REPORTS / "results" / "previous", ignore_errors=True)
+    for lock in (REPORTS / "results").glob(".*.lock"):
+        lock.unlink()
+    for journal in (REPORTS / "results").glob("*.jsonl"):
+        _remove_paths(journal)
+    FILE.write_text(measured_stacks.as_text(), "utf-8")
+    _take_picture(write_report(read_runs(REPORTS), REPORTS))
+
+
+if __name__ == "__main__":
+    try:
+        publish()
+    except NotRun as reason:
+        sys.exit(f"error: {reason}")
