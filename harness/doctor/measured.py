@@ -12,7 +12,7 @@ from harness.records.versions import numbers
 from harness.system.cuda import why_not_on
 
 FILE = Path(__file__).with_name("measured.json")
-"""Written by ``tools/write_measured.py``."""
+"""Written by ``tools/publish_report.py``."""
 _WEIGHTS = {"torch": 4.0, "k2": 1.0, "python": 1.0, "numba": 0.5, "torchaudio": 0.5, "pytorch-lightning": 0.5}
 _MINORS_PER_MAJOR = 14
 

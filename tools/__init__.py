@@ -1,0 +1,1 @@
+"""Scripts that renew committed files."""
