@@ -85,7 +85,7 @@ def _cudnn_criterion(sizes_as: Callable[[Tensor], Any], *, only_cudnn: bool = Fa
             else:
                 part = ctc_criterion(logits[rows], lengths[rows], targets[rows], target_lengths[rows])
             loss = loss.index_add(0, rows, part)
-        if only_cudnn and groups.any():
+        if only_cudnn and (groups > 0).any():
             require_cudnn(loss)
         return loss
 

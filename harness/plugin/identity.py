@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from pathlib import Path
 
 import pytest
@@ -24,8 +25,13 @@ def needs_of(item: pytest.Item) -> list[str]:
 
 def file_id(path: Path, config: pytest.Config) -> str:
     """Ours are named from ``cases/``. A user's begin with their folder's name, so none collide."""
+    return _file_id(path, config.invocation_params.dir, tuple(config.args))
+
+
+@functools.lru_cache(maxsize=None)
+def _file_id(path: Path, start: Path, arguments: tuple[str, ...]) -> str:
     path = path.resolve()
-    folders = [Path(argument.partition("::")[0]).resolve() for argument in config.args]
+    folders = [(start / argument.partition("::")[0]).resolve() for argument in arguments]
     roots = [CASES, *(folder.parent for folder in folders if folder in path.parents), path.parent]
     return path.relative_to(next(root for root in roots if root in path.parents)).as_posix()
 

@@ -90,7 +90,7 @@ def _account_for_exit(journal: Journal, code: int | None, output: str, request: 
 def _arguments(suite: Path, request: RunRequest, journal: Journal, scratch: Path) -> list[object]:
     cases = suite / "cases"
     arguments: list[object] = [cases, *(folder.resolve() for folder in request.case_folders)]
-    arguments += ["-c", cases / "pytest.ini", f"--rootdir={cases}", "-p", "harness.plugin.hooks"]
+    arguments += ["-c", cases / "pytest.ini", "-p", "harness.plugin.hooks"]
     arguments += ["--quiet", "--tb=short", "--color=no", "--continue-on-collection-errors"]
     arguments += ["--supervised", journal.path.resolve(), scratch, f"--basetemp={scratch / 'tmp_path'}"]
     arguments += [f"--depth={request.depth}", f"--seed={request.seed}", *request.selection()]
