@@ -11,6 +11,8 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from harness.records.result import FAILURES
+
 FAULTS = Path(__file__).with_name("faults")
 STACK = "torch1.13-k2"
 # The default targets that add a kind of fault. Leaving out the others saves time, and can only lower the score.
@@ -38,7 +40,7 @@ def first_failure(injection: list[str], jobs: int) -> dict[str, str] | None:
     if done.returncode not in (0, 1):
         sys.exit(f"{' '.join(injection)} could not be tried:\n{done.stderr}")
     (stack,) = json.loads(done.stdout)["stacks"]
-    return next((result for result in stack["results"] if "signature" in result), None)
+    return next((result for result in stack["results"] if result["status"] in FAILURES), None)
 
 
 def try_fault(name: str, stages: tuple[str, ...], jobs: int) -> str:
