@@ -108,6 +108,7 @@ def test_the_rest_is_held_still_and_what_must_move_is_checked(index):
     outcome = bisect("--package=thing", "--good=1.0", "--bad=1.3", *IMPORT)
     assert found(outcome) == [("base", "1.1", "1.2", None)]
     assert "comes with thing 1.3" in outcome.json["remarks"][0]
+    assert 0 < outcome.json["stacks_confirming"] < outcome.json["stacks_built"]
 
 
 def test_the_python_moves_where_wheels_run_out(index):

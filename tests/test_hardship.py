@@ -132,6 +132,7 @@ def test_a_user_who_is_not_root_and_owns_only_a_home():
     user = (*needs("bwrap", "--dev-bind", "/", "/", "--unshare-user"), "--uid", 4321, "--cap-drop", "ALL")
     mounts = ("--ro-bind", "/", "/", "--dev", "/dev", "--bind", home, home, "--chdir", home)
     env = {"HOME": str(home), "TMPDIR": str(home), "PYENV_ROOT": os.environ.get("PYENV_ROOT", "")}
+    env |= {name: str(home / name) for name in ("HARNESS_CACHE_DIR", "UV_CACHE_DIR")}
     check = "import os; assert os.getuid() == 4321"
     outcome = call(*user, *mounts, *HARNESS, "run", SMALL, "--json", "--", "python", "-c", check, env=env)
     assert (outcome.code, outcome.stack["verdict"]) == (0, "works")

@@ -153,7 +153,7 @@ def test_bisecting():
     rest = "torch==1.12.1\npytorch-lightning==2.1.2\nsetuptools==68.2.2\n"
     write("last-month.txt", f"Python version: 3.8\n{rest}lightning-utilities==0.9.0")
     write("today.txt", f"Python version: 3.8\n{rest}lightning-utilities==0.10.0")
-    by_date, by_files = follow("docs/bisect.md", "Bisecting", 0, 0)
+    _, by_date, by_files = follow("docs/bisect.md", "Bisecting", 0, 0, 0)
     assert re.search(r"lightning-utilities.*0\.9\.0.*0\.10\.0.*0\.10\.1", by_date.out)
     assert "lightning-namedtuple-batch" in by_files.out
 
