@@ -1218,699 +1218,6 @@
   <testcase classname="torch1.12-k2.known" name="known/test_training.py::test_max_steps_with_two_optimizers on cpu" time="0"><skipped message="not run: pytorch_lightning is not installed"></skipped></testcase>
   <testcase classname="torch1.12-k2.known" name="known/test_training.py::test_sampler on cpu" time="0.21"><skipped message="not run: lhotse is not installed"></skipped></testcase>
 </testsuite>
-<testsuite name="newest" timestamp="2026-12-25T15:38:09+00:00" tests="606" failures="0" errors="1" skipped="411">
-  <properties><property name="verdict" value="broken"></property><property name="hardware" value="AMD EPYC, no GPU"></property><property name="python" value="3.13.0"></property><property name="numpy" value="2.5.5"></property><property name="torch" value="2.16.0+cu132"></property><property name="cuda" value="13.2"></property><property name="numba" value="0.68.1"></property><property name="torchaudio" value="2.11.1+cu132"></property></properties>
-  <testcase classname="newest.features" name="test_pipeline.py::test_stage[features] on cpu" time="2.34"></testcase>
-  <testcase classname="newest.features" name="test_pipeline.py::test_stage[features] on cpu-scalar (stand-in)" time="2.39"></testcase>
-  <testcase classname="newest.features" name="test_pipeline.py::test_stage[features] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.features" name="test_pipeline.py::test_stage[features] on fake-device (stand-in)" time="8.22"></testcase>
-  <testcase classname="newest.specaugment" name="test_pipeline.py::test_stage[specaugment] on cpu" time="2.37"></testcase>
-  <testcase classname="newest.specaugment" name="test_pipeline.py::test_stage[specaugment] on cpu-scalar (stand-in)" time="1.04"></testcase>
-  <testcase classname="newest.specaugment" name="test_pipeline.py::test_stage[specaugment] on cudasim (stand-in)" time="3.31"></testcase>
-  <testcase classname="newest.specaugment" name="test_pipeline.py::test_stage[specaugment] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.encoder" name="test_pipeline.py::test_stage[encoder] on cpu" time="1.63"></testcase>
-  <testcase classname="newest.encoder" name="test_pipeline.py::test_stage[encoder] on cpu-scalar (stand-in)" time="1.11"></testcase>
-  <testcase classname="newest.encoder" name="test_pipeline.py::test_stage[encoder] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.encoder" name="test_pipeline.py::test_stage[encoder] on fake-device (stand-in)" time="0.81"></testcase>
-  <testcase classname="newest.encoder" name="test_pipeline.py::test_stage[encoder] on cuda:0+tf32" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.encoder" name="test_pipeline.py::test_stage[encoder] on cpu+fp16" time="0.55"></testcase>
-  <testcase classname="newest.encoder" name="test_pipeline.py::test_stage[encoder] on cpu+bf16" time="1.5"></testcase>
-  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_stage[streaming-encoder] on cpu" time="0.89"></testcase>
-  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_stage[streaming-encoder] on cpu-scalar (stand-in)" time="0.6"></testcase>
-  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_stage[streaming-encoder] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_stage[streaming-encoder] on fake-device (stand-in)" time="0.83"></testcase>
-  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_stage[streaming-encoder] on cuda:0+tf32" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_stage[streaming-encoder] on cpu+fp16" time="1.88"></testcase>
-  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_stage[streaming-encoder] on cpu+bf16" time="3.61"></testcase>
-  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_stage[bilstm-encoder] on cpu" time="0.9"></testcase>
-  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_stage[bilstm-encoder] on cpu-scalar (stand-in)" time="2.05"></testcase>
-  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_stage[bilstm-encoder] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_stage[bilstm-encoder] on fake-device (stand-in)" time="3.6"></testcase>
-  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_stage[bilstm-encoder] on cuda:0+tf32" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_stage[bilstm-encoder] on cpu+fp16" time="0.06"><skipped message="not run: this torch has no fp16 LSTM on this CPU"></skipped></testcase>
-  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_stage[bilstm-encoder] on cpu+bf16" time="0.01"><skipped message="not run: this torch has no bf16 LSTM on this CPU"></skipped></testcase>
-  <testcase classname="newest.heads" name="test_pipeline.py::test_stage[heads] on cpu" time="0.05"></testcase>
-  <testcase classname="newest.heads" name="test_pipeline.py::test_stage[heads] on cpu-scalar (stand-in)" time="0.12"></testcase>
-  <testcase classname="newest.heads" name="test_pipeline.py::test_stage[heads] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.heads" name="test_pipeline.py::test_stage[heads] on fake-device (stand-in)" time="0.2"></testcase>
-  <testcase classname="newest.heads" name="test_pipeline.py::test_stage[heads] on cuda:0+tf32" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.heads" name="test_pipeline.py::test_stage[heads] on cpu+fp16" time="0.07"></testcase>
-  <testcase classname="newest.heads" name="test_pipeline.py::test_stage[heads] on cpu+bf16" time="0.07"></testcase>
-  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_stage[lstm-predictor] on cpu" time="0.03"></testcase>
-  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_stage[lstm-predictor] on cpu-scalar (stand-in)" time="0.08"></testcase>
-  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_stage[lstm-predictor] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_stage[lstm-predictor] on fake-device (stand-in)" time="0.31"></testcase>
-  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_stage[lstm-predictor] on cuda:0+tf32" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_stage[lstm-predictor] on cpu+fp16" time="0.01"><skipped message="not run: this torch has no fp16 LSTM on this CPU"></skipped></testcase>
-  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_stage[lstm-predictor] on cpu+bf16" time="0.02"><skipped message="not run: this torch has no bf16 LSTM on this CPU"></skipped></testcase>
-  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_stage[attention-decoder] on cpu" time="0.17"></testcase>
-  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_stage[attention-decoder] on cpu-scalar (stand-in)" time="0.03"></testcase>
-  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_stage[attention-decoder] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_stage[attention-decoder] on fake-device (stand-in)" time="0.45"></testcase>
-  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_stage[attention-decoder] on cuda:0+tf32" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_stage[attention-decoder] on cpu+fp16" time="0.05"></testcase>
-  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_stage[attention-decoder] on cpu+bf16" time="0.06"></testcase>
-  <testcase classname="newest.ctc-loss" name="test_pipeline.py::test_stage[ctc-loss] on cpu" time="0.03"></testcase>
-  <testcase classname="newest.ctc-loss" name="test_pipeline.py::test_stage[ctc-loss] on cpu-scalar (stand-in)" time="0.05"></testcase>
-  <testcase classname="newest.ctc-loss" name="test_pipeline.py::test_stage[ctc-loss] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss" name="test_pipeline.py::test_stage[ctc-loss] on fake-device (stand-in)" time="0.05"></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_pipeline.py::test_stage[ctc-loss-cudnn] on cpu" time="0.04"></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_pipeline.py::test_stage[ctc-loss-cudnn] on cpu-scalar (stand-in)" time="0.2"></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_pipeline.py::test_stage[ctc-loss-cudnn] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_pipeline.py::test_stage[ctc-loss-cudnn] on fake-device (stand-in)" time="0.25"></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_pipeline.py::test_stage[k2-ctc-loss] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_pipeline.py::test_stage[k2-ctc-loss] on cpu-scalar (stand-in)" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_pipeline.py::test_stage[k2-ctc-loss] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-mmi-loss" name="test_pipeline.py::test_stage[k2-mmi-loss] on cpu" time="0.02"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-mmi-loss" name="test_pipeline.py::test_stage[k2-mmi-loss] on cpu-scalar (stand-in)" time="0.02"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-mmi-loss" name="test_pipeline.py::test_stage[k2-mmi-loss] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_pipeline.py::test_stage[k2-rnnt-loss] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_pipeline.py::test_stage[k2-rnnt-loss] on cpu-scalar (stand-in)" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_pipeline.py::test_stage[k2-rnnt-loss] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_pipeline.py::test_stage[numba-rnnt-loss] on cpu" time="0.71"></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_pipeline.py::test_stage[numba-rnnt-loss] on cpu-scalar (stand-in)" time="0.72"></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_pipeline.py::test_stage[numba-rnnt-loss] on cudasim (stand-in)" time="0.68"></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_pipeline.py::test_stage[numba-rnnt-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_pipeline.py::test_stage[torchaudio-rnnt-loss] on cpu" time="0.09"></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_pipeline.py::test_stage[torchaudio-rnnt-loss] on cpu-scalar (stand-in)" time="0.07"></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_pipeline.py::test_stage[torchaudio-rnnt-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.backward" name="test_pipeline.py::test_stage[backward] on cpu" time="2.54"></testcase>
-  <testcase classname="newest.backward" name="test_pipeline.py::test_stage[backward] on cpu-scalar (stand-in)" time="1.81"></testcase>
-  <testcase classname="newest.backward" name="test_pipeline.py::test_stage[backward] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.backward" name="test_pipeline.py::test_stage[backward] on fake-device (stand-in)" time="2.54"></testcase>
-  <testcase classname="newest.backward" name="test_pipeline.py::test_stage[backward] on cuda:0+tf32" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.backward" name="test_pipeline.py::test_stage[backward] on cpu+fp16" time="3.15"></testcase>
-  <testcase classname="newest.backward" name="test_pipeline.py::test_stage[backward] on cpu+bf16" time="1.2"></testcase>
-  <testcase classname="newest.k2-backward" name="test_pipeline.py::test_stage[k2-backward] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-backward" name="test_pipeline.py::test_stage[k2-backward] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-backward" name="test_pipeline.py::test_stage[k2-backward] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-backward" name="test_pipeline.py::test_stage[k2-backward] on cuda:0+tf32" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-backward" name="test_pipeline.py::test_stage[k2-backward] on cpu+fp16" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-backward" name="test_pipeline.py::test_stage[k2-backward] on cpu+bf16" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.optimizer" name="test_pipeline.py::test_stage[optimizer] on cpu" time="1.31"></testcase>
-  <testcase classname="newest.optimizer" name="test_pipeline.py::test_stage[optimizer] on cpu-scalar (stand-in)" time="1.48"></testcase>
-  <testcase classname="newest.optimizer" name="test_pipeline.py::test_stage[optimizer] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.optimizer" name="test_pipeline.py::test_stage[optimizer] on fake-device (stand-in)" time="0.43"></testcase>
-  <testcase classname="newest.training-loop" name="test_pipeline.py::test_stage[training-loop] on cpu" time="0.16"></testcase>
-  <testcase classname="newest.training-loop" name="test_pipeline.py::test_stage[training-loop] on cpu-scalar (stand-in)" time="0.22"></testcase>
-  <testcase classname="newest.training-loop" name="test_pipeline.py::test_stage[training-loop] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.training-loop" name="test_pipeline.py::test_stage[training-loop] on fake-device (stand-in)" time="0.17"></testcase>
-  <testcase classname="newest.batch-types" name="test_pipeline.py::test_stage[batch-types] on cpu" time="0.47"></testcase>
-  <testcase classname="newest.batch-types" name="test_pipeline.py::test_stage[batch-types] on cpu-scalar (stand-in)" time="0.49"></testcase>
-  <testcase classname="newest.batch-types" name="test_pipeline.py::test_stage[batch-types] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.grad-scaler" name="test_pipeline.py::test_stage[grad-scaler] on cpu" time="0.05"></testcase>
-  <testcase classname="newest.grad-scaler" name="test_pipeline.py::test_stage[grad-scaler] on cpu-scalar (stand-in)" time="0.2"></testcase>
-  <testcase classname="newest.grad-scaler" name="test_pipeline.py::test_stage[grad-scaler] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.grad-scaler" name="test_pipeline.py::test_stage[grad-scaler] on cuda:0+tf32" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.grad-scaler" name="test_pipeline.py::test_stage[grad-scaler] on cpu+fp16" time="0.08"></testcase>
-  <testcase classname="newest.grad-scaler" name="test_pipeline.py::test_stage[grad-scaler] on cpu+bf16" time="0.08"></testcase>
-  <testcase classname="newest.checkpoint" name="test_pipeline.py::test_stage[checkpoint] on cpu" time="0.07"></testcase>
-  <testcase classname="newest.checkpoint" name="test_pipeline.py::test_stage[checkpoint] on cpu-scalar (stand-in)" time="0.08"></testcase>
-  <testcase classname="newest.checkpoint" name="test_pipeline.py::test_stage[checkpoint] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.data-parallel" name="test_pipeline.py::test_stage[data-parallel] on cpu" time="0.06"></testcase>
-  <testcase classname="newest.data-parallel" name="test_pipeline.py::test_stage[data-parallel] on cpu-scalar (stand-in)" time="0.03"></testcase>
-  <testcase classname="newest.data-parallel" name="test_pipeline.py::test_stage[data-parallel] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ddp" name="test_pipeline.py::test_stage[ddp] on cpu" time="13.1"></testcase>
-  <testcase classname="newest.ddp" name="test_pipeline.py::test_stage[ddp] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.lightning" name="test_pipeline.py::test_stage[lightning] on cpu" time="1.42"></testcase>
-  <testcase classname="newest.lightning" name="test_pipeline.py::test_stage[lightning] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-greedy" name="test_pipeline.py::test_stage[ctc-greedy] on cpu" time="0.02"></testcase>
-  <testcase classname="newest.ctc-greedy" name="test_pipeline.py::test_stage[ctc-greedy] on cpu-scalar (stand-in)" time="0.01"></testcase>
-  <testcase classname="newest.ctc-greedy" name="test_pipeline.py::test_stage[ctc-greedy] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-greedy" name="test_pipeline.py::test_stage[ctc-greedy] on fake-device (stand-in)" time="0.01"></testcase>
-  <testcase classname="newest.ctc-prefix-search" name="test_pipeline.py::test_stage[ctc-prefix-search] on cpu" time="0.33"></testcase>
-  <testcase classname="newest.ctc-prefix-search" name="test_pipeline.py::test_stage[ctc-prefix-search] on cpu-scalar (stand-in)" time="0.08"></testcase>
-  <testcase classname="newest.ctc-prefix-search" name="test_pipeline.py::test_stage[ctc-prefix-search] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-prefix-search" name="test_pipeline.py::test_stage[ctc-prefix-search] on fake-device (stand-in)" time="0.08"></testcase>
-  <testcase classname="newest.transducer-greedy" name="test_pipeline.py::test_stage[transducer-greedy] on cpu" time="0.2"></testcase>
-  <testcase classname="newest.transducer-greedy" name="test_pipeline.py::test_stage[transducer-greedy] on cpu-scalar (stand-in)" time="1.02"></testcase>
-  <testcase classname="newest.transducer-greedy" name="test_pipeline.py::test_stage[transducer-greedy] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.transducer-greedy" name="test_pipeline.py::test_stage[transducer-greedy] on fake-device (stand-in)" time="2.67"></testcase>
-  <testcase classname="newest.modified-beam-search" name="test_pipeline.py::test_stage[modified-beam-search] on cpu" time="0.36"></testcase>
-  <testcase classname="newest.modified-beam-search" name="test_pipeline.py::test_stage[modified-beam-search] on cpu-scalar (stand-in)" time="0.61"></testcase>
-  <testcase classname="newest.modified-beam-search" name="test_pipeline.py::test_stage[modified-beam-search] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.modified-beam-search" name="test_pipeline.py::test_stage[modified-beam-search] on fake-device (stand-in)" time="5.99"></testcase>
-  <testcase classname="newest.k2-hlg-decode" name="test_pipeline.py::test_stage[k2-hlg-decode] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-hlg-decode" name="test_pipeline.py::test_stage[k2-hlg-decode] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-hlg-decode" name="test_pipeline.py::test_stage[k2-hlg-decode] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-rescoring" name="test_pipeline.py::test_stage[k2-rescoring] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-rescoring" name="test_pipeline.py::test_stage[k2-rescoring] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-rescoring" name="test_pipeline.py::test_stage[k2-rescoring] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-fast-beam-search" name="test_pipeline.py::test_stage[k2-fast-beam-search] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-fast-beam-search" name="test_pipeline.py::test_stage[k2-fast-beam-search] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-fast-beam-search" name="test_pipeline.py::test_stage[k2-fast-beam-search] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-nbest" name="test_pipeline.py::test_stage[k2-nbest] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-nbest" name="test_pipeline.py::test_stage[k2-nbest] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-nbest" name="test_pipeline.py::test_stage[k2-nbest] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-alignment" name="test_pipeline.py::test_stage[k2-alignment] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-alignment" name="test_pipeline.py::test_stage[k2-alignment] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-alignment" name="test_pipeline.py::test_stage[k2-alignment] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.torchaudio-alignment" name="test_pipeline.py::test_stage[torchaudio-alignment] on cpu" time="0.02"></testcase>
-  <testcase classname="newest.torchaudio-alignment" name="test_pipeline.py::test_stage[torchaudio-alignment] on cpu-scalar (stand-in)" time="0.03"></testcase>
-  <testcase classname="newest.torchaudio-alignment" name="test_pipeline.py::test_stage[torchaudio-alignment] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.audio-io" name="test_audio.py::test_soundfile[wav] on cpu" time="0.03"></testcase>
-  <testcase classname="newest.audio-io" name="test_audio.py::test_soundfile[flac] on cpu" time="0.01"></testcase>
-  <testcase classname="newest.audio-io" name="test_audio.py::test_torchaudio[wav-sox] on cpu" time="0.01"><skipped message="not run: this torchaudio has no sox backend"></skipped></testcase>
-  <testcase classname="newest.audio-io" name="test_audio.py::test_torchaudio[wav-soundfile] on cpu" time="0.01"><skipped message="not run: this torchaudio has no soundfile backend"></skipped></testcase>
-  <testcase classname="newest.audio-io" name="test_audio.py::test_torchaudio[wav-ffmpeg] on cpu" time="0.01"><skipped message="not run: this torchaudio has no ffmpeg backend"></skipped></testcase>
-  <testcase classname="newest.audio-io" name="test_audio.py::test_torchaudio[wav-torchcodec] on cpu" time="0.01"><skipped message="not run: this torchaudio has no torchcodec backend"></skipped></testcase>
-  <testcase classname="newest.audio-io" name="test_audio.py::test_torchaudio[flac-sox] on cpu" time="0.01"><skipped message="not run: this torchaudio has no sox backend"></skipped></testcase>
-  <testcase classname="newest.audio-io" name="test_audio.py::test_torchaudio[flac-soundfile] on cpu" time="0.02"><skipped message="not run: this torchaudio has no soundfile backend"></skipped></testcase>
-  <testcase classname="newest.audio-io" name="test_audio.py::test_torchaudio[flac-ffmpeg] on cpu" time="0.01"><skipped message="not run: this torchaudio has no ffmpeg backend"></skipped></testcase>
-  <testcase classname="newest.audio-io" name="test_audio.py::test_torchaudio[flac-torchcodec] on cpu" time="0.01"><skipped message="not run: this torchaudio has no torchcodec backend"></skipped></testcase>
-  <testcase classname="newest.kernel-dispatch" name="test_kernel_toolchain.py::test_launch_shapes on cpu" time="0.05"></testcase>
-  <testcase classname="newest.kernel-ptx" name="test_kernel_toolchain.py::test_ptx on cpu" time="0.46"><error message="AttributeError: module 'numpy' has no attribute 'row_stack'" type="error">Rerun: nox -s newest -- --depth=standard --seed=0 --out=harness-out/rerun --target=cpu --case=test_kernel_toolchain.py::test_ptx
-Traceback (most recent call last):
-  File "worker.py", line 53, in _answer
-    return pickle.dumps(_compute(request), 4)
-                        ~~~~~~~~^^^^^^^^^
-  File "worker.py", line 47, in _compute
-    return as_data(resolve(function)(place, **inputs), place)
-                   ~~~~~~~~~~~~~~~~~^^^^^^^^^^^^^^^^^
-  File "kernel_toolchain.py", line 41, in compile_to_ptx
-    cuda.compile_ptx(lambda: None, (), cc=(7, 5))
-    ~~~~~~~~~~~~~~~~^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
-  File "numba_cuda/numba/cuda/compiler.py", line 1309, in compile_ptx
-    return compile(
-        pyfunc,
-    ...&lt;11 lines&gt;...
-        launch_bounds=launch_bounds,
-    )
-  File "numba_cuda/numba/cuda/core/compiler_lock.py", line 74, in _acquire_compile_lock
-    return func(*args, **kwargs)
-  File "numba_cuda/numba/cuda/compiler.py", line 1226, in compile
-    lib, resty = _compile_pyfunc_with_fixup(
-                 ~~~~~~~~~~~~~~~~~~~~~~~~~~^
-        pyfunc,
-        ^^^^^^^
-    ...&lt;11 lines&gt;...
-        lto=lto,
-        ^^^^^^^^
-    )
-    ^
-  File "numba_cuda/numba/cuda/compiler.py", line 1118, in _compile_pyfunc_with_fixup
-    cres = compile_cuda(
-        pyfunc,
-    ...&lt;9 lines&gt;...
-        abi_info=abi_info,
-    )
-  File "numba_cuda/numba/cuda/core/compiler_lock.py", line 74, in _acquire_compile_lock
-    return func(*args, **kwargs)
-  File "numba_cuda/numba/cuda/compiler.py", line 801, in compile_cuda
-    cres = compile_extra(
-        typingctx=typingctx,
-    ...&lt;8 lines&gt;...
-        abi_info=abi_info,
-    )
-  File "numba_cuda/numba/cuda/compiler.py", line 600, in compile_extra
-    pipeline = pipeline_class(
-        typingctx,
-    ...&lt;7 lines&gt;...
-        abi_info,
-    )
-  File "numba_cuda/numba/cuda/core/compiler.py", line 100, in __init__
-    typingctx.refresh()
-    ~~~~~~~~~~~~~~~~~^^
-  File "numba_cuda/numba/cuda/typing/context.py", line 160, in refresh
-    self.load_additional_registries()
-    ~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~^^
-  File "numba_cuda/numba/cuda/target.py", line 42, in load_additional_registries
-    from . import (
-    ...&lt;7 lines&gt;...
-    )
-  File "numba_cuda/numba/cuda/fp16.py", line 6, in &lt;module&gt;
-    from numba.cuda._internal.cuda_fp16 import (
-    ...&lt;130 lines&gt;...
-    )
-  File "numba_cuda/numba/cuda/_internal/cuda_fp16.py", line 34, in &lt;module&gt;
-    from numba.cuda._internal.cuda_bf16 import _type___nv_bfloat16
-  File "numba_cuda/numba/cuda/_internal/cuda_bf16.py", line 31, in &lt;module&gt;
-    from numba.cuda.typing.builtins import (
-    ...&lt;6 lines&gt;...
-    )
-  File "numba_cuda/numba/cuda/typing/builtins.py", line 1206, in &lt;module&gt;
-    make_attribute_wrapper(IndexValueType, "index", "index")
-    ~~~~~~~~~~~~~~~~~~~~~~^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
-  File "numba_cuda/numba/cuda/extending.py", line 55, in make_attribute_wrapper
-    from numba.cuda.cudaimpl import registry as cuda_impl_registry
-  File "numba_cuda/numba/cuda/cudaimpl.py", line 18, in &lt;module&gt;
-    from numba.cuda.np.npyimpl import register_ufuncs
-  File "numba_cuda/numba/cuda/np/npyimpl.py", line 16, in &lt;module&gt;
-    from numba.cuda.np import arrayobj
-  File "numba_cuda/numba/cuda/np/arrayobj.py", line 6860, in &lt;module&gt;
-    overload(np.row_stack)(impl_np_vstack)
-             ^^^^^^^^^^^^
-  File "numpy/__init__.py", line 769, in __getattr__
-    raise AttributeError(f"module {__name__!r} has no attribute {attr!r}")
-AttributeError: module 'numpy' has no attribute 'row_stack'
-</error></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_beyond_the_librarys_limit[k2-ctc-loss-batch] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_beyond_the_librarys_limit[k2-ctc-loss-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_beyond_the_librarys_limit[k2-ctc-loss-frames] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_beyond_the_librarys_limit[k2-ctc-loss-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_beyond_the_librarys_limit[k2-ctc-loss-vocabulary] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_beyond_the_librarys_limit[k2-ctc-loss-vocabulary] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_beyond_the_librarys_limit[torchaudio-rnnt-loss-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.features" name="test_properties.py::test_property[features-referee] on cpu" time="1.28"></testcase>
-  <testcase classname="newest.features" name="test_properties.py::test_property[features-referee] on cpu-scalar (stand-in)" time="0.71"></testcase>
-  <testcase classname="newest.features" name="test_properties.py::test_property[features-referee] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.features" name="test_properties.py::test_property[features-referee] on fake-device (stand-in)" time="0.8"></testcase>
-  <testcase classname="newest.specaugment" name="test_properties.py::test_property[specaugment-referee] on cpu" time="0.1"></testcase>
-  <testcase classname="newest.specaugment" name="test_properties.py::test_property[specaugment-referee] on cpu-scalar (stand-in)" time="0.14"></testcase>
-  <testcase classname="newest.specaugment" name="test_properties.py::test_property[specaugment-referee] on cudasim (stand-in)" time="0.66"></testcase>
-  <testcase classname="newest.specaugment" name="test_properties.py::test_property[specaugment-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.label-smoothing" name="test_properties.py::test_property[label-smoothing-referee] on cpu" time="0.28"></testcase>
-  <testcase classname="newest.label-smoothing" name="test_properties.py::test_property[label-smoothing-referee] on cpu-scalar (stand-in)" time="0.25"></testcase>
-  <testcase classname="newest.label-smoothing" name="test_properties.py::test_property[label-smoothing-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.label-smoothing" name="test_properties.py::test_property[label-smoothing-referee] on fake-device (stand-in)" time="0.79"></testcase>
-  <testcase classname="newest.ctc-loss" name="test_properties.py::test_property[ctc-loss-referee] on cpu" time="0.5"></testcase>
-  <testcase classname="newest.ctc-loss" name="test_properties.py::test_property[ctc-loss-referee] on cpu-scalar (stand-in)" time="0.56"></testcase>
-  <testcase classname="newest.ctc-loss" name="test_properties.py::test_property[ctc-loss-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss" name="test_properties.py::test_property[ctc-loss-referee] on fake-device (stand-in)" time="0.83"></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_properties.py::test_property[ctc-loss-cudnn-referee] on cpu" time="0.5"></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_properties.py::test_property[ctc-loss-cudnn-referee] on cpu-scalar (stand-in)" time="1.09"></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_properties.py::test_property[ctc-loss-cudnn-referee] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_properties.py::test_property[ctc-loss-cudnn-referee] on fake-device (stand-in)" time="2.5"></testcase>
-  <testcase classname="newest.ctc-loss-arguments" name="test_properties.py::test_property[ctc-loss-arguments-referee] on cpu" time="0.67"></testcase>
-  <testcase classname="newest.ctc-loss-arguments" name="test_properties.py::test_property[ctc-loss-arguments-referee] on cpu-scalar (stand-in)" time="0.96"></testcase>
-  <testcase classname="newest.ctc-loss-arguments" name="test_properties.py::test_property[ctc-loss-arguments-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss-arguments" name="test_properties.py::test_property[ctc-loss-arguments-referee] on fake-device (stand-in)" time="1.05"></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_properties.py::test_property[k2-ctc-loss-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_properties.py::test_property[k2-ctc-loss-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_properties.py::test_property[k2-ctc-loss-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-mmi-loss" name="test_properties.py::test_property[k2-mmi-loss-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-mmi-loss" name="test_properties.py::test_property[k2-mmi-loss-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-mmi-loss" name="test_properties.py::test_property[k2-mmi-loss-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_properties.py::test_property[k2-rnnt-loss-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_properties.py::test_property[k2-rnnt-loss-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_properties.py::test_property[k2-rnnt-loss-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-simple-loss" name="test_properties.py::test_property[k2-simple-loss-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-simple-loss" name="test_properties.py::test_property[k2-simple-loss-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-simple-loss" name="test_properties.py::test_property[k2-simple-loss-referee] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-pruned-loss" name="test_properties.py::test_property[k2-pruned-loss-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-pruned-loss" name="test_properties.py::test_property[k2-pruned-loss-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-pruned-loss" name="test_properties.py::test_property[k2-pruned-loss-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_properties.py::test_property[numba-rnnt-loss-referee] on cpu" time="0.92"></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_properties.py::test_property[numba-rnnt-loss-referee] on cpu-scalar (stand-in)" time="0.75"></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_properties.py::test_property[numba-rnnt-loss-referee] on cudasim (stand-in)" time="3.98"></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_properties.py::test_property[numba-rnnt-loss-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_properties.py::test_property[torchaudio-rnnt-loss-referee] on cpu" time="0.26"></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_properties.py::test_property[torchaudio-rnnt-loss-referee] on cpu-scalar (stand-in)" time="0.27"></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_properties.py::test_property[torchaudio-rnnt-loss-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_properties.py::test_property[k2-connect-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_properties.py::test_property[k2-connect-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_properties.py::test_property[k2-connect-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_properties.py::test_property[k2-top-sort-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_properties.py::test_property[k2-top-sort-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_properties.py::test_property[k2-top-sort-referee] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_properties.py::test_property[k2-arc-sort-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_properties.py::test_property[k2-arc-sort-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_properties.py::test_property[k2-arc-sort-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_properties.py::test_property[k2-scores-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_properties.py::test_property[k2-scores-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_properties.py::test_property[k2-scores-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_properties.py::test_property[k2-invert-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_properties.py::test_property[k2-invert-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_properties.py::test_property[k2-invert-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-intersect" name="test_properties.py::test_property[k2-intersect-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-intersect" name="test_properties.py::test_property[k2-intersect-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-intersect" name="test_properties.py::test_property[k2-intersect-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_properties.py::test_property[k2-save-load-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_properties.py::test_property[k2-save-load-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_properties.py::test_property[k2-save-load-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.features" name="test_properties.py::test_property[features-order] on cpu" time="1.42"></testcase>
-  <testcase classname="newest.features" name="test_properties.py::test_property[features-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.specaugment" name="test_properties.py::test_property[specaugment-order] on cpu" time="0.23"></testcase>
-  <testcase classname="newest.specaugment" name="test_properties.py::test_property[specaugment-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.label-smoothing" name="test_properties.py::test_property[label-smoothing-order] on cpu" time="0.97"></testcase>
-  <testcase classname="newest.label-smoothing" name="test_properties.py::test_property[label-smoothing-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss" name="test_properties.py::test_property[ctc-loss-order] on cpu" time="1.27"></testcase>
-  <testcase classname="newest.ctc-loss" name="test_properties.py::test_property[ctc-loss-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_properties.py::test_property[ctc-loss-cudnn-order] on cpu" time="1.6"></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_properties.py::test_property[ctc-loss-cudnn-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss-arguments" name="test_properties.py::test_property[ctc-loss-arguments-order] on cpu" time="1.69"></testcase>
-  <testcase classname="newest.ctc-loss-arguments" name="test_properties.py::test_property[ctc-loss-arguments-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_properties.py::test_property[k2-ctc-loss-order] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_properties.py::test_property[k2-ctc-loss-order] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-mmi-loss" name="test_properties.py::test_property[k2-mmi-loss-order] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-mmi-loss" name="test_properties.py::test_property[k2-mmi-loss-order] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_properties.py::test_property[k2-rnnt-loss-order] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_properties.py::test_property[k2-rnnt-loss-order] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-simple-loss" name="test_properties.py::test_property[k2-simple-loss-order] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-simple-loss" name="test_properties.py::test_property[k2-simple-loss-order] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-pruned-loss" name="test_properties.py::test_property[k2-pruned-loss-order] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-pruned-loss" name="test_properties.py::test_property[k2-pruned-loss-order] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_properties.py::test_property[numba-rnnt-loss-order] on cpu" time="1.13"></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_properties.py::test_property[numba-rnnt-loss-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_properties.py::test_property[torchaudio-rnnt-loss-order] on cpu" time="0.62"></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_properties.py::test_property[torchaudio-rnnt-loss-order] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_properties.py::test_property[k2-connect-order] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_properties.py::test_property[k2-connect-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_properties.py::test_property[k2-top-sort-order] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_properties.py::test_property[k2-top-sort-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_properties.py::test_property[k2-arc-sort-order] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_properties.py::test_property[k2-arc-sort-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_properties.py::test_property[k2-scores-order] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_properties.py::test_property[k2-scores-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_properties.py::test_property[k2-invert-order] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_properties.py::test_property[k2-invert-order] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-intersect" name="test_properties.py::test_property[k2-intersect-order] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-intersect" name="test_properties.py::test_property[k2-intersect-order] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_properties.py::test_property[k2-save-load-order] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_properties.py::test_property[k2-save-load-order] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss" name="test_properties.py::test_property[ctc-loss-padding] on cpu" time="1.65"></testcase>
-  <testcase classname="newest.ctc-loss" name="test_properties.py::test_property[ctc-loss-padding] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_properties.py::test_property[ctc-loss-cudnn-padding] on cpu" time="2.33"></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_properties.py::test_property[ctc-loss-cudnn-padding] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss-arguments" name="test_properties.py::test_property[ctc-loss-arguments-padding] on cpu" time="2.16"></testcase>
-  <testcase classname="newest.ctc-loss-arguments" name="test_properties.py::test_property[ctc-loss-arguments-padding] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_properties.py::test_property[k2-ctc-loss-padding] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_properties.py::test_property[k2-ctc-loss-padding] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-mmi-loss" name="test_properties.py::test_property[k2-mmi-loss-padding] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-mmi-loss" name="test_properties.py::test_property[k2-mmi-loss-padding] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_properties.py::test_property[k2-rnnt-loss-padding] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_properties.py::test_property[k2-rnnt-loss-padding] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_properties.py::test_property[numba-rnnt-loss-padding] on cpu" time="1.21"></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_properties.py::test_property[numba-rnnt-loss-padding] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_properties.py::test_property[torchaudio-rnnt-loss-padding] on cpu" time="0.42"></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_properties.py::test_property[torchaudio-rnnt-loss-padding] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_properties.py::test_property[k2-connect-totals] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_properties.py::test_property[k2-connect-totals] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_properties.py::test_property[k2-top-sort-totals] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_properties.py::test_property[k2-top-sort-totals] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_properties.py::test_property[k2-arc-sort-totals] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_properties.py::test_property[k2-arc-sort-totals] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_properties.py::test_property[k2-invert-totals] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_properties.py::test_property[k2-invert-totals] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.features" name="test_pipeline.py::test_repeated[features] on cpu" time="0.58"></testcase>
-  <testcase classname="newest.features" name="test_pipeline.py::test_repeated[features] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.specaugment" name="test_pipeline.py::test_repeated[specaugment] on cpu" time="0.09"></testcase>
-  <testcase classname="newest.specaugment" name="test_pipeline.py::test_repeated[specaugment] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.encoder" name="test_pipeline.py::test_repeated[encoder] on cpu" time="0.35"></testcase>
-  <testcase classname="newest.encoder" name="test_pipeline.py::test_repeated[encoder] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_repeated[streaming-encoder] on cpu" time="1.19"></testcase>
-  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_repeated[streaming-encoder] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_repeated[bilstm-encoder] on cpu" time="0.79"></testcase>
-  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_repeated[bilstm-encoder] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.heads" name="test_pipeline.py::test_repeated[heads] on cpu" time="0.22"></testcase>
-  <testcase classname="newest.heads" name="test_pipeline.py::test_repeated[heads] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_repeated[lstm-predictor] on cpu" time="0.27"></testcase>
-  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_repeated[lstm-predictor] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_repeated[attention-decoder] on cpu" time="0.1"></testcase>
-  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_repeated[attention-decoder] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss" name="test_pipeline.py::test_repeated[ctc-loss] on cpu" time="0.15"></testcase>
-  <testcase classname="newest.ctc-loss" name="test_pipeline.py::test_repeated[ctc-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_pipeline.py::test_repeated[ctc-loss-cudnn] on cpu" time="0.29"></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_pipeline.py::test_repeated[ctc-loss-cudnn] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_pipeline.py::test_repeated[k2-ctc-loss] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_pipeline.py::test_repeated[k2-ctc-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-mmi-loss" name="test_pipeline.py::test_repeated[k2-mmi-loss] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-mmi-loss" name="test_pipeline.py::test_repeated[k2-mmi-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_pipeline.py::test_repeated[k2-rnnt-loss] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_pipeline.py::test_repeated[k2-rnnt-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_pipeline.py::test_repeated[numba-rnnt-loss] on cpu" time="0.03"></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_pipeline.py::test_repeated[numba-rnnt-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_pipeline.py::test_repeated[torchaudio-rnnt-loss] on cpu" time="0.05"></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_pipeline.py::test_repeated[torchaudio-rnnt-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.backward" name="test_pipeline.py::test_repeated[backward] on cpu" time="0.71"></testcase>
-  <testcase classname="newest.backward" name="test_pipeline.py::test_repeated[backward] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-backward" name="test_pipeline.py::test_repeated[k2-backward] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-backward" name="test_pipeline.py::test_repeated[k2-backward] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.optimizer" name="test_pipeline.py::test_repeated[optimizer] on cpu" time="0.5"></testcase>
-  <testcase classname="newest.optimizer" name="test_pipeline.py::test_repeated[optimizer] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.training-loop" name="test_pipeline.py::test_repeated[training-loop] on cpu" time="0.17"></testcase>
-  <testcase classname="newest.training-loop" name="test_pipeline.py::test_repeated[training-loop] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.batch-types" name="test_pipeline.py::test_repeated[batch-types] on cpu" time="1.75"></testcase>
-  <testcase classname="newest.batch-types" name="test_pipeline.py::test_repeated[batch-types] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.grad-scaler" name="test_pipeline.py::test_repeated[grad-scaler] on cpu" time="0.22"></testcase>
-  <testcase classname="newest.grad-scaler" name="test_pipeline.py::test_repeated[grad-scaler] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.checkpoint" name="test_pipeline.py::test_repeated[checkpoint] on cpu" time="0.31"></testcase>
-  <testcase classname="newest.checkpoint" name="test_pipeline.py::test_repeated[checkpoint] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.data-parallel" name="test_pipeline.py::test_repeated[data-parallel] on cpu" time="0.86"></testcase>
-  <testcase classname="newest.data-parallel" name="test_pipeline.py::test_repeated[data-parallel] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-greedy" name="test_pipeline.py::test_repeated[ctc-greedy] on cpu" time="0.04"></testcase>
-  <testcase classname="newest.ctc-greedy" name="test_pipeline.py::test_repeated[ctc-greedy] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-prefix-search" name="test_pipeline.py::test_repeated[ctc-prefix-search] on cpu" time="0.24"></testcase>
-  <testcase classname="newest.ctc-prefix-search" name="test_pipeline.py::test_repeated[ctc-prefix-search] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.transducer-greedy" name="test_pipeline.py::test_repeated[transducer-greedy] on cpu" time="12.12"></testcase>
-  <testcase classname="newest.transducer-greedy" name="test_pipeline.py::test_repeated[transducer-greedy] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.modified-beam-search" name="test_pipeline.py::test_repeated[modified-beam-search] on cpu" time="3.29"></testcase>
-  <testcase classname="newest.modified-beam-search" name="test_pipeline.py::test_repeated[modified-beam-search] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-hlg-decode" name="test_pipeline.py::test_repeated[k2-hlg-decode] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-hlg-decode" name="test_pipeline.py::test_repeated[k2-hlg-decode] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-rescoring" name="test_pipeline.py::test_repeated[k2-rescoring] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-rescoring" name="test_pipeline.py::test_repeated[k2-rescoring] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-fast-beam-search" name="test_pipeline.py::test_repeated[k2-fast-beam-search] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-fast-beam-search" name="test_pipeline.py::test_repeated[k2-fast-beam-search] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-nbest" name="test_pipeline.py::test_repeated[k2-nbest] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-nbest" name="test_pipeline.py::test_repeated[k2-nbest] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-alignment" name="test_pipeline.py::test_repeated[k2-alignment] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-alignment" name="test_pipeline.py::test_repeated[k2-alignment] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.torchaudio-alignment" name="test_pipeline.py::test_repeated[torchaudio-alignment] on cpu" time="0.04"></testcase>
-  <testcase classname="newest.torchaudio-alignment" name="test_pipeline.py::test_repeated[torchaudio-alignment] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/one_member_empty.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/one_member_empty.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/one_member_empty.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/one_member_empty.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/one_member_empty.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/one_member_empty.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/one_member_empty.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/one_member_empty.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/one_member_empty.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/one_member_empty.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/one_member_empty.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/one_member_empty.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/one_member_empty.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/one_member_empty.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/one_member_empty.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/one_member_empty.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/one_member_empty.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/one_member_empty.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/ragged_with_symbols.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/ragged_with_symbols.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/ragged_with_symbols.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/ragged_with_symbols.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/ragged_with_symbols.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/ragged_with_symbols.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/ragged_with_symbols.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/ragged_with_symbols.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/ragged_with_symbols.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/ragged_with_symbols.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/ragged_with_symbols.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/ragged_with_symbols.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/ragged_with_symbols.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/ragged_with_symbols.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/ragged_with_symbols.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/ragged_with_symbols.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/ragged_with_symbols.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/ragged_with_symbols.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/single.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/single.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/single.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/single.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/single.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/single.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/single.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/single.pt] on cpu-scalar (stand-in)" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/single.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/single.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/single.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/single.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/single.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/single.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/single.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/single.pt] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/single.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/single.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/vector.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/vector.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/vector.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/vector.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/vector.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/vector.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/vector.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/vector.pt] on cpu-scalar (stand-in)" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/vector.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/vector.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/vector.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/vector.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/vector.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/vector.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/vector.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/vector.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/vector.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/vector.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/vector_pre_zip.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/vector_pre_zip.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/vector_pre_zip.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/vector_pre_zip.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/vector_pre_zip.pt] on cpu-scalar (stand-in)" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/vector_pre_zip.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/vector_pre_zip.pt] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/vector_pre_zip.pt] on cpu-scalar (stand-in)" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/vector_pre_zip.pt] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/vector_pre_zip.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/vector_pre_zip.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/vector_pre_zip.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/vector_pre_zip.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/vector_pre_zip.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/vector_pre_zip.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/vector_pre_zip.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/vector_pre_zip.pt] on cpu-scalar (stand-in)" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/vector_pre_zip.pt] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.encoder" name="test_saved.py::test_batch[encoder-batches/lhotse.pt] on cpu" time="0.3"></testcase>
-  <testcase classname="newest.encoder" name="test_saved.py::test_batch[encoder-batches/lhotse.pt] on cpu-scalar (stand-in)" time="0.17"></testcase>
-  <testcase classname="newest.encoder" name="test_saved.py::test_batch[encoder-batches/lhotse.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.encoder" name="test_saved.py::test_batch[encoder-batches/lhotse.pt] on fake-device (stand-in)" time="0.6"></testcase>
-  <testcase classname="newest.ctc-loss" name="test_saved.py::test_batch[ctc-loss-batches/lhotse.pt] on cpu" time="0.34"></testcase>
-  <testcase classname="newest.ctc-loss" name="test_saved.py::test_batch[ctc-loss-batches/lhotse.pt] on cpu-scalar (stand-in)" time="0.25"></testcase>
-  <testcase classname="newest.ctc-loss" name="test_saved.py::test_batch[ctc-loss-batches/lhotse.pt] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss" name="test_saved.py::test_batch[ctc-loss-batches/lhotse.pt] on fake-device (stand-in)" time="0.23"></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_saved.py::test_batch[ctc-loss-cudnn-batches/lhotse.pt] on cpu" time="0.26"></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_saved.py::test_batch[ctc-loss-cudnn-batches/lhotse.pt] on cpu-scalar (stand-in)" time="0.29"></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_saved.py::test_batch[ctc-loss-cudnn-batches/lhotse.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_saved.py::test_batch[ctc-loss-cudnn-batches/lhotse.pt] on fake-device (stand-in)" time="0.13"></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_saved.py::test_batch[k2-ctc-loss-batches/lhotse.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_saved.py::test_batch[k2-ctc-loss-batches/lhotse.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_saved.py::test_batch[k2-ctc-loss-batches/lhotse.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.chain" name="test_chain.py::test_chain on cpu" time="2.56"></testcase>
-  <testcase classname="newest.chain" name="test_chain.py::test_chain on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_sizes.py::test_ladder[k2-arc-sort-arcs] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_sizes.py::test_ladder[k2-arc-sort-arcs] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_sizes.py::test_ladder[k2-arc-sort-batch] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_sizes.py::test_ladder[k2-arc-sort-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_sizes.py::test_ladder[k2-arc-sort-states] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-arc-sort" name="test_sizes.py::test_ladder[k2-arc-sort-states] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_sizes.py::test_ladder[k2-connect-arcs] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_sizes.py::test_ladder[k2-connect-arcs] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_sizes.py::test_ladder[k2-connect-batch] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_sizes.py::test_ladder[k2-connect-batch] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_sizes.py::test_ladder[k2-connect-states] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-connect" name="test_sizes.py::test_ladder[k2-connect-states] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss" name="test_sizes.py::test_ladder[ctc-loss-batch] on cpu" time="2.37"></testcase>
-  <testcase classname="newest.ctc-loss" name="test_sizes.py::test_ladder[ctc-loss-batch] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_sizes.py::test_ladder[ctc-loss-cudnn-batch] on cpu" time="2.27"></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_sizes.py::test_ladder[ctc-loss-cudnn-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_ladder[k2-ctc-loss-batch] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_ladder[k2-ctc-loss-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss" name="test_sizes.py::test_ladder[ctc-loss-frames] on cpu" time="0.71"></testcase>
-  <testcase classname="newest.ctc-loss" name="test_sizes.py::test_ladder[ctc-loss-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_sizes.py::test_ladder[ctc-loss-cudnn-frames] on cpu" time="0.24"></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_sizes.py::test_ladder[ctc-loss-cudnn-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_ladder[k2-ctc-loss-frames] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_ladder[k2-ctc-loss-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss" name="test_sizes.py::test_ladder[ctc-loss-tokens] on cpu" time="1.72"></testcase>
-  <testcase classname="newest.ctc-loss" name="test_sizes.py::test_ladder[ctc-loss-tokens] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_sizes.py::test_ladder[ctc-loss-cudnn-tokens] on cpu" time="0.39"></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_sizes.py::test_ladder[ctc-loss-cudnn-tokens] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_ladder[k2-ctc-loss-tokens] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_ladder[k2-ctc-loss-tokens] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss" name="test_sizes.py::test_ladder[ctc-loss-vocabulary] on cpu" time="0.4"></testcase>
-  <testcase classname="newest.ctc-loss" name="test_sizes.py::test_ladder[ctc-loss-vocabulary] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_sizes.py::test_ladder[ctc-loss-cudnn-vocabulary] on cpu" time="0.44"></testcase>
-  <testcase classname="newest.ctc-loss-cudnn" name="test_sizes.py::test_ladder[ctc-loss-cudnn-vocabulary] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_ladder[k2-ctc-loss-vocabulary] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_ladder[k2-ctc-loss-vocabulary] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.features" name="test_sizes.py::test_ladder[features-batch] on cpu" time="3.62"></testcase>
-  <testcase classname="newest.features" name="test_sizes.py::test_ladder[features-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.features" name="test_sizes.py::test_ladder[features-frames] on cpu" time="0.34"></testcase>
-  <testcase classname="newest.features" name="test_sizes.py::test_ladder[features-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-intersect" name="test_sizes.py::test_ladder[k2-intersect-states] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-intersect" name="test_sizes.py::test_ladder[k2-intersect-states] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_sizes.py::test_ladder[k2-invert-states] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-invert" name="test_sizes.py::test_ladder[k2-invert-states] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.label-smoothing" name="test_sizes.py::test_ladder[label-smoothing-batch] on cpu" time="0.57"></testcase>
-  <testcase classname="newest.label-smoothing" name="test_sizes.py::test_ladder[label-smoothing-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.label-smoothing" name="test_sizes.py::test_ladder[label-smoothing-tokens] on cpu" time="0.32"></testcase>
-  <testcase classname="newest.label-smoothing" name="test_sizes.py::test_ladder[label-smoothing-tokens] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.label-smoothing" name="test_sizes.py::test_ladder[label-smoothing-vocabulary] on cpu" time="0.12"></testcase>
-  <testcase classname="newest.label-smoothing" name="test_sizes.py::test_ladder[label-smoothing-vocabulary] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-pruned-loss" name="test_sizes.py::test_ladder[k2-pruned-loss-batch] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-pruned-loss" name="test_sizes.py::test_ladder[k2-pruned-loss-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-pruned-loss" name="test_sizes.py::test_ladder[k2-pruned-loss-frames] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-pruned-loss" name="test_sizes.py::test_ladder[k2-pruned-loss-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-pruned-loss" name="test_sizes.py::test_ladder[k2-pruned-loss-tokens] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-pruned-loss" name="test_sizes.py::test_ladder[k2-pruned-loss-tokens] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-pruned-loss" name="test_sizes.py::test_ladder[k2-pruned-loss-vocabulary] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-pruned-loss" name="test_sizes.py::test_ladder[k2-pruned-loss-vocabulary] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_sizes.py::test_ladder[k2-rnnt-loss-batch] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_sizes.py::test_ladder[k2-rnnt-loss-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_sizes.py::test_ladder[numba-rnnt-loss-batch] on cpu" time="0.86"></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_sizes.py::test_ladder[numba-rnnt-loss-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_ladder[torchaudio-rnnt-loss-batch] on cpu" time="4.16"></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_ladder[torchaudio-rnnt-loss-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_sizes.py::test_ladder[k2-rnnt-loss-frames] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_sizes.py::test_ladder[k2-rnnt-loss-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_sizes.py::test_ladder[numba-rnnt-loss-frames] on cpu" time="0.75"></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_sizes.py::test_ladder[numba-rnnt-loss-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_ladder[torchaudio-rnnt-loss-frames] on cpu" time="0.99"></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_ladder[torchaudio-rnnt-loss-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_sizes.py::test_ladder[k2-rnnt-loss-tokens] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_sizes.py::test_ladder[k2-rnnt-loss-tokens] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_sizes.py::test_ladder[numba-rnnt-loss-tokens] on cpu" time="3.05"></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_sizes.py::test_ladder[numba-rnnt-loss-tokens] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_ladder[torchaudio-rnnt-loss-tokens] on cpu" time="5.06"></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_ladder[torchaudio-rnnt-loss-tokens] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_sizes.py::test_ladder[k2-rnnt-loss-vocabulary] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-rnnt-loss" name="test_sizes.py::test_ladder[k2-rnnt-loss-vocabulary] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_sizes.py::test_ladder[numba-rnnt-loss-vocabulary] on cpu" time="0.63"></testcase>
-  <testcase classname="newest.numba-rnnt-loss" name="test_sizes.py::test_ladder[numba-rnnt-loss-vocabulary] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_ladder[torchaudio-rnnt-loss-vocabulary] on cpu" time="1.14"></testcase>
-  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_ladder[torchaudio-rnnt-loss-vocabulary] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_sizes.py::test_ladder[k2-scores-arcs] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_sizes.py::test_ladder[k2-scores-arcs] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_sizes.py::test_ladder[k2-scores-batch] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_sizes.py::test_ladder[k2-scores-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_sizes.py::test_ladder[k2-scores-states] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-scores" name="test_sizes.py::test_ladder[k2-scores-states] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.specaugment" name="test_sizes.py::test_ladder[specaugment-batch] on cpu" time="0.13"></testcase>
-  <testcase classname="newest.specaugment" name="test_sizes.py::test_ladder[specaugment-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.specaugment" name="test_sizes.py::test_ladder[specaugment-frames] on cpu" time="0.12"></testcase>
-  <testcase classname="newest.specaugment" name="test_sizes.py::test_ladder[specaugment-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_sizes.py::test_ladder[k2-top-sort-arcs] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_sizes.py::test_ladder[k2-top-sort-arcs] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_sizes.py::test_ladder[k2-top-sort-batch] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_sizes.py::test_ladder[k2-top-sort-batch] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_sizes.py::test_ladder[k2-top-sort-states] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.k2-top-sort" name="test_sizes.py::test_ladder[k2-top-sort-states] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_data_parallel.py::test_replica_parameters on cpu" time="0.17"><system-out>affected by dataparallel-replica-parameters: StopIteration</system-out></testcase>
-  <testcase classname="newest.known" name="known/test_data_parallel.py::test_empty_shard on cpu" time="0.02"><system-out>affected by dataparallel-empty-shard: AssertionError: a replica is called with no utterance</system-out></testcase>
-  <testcase classname="newest.known" name="known/test_data_parallel.py::test_scatter_keeps_a_namedtuple on cpu" time="0.01"></testcase>
-  <testcase classname="newest.known" name="known/test_imports.py::test_k2_has_torchs_cuda on cpu" time="0.03"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_imports.py::test_k2_has_its_torch on cpu" time="0.02"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_imports.py::test_k2_is_for_this_python on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_imports.py::test_numba_takes_this_numpy on cpu" time="0"></testcase>
-  <testcase classname="newest.known" name="known/test_imports.py::test_torch_takes_this_numpy on cpu" time="0.01"></testcase>
-  <testcase classname="newest.known" name="known/test_imports.py::test_torch_finds_its_cuda_libraries on cpu" time="0.01"></testcase>
-  <testcase classname="newest.known" name="known/test_imports.py::test_torchaudio_has_its_torch on cpu" time="0.01"></testcase>
-  <testcase classname="newest.known" name="known/test_imports.py::test_lightning_has_what_it_imports on cpu" time="0.01"></testcase>
-  <testcase classname="newest.known" name="known/test_imports.py::test_librosa_takes_this_numpy on cpu" time="0.01"><skipped message="not run: librosa is not installed"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_imports.py::test_soundfile_finds_its_library on cpu" time="0"></testcase>
-  <testcase classname="newest.known" name="known/test_k2.py::test_masked_write on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_k2.py::test_nonzero on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_k2.py::test_top_sort on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_k2.py::test_torch_load on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_k2.py::test_a_large_vocabulary on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_numba.py::test_list_grid on cpu" time="0.02"><system-out>affected by numba-list-grid: TypeError: unhashable type: 'list'</system-out></testcase>
-  <testcase classname="newest.known" name="known/test_numba.py::test_many_branches on cpu" time="0.61"></testcase>
-  <testcase classname="newest.known" name="known/test_numba.py::test_numba_cuda_compiles on cpu" time="0.09"><system-out>affected by numba-cuda-row-stack: AttributeError: module 'numpy' has no attribute 'row_stack'</system-out></testcase>
-  <testcase classname="newest.known" name="known/test_numba.py::test_the_driver_takes_numbas_ptx on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_numba.py::test_capture_info on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_torch.py::test_rfft on cpu" time="0.01"><system-out>affected by torch-rfft-removed: AttributeError: module 'torch' has no attribute 'rfft'</system-out></testcase>
-  <testcase classname="newest.known" name="known/test_torch.py::test_adam_resumes on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_torch.py::test_cufft on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_torch.py::test_cudnn_ctc_gradient on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_torch.py::test_cudnn_ctc_with_lengths_on_the_host on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_torch.py::test_cudnn_ctc_with_an_impossible_target on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_torchaudio.py::test_rnnt_loss_of_one_frame on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_torchaudio.py::test_fbank on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_torchaudio.py::test_forced_align_off_the_current_device on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
-  <testcase classname="newest.known" name="known/test_torchaudio.py::test_load on cpu" time="0.02"><system-out>affected by torchaudio-load-needs-torchcodec: ImportError: TorchCodec is required for load_with_torchcodec. Please install torchcodec to use this function.</system-out></testcase>
-  <testcase classname="newest.known" name="known/test_torchaudio.py::test_info on cpu" time="0.03"><system-out>affected by torchaudio-info-removed: AttributeError: module 'torchaudio' has no attribute 'info'</system-out></testcase>
-  <testcase classname="newest.known" name="known/test_training.py::test_namedtuple_batch on cpu" time="0.06"></testcase>
-  <testcase classname="newest.known" name="known/test_training.py::test_max_steps_with_two_optimizers on cpu" time="0.06"><system-out>affected by lightning-global-step: AssertionError: max_steps=6 ran 3 batches</system-out></testcase>
-  <testcase classname="newest.known" name="known/test_training.py::test_sampler on cpu" time="1.78"></testcase>
-</testsuite>
 <testsuite name="torch1.13-k2" timestamp="2026-12-25T15:39:54+00:00" tests="606" failures="0" errors="0" skipped="281">
   <properties><property name="verdict" value="works"></property><property name="hardware" value="AMD EPYC, no GPU"></property><property name="python" value="3.10.13"></property><property name="numpy" value="1.23.5"></property><property name="torch" value="1.13.1+cu117"></property><property name="cuda" value="11.7"></property><property name="numba" value="0.56.4"></property><property name="k2" value="1.23.4"></property><property name="torchaudio" value="0.13.1+cu117"></property></properties>
   <testcase classname="torch1.13-k2.features" name="test_pipeline.py::test_stage[features] on cpu" time="1.55"></testcase>
@@ -8090,5 +7397,698 @@ AttributeError: 'tuple' object has no attribute 'encoded'
   <testcase classname="torch1.12-lightning-utilities0.10.0.known" name="known/test_training.py::test_namedtuple_batch on cpu" time="0.03"><system-out>affected by lightning-namedtuple-batch: AttributeError: 'tuple' object has no attribute 'targets'</system-out></testcase>
   <testcase classname="torch1.12-lightning-utilities0.10.0.known" name="known/test_training.py::test_max_steps_with_two_optimizers on cpu" time="0.03"><system-out>affected by lightning-global-step: AssertionError: max_steps=6 ran 3 batches</system-out></testcase>
   <testcase classname="torch1.12-lightning-utilities0.10.0.known" name="known/test_training.py::test_sampler on cpu" time="0.15"><skipped message="not run: lhotse is not installed"></skipped></testcase>
+</testsuite>
+<testsuite name="newest" timestamp="2026-12-25T16:30:44+00:00" tests="606" failures="0" errors="1" skipped="411">
+  <properties><property name="verdict" value="broken"></property><property name="hardware" value="AMD EPYC, no GPU"></property><property name="python" value="3.13.0"></property><property name="numpy" value="2.5.5"></property><property name="torch" value="2.16.0+cu132"></property><property name="cuda" value="13.2"></property><property name="numba" value="0.68.1"></property><property name="torchaudio" value="2.11.1+cu132"></property></properties>
+  <testcase classname="newest.features" name="test_pipeline.py::test_stage[features] on cpu" time="2.13"></testcase>
+  <testcase classname="newest.features" name="test_pipeline.py::test_stage[features] on cpu-scalar (stand-in)" time="2.22"></testcase>
+  <testcase classname="newest.features" name="test_pipeline.py::test_stage[features] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.features" name="test_pipeline.py::test_stage[features] on fake-device (stand-in)" time="4.8"></testcase>
+  <testcase classname="newest.specaugment" name="test_pipeline.py::test_stage[specaugment] on cpu" time="1.16"></testcase>
+  <testcase classname="newest.specaugment" name="test_pipeline.py::test_stage[specaugment] on cpu-scalar (stand-in)" time="0.94"></testcase>
+  <testcase classname="newest.specaugment" name="test_pipeline.py::test_stage[specaugment] on cudasim (stand-in)" time="3.03"></testcase>
+  <testcase classname="newest.specaugment" name="test_pipeline.py::test_stage[specaugment] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.encoder" name="test_pipeline.py::test_stage[encoder] on cpu" time="0.7"></testcase>
+  <testcase classname="newest.encoder" name="test_pipeline.py::test_stage[encoder] on cpu-scalar (stand-in)" time="0.69"></testcase>
+  <testcase classname="newest.encoder" name="test_pipeline.py::test_stage[encoder] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.encoder" name="test_pipeline.py::test_stage[encoder] on fake-device (stand-in)" time="0.32"></testcase>
+  <testcase classname="newest.encoder" name="test_pipeline.py::test_stage[encoder] on cuda:0+tf32" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.encoder" name="test_pipeline.py::test_stage[encoder] on cpu+fp16" time="0.16"></testcase>
+  <testcase classname="newest.encoder" name="test_pipeline.py::test_stage[encoder] on cpu+bf16" time="0.13"></testcase>
+  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_stage[streaming-encoder] on cpu" time="0.04"></testcase>
+  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_stage[streaming-encoder] on cpu-scalar (stand-in)" time="0.06"></testcase>
+  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_stage[streaming-encoder] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_stage[streaming-encoder] on fake-device (stand-in)" time="0.14"></testcase>
+  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_stage[streaming-encoder] on cuda:0+tf32" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_stage[streaming-encoder] on cpu+fp16" time="0.04"></testcase>
+  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_stage[streaming-encoder] on cpu+bf16" time="0.04"></testcase>
+  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_stage[bilstm-encoder] on cpu" time="0.09"></testcase>
+  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_stage[bilstm-encoder] on cpu-scalar (stand-in)" time="0.06"></testcase>
+  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_stage[bilstm-encoder] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_stage[bilstm-encoder] on fake-device (stand-in)" time="0.2"></testcase>
+  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_stage[bilstm-encoder] on cuda:0+tf32" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_stage[bilstm-encoder] on cpu+fp16" time="0.07"><skipped message="not run: this torch has no fp16 LSTM on this CPU"></skipped></testcase>
+  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_stage[bilstm-encoder] on cpu+bf16" time="0.01"><skipped message="not run: this torch has no bf16 LSTM on this CPU"></skipped></testcase>
+  <testcase classname="newest.heads" name="test_pipeline.py::test_stage[heads] on cpu" time="0.05"></testcase>
+  <testcase classname="newest.heads" name="test_pipeline.py::test_stage[heads] on cpu-scalar (stand-in)" time="0.05"></testcase>
+  <testcase classname="newest.heads" name="test_pipeline.py::test_stage[heads] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.heads" name="test_pipeline.py::test_stage[heads] on fake-device (stand-in)" time="0.09"></testcase>
+  <testcase classname="newest.heads" name="test_pipeline.py::test_stage[heads] on cuda:0+tf32" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.heads" name="test_pipeline.py::test_stage[heads] on cpu+fp16" time="0.03"></testcase>
+  <testcase classname="newest.heads" name="test_pipeline.py::test_stage[heads] on cpu+bf16" time="0.04"></testcase>
+  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_stage[lstm-predictor] on cpu" time="0.03"></testcase>
+  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_stage[lstm-predictor] on cpu-scalar (stand-in)" time="0.02"></testcase>
+  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_stage[lstm-predictor] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_stage[lstm-predictor] on fake-device (stand-in)" time="0.1"></testcase>
+  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_stage[lstm-predictor] on cuda:0+tf32" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_stage[lstm-predictor] on cpu+fp16" time="0.02"><skipped message="not run: this torch has no fp16 LSTM on this CPU"></skipped></testcase>
+  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_stage[lstm-predictor] on cpu+bf16" time="0.01"><skipped message="not run: this torch has no bf16 LSTM on this CPU"></skipped></testcase>
+  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_stage[attention-decoder] on cpu" time="0.02"></testcase>
+  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_stage[attention-decoder] on cpu-scalar (stand-in)" time="0.03"></testcase>
+  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_stage[attention-decoder] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_stage[attention-decoder] on fake-device (stand-in)" time="0.1"></testcase>
+  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_stage[attention-decoder] on cuda:0+tf32" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_stage[attention-decoder] on cpu+fp16" time="0.03"></testcase>
+  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_stage[attention-decoder] on cpu+bf16" time="0.03"></testcase>
+  <testcase classname="newest.ctc-loss" name="test_pipeline.py::test_stage[ctc-loss] on cpu" time="0.02"></testcase>
+  <testcase classname="newest.ctc-loss" name="test_pipeline.py::test_stage[ctc-loss] on cpu-scalar (stand-in)" time="0.02"></testcase>
+  <testcase classname="newest.ctc-loss" name="test_pipeline.py::test_stage[ctc-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss" name="test_pipeline.py::test_stage[ctc-loss] on fake-device (stand-in)" time="0.03"></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_pipeline.py::test_stage[ctc-loss-cudnn] on cpu" time="0.03"></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_pipeline.py::test_stage[ctc-loss-cudnn] on cpu-scalar (stand-in)" time="0.02"></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_pipeline.py::test_stage[ctc-loss-cudnn] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_pipeline.py::test_stage[ctc-loss-cudnn] on fake-device (stand-in)" time="0.08"></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_pipeline.py::test_stage[k2-ctc-loss] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_pipeline.py::test_stage[k2-ctc-loss] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_pipeline.py::test_stage[k2-ctc-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-mmi-loss" name="test_pipeline.py::test_stage[k2-mmi-loss] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-mmi-loss" name="test_pipeline.py::test_stage[k2-mmi-loss] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-mmi-loss" name="test_pipeline.py::test_stage[k2-mmi-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_pipeline.py::test_stage[k2-rnnt-loss] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_pipeline.py::test_stage[k2-rnnt-loss] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_pipeline.py::test_stage[k2-rnnt-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_pipeline.py::test_stage[numba-rnnt-loss] on cpu" time="0.57"></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_pipeline.py::test_stage[numba-rnnt-loss] on cpu-scalar (stand-in)" time="0.53"></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_pipeline.py::test_stage[numba-rnnt-loss] on cudasim (stand-in)" time="0.78"></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_pipeline.py::test_stage[numba-rnnt-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_pipeline.py::test_stage[torchaudio-rnnt-loss] on cpu" time="0.07"></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_pipeline.py::test_stage[torchaudio-rnnt-loss] on cpu-scalar (stand-in)" time="0.06"></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_pipeline.py::test_stage[torchaudio-rnnt-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.backward" name="test_pipeline.py::test_stage[backward] on cpu" time="0.17"></testcase>
+  <testcase classname="newest.backward" name="test_pipeline.py::test_stage[backward] on cpu-scalar (stand-in)" time="0.28"></testcase>
+  <testcase classname="newest.backward" name="test_pipeline.py::test_stage[backward] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.backward" name="test_pipeline.py::test_stage[backward] on fake-device (stand-in)" time="0.4"></testcase>
+  <testcase classname="newest.backward" name="test_pipeline.py::test_stage[backward] on cuda:0+tf32" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.backward" name="test_pipeline.py::test_stage[backward] on cpu+fp16" time="0.32"></testcase>
+  <testcase classname="newest.backward" name="test_pipeline.py::test_stage[backward] on cpu+bf16" time="0.35"></testcase>
+  <testcase classname="newest.k2-backward" name="test_pipeline.py::test_stage[k2-backward] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-backward" name="test_pipeline.py::test_stage[k2-backward] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-backward" name="test_pipeline.py::test_stage[k2-backward] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-backward" name="test_pipeline.py::test_stage[k2-backward] on cuda:0+tf32" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-backward" name="test_pipeline.py::test_stage[k2-backward] on cpu+fp16" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-backward" name="test_pipeline.py::test_stage[k2-backward] on cpu+bf16" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.optimizer" name="test_pipeline.py::test_stage[optimizer] on cpu" time="1.1"></testcase>
+  <testcase classname="newest.optimizer" name="test_pipeline.py::test_stage[optimizer] on cpu-scalar (stand-in)" time="0.99"></testcase>
+  <testcase classname="newest.optimizer" name="test_pipeline.py::test_stage[optimizer] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.optimizer" name="test_pipeline.py::test_stage[optimizer] on fake-device (stand-in)" time="0.21"></testcase>
+  <testcase classname="newest.training-loop" name="test_pipeline.py::test_stage[training-loop] on cpu" time="0.01"></testcase>
+  <testcase classname="newest.training-loop" name="test_pipeline.py::test_stage[training-loop] on cpu-scalar (stand-in)" time="0.01"></testcase>
+  <testcase classname="newest.training-loop" name="test_pipeline.py::test_stage[training-loop] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.training-loop" name="test_pipeline.py::test_stage[training-loop] on fake-device (stand-in)" time="0.05"></testcase>
+  <testcase classname="newest.batch-types" name="test_pipeline.py::test_stage[batch-types] on cpu" time="0.24"></testcase>
+  <testcase classname="newest.batch-types" name="test_pipeline.py::test_stage[batch-types] on cpu-scalar (stand-in)" time="0.18"></testcase>
+  <testcase classname="newest.batch-types" name="test_pipeline.py::test_stage[batch-types] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.grad-scaler" name="test_pipeline.py::test_stage[grad-scaler] on cpu" time="0.02"></testcase>
+  <testcase classname="newest.grad-scaler" name="test_pipeline.py::test_stage[grad-scaler] on cpu-scalar (stand-in)" time="0.02"></testcase>
+  <testcase classname="newest.grad-scaler" name="test_pipeline.py::test_stage[grad-scaler] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.grad-scaler" name="test_pipeline.py::test_stage[grad-scaler] on cuda:0+tf32" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.grad-scaler" name="test_pipeline.py::test_stage[grad-scaler] on cpu+fp16" time="0.02"></testcase>
+  <testcase classname="newest.grad-scaler" name="test_pipeline.py::test_stage[grad-scaler] on cpu+bf16" time="0.02"></testcase>
+  <testcase classname="newest.checkpoint" name="test_pipeline.py::test_stage[checkpoint] on cpu" time="0.02"></testcase>
+  <testcase classname="newest.checkpoint" name="test_pipeline.py::test_stage[checkpoint] on cpu-scalar (stand-in)" time="0.03"></testcase>
+  <testcase classname="newest.checkpoint" name="test_pipeline.py::test_stage[checkpoint] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.data-parallel" name="test_pipeline.py::test_stage[data-parallel] on cpu" time="0.03"></testcase>
+  <testcase classname="newest.data-parallel" name="test_pipeline.py::test_stage[data-parallel] on cpu-scalar (stand-in)" time="0.02"></testcase>
+  <testcase classname="newest.data-parallel" name="test_pipeline.py::test_stage[data-parallel] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ddp" name="test_pipeline.py::test_stage[ddp] on cpu" time="8.22"></testcase>
+  <testcase classname="newest.ddp" name="test_pipeline.py::test_stage[ddp] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.lightning" name="test_pipeline.py::test_stage[lightning] on cpu" time="0.73"></testcase>
+  <testcase classname="newest.lightning" name="test_pipeline.py::test_stage[lightning] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-greedy" name="test_pipeline.py::test_stage[ctc-greedy] on cpu" time="0.01"></testcase>
+  <testcase classname="newest.ctc-greedy" name="test_pipeline.py::test_stage[ctc-greedy] on cpu-scalar (stand-in)" time="0.01"></testcase>
+  <testcase classname="newest.ctc-greedy" name="test_pipeline.py::test_stage[ctc-greedy] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-greedy" name="test_pipeline.py::test_stage[ctc-greedy] on fake-device (stand-in)" time="0.01"></testcase>
+  <testcase classname="newest.ctc-prefix-search" name="test_pipeline.py::test_stage[ctc-prefix-search] on cpu" time="0.06"></testcase>
+  <testcase classname="newest.ctc-prefix-search" name="test_pipeline.py::test_stage[ctc-prefix-search] on cpu-scalar (stand-in)" time="0.05"></testcase>
+  <testcase classname="newest.ctc-prefix-search" name="test_pipeline.py::test_stage[ctc-prefix-search] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-prefix-search" name="test_pipeline.py::test_stage[ctc-prefix-search] on fake-device (stand-in)" time="0.05"></testcase>
+  <testcase classname="newest.transducer-greedy" name="test_pipeline.py::test_stage[transducer-greedy] on cpu" time="0.11"></testcase>
+  <testcase classname="newest.transducer-greedy" name="test_pipeline.py::test_stage[transducer-greedy] on cpu-scalar (stand-in)" time="0.08"></testcase>
+  <testcase classname="newest.transducer-greedy" name="test_pipeline.py::test_stage[transducer-greedy] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.transducer-greedy" name="test_pipeline.py::test_stage[transducer-greedy] on fake-device (stand-in)" time="0.57"></testcase>
+  <testcase classname="newest.modified-beam-search" name="test_pipeline.py::test_stage[modified-beam-search] on cpu" time="0.12"></testcase>
+  <testcase classname="newest.modified-beam-search" name="test_pipeline.py::test_stage[modified-beam-search] on cpu-scalar (stand-in)" time="0.14"></testcase>
+  <testcase classname="newest.modified-beam-search" name="test_pipeline.py::test_stage[modified-beam-search] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.modified-beam-search" name="test_pipeline.py::test_stage[modified-beam-search] on fake-device (stand-in)" time="1.37"></testcase>
+  <testcase classname="newest.k2-hlg-decode" name="test_pipeline.py::test_stage[k2-hlg-decode] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-hlg-decode" name="test_pipeline.py::test_stage[k2-hlg-decode] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-hlg-decode" name="test_pipeline.py::test_stage[k2-hlg-decode] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-rescoring" name="test_pipeline.py::test_stage[k2-rescoring] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-rescoring" name="test_pipeline.py::test_stage[k2-rescoring] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-rescoring" name="test_pipeline.py::test_stage[k2-rescoring] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-fast-beam-search" name="test_pipeline.py::test_stage[k2-fast-beam-search] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-fast-beam-search" name="test_pipeline.py::test_stage[k2-fast-beam-search] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-fast-beam-search" name="test_pipeline.py::test_stage[k2-fast-beam-search] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-nbest" name="test_pipeline.py::test_stage[k2-nbest] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-nbest" name="test_pipeline.py::test_stage[k2-nbest] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-nbest" name="test_pipeline.py::test_stage[k2-nbest] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-alignment" name="test_pipeline.py::test_stage[k2-alignment] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-alignment" name="test_pipeline.py::test_stage[k2-alignment] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-alignment" name="test_pipeline.py::test_stage[k2-alignment] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.torchaudio-alignment" name="test_pipeline.py::test_stage[torchaudio-alignment] on cpu" time="0.02"></testcase>
+  <testcase classname="newest.torchaudio-alignment" name="test_pipeline.py::test_stage[torchaudio-alignment] on cpu-scalar (stand-in)" time="0.01"></testcase>
+  <testcase classname="newest.torchaudio-alignment" name="test_pipeline.py::test_stage[torchaudio-alignment] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.audio-io" name="test_audio.py::test_soundfile[wav] on cpu" time="0.01"></testcase>
+  <testcase classname="newest.audio-io" name="test_audio.py::test_soundfile[flac] on cpu" time="0.01"></testcase>
+  <testcase classname="newest.audio-io" name="test_audio.py::test_torchaudio[wav-sox] on cpu" time="0.01"><skipped message="not run: this torchaudio has no sox backend"></skipped></testcase>
+  <testcase classname="newest.audio-io" name="test_audio.py::test_torchaudio[wav-soundfile] on cpu" time="0.01"><skipped message="not run: this torchaudio has no soundfile backend"></skipped></testcase>
+  <testcase classname="newest.audio-io" name="test_audio.py::test_torchaudio[wav-ffmpeg] on cpu" time="0.01"><skipped message="not run: this torchaudio has no ffmpeg backend"></skipped></testcase>
+  <testcase classname="newest.audio-io" name="test_audio.py::test_torchaudio[wav-torchcodec] on cpu" time="0.01"><skipped message="not run: this torchaudio has no torchcodec backend"></skipped></testcase>
+  <testcase classname="newest.audio-io" name="test_audio.py::test_torchaudio[flac-sox] on cpu" time="0.01"><skipped message="not run: this torchaudio has no sox backend"></skipped></testcase>
+  <testcase classname="newest.audio-io" name="test_audio.py::test_torchaudio[flac-soundfile] on cpu" time="0.01"><skipped message="not run: this torchaudio has no soundfile backend"></skipped></testcase>
+  <testcase classname="newest.audio-io" name="test_audio.py::test_torchaudio[flac-ffmpeg] on cpu" time="0.01"><skipped message="not run: this torchaudio has no ffmpeg backend"></skipped></testcase>
+  <testcase classname="newest.audio-io" name="test_audio.py::test_torchaudio[flac-torchcodec] on cpu" time="0.01"><skipped message="not run: this torchaudio has no torchcodec backend"></skipped></testcase>
+  <testcase classname="newest.kernel-dispatch" name="test_kernel_toolchain.py::test_launch_shapes on cpu" time="0.04"></testcase>
+  <testcase classname="newest.kernel-ptx" name="test_kernel_toolchain.py::test_ptx on cpu" time="0.14"><error message="AttributeError: module 'numpy' has no attribute 'row_stack'" type="error">Rerun: nox -s newest -- --depth=standard --seed=0 --out=harness-out/rerun --target=cpu --case=test_kernel_toolchain.py::test_ptx
+Traceback (most recent call last):
+  File "worker.py", line 53, in _answer
+    return pickle.dumps(_compute(request), 4)
+                        ~~~~~~~~^^^^^^^^^
+  File "worker.py", line 47, in _compute
+    return as_data(resolve(function)(place, **inputs), place)
+                   ~~~~~~~~~~~~~~~~~^^^^^^^^^^^^^^^^^
+  File "kernel_toolchain.py", line 41, in compile_to_ptx
+    cuda.compile_ptx(lambda: None, (), cc=(7, 5))
+    ~~~~~~~~~~~~~~~~^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+  File "numba_cuda/numba/cuda/compiler.py", line 1309, in compile_ptx
+    return compile(
+        pyfunc,
+    ...&lt;11 lines&gt;...
+        launch_bounds=launch_bounds,
+    )
+  File "numba_cuda/numba/cuda/core/compiler_lock.py", line 74, in _acquire_compile_lock
+    return func(*args, **kwargs)
+  File "numba_cuda/numba/cuda/compiler.py", line 1226, in compile
+    lib, resty = _compile_pyfunc_with_fixup(
+                 ~~~~~~~~~~~~~~~~~~~~~~~~~~^
+        pyfunc,
+        ^^^^^^^
+    ...&lt;11 lines&gt;...
+        lto=lto,
+        ^^^^^^^^
+    )
+    ^
+  File "numba_cuda/numba/cuda/compiler.py", line 1118, in _compile_pyfunc_with_fixup
+    cres = compile_cuda(
+        pyfunc,
+    ...&lt;9 lines&gt;...
+        abi_info=abi_info,
+    )
+  File "numba_cuda/numba/cuda/core/compiler_lock.py", line 74, in _acquire_compile_lock
+    return func(*args, **kwargs)
+  File "numba_cuda/numba/cuda/compiler.py", line 801, in compile_cuda
+    cres = compile_extra(
+        typingctx=typingctx,
+    ...&lt;8 lines&gt;...
+        abi_info=abi_info,
+    )
+  File "numba_cuda/numba/cuda/compiler.py", line 600, in compile_extra
+    pipeline = pipeline_class(
+        typingctx,
+    ...&lt;7 lines&gt;...
+        abi_info,
+    )
+  File "numba_cuda/numba/cuda/core/compiler.py", line 100, in __init__
+    typingctx.refresh()
+    ~~~~~~~~~~~~~~~~~^^
+  File "numba_cuda/numba/cuda/typing/context.py", line 160, in refresh
+    self.load_additional_registries()
+    ~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~~^^
+  File "numba_cuda/numba/cuda/target.py", line 42, in load_additional_registries
+    from . import (
+    ...&lt;7 lines&gt;...
+    )
+  File "numba_cuda/numba/cuda/fp16.py", line 6, in &lt;module&gt;
+    from numba.cuda._internal.cuda_fp16 import (
+    ...&lt;130 lines&gt;...
+    )
+  File "numba_cuda/numba/cuda/_internal/cuda_fp16.py", line 34, in &lt;module&gt;
+    from numba.cuda._internal.cuda_bf16 import _type___nv_bfloat16
+  File "numba_cuda/numba/cuda/_internal/cuda_bf16.py", line 31, in &lt;module&gt;
+    from numba.cuda.typing.builtins import (
+    ...&lt;6 lines&gt;...
+    )
+  File "numba_cuda/numba/cuda/typing/builtins.py", line 1206, in &lt;module&gt;
+    make_attribute_wrapper(IndexValueType, "index", "index")
+    ~~~~~~~~~~~~~~~~~~~~~~^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+  File "numba_cuda/numba/cuda/extending.py", line 55, in make_attribute_wrapper
+    from numba.cuda.cudaimpl import registry as cuda_impl_registry
+  File "numba_cuda/numba/cuda/cudaimpl.py", line 18, in &lt;module&gt;
+    from numba.cuda.np.npyimpl import register_ufuncs
+  File "numba_cuda/numba/cuda/np/npyimpl.py", line 16, in &lt;module&gt;
+    from numba.cuda.np import arrayobj
+  File "numba_cuda/numba/cuda/np/arrayobj.py", line 6860, in &lt;module&gt;
+    overload(np.row_stack)(impl_np_vstack)
+             ^^^^^^^^^^^^
+  File "numpy/__init__.py", line 769, in __getattr__
+    raise AttributeError(f"module {__name__!r} has no attribute {attr!r}")
+AttributeError: module 'numpy' has no attribute 'row_stack'
+</error></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_beyond_the_librarys_limit[k2-ctc-loss-batch] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_beyond_the_librarys_limit[k2-ctc-loss-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_beyond_the_librarys_limit[k2-ctc-loss-frames] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_beyond_the_librarys_limit[k2-ctc-loss-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_beyond_the_librarys_limit[k2-ctc-loss-vocabulary] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_beyond_the_librarys_limit[k2-ctc-loss-vocabulary] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_beyond_the_librarys_limit[torchaudio-rnnt-loss-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.features" name="test_properties.py::test_property[features-referee] on cpu" time="0.65"></testcase>
+  <testcase classname="newest.features" name="test_properties.py::test_property[features-referee] on cpu-scalar (stand-in)" time="0.25"></testcase>
+  <testcase classname="newest.features" name="test_properties.py::test_property[features-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.features" name="test_properties.py::test_property[features-referee] on fake-device (stand-in)" time="0.43"></testcase>
+  <testcase classname="newest.specaugment" name="test_properties.py::test_property[specaugment-referee] on cpu" time="0.12"></testcase>
+  <testcase classname="newest.specaugment" name="test_properties.py::test_property[specaugment-referee] on cpu-scalar (stand-in)" time="0.16"></testcase>
+  <testcase classname="newest.specaugment" name="test_properties.py::test_property[specaugment-referee] on cudasim (stand-in)" time="0.6"></testcase>
+  <testcase classname="newest.specaugment" name="test_properties.py::test_property[specaugment-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.label-smoothing" name="test_properties.py::test_property[label-smoothing-referee] on cpu" time="0.22"></testcase>
+  <testcase classname="newest.label-smoothing" name="test_properties.py::test_property[label-smoothing-referee] on cpu-scalar (stand-in)" time="0.17"></testcase>
+  <testcase classname="newest.label-smoothing" name="test_properties.py::test_property[label-smoothing-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.label-smoothing" name="test_properties.py::test_property[label-smoothing-referee] on fake-device (stand-in)" time="0.48"></testcase>
+  <testcase classname="newest.ctc-loss" name="test_properties.py::test_property[ctc-loss-referee] on cpu" time="0.25"></testcase>
+  <testcase classname="newest.ctc-loss" name="test_properties.py::test_property[ctc-loss-referee] on cpu-scalar (stand-in)" time="0.33"></testcase>
+  <testcase classname="newest.ctc-loss" name="test_properties.py::test_property[ctc-loss-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss" name="test_properties.py::test_property[ctc-loss-referee] on fake-device (stand-in)" time="0.61"></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_properties.py::test_property[ctc-loss-cudnn-referee] on cpu" time="0.37"></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_properties.py::test_property[ctc-loss-cudnn-referee] on cpu-scalar (stand-in)" time="0.4"></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_properties.py::test_property[ctc-loss-cudnn-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_properties.py::test_property[ctc-loss-cudnn-referee] on fake-device (stand-in)" time="0.94"></testcase>
+  <testcase classname="newest.ctc-loss-arguments" name="test_properties.py::test_property[ctc-loss-arguments-referee] on cpu" time="0.22"></testcase>
+  <testcase classname="newest.ctc-loss-arguments" name="test_properties.py::test_property[ctc-loss-arguments-referee] on cpu-scalar (stand-in)" time="0.23"></testcase>
+  <testcase classname="newest.ctc-loss-arguments" name="test_properties.py::test_property[ctc-loss-arguments-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss-arguments" name="test_properties.py::test_property[ctc-loss-arguments-referee] on fake-device (stand-in)" time="0.5"></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_properties.py::test_property[k2-ctc-loss-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_properties.py::test_property[k2-ctc-loss-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_properties.py::test_property[k2-ctc-loss-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-mmi-loss" name="test_properties.py::test_property[k2-mmi-loss-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-mmi-loss" name="test_properties.py::test_property[k2-mmi-loss-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-mmi-loss" name="test_properties.py::test_property[k2-mmi-loss-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_properties.py::test_property[k2-rnnt-loss-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_properties.py::test_property[k2-rnnt-loss-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_properties.py::test_property[k2-rnnt-loss-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-simple-loss" name="test_properties.py::test_property[k2-simple-loss-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-simple-loss" name="test_properties.py::test_property[k2-simple-loss-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-simple-loss" name="test_properties.py::test_property[k2-simple-loss-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-pruned-loss" name="test_properties.py::test_property[k2-pruned-loss-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-pruned-loss" name="test_properties.py::test_property[k2-pruned-loss-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-pruned-loss" name="test_properties.py::test_property[k2-pruned-loss-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_properties.py::test_property[numba-rnnt-loss-referee] on cpu" time="0.15"></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_properties.py::test_property[numba-rnnt-loss-referee] on cpu-scalar (stand-in)" time="0.18"></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_properties.py::test_property[numba-rnnt-loss-referee] on cudasim (stand-in)" time="1.7"></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_properties.py::test_property[numba-rnnt-loss-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_properties.py::test_property[torchaudio-rnnt-loss-referee] on cpu" time="0.21"></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_properties.py::test_property[torchaudio-rnnt-loss-referee] on cpu-scalar (stand-in)" time="0.23"></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_properties.py::test_property[torchaudio-rnnt-loss-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_properties.py::test_property[k2-connect-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_properties.py::test_property[k2-connect-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_properties.py::test_property[k2-connect-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_properties.py::test_property[k2-top-sort-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_properties.py::test_property[k2-top-sort-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_properties.py::test_property[k2-top-sort-referee] on cuda:0" time="0.01"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_properties.py::test_property[k2-arc-sort-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_properties.py::test_property[k2-arc-sort-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_properties.py::test_property[k2-arc-sort-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_properties.py::test_property[k2-scores-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_properties.py::test_property[k2-scores-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_properties.py::test_property[k2-scores-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_properties.py::test_property[k2-invert-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_properties.py::test_property[k2-invert-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_properties.py::test_property[k2-invert-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-intersect" name="test_properties.py::test_property[k2-intersect-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-intersect" name="test_properties.py::test_property[k2-intersect-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-intersect" name="test_properties.py::test_property[k2-intersect-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_properties.py::test_property[k2-save-load-referee] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_properties.py::test_property[k2-save-load-referee] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_properties.py::test_property[k2-save-load-referee] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.features" name="test_properties.py::test_property[features-order] on cpu" time="0.36"></testcase>
+  <testcase classname="newest.features" name="test_properties.py::test_property[features-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.specaugment" name="test_properties.py::test_property[specaugment-order] on cpu" time="0.15"></testcase>
+  <testcase classname="newest.specaugment" name="test_properties.py::test_property[specaugment-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.label-smoothing" name="test_properties.py::test_property[label-smoothing-order] on cpu" time="0.4"></testcase>
+  <testcase classname="newest.label-smoothing" name="test_properties.py::test_property[label-smoothing-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss" name="test_properties.py::test_property[ctc-loss-order] on cpu" time="0.41"></testcase>
+  <testcase classname="newest.ctc-loss" name="test_properties.py::test_property[ctc-loss-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_properties.py::test_property[ctc-loss-cudnn-order] on cpu" time="0.45"></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_properties.py::test_property[ctc-loss-cudnn-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss-arguments" name="test_properties.py::test_property[ctc-loss-arguments-order] on cpu" time="0.44"></testcase>
+  <testcase classname="newest.ctc-loss-arguments" name="test_properties.py::test_property[ctc-loss-arguments-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_properties.py::test_property[k2-ctc-loss-order] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_properties.py::test_property[k2-ctc-loss-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-mmi-loss" name="test_properties.py::test_property[k2-mmi-loss-order] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-mmi-loss" name="test_properties.py::test_property[k2-mmi-loss-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_properties.py::test_property[k2-rnnt-loss-order] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_properties.py::test_property[k2-rnnt-loss-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-simple-loss" name="test_properties.py::test_property[k2-simple-loss-order] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-simple-loss" name="test_properties.py::test_property[k2-simple-loss-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-pruned-loss" name="test_properties.py::test_property[k2-pruned-loss-order] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-pruned-loss" name="test_properties.py::test_property[k2-pruned-loss-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_properties.py::test_property[numba-rnnt-loss-order] on cpu" time="0.35"></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_properties.py::test_property[numba-rnnt-loss-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_properties.py::test_property[torchaudio-rnnt-loss-order] on cpu" time="0.27"></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_properties.py::test_property[torchaudio-rnnt-loss-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_properties.py::test_property[k2-connect-order] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_properties.py::test_property[k2-connect-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_properties.py::test_property[k2-top-sort-order] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_properties.py::test_property[k2-top-sort-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_properties.py::test_property[k2-arc-sort-order] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_properties.py::test_property[k2-arc-sort-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_properties.py::test_property[k2-scores-order] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_properties.py::test_property[k2-scores-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_properties.py::test_property[k2-invert-order] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_properties.py::test_property[k2-invert-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-intersect" name="test_properties.py::test_property[k2-intersect-order] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-intersect" name="test_properties.py::test_property[k2-intersect-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_properties.py::test_property[k2-save-load-order] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_properties.py::test_property[k2-save-load-order] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss" name="test_properties.py::test_property[ctc-loss-padding] on cpu" time="0.34"></testcase>
+  <testcase classname="newest.ctc-loss" name="test_properties.py::test_property[ctc-loss-padding] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_properties.py::test_property[ctc-loss-cudnn-padding] on cpu" time="0.34"></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_properties.py::test_property[ctc-loss-cudnn-padding] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss-arguments" name="test_properties.py::test_property[ctc-loss-arguments-padding] on cpu" time="0.3"></testcase>
+  <testcase classname="newest.ctc-loss-arguments" name="test_properties.py::test_property[ctc-loss-arguments-padding] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_properties.py::test_property[k2-ctc-loss-padding] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_properties.py::test_property[k2-ctc-loss-padding] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-mmi-loss" name="test_properties.py::test_property[k2-mmi-loss-padding] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-mmi-loss" name="test_properties.py::test_property[k2-mmi-loss-padding] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_properties.py::test_property[k2-rnnt-loss-padding] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_properties.py::test_property[k2-rnnt-loss-padding] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_properties.py::test_property[numba-rnnt-loss-padding] on cpu" time="0.29"></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_properties.py::test_property[numba-rnnt-loss-padding] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_properties.py::test_property[torchaudio-rnnt-loss-padding] on cpu" time="0.23"></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_properties.py::test_property[torchaudio-rnnt-loss-padding] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_properties.py::test_property[k2-connect-totals] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_properties.py::test_property[k2-connect-totals] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_properties.py::test_property[k2-top-sort-totals] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_properties.py::test_property[k2-top-sort-totals] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_properties.py::test_property[k2-arc-sort-totals] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_properties.py::test_property[k2-arc-sort-totals] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_properties.py::test_property[k2-invert-totals] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_properties.py::test_property[k2-invert-totals] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.features" name="test_pipeline.py::test_repeated[features] on cpu" time="0.18"></testcase>
+  <testcase classname="newest.features" name="test_pipeline.py::test_repeated[features] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.specaugment" name="test_pipeline.py::test_repeated[specaugment] on cpu" time="0.07"></testcase>
+  <testcase classname="newest.specaugment" name="test_pipeline.py::test_repeated[specaugment] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.encoder" name="test_pipeline.py::test_repeated[encoder] on cpu" time="0.1"></testcase>
+  <testcase classname="newest.encoder" name="test_pipeline.py::test_repeated[encoder] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_repeated[streaming-encoder] on cpu" time="0.07"></testcase>
+  <testcase classname="newest.streaming-encoder" name="test_pipeline.py::test_repeated[streaming-encoder] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_repeated[bilstm-encoder] on cpu" time="0.12"></testcase>
+  <testcase classname="newest.bilstm-encoder" name="test_pipeline.py::test_repeated[bilstm-encoder] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.heads" name="test_pipeline.py::test_repeated[heads] on cpu" time="0.05"></testcase>
+  <testcase classname="newest.heads" name="test_pipeline.py::test_repeated[heads] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_repeated[lstm-predictor] on cpu" time="0.05"></testcase>
+  <testcase classname="newest.lstm-predictor" name="test_pipeline.py::test_repeated[lstm-predictor] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_repeated[attention-decoder] on cpu" time="0.04"></testcase>
+  <testcase classname="newest.attention-decoder" name="test_pipeline.py::test_repeated[attention-decoder] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss" name="test_pipeline.py::test_repeated[ctc-loss] on cpu" time="0.03"></testcase>
+  <testcase classname="newest.ctc-loss" name="test_pipeline.py::test_repeated[ctc-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_pipeline.py::test_repeated[ctc-loss-cudnn] on cpu" time="0.04"></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_pipeline.py::test_repeated[ctc-loss-cudnn] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_pipeline.py::test_repeated[k2-ctc-loss] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_pipeline.py::test_repeated[k2-ctc-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-mmi-loss" name="test_pipeline.py::test_repeated[k2-mmi-loss] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-mmi-loss" name="test_pipeline.py::test_repeated[k2-mmi-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_pipeline.py::test_repeated[k2-rnnt-loss] on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_pipeline.py::test_repeated[k2-rnnt-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_pipeline.py::test_repeated[numba-rnnt-loss] on cpu" time="0.02"></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_pipeline.py::test_repeated[numba-rnnt-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_pipeline.py::test_repeated[torchaudio-rnnt-loss] on cpu" time="0.04"></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_pipeline.py::test_repeated[torchaudio-rnnt-loss] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.backward" name="test_pipeline.py::test_repeated[backward] on cpu" time="0.22"></testcase>
+  <testcase classname="newest.backward" name="test_pipeline.py::test_repeated[backward] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-backward" name="test_pipeline.py::test_repeated[k2-backward] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-backward" name="test_pipeline.py::test_repeated[k2-backward] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.optimizer" name="test_pipeline.py::test_repeated[optimizer] on cpu" time="0.06"></testcase>
+  <testcase classname="newest.optimizer" name="test_pipeline.py::test_repeated[optimizer] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.training-loop" name="test_pipeline.py::test_repeated[training-loop] on cpu" time="0.03"></testcase>
+  <testcase classname="newest.training-loop" name="test_pipeline.py::test_repeated[training-loop] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.batch-types" name="test_pipeline.py::test_repeated[batch-types] on cpu" time="0.52"></testcase>
+  <testcase classname="newest.batch-types" name="test_pipeline.py::test_repeated[batch-types] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.grad-scaler" name="test_pipeline.py::test_repeated[grad-scaler] on cpu" time="0.03"></testcase>
+  <testcase classname="newest.grad-scaler" name="test_pipeline.py::test_repeated[grad-scaler] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.checkpoint" name="test_pipeline.py::test_repeated[checkpoint] on cpu" time="0.04"></testcase>
+  <testcase classname="newest.checkpoint" name="test_pipeline.py::test_repeated[checkpoint] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.data-parallel" name="test_pipeline.py::test_repeated[data-parallel] on cpu" time="0.03"></testcase>
+  <testcase classname="newest.data-parallel" name="test_pipeline.py::test_repeated[data-parallel] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-greedy" name="test_pipeline.py::test_repeated[ctc-greedy] on cpu" time="0.01"></testcase>
+  <testcase classname="newest.ctc-greedy" name="test_pipeline.py::test_repeated[ctc-greedy] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-prefix-search" name="test_pipeline.py::test_repeated[ctc-prefix-search] on cpu" time="0.11"></testcase>
+  <testcase classname="newest.ctc-prefix-search" name="test_pipeline.py::test_repeated[ctc-prefix-search] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.transducer-greedy" name="test_pipeline.py::test_repeated[transducer-greedy] on cpu" time="0.18"></testcase>
+  <testcase classname="newest.transducer-greedy" name="test_pipeline.py::test_repeated[transducer-greedy] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.modified-beam-search" name="test_pipeline.py::test_repeated[modified-beam-search] on cpu" time="0.31"></testcase>
+  <testcase classname="newest.modified-beam-search" name="test_pipeline.py::test_repeated[modified-beam-search] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-hlg-decode" name="test_pipeline.py::test_repeated[k2-hlg-decode] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-hlg-decode" name="test_pipeline.py::test_repeated[k2-hlg-decode] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-rescoring" name="test_pipeline.py::test_repeated[k2-rescoring] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-rescoring" name="test_pipeline.py::test_repeated[k2-rescoring] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-fast-beam-search" name="test_pipeline.py::test_repeated[k2-fast-beam-search] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-fast-beam-search" name="test_pipeline.py::test_repeated[k2-fast-beam-search] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-nbest" name="test_pipeline.py::test_repeated[k2-nbest] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-nbest" name="test_pipeline.py::test_repeated[k2-nbest] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-alignment" name="test_pipeline.py::test_repeated[k2-alignment] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-alignment" name="test_pipeline.py::test_repeated[k2-alignment] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.torchaudio-alignment" name="test_pipeline.py::test_repeated[torchaudio-alignment] on cpu" time="0.02"></testcase>
+  <testcase classname="newest.torchaudio-alignment" name="test_pipeline.py::test_repeated[torchaudio-alignment] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/one_member_empty.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/one_member_empty.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/one_member_empty.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/one_member_empty.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/one_member_empty.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/one_member_empty.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/one_member_empty.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/one_member_empty.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/one_member_empty.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/one_member_empty.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/one_member_empty.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/one_member_empty.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/one_member_empty.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/one_member_empty.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/one_member_empty.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/one_member_empty.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/one_member_empty.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/one_member_empty.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/ragged_with_symbols.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/ragged_with_symbols.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/ragged_with_symbols.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/ragged_with_symbols.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/ragged_with_symbols.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/ragged_with_symbols.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/ragged_with_symbols.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/ragged_with_symbols.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/ragged_with_symbols.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/ragged_with_symbols.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/ragged_with_symbols.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/ragged_with_symbols.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/ragged_with_symbols.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/ragged_with_symbols.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/ragged_with_symbols.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/ragged_with_symbols.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/ragged_with_symbols.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/ragged_with_symbols.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/single.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/single.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/single.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/single.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/single.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/single.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/single.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/single.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/single.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/single.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/single.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/single.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/single.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/single.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/single.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/single.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/single.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/single.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/vector.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/vector.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/vector.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/vector.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/vector.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/vector.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/vector.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/vector.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/vector.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/vector.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/vector.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/vector.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/vector.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/vector.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/vector.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/vector.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/vector.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/vector.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/vector_pre_zip.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/vector_pre_zip.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_saved.py::test_lattice[k2-connect-lattices/vector_pre_zip.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/vector_pre_zip.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/vector_pre_zip.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_saved.py::test_lattice[k2-top-sort-lattices/vector_pre_zip.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/vector_pre_zip.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/vector_pre_zip.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_saved.py::test_lattice[k2-arc-sort-lattices/vector_pre_zip.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/vector_pre_zip.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/vector_pre_zip.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_saved.py::test_lattice[k2-scores-lattices/vector_pre_zip.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/vector_pre_zip.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/vector_pre_zip.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_saved.py::test_lattice[k2-invert-lattices/vector_pre_zip.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/vector_pre_zip.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/vector_pre_zip.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-save-load" name="test_saved.py::test_lattice[k2-save-load-lattices/vector_pre_zip.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.encoder" name="test_saved.py::test_batch[encoder-batches/lhotse.pt] on cpu" time="0.06"></testcase>
+  <testcase classname="newest.encoder" name="test_saved.py::test_batch[encoder-batches/lhotse.pt] on cpu-scalar (stand-in)" time="0.07"></testcase>
+  <testcase classname="newest.encoder" name="test_saved.py::test_batch[encoder-batches/lhotse.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.encoder" name="test_saved.py::test_batch[encoder-batches/lhotse.pt] on fake-device (stand-in)" time="0.11"></testcase>
+  <testcase classname="newest.ctc-loss" name="test_saved.py::test_batch[ctc-loss-batches/lhotse.pt] on cpu" time="0.06"></testcase>
+  <testcase classname="newest.ctc-loss" name="test_saved.py::test_batch[ctc-loss-batches/lhotse.pt] on cpu-scalar (stand-in)" time="0.06"></testcase>
+  <testcase classname="newest.ctc-loss" name="test_saved.py::test_batch[ctc-loss-batches/lhotse.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss" name="test_saved.py::test_batch[ctc-loss-batches/lhotse.pt] on fake-device (stand-in)" time="0.07"></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_saved.py::test_batch[ctc-loss-cudnn-batches/lhotse.pt] on cpu" time="0.06"></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_saved.py::test_batch[ctc-loss-cudnn-batches/lhotse.pt] on cpu-scalar (stand-in)" time="0.06"></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_saved.py::test_batch[ctc-loss-cudnn-batches/lhotse.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_saved.py::test_batch[ctc-loss-cudnn-batches/lhotse.pt] on fake-device (stand-in)" time="0.09"></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_saved.py::test_batch[k2-ctc-loss-batches/lhotse.pt] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_saved.py::test_batch[k2-ctc-loss-batches/lhotse.pt] on cpu-scalar (stand-in)" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_saved.py::test_batch[k2-ctc-loss-batches/lhotse.pt] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.chain" name="test_chain.py::test_chain on cpu" time="1.5"></testcase>
+  <testcase classname="newest.chain" name="test_chain.py::test_chain on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_sizes.py::test_ladder[k2-arc-sort-arcs] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_sizes.py::test_ladder[k2-arc-sort-arcs] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_sizes.py::test_ladder[k2-arc-sort-batch] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_sizes.py::test_ladder[k2-arc-sort-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_sizes.py::test_ladder[k2-arc-sort-states] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-arc-sort" name="test_sizes.py::test_ladder[k2-arc-sort-states] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_sizes.py::test_ladder[k2-connect-arcs] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_sizes.py::test_ladder[k2-connect-arcs] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_sizes.py::test_ladder[k2-connect-batch] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_sizes.py::test_ladder[k2-connect-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_sizes.py::test_ladder[k2-connect-states] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-connect" name="test_sizes.py::test_ladder[k2-connect-states] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss" name="test_sizes.py::test_ladder[ctc-loss-batch] on cpu" time="0.89"></testcase>
+  <testcase classname="newest.ctc-loss" name="test_sizes.py::test_ladder[ctc-loss-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_sizes.py::test_ladder[ctc-loss-cudnn-batch] on cpu" time="0.92"></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_sizes.py::test_ladder[ctc-loss-cudnn-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_ladder[k2-ctc-loss-batch] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_ladder[k2-ctc-loss-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss" name="test_sizes.py::test_ladder[ctc-loss-frames] on cpu" time="0.48"></testcase>
+  <testcase classname="newest.ctc-loss" name="test_sizes.py::test_ladder[ctc-loss-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_sizes.py::test_ladder[ctc-loss-cudnn-frames] on cpu" time="0.14"></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_sizes.py::test_ladder[ctc-loss-cudnn-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_ladder[k2-ctc-loss-frames] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_ladder[k2-ctc-loss-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss" name="test_sizes.py::test_ladder[ctc-loss-tokens] on cpu" time="1.42"></testcase>
+  <testcase classname="newest.ctc-loss" name="test_sizes.py::test_ladder[ctc-loss-tokens] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_sizes.py::test_ladder[ctc-loss-cudnn-tokens] on cpu" time="0.26"></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_sizes.py::test_ladder[ctc-loss-cudnn-tokens] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_ladder[k2-ctc-loss-tokens] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_ladder[k2-ctc-loss-tokens] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss" name="test_sizes.py::test_ladder[ctc-loss-vocabulary] on cpu" time="0.25"></testcase>
+  <testcase classname="newest.ctc-loss" name="test_sizes.py::test_ladder[ctc-loss-vocabulary] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_sizes.py::test_ladder[ctc-loss-cudnn-vocabulary] on cpu" time="0.11"></testcase>
+  <testcase classname="newest.ctc-loss-cudnn" name="test_sizes.py::test_ladder[ctc-loss-cudnn-vocabulary] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_ladder[k2-ctc-loss-vocabulary] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-ctc-loss" name="test_sizes.py::test_ladder[k2-ctc-loss-vocabulary] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.features" name="test_sizes.py::test_ladder[features-batch] on cpu" time="1.49"></testcase>
+  <testcase classname="newest.features" name="test_sizes.py::test_ladder[features-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.features" name="test_sizes.py::test_ladder[features-frames] on cpu" time="0.53"></testcase>
+  <testcase classname="newest.features" name="test_sizes.py::test_ladder[features-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-intersect" name="test_sizes.py::test_ladder[k2-intersect-states] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-intersect" name="test_sizes.py::test_ladder[k2-intersect-states] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_sizes.py::test_ladder[k2-invert-states] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-invert" name="test_sizes.py::test_ladder[k2-invert-states] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.label-smoothing" name="test_sizes.py::test_ladder[label-smoothing-batch] on cpu" time="0.18"></testcase>
+  <testcase classname="newest.label-smoothing" name="test_sizes.py::test_ladder[label-smoothing-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.label-smoothing" name="test_sizes.py::test_ladder[label-smoothing-tokens] on cpu" time="0.18"></testcase>
+  <testcase classname="newest.label-smoothing" name="test_sizes.py::test_ladder[label-smoothing-tokens] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.label-smoothing" name="test_sizes.py::test_ladder[label-smoothing-vocabulary] on cpu" time="0.08"></testcase>
+  <testcase classname="newest.label-smoothing" name="test_sizes.py::test_ladder[label-smoothing-vocabulary] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-pruned-loss" name="test_sizes.py::test_ladder[k2-pruned-loss-batch] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-pruned-loss" name="test_sizes.py::test_ladder[k2-pruned-loss-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-pruned-loss" name="test_sizes.py::test_ladder[k2-pruned-loss-frames] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-pruned-loss" name="test_sizes.py::test_ladder[k2-pruned-loss-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-pruned-loss" name="test_sizes.py::test_ladder[k2-pruned-loss-tokens] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-pruned-loss" name="test_sizes.py::test_ladder[k2-pruned-loss-tokens] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-pruned-loss" name="test_sizes.py::test_ladder[k2-pruned-loss-vocabulary] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-pruned-loss" name="test_sizes.py::test_ladder[k2-pruned-loss-vocabulary] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_sizes.py::test_ladder[k2-rnnt-loss-batch] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_sizes.py::test_ladder[k2-rnnt-loss-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_sizes.py::test_ladder[numba-rnnt-loss-batch] on cpu" time="0.57"></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_sizes.py::test_ladder[numba-rnnt-loss-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_ladder[torchaudio-rnnt-loss-batch] on cpu" time="3.26"></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_ladder[torchaudio-rnnt-loss-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_sizes.py::test_ladder[k2-rnnt-loss-frames] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_sizes.py::test_ladder[k2-rnnt-loss-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_sizes.py::test_ladder[numba-rnnt-loss-frames] on cpu" time="0.43"></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_sizes.py::test_ladder[numba-rnnt-loss-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_ladder[torchaudio-rnnt-loss-frames] on cpu" time="0.86"></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_ladder[torchaudio-rnnt-loss-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_sizes.py::test_ladder[k2-rnnt-loss-tokens] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_sizes.py::test_ladder[k2-rnnt-loss-tokens] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_sizes.py::test_ladder[numba-rnnt-loss-tokens] on cpu" time="2.32"></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_sizes.py::test_ladder[numba-rnnt-loss-tokens] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_ladder[torchaudio-rnnt-loss-tokens] on cpu" time="4.02"></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_ladder[torchaudio-rnnt-loss-tokens] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_sizes.py::test_ladder[k2-rnnt-loss-vocabulary] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-rnnt-loss" name="test_sizes.py::test_ladder[k2-rnnt-loss-vocabulary] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_sizes.py::test_ladder[numba-rnnt-loss-vocabulary] on cpu" time="0.46"></testcase>
+  <testcase classname="newest.numba-rnnt-loss" name="test_sizes.py::test_ladder[numba-rnnt-loss-vocabulary] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_ladder[torchaudio-rnnt-loss-vocabulary] on cpu" time="0.65"></testcase>
+  <testcase classname="newest.torchaudio-rnnt-loss" name="test_sizes.py::test_ladder[torchaudio-rnnt-loss-vocabulary] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_sizes.py::test_ladder[k2-scores-arcs] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_sizes.py::test_ladder[k2-scores-arcs] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_sizes.py::test_ladder[k2-scores-batch] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_sizes.py::test_ladder[k2-scores-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_sizes.py::test_ladder[k2-scores-states] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-scores" name="test_sizes.py::test_ladder[k2-scores-states] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.specaugment" name="test_sizes.py::test_ladder[specaugment-batch] on cpu" time="0.13"></testcase>
+  <testcase classname="newest.specaugment" name="test_sizes.py::test_ladder[specaugment-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.specaugment" name="test_sizes.py::test_ladder[specaugment-frames] on cpu" time="0.09"></testcase>
+  <testcase classname="newest.specaugment" name="test_sizes.py::test_ladder[specaugment-frames] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_sizes.py::test_ladder[k2-top-sort-arcs] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_sizes.py::test_ladder[k2-top-sort-arcs] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_sizes.py::test_ladder[k2-top-sort-batch] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_sizes.py::test_ladder[k2-top-sort-batch] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_sizes.py::test_ladder[k2-top-sort-states] on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.k2-top-sort" name="test_sizes.py::test_ladder[k2-top-sort-states] on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_data_parallel.py::test_replica_parameters on cpu" time="0.19"><system-out>affected by dataparallel-replica-parameters: StopIteration</system-out></testcase>
+  <testcase classname="newest.known" name="known/test_data_parallel.py::test_empty_shard on cpu" time="0.01"><system-out>affected by dataparallel-empty-shard: AssertionError: a replica is called with no utterance</system-out></testcase>
+  <testcase classname="newest.known" name="known/test_data_parallel.py::test_scatter_keeps_a_namedtuple on cpu" time="0"></testcase>
+  <testcase classname="newest.known" name="known/test_imports.py::test_k2_has_torchs_cuda on cpu" time="0.02"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_imports.py::test_k2_has_its_torch on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_imports.py::test_k2_is_for_this_python on cpu" time="0.01"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_imports.py::test_numba_takes_this_numpy on cpu" time="0"></testcase>
+  <testcase classname="newest.known" name="known/test_imports.py::test_torch_takes_this_numpy on cpu" time="0"></testcase>
+  <testcase classname="newest.known" name="known/test_imports.py::test_torch_finds_its_cuda_libraries on cpu" time="0"></testcase>
+  <testcase classname="newest.known" name="known/test_imports.py::test_torchaudio_has_its_torch on cpu" time="0"></testcase>
+  <testcase classname="newest.known" name="known/test_imports.py::test_lightning_has_what_it_imports on cpu" time="0"></testcase>
+  <testcase classname="newest.known" name="known/test_imports.py::test_librosa_takes_this_numpy on cpu" time="0.01"><skipped message="not run: librosa is not installed"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_imports.py::test_soundfile_finds_its_library on cpu" time="0"></testcase>
+  <testcase classname="newest.known" name="known/test_k2.py::test_masked_write on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_k2.py::test_nonzero on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_k2.py::test_top_sort on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_k2.py::test_torch_load on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_k2.py::test_a_large_vocabulary on cpu" time="0"><skipped message="not run: k2 is not installed"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_numba.py::test_list_grid on cpu" time="0.01"><system-out>affected by numba-list-grid: TypeError: unhashable type: 'list'</system-out></testcase>
+  <testcase classname="newest.known" name="known/test_numba.py::test_many_branches on cpu" time="0.61"></testcase>
+  <testcase classname="newest.known" name="known/test_numba.py::test_numba_cuda_compiles on cpu" time="0.05"><system-out>affected by numba-cuda-row-stack: AttributeError: module 'numpy' has no attribute 'row_stack'</system-out></testcase>
+  <testcase classname="newest.known" name="known/test_numba.py::test_the_driver_takes_numbas_ptx on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_numba.py::test_capture_info on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_torch.py::test_rfft on cpu" time="0.01"><system-out>affected by torch-rfft-removed: AttributeError: module 'torch' has no attribute 'rfft'</system-out></testcase>
+  <testcase classname="newest.known" name="known/test_torch.py::test_adam_resumes on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_torch.py::test_cufft on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_torch.py::test_cudnn_ctc_gradient on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_torch.py::test_cudnn_ctc_with_lengths_on_the_host on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_torch.py::test_cudnn_ctc_with_an_impossible_target on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_torchaudio.py::test_rnnt_loss_of_one_frame on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_torchaudio.py::test_fbank on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_torchaudio.py::test_forced_align_off_the_current_device on cuda:0" time="0"><skipped message="not run: no GPU"></skipped></testcase>
+  <testcase classname="newest.known" name="known/test_torchaudio.py::test_load on cpu" time="0.01"><system-out>affected by torchaudio-load-needs-torchcodec: ImportError: TorchCodec is required for load_with_torchcodec. Please install torchcodec to use this function.</system-out></testcase>
+  <testcase classname="newest.known" name="known/test_torchaudio.py::test_info on cpu" time="0.01"><system-out>affected by torchaudio-info-removed: AttributeError: module 'torchaudio' has no attribute 'info'</system-out></testcase>
+  <testcase classname="newest.known" name="known/test_training.py::test_namedtuple_batch on cpu" time="0.04"></testcase>
+  <testcase classname="newest.known" name="known/test_training.py::test_max_steps_with_two_optimizers on cpu" time="0.05"><system-out>affected by lightning-global-step: AssertionError: max_steps=6 ran 3 batches</system-out></testcase>
+  <testcase classname="newest.known" name="known/test_training.py::test_sampler on cpu" time="0.62"></testcase>
 </testsuite>
 </testsuites>
