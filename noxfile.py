@@ -2,11 +2,14 @@
 # requires-python = ">=3.10"
 # dependencies = [
 #     "nox>=2025.2.9",
+#     "charset-normalizer>=3.3",
 #     "filelock>=3.12",
 #     "jinja2>=3.1",
+#     "msgspec>=0.18",
 #     "numpy>=1.23",
 #     "packaging>=24",
 #     "platformdirs>=4",
+#     "pypi-simple>=1.6",
 #     "rich>=13.7",
 #     "submitit>=1.5",
 #     "tomli>=2; python_version < '3.11'",
@@ -27,11 +30,11 @@ import nox
 sys.path.insert(0, str(Path(__file__).parent))
 
 from harness.cli import main as harness
-from harness.errors import BadInput, NotRun
+from harness.common.errors import BadInput, NotRun
+from harness.common.system.hardware import this_machine
 from harness.stacks.matrix import Matrix
 from harness.stacks.prepare import prepare
 from harness.stacks.spec import Spec
-from harness.system.hardware import this_machine
 
 nox.options.default_venv_backend = "uv"
 nox.options.reuse_venv = "yes"
@@ -133,7 +136,7 @@ def _in_golden_stack(session: nox.Session, module: str, *requirements: str) -> N
 @nox.session(python=False, default=False)
 def golden(session: nox.Session) -> None:
     """Make the golden outputs and their error budgets again."""
-    _in_golden_stack(session, "harness.golden")
+    _in_golden_stack(session, "harness.instack.golden")
 
 
 @nox.session(python=False, default=False)

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from harness.errors import NotRun
+from harness.common.errors import NotRun
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser

@@ -7,8 +7,8 @@ import statistics
 from dataclasses import dataclass
 
 from benchmarks.table import Row
-from harness.search.boundary import BAD, GOOD, Tally, Verdict, find_boundary
-from harness.search.ends import needs_another_run
+from harness.triage.search.boundary import BAD, GOOD, StepResult, Tally, find_boundary
+from harness.triage.search.ends import needs_another_run
 
 VERSIONS, SEEDS = 32, 2000
 # Versions installed and runs, on a simulation of the same kind.
@@ -27,7 +27,7 @@ def simulate(rate: float, seed: int) -> Outcome:
     chance = random.Random(seed)
     first_bad, tallies = chance.randrange(1, VERSIONS), [Tally() for _ in range(VERSIONS)]
 
-    def run(index: int) -> Verdict:
+    def run(index: int) -> StepResult:
         return BAD if index >= first_bad and chance.random() < rate else GOOD
 
     tallies[0][run(0)] += 1

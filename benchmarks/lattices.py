@@ -22,8 +22,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.table import Row
-from harness.formats.lattice import Fsa, Lattice
-from harness.formats.torch_writer import write_torch_file
+from harness.common.formats.lattice import Fsa, Lattice
+from harness.common.formats.torch_writer import write_torch_file
 
 ROOT = Path(__file__).parent.parent
 K2_STACK = "torch1.13-k2"

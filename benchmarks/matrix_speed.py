@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.table import Row, timed
-from harness.layout import CASES
+from harness.common.layout import CASES
 from harness.stacks.matrix import Matrix
 from harness.stacks.pip_settings import PipSettings
 from harness.stacks.prepare import prepare

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from benchmarks.browser import chromium
 from benchmarks.table import Row, timed
-from harness.errors import NotRun
-from harness.records.journal import Journal
-from harness.records.result import PASS, Result
-from harness.records.signature import Failure, Signature
-from harness.records.stack import Environment, Header
+from harness.common.errors import NotRun
+from harness.common.records.journal import Journal
+from harness.common.records.result import PASS, Result
+from harness.common.records.signature import Failure, Signature
+from harness.common.records.stack import Environment, Header
 
 STACKS, CASES = 200, 500
 _STAGES, _TARGETS, _FAILING = 50, ("cpu", "cpu-scalar", "cuda:0", "cuda:0+fp16"), 0.02

@@ -11,7 +11,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from harness.system.hardware import usable_cores
+from harness.common.system.hardware import usable_cores
 
 
 def run_with(seed: int, jobs: int) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-pytest_plugins = ["harness.plugin.hooks"]
+pytest_plugins = ["harness.instack.plugin.hooks"]
 
 # The cases that pin a fault most narrowly, and soonest, come first.
 LATE = ["test_property", "test_repeated", "test_lattice", "test_batch", "test_chain", "test_ladder", "test_no_growth"]

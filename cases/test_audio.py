@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness.formats.audio import SAMPLE_RATE, read_wav
-from harness.layout import FIXTURES
-from harness.records.target import CPU_ONLY
+from harness.common.formats.audio import SAMPLE_RATE, read_wav
+from harness.common.layout import FIXTURES
+from harness.common.records.target import CPU_ONLY
 
 pytestmark = [pytest.mark.stage("audio-io"), pytest.mark.traits(CPU_ONLY)]
 
@@ -14,7 +14,7 @@ each_format = pytest.mark.parametrize("path", [WAV, FIXTURES / "codecs" / "cards
 
 def check(target, function, **inputs):
     expected = {"samples": read_wav(WAV), "rate": SAMPLE_RATE}
-    target.check(f"harness.pipeline.audio_backends:{function}", inputs, expected=expected, budget=None)
+    target.check(f"harness.instack.pipeline.audio_backends:{function}", inputs, expected=expected, budget=None)
 
 
 @pytest.mark.needs("soundfile")

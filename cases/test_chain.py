@@ -2,10 +2,10 @@
 
 import pytest
 
-from harness.errors import NotRun
-from harness.pipeline.recorded import budgets, golden
-from harness.pipeline.stages import CHAINED
-from harness.records.target import HARDWARE_ONLY
+from harness.common.errors import NotRun
+from harness.common.records.target import HARDWARE_ONLY
+from harness.instack.pipeline.recorded import budgets, golden
+from harness.instack.pipeline.stages import CHAINED
 
 
 @pytest.mark.needs("torch")

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from harness.inputs.draw import seeded_examples
-from harness.inputs.signals import launch_shape
-from harness.records.target import CPU_ONLY
+from harness.common.records.target import CPU_ONLY
+from harness.instack.inputs.draw import seeded_examples
+from harness.instack.inputs.signals import launch_shape
 
 pytestmark = [pytest.mark.needs("torch", "numba"), pytest.mark.traits(CPU_ONLY)]
 
@@ -16,10 +16,12 @@ KERNELS = ("mask", "wavefront", "gradient")
 def test_launch_shapes(target, _settings):
     for shape in seeded_examples(launch_shape, _settings.seed, 40):
         in_3d = tuple((*np.atleast_1d(shape[name]).tolist(), 1, 1)[:3] for name in ("grid", "block"))
-        target.check("harness.pipeline.kernel_toolchain:configure", shape, expected=[in_3d] * len(KERNELS), budget=None)
+        target.check(
+            "harness.instack.pipeline.kernel_toolchain:configure", shape, expected=[in_3d] * len(KERNELS), budget=None
+        )
 
 
 @pytest.mark.stage("kernel-ptx")
 def test_ptx(target):
     expected = {name: {"stores": True, "waits": name == "wavefront"} for name in KERNELS}
-    target.check("harness.pipeline.kernel_toolchain:compile_to_ptx", {}, expected=expected, budget=None)
+    target.check("harness.instack.pipeline.kernel_toolchain:compile_to_ptx", {}, expected=expected, budget=None)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from harness.compare.growth import find_growth
-from harness.records.signature import Failure
-from harness.records.target import HARDWARE_ONLY
+from harness.common.compare.growth import find_growth
+from harness.common.records.signature import Failure
+from harness.common.records.target import HARDWARE_ONLY
 
 
 @pytest.mark.stage("long-run")
@@ -12,6 +12,6 @@ from harness.records.target import HARDWARE_ONLY
 @pytest.mark.traits(HARDWARE_ONLY)
 @pytest.mark.depth("deep")
 def test_no_growth(target):
-    growth = find_growth(target.run("harness.pipeline.long_run:train"))
+    growth = find_growth(target.run("harness.instack.pipeline.long_run:train"))
     if growth:
         raise Failure.mismatch("long-run", growth.output, growth.fault)

@@ -3,9 +3,9 @@
 import pytest
 
 from cases.marks import case
-from harness.pipeline.recorded import budgets, golden
-from harness.pipeline.stages import CHAINED, RECORDED
-from harness.records.target import HARDWARE_ONLY
+from harness.common.records.target import HARDWARE_ONLY
+from harness.instack.pipeline.recorded import budgets, golden
+from harness.instack.pipeline.stages import CHAINED, RECORDED
 
 
 @pytest.mark.parametrize("stage", [case(stage) for stage in RECORDED])

@@ -5,9 +5,9 @@ import functools
 import pytest
 
 from cases.marks import case
-from harness.pipeline.stages import STAGES
-from harness.plugin.properties import PROPERTIES
-from harness.records.target import HARDWARE_ONLY
+from harness.common.records.target import HARDWARE_ONLY
+from harness.instack.pipeline.stages import STAGES
+from harness.instack.plugin.properties import PROPERTIES
 
 CASES = [
     case(stage, name, label=name, depth=rule.depth, traits=None if name == "referee" else [HARDWARE_ONLY])

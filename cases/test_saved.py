@@ -5,25 +5,25 @@ import dataclasses
 import numpy as np
 
 from cases.marks import case
-from harness.compare.budget import Budget
-from harness.compare.tensors import compare_arrays
-from harness.errors import NotRun
-from harness.formats.batch import Batch, pad
-from harness.formats.example import Example
-from harness.formats.fixture import read_fixture
-from harness.formats.lattice import Lattice
-from harness.layout import FIXTURES
-from harness.oracles import features
-from harness.oracles.fsa import Cyclic
-from harness.oracles.sweep import BEST, TOTAL, Sweep, groups
-from harness.pipeline import problems
-from harness.pipeline.corpus import MIN_FRAMES, tokenize, transcripts
-from harness.pipeline.recorded import budgets, golden
-from harness.pipeline.stages import STAGES
-from harness.plugin.properties import PROPERTIES, agrees_with_referee
-from harness.plugin.saved_inputs import SAVED_INPUTS
-from harness.records.signature import Failure
-from harness.records.target import MIXED_PRECISION
+from harness.common.compare.budget import Budget
+from harness.common.compare.tensors import compare_arrays
+from harness.common.errors import NotRun
+from harness.common.formats.batch import Batch, pad
+from harness.common.formats.example import Example
+from harness.common.formats.fixture import read_fixture
+from harness.common.formats.lattice import Lattice
+from harness.common.layout import FIXTURES
+from harness.common.records.signature import Failure
+from harness.common.records.target import MIXED_PRECISION
+from harness.common.reference import features
+from harness.common.reference.fsa import Cyclic
+from harness.common.reference.sweep import BEST, TOTAL, Sweep, groups
+from harness.instack.pipeline import problems
+from harness.instack.pipeline.corpus import MIN_FRAMES, tokenize, transcripts
+from harness.instack.pipeline.recorded import budgets, golden
+from harness.instack.pipeline.stages import STAGES
+from harness.instack.plugin.properties import PROPERTIES, agrees_with_referee
+from harness.instack.plugin.saved_inputs import SAVED_INPUTS
 
 
 def solving(*wanted):
@@ -92,7 +92,7 @@ def best_of_sampled_paths(on, lattice):
     """The steps of icefall's ``fast_beam_search_nbest_LG``, which make a far larger lattice of this one."""
     import k2
 
-    from harness.pipeline.k2_rescoring import path_lattices, sample_paths
+    from harness.instack.pipeline.k2_rescoring import path_lattices, sample_paths
 
     fsas = k2.top_sort(k2.connect(on.fsas(lattice)))
     if not isinstance(fsas.aux_labels, k2.RaggedTensor):
@@ -166,7 +166,7 @@ def test_batch(stage, path, target):
         target.check(stage.reference, inputs, budget=budget)
         return
     targets, target_lengths = pad([tokenize(text) for text in batch.texts], np.int64)
-    emitted = target._referee("harness.pipeline.model:ctc_logits", inputs)
+    emitted = target._referee("harness.instack.pipeline.model:ctc_logits", inputs)
     labelled = {"logits": emitted["logits"].astype(np.float32), "lengths": emitted["lengths"]}
     agrees_with_referee(target, stage, {**labelled, "targets": targets, "target_lengths": target_lengths})
 

@@ -5,12 +5,12 @@ import gc
 import pytest
 
 from cases.marks import case
-from harness.errors import NotRun
-from harness.pipeline.recorded import problem_budgets
-from harness.pipeline.rungs import rung
-from harness.pipeline.stages import STAGES
-from harness.plugin.climbing import climb
-from harness.records.target import GPU_ONLY, HARDWARE_ONLY
+from harness.common.errors import NotRun
+from harness.common.records.target import GPU_ONLY, HARDWARE_ONLY
+from harness.instack.pipeline.recorded import problem_budgets
+from harness.instack.pipeline.sizes import rung
+from harness.instack.pipeline.stages import STAGES
+from harness.instack.plugin.size_sweep import climb
 
 LADDERS = [(stage, ladder) for stage in STAGES.values() if stage.problem for ladder in stage.problem.ladders]
 # Stages that share a ladder follow one another, while its answers are still at hand.

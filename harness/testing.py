@@ -6,13 +6,13 @@ from typing import Any
 
 from hypothesis.strategies import SearchStrategy
 
-from harness.compare.budget import Budget
-from harness.errors import NotRun
-from harness.formats.lattice import Fsa, Lattice
-from harness.inputs import batches, lattices, signals
-from harness.inputs.hypothesis_bridge import strategy
-from harness.pipeline.place import Place
-from harness.plugin.runner import TargetRunner
+from harness.common.compare.budget import Budget
+from harness.common.errors import NotRun
+from harness.common.formats.lattice import Fsa, Lattice
+from harness.instack.inputs import batches, lattices, signals
+from harness.instack.inputs.hypothesis_bridge import strategy
+from harness.instack.pipeline.place import Place
+from harness.instack.plugin.runner import TargetRunner
 
 __all__ = [
     "Budget",

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from tests.support import ROOT, call, harness
 
-IN_STACK = ROOT / "tests" / "in_stack"
+SCRIPTS = ROOT / "tests" / "scripts"
 OLD, K2, NEW = "torch1.12-k2", "torch1.13-k2", "torch2.13"
 
 
 def fault(name):
-    return f"--inject={IN_STACK / 'faults.py'}:{name}"
+    return f"--inject={SCRIPTS / 'faults.py'}:{name}"
 
 
 @functools.cache
@@ -22,7 +22,7 @@ def python_of(stack):
 
 def captured(scene, stack=OLD):
     """Play a scene of ``captured_calls.py``, and give its outcome and the files that it leaves."""
-    outcome = call(python_of(stack), IN_STACK / "captured_calls.py", scene, env={"PYTHONPATH": str(ROOT)})
+    outcome = call(python_of(stack), SCRIPTS / "captured_calls.py", scene, env={"PYTHONPATH": str(ROOT)})
     return outcome, sorted(Path("captures").glob("*"))
 
 

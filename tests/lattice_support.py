@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 
 from harness.cli import main
-from harness.formats.lattice import Lattice
-from harness.formats.torch_writer import write_torch_file
-from harness.inputs import lattices
-from harness.inputs.hypothesis_bridge import strategy
-from harness.layout import FIXTURES
+from harness.common.formats.lattice import Lattice
+from harness.common.formats.torch_writer import write_torch_file
+from harness.common.layout import FIXTURES
+from harness.instack.inputs import lattices
+from harness.instack.inputs.hypothesis_bridge import strategy
 from tests.support import ROOT, Outcome
 
 TEXTS, LATTICES, BATCH = ROOT / "tests/data/lattices", FIXTURES / "lattices", FIXTURES / "batches/lhotse.pt"

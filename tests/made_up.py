@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from harness.records.journal import Journal
-from harness.records.result import FAILURES, PROBE, Result
-from harness.records.signature import Failure, Signature
-from harness.records.stack import Environment, Header
+from harness.common.records.journal import Journal
+from harness.common.records.result import FAILURES, PROBE, Result
+from harness.common.records.signature import Failure, Signature
+from harness.common.records.stack import Environment, Header
 
 HOSTILE = "</script><img src=x onerror=alert(1)> | [link](x) `code` [bold]\x1b[2J\x00\udc80"
 

@@ -10,9 +10,9 @@ import pytest
 import typer
 
 from harness.cli import app
-from harness.formats.document import read_document, write_document
+from harness.common.formats.document import read_document, write_document
 from harness.stacks.matrix import Matrix
-from tests.failures import IN_STACK, K2, python_of
+from tests.failures import K2, SCRIPTS, python_of
 from tests.manual import PAGES, commands, type_in
 from tests.support import ROOT, call, harness, write
 
@@ -105,7 +105,7 @@ def test_first_commands():
 @stacks
 def test_a_researcher_with_one_failing_batch():
     save_batch()
-    shutil.copy(IN_STACK / "stacked_frames.py", "step.py")
+    shutil.copy(SCRIPTS / "stacked_frames.py", "step.py")
     _, replayed, _, located, _ = follow("README.md", "You have a batch that fails", 0, 0, 0, 1, 0)
     assert "Not reproduced" in replayed.out
     assert harness("inspect", "small.pt", "--json").json["frames"] in ([9], [11], [13])
@@ -149,7 +149,7 @@ def test_an_engineer_who_gates_an_upgrade():
 
 @stacks
 def test_bisecting():
-    shutil.copy(IN_STACK / "namedtuple_batch.py", "train.py")
+    shutil.copy(SCRIPTS / "namedtuple_batch.py", "train.py")
     rest = "torch==1.12.1\npytorch-lightning==2.1.2\nsetuptools==68.2.2\n"
     write("last-month.txt", f"Python version: 3.8\n{rest}lightning-utilities==0.9.0")
     write("today.txt", f"Python version: 3.8\n{rest}lightning-utilities==0.10.0")

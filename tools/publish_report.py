@@ -8,11 +8,11 @@ import sys
 from pathlib import Path
 
 from benchmarks.browser import chromium
-from harness.bundling.scrubbing import scrub
-from harness.doctor.measured import FILE
-from harness.errors import NotRun
-from harness.records.journal import read_runs
+from harness.common.errors import NotRun
+from harness.common.records.journal import read_runs
 from harness.report.files import write_report
+from harness.triage.bundle.scrubbing import scrub
+from harness.triage.doctor.measured import FILE
 from tools import measured_stacks
 from tools.measured_stacks import REPORTS
 

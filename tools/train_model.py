@@ -11,12 +11,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from harness.formats.arrays import save_arrays
-from harness.oracles.features import log_mel, spec_augment
-from harness.pipeline import corpus
-from harness.pipeline.model import Model, seeded
-from harness.pipeline.padding import padding_mask
-from harness.pipeline.place import Place
+from harness.common.formats.arrays import save_arrays
+from harness.common.reference.features import log_mel, spec_augment
+from harness.instack.pipeline import corpus
+from harness.instack.pipeline.model import Model, seeded
+from harness.instack.pipeline.padding import padding_mask
+from harness.instack.pipeline.place import Place
 
 STEPS = 900
 # Pulls every output towards uniform, so that wrong words stay within a lattice's beam.

@@ -11,7 +11,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness.records.result import FAILURES
+from harness.common.records.result import FAILURES
 
 FAULTS = Path(__file__).with_name("faults")
 STACK = "torch1.13-k2"

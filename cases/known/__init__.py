@@ -1,1 +1,1 @@
-"""One probe for each record of ``harness/known/issues/``. Each imports what it probes in its own body."""
+"""One probe for each record of ``harness/common/known/issues/``. Each imports what it probes in its own body."""

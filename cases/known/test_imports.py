@@ -3,8 +3,8 @@
 import importlib
 import importlib.util
 
-from harness.errors import NotRun
-from harness.plugin.probes import probe
+from harness.common.errors import NotRun
+from harness.instack.plugin.probes import probe
 
 
 def load(*names):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.formats.lattice import Fsa, Lattice
-from harness.plugin.probes import probe
+from harness.common.formats.lattice import Fsa, Lattice
+from harness.instack.plugin.probes import probe
 
 K2 = ["torch", "k2"]
 
@@ -62,7 +62,7 @@ def test_torch_load(on, workaround):
     import k2
     import torch
 
-    from harness.pipeline.fsa_algorithms import load_with_objects
+    from harness.instack.pipeline.fsa_algorithms import load_with_objects
 
     saved = io.BytesIO()
     torch.save({"aux_labels": k2.RaggedTensor([[1, 2], []])}, saved)

@@ -1,7 +1,7 @@
 """Numba, and its CUDA target."""
 
-from harness.errors import NotRun
-from harness.plugin.probes import probe
+from harness.common.errors import NotRun
+from harness.instack.plugin.probes import probe
 
 
 def fill(out):
@@ -46,7 +46,7 @@ def test_the_driver_takes_numbas_ptx(on):
     import torch
     from numba import cuda
 
-    from harness.pipeline.launch import launch
+    from harness.instack.pipeline.launch import launch
 
     out = torch.zeros(1, dtype=torch.int32, device=on.device)
     launch(cuda.jit(fill), (1,), 1, out)

@@ -4,9 +4,9 @@ import copy
 
 import numpy as np
 
-from harness.plugin.devices import synchronize
-from harness.plugin.probes import probe
-from harness.records.versions import numbers
+from harness.common.packages import numbers
+from harness.instack.plugin.devices import synchronize
+from harness.instack.plugin.probes import probe
 
 
 @probe("torch-rfft-removed", needs=["torch"])
@@ -51,7 +51,7 @@ def finished_ctc_loss(logits, arguments, *, weight, by_cudnn=False, **options):
     """It waits for the device, so that a late error's traceback has this name, which the signatures look for."""
     import torch
 
-    from harness.pipeline.losses import require_cudnn
+    from harness.instack.pipeline.losses import require_cudnn
 
     loss = torch.nn.functional.ctc_loss(logits.log_softmax(-1), *arguments, reduction="sum", **options)
     synchronize()

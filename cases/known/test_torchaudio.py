@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from harness.errors import NotRun
-from harness.formats.audio import read_wav
-from harness.layout import FIXTURES
-from harness.plugin.probes import probe
+from harness.common.errors import NotRun
+from harness.common.formats.audio import read_wav
+from harness.common.layout import FIXTURES
+from harness.instack.plugin.probes import probe
 
 AUDIO = ["torch", "torchaudio"]
 WAV = FIXTURES / "audio" / "cards-001.wav"
@@ -27,7 +27,7 @@ def test_rnnt_loss_of_one_frame(on, workaround):
     batch = logits, targets, lengths, lengths
     want = functional("rnnt_loss")(*(tensor.cpu() for tensor in batch), blank=0, reduction="none")
     if workaround:
-        from harness.pipeline.torchaudio_operators import rnnt_criterion
+        from harness.instack.pipeline.torchaudio_operators import rnnt_criterion
 
         got = rnnt_criterion(logits, lengths, targets, lengths)
     else:

@@ -3,7 +3,7 @@
 import collections
 from unittest import mock
 
-from harness.plugin.probes import probe
+from harness.instack.plugin.probes import probe
 
 Batch = collections.namedtuple("Batch", "features targets")
 LIGHTNING = ["torch", "pytorch_lightning"]
@@ -14,7 +14,7 @@ def train(on, data, step, *, optimizers=1, **settings):
     import pytorch_lightning
     import torch
 
-    from harness.pipeline.lightning_loop import quiet_trainer
+    from harness.instack.pipeline.lightning_loop import quiet_trainer
 
     class Module(pytorch_lightning.LightningModule):
         def __init__(self):

@@ -10,9 +10,8 @@ import typer
 
 from harness import __version__
 from harness.cli import bisect, bundle, compare, doctor, inspect, locate, reduce, replay, report, run, stacks
-from harness.errors import BadInput
-from harness.records.exit_codes import BAD_USAGE, INTERRUPTED
-from harness.records.text import printable
+from harness.common.errors import BAD_USAGE, INTERRUPTED, BadInput
+from harness.common.output import printable
 
 app = typer.Typer(
     help="Which versions of torch, CUDA, Numba and k2 work together?\n\nExample: harness run --depth quick",

@@ -55,9 +55,9 @@ def bisect(
       harness bisect --good 2023-11-10 --bad 2023-11-28 --with pytorch-lightning -- python train.py
     """
     from harness.cli import bisect_steps as steps
-    from harness.cli.run_steps import validate
-    from harness.records.text import printable
-    from harness.running.request import RunRequest
+    from harness.common.output import printable
+    from harness.runner.request import RunRequest
+    from harness.runner.validation import validate
 
     request = RunRequest(
         out=out,

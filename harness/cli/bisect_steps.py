@@ -9,18 +9,19 @@ from pathlib import Path
 
 from packaging.utils import InvalidName, canonicalize_name
 
-from harness.bisecting.answer import Answer
-from harness.bisecting.judges import FailureJudge, Inconclusive, Judge, MetricJudge
-from harness.bisecting.lab import Lab
-from harness.bisecting.line import Searcher
-from harness.bisecting.searches import Search
-from harness.bisecting.telling import Telling
-from harness.cli.run_steps import choose_stacks, compile_pattern
-from harness.errors import BadInput, NotRun
-from harness.known.catalogue import catalogue
-from harness.records.text import printable
-from harness.running.request import RunRequest
+from harness.common.errors import BadInput, NotRun
+from harness.common.known.catalogue import catalogue
+from harness.common.output import printable
+from harness.runner.request import RunRequest
+from harness.runner.selection import choose_stacks
+from harness.runner.validation import compile_pattern
 from harness.stacks.spec import Spec, checked_requirement
+from harness.triage.bisect.answer import Answer
+from harness.triage.bisect.judges import FailureJudge, Inconclusive, Judge, MetricJudge
+from harness.triage.bisect.line import Searcher
+from harness.triage.bisect.output import BisectOutput
+from harness.triage.bisect.searches import Bisector
+from harness.triage.bisect.trial_runner import TrialRunner
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def _say(message: str) -> None:
     print(printable(" ".join(message.split())), file=sys.stderr, flush=True)
 
 
-def search(ends: Ends, request: RunRequest, options: Options) -> Telling:
+def search(ends: Ends, request: RunRequest, options: Options) -> BisectOutput:
     if request.case_ids and request.case_ids[0] in catalogue():
         request = dataclasses.replace(request, case_ids=(), keyword=request.case_ids[0])
     match, metric = compile_pattern(options.match), compile_pattern(options.metric, "--metric")
@@ -75,24 +76,24 @@ def search(ends: Ends, request: RunRequest, options: Options) -> Telling:
     requirements = tuple(checked_requirement(text, Path.cwd()) for text in options.requirements)
     if not request.command and ends.bad:
         requirements += ("numpy",)  # the cases need it, and it must be of the release's own day
-    lab = Lab(request, ends, options.cache_gigabytes * 1e9, _say, fresh=options.fresh)
+    lab = TrialRunner(request, ends, options.cache_gigabytes * 1e9, _say, fresh=options.fresh)
     judge: Judge = FailureJudge(lab, _say, options.repeats, match)
     judge = MetricJudge(lab, _say, options.repeats, metric) if metric else judge
     try:
         answer = _answer(
-            ends, Search(Searcher(judge, _say), python, requirements, options.find_fix, options.override), options
+            ends, Bisector(Searcher(judge, _say), python, requirements, options.find_fix, options.override), options
         )
     except Inconclusive as reason:
         answer = Answer(reason=str(reason))
     except NotRun as obstacle:  # the runs so far are kept for another try
-        return Telling(Answer(reason=str(obstacle)), judge, lab)
+        return BisectOutput(Answer(reason=str(obstacle)), judge, lab)
     lab.forget()
     if options.find_fix and answer.culprits and not any(culprit.first_fixed for culprit in answer.culprits):
         answer.remarks.append("No later release that was tried is good.")
-    return Telling(answer, judge, lab)
+    return BisectOutput(answer, judge, lab)
 
 
-def _answer(ends: Ends, search: Search, options: Options) -> Answer:
+def _answer(ends: Ends, search: Bisector, options: Options) -> Answer:
     if ends.stacks:
         return search.stacks(
             [chosen.source for chosen in choose_stacks(ends.stacks, ends.matrix, options.requirements)]

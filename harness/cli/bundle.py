@@ -12,7 +12,7 @@ import typer
 from typer import Argument, Option
 
 from harness.cli.options import Inject, Json, Many, MatrixFile, OneTarget, With, Yes
-from harness.errors import BadInput, NotRun
+from harness.common.errors import BadInput, NotRun
 
 _REMOVABLE = ("transcripts", "speakers", "audio")
 _ATTACHMENT_BYTES = 25 * 10**6
@@ -46,17 +46,17 @@ def bundle(
       harness bundle captures/compute_loss-1a2b3c4d.pt --anonymize
       harness bundle small.pt -o top-sort.zip --stack torch1.13-k2 -- python decode.py {}
     """
-    from harness.bundling.making import Maker, NoBundle
     from harness.cli.display import StackProgress, progress_bars
     from harness.cli.file_steps import check_output
-    from harness.cli.run_steps import choose_stacks
-    from harness.formats.document import read_document
-    from harness.locating.setup import check_fault, one_target
-    from harness.records.exit_codes import FAILED, UNTESTED
-    from harness.replaying.calls import Call
-    from harness.replaying.consent import require_consent
-    from harness.running.request import RunRequest
+    from harness.common.errors import FAILED, UNTESTED
+    from harness.common.formats.document import read_document
+    from harness.runner.request import RunRequest
+    from harness.runner.selection import choose_stacks
+    from harness.runner.validation import check_fault, one_target
     from harness.stacks.prepare import prepare
+    from harness.triage.bundle.builder import BundleBuilder, NoBundle
+    from harness.triage.replay.calls import Call
+    from harness.triage.replay.consent import require_consent
 
     removed = _REMOVABLE if anonymize else _removed(remove or [])
     script = _script(command or [], case, inject)
@@ -74,7 +74,7 @@ def bundle(
     try:
         with progress_bars() as bars:
             say = StackProgress(bars, chosen.source.name).say
-            manifest = Maker(prepare(chosen.source, say), request, removed, say).make(file, script, call, out)
+            manifest = BundleBuilder(prepare(chosen.source, say), request, removed, say).make(file, script, call, out)
     except (NoBundle, NotRun) as reason:
         _show([f"No bundle was written: {reason}"], {"bundle": None, "reason": str(reason)}, as_json=json)
         raise typer.Exit(FAILED if isinstance(reason, NoBundle) else UNTESTED) from None
@@ -89,12 +89,14 @@ def _removed(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def _script(command: Sequence[str], case: str | None, inject: str | None) -> tuple[str, ...]:
+    from harness.runner.trial import takes_file
+
     if not command:
         return ()
     words = command[1:] if command[0] in ("python", "python3") else command
     if not words or not words[0].endswith(".py") or not Path(words[0]).is_file():
         raise BadInput("a bundle can carry only `python SCRIPT.py [ARG]...`, with a script that exists")
-    if not any("{}" in word for word in words[1:]):
+    if not takes_file(words[1:]):
         raise BadInput("put {} where the script takes FILE")
     if case or inject:
         raise BadInput("a script replaces the cases, so --case and --inject do not go with it")
@@ -110,7 +112,7 @@ def _stage_of(case: str) -> str:
 
 
 def _summary(out: Path, manifest: Any) -> tuple[list[str], dict[str, Any]]:
-    from harness.replaying.archive import read_manifest
+    from harness.triage.replay.archive import read_manifest
 
     size, files = out.stat().st_size, read_manifest(out)[1]
     lines = [f"Wrote {out}, {size:,} bytes: {', '.join(files)}", f"By itself it fails with {manifest.reason}"]

@@ -15,7 +15,7 @@ from harness.cli.file_options import AcousticScale, AuxColumns, Format, finite
 from harness.cli.options import Json
 
 if TYPE_CHECKING:
-    from harness.compare.meaning import Verdict
+    from harness.common.compare.fsa_equivalence import Equivalence
 
 
 def compare(
@@ -39,9 +39,9 @@ def compare(
       harness compare on-gpu.pt on-cpu.pt --tolerance 1e-4
     """
     from harness.cli.file_steps import counting
-    from harness.compare.documents import compare_documents
-    from harness.formats.document import read_document
-    from harness.formats.lattice_text import TextOptions
+    from harness.common.compare.documents import compare_documents
+    from harness.common.formats.document import read_document
+    from harness.common.formats.lattice_text import TextOptions
 
     with counting(f"comparing {a} with {b}", "FSAs") as advance:
         documents = [read_document(path, TextOptions(format_, aux_columns, acoustic_scale)) for path in (a, b)]
@@ -62,10 +62,10 @@ def compare(
     raise typer.Exit(1 if differences else 0)
 
 
-def _show(found: Sequence[tuple[str, Verdict]], notes: Sequence[str], *, equal: bool, proved: bool) -> None:
+def _show(found: Sequence[tuple[str, Equivalence]], notes: Sequence[str], *, equal: bool, proved: bool) -> None:
     from harness.cli.display import console
     from harness.cli.file_steps import SHOWN, say, say_rest
-    from harness.inspecting.wording import sequence
+    from harness.triage.inspect.output import sequence
 
     terminal = console(stderr=False)
     if equal:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from harness.records.result import Result
-from harness.records.text import printable
+from harness.common.output import printable
+from harness.common.records.result import Result
 from harness.report.terminal_text import text
 
 _LOG_WIDTH = 200
@@ -29,6 +30,13 @@ def progress_bars() -> Iterator[Progress]:
     bars = Progress(*columns, console=errors, transient=True, redirect_stdout=False)
     with bars if errors.is_terminal else contextlib.nullcontext():
         yield bars
+
+
+@contextlib.contextmanager
+def progress_of_stacks() -> Iterator[Callable[[str], StackProgress]]:
+    """Yield a function that gives each stack, by its name, a progress line of its own."""
+    with progress_bars() as bars:
+        yield functools.partial(StackProgress, bars)
 
 
 class StackProgress:

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from harness.cli.options import Json, MatrixFile
-from harness.errors import BadInput, NotRun
+from harness.common.errors import BadInput, NotRun
 
 
 def doctor(
@@ -28,9 +28,9 @@ def doctor(
       harness doctor
       python -m k2.version | harness doctor -
     """
-    from harness.doctor.diagnosis import Diagnosis
-    from harness.dumps.reading import read_dump
-    from harness.records.text import printable
+    from harness.common.output import printable
+    from harness.stacks.envinfo.reading import read_dump
+    from harness.triage.doctor.diagnosis import Diagnosis
 
     if file and stack:
         raise BadInput("doctor takes a FILE to read or a --stack to examine, not both")
@@ -42,8 +42,8 @@ def doctor(
                 "output of `python -m torch.utils.collect_env`, `python -m k2.version` or `pip freeze`"
             )
     else:
-        from harness.doctor.live import examine
         from harness.stacks.matrix import Matrix
+        from harness.triage.doctor.live import examine
 
         try:
             diagnosis = Diagnosis.of(*examine(Matrix.load(matrix).find(stack or "current")))

@@ -10,8 +10,8 @@ from pathlib import Path
 from rich.console import Console
 
 from harness.cli.display import progress_bars
-from harness.errors import BadInput
-from harness.records.text import printable
+from harness.common.errors import BadInput
+from harness.common.output import printable
 from harness.report.terminal_text import text
 
 _SECONDS_PER_LINE = 5

@@ -34,11 +34,11 @@ def inspect(
     """
     from harness.cli import file_steps as steps
     from harness.cli.inspect_view import show
-    from harness.errors import BadInput
-    from harness.formats.document import read_document
-    from harness.formats.lattice_text import TextOptions
-    from harness.formats.opening import naming
-    from harness.inspecting import Limits, drawing, survey
+    from harness.common.errors import BadInput
+    from harness.common.formats.document import read_document
+    from harness.common.formats.lattice_text import TextOptions
+    from harness.common.formats.opening import naming
+    from harness.triage.inspect import Limits, drawing, survey
 
     if draw:
         steps.check_output(draw, file)

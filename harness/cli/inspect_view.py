@@ -12,13 +12,13 @@ from rich.console import Console
 
 from harness.cli.display import console
 from harness.cli.file_steps import SHOWN, say, say_rest
-from harness.formats.document import Document
-from harness.formats.saved_lattice import SavedLattice
-from harness.inspecting import Inspection
-from harness.inspecting.lattices import arc_labels
-from harness.inspecting.wording import plain, sequence
-from harness.records.text import counted
+from harness.common.formats.document import Document
+from harness.common.formats.saved_lattice import SavedLattice
+from harness.common.output import counted
 from harness.report.terminal_text import table, text
+from harness.triage.inspect import Inspection
+from harness.triage.inspect.lattices import arc_labels
+from harness.triage.inspect.output import plain, sequence
 
 Facts = dict[str, Any]
 

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from harness.cli.options import Inject, Json, MatrixFile, With
-from harness.errors import NotRun
+from harness.common.errors import NotRun
 
 
 def locate(
@@ -39,17 +39,18 @@ def locate(
       harness locate -- torchrun --nproc_per_node=2 train.py
     """
     from harness.cli.display import StackProgress, console, progress_bars
-    from harness.cli.run_steps import choose_stacks
-    from harness.locating import setup, tracing_run
-    from harness.locating.story import Story
-    from harness.records.result import Result
+    from harness.common.records.result import Result
+    from harness.common.records.trace import Trace
     from harness.report.terminal_text import text
-    from harness.running.request import RunRequest
+    from harness.runner.request import RunRequest
+    from harness.runner.selection import choose_stacks
+    from harness.runner.validation import check_fault, one_target
     from harness.stacks.prepare import prepare
-    from harness.tracing.ledger import Account
+    from harness.triage.locate import setup, tracing_run
+    from harness.triage.locate.output import LocateOutput
 
-    target = setup.one_target(target)
-    setup.check_fault(inject)
+    target = one_target(target)
+    check_fault(inject)
     command = setup.as_command(script)
     request = RunRequest(out / "located", (target,) if target else (), command=command, timeout=timeout, inject=inject)
     (chosen,) = choose_stacks([stack], matrix, with_ or [])
@@ -64,8 +65,8 @@ def locate(
             say("running, with each operation checked")
             located = tracing_run.locate(ready, request, say, allow_nan=allow_nan, against=other)
         except NotRun as obstacle:
-            located = tracing_run.Located(None, Account(), Result("", target or "cpu", "", reason=str(obstacle)))
-    story = Story(located, stack, target, against, inject)
+            located = tracing_run.Located(None, Trace(), Result("", target or "cpu", "", reason=str(obstacle)))
+    story = LocateOutput(located, stack, target, against, inject)
     console(stderr=json).print(text("\n".join(story.lines())), soft_wrap=True)
     if json:
         print(dumps(story.as_json()))

@@ -49,10 +49,11 @@ def reduce(
     """
     from harness.cli import reduce_steps as steps
     from harness.cli.file_steps import check_output
-    from harness.cli.run_steps import choose_stacks, compile_pattern
-    from harness.formats.lattice_text import TextOptions
-    from harness.inspecting import Limits
-    from harness.reducing.reduction import Effort
+    from harness.common.formats.lattice_text import TextOptions
+    from harness.runner.selection import choose_stacks
+    from harness.runner.validation import compile_pattern
+    from harness.triage.inspect import Limits
+    from harness.triage.reduce.reduction import Effort
 
     pattern = compile_pattern(match)
     (chosen,) = choose_stacks([stack], matrix, with_ or [])

@@ -12,22 +12,22 @@ from typing import Any
 
 from harness.cli.display import StackProgress, console, progress_bars
 from harness.cli.file_steps import say
-from harness.cli.run_steps import validate
-from harness.errors import BadInput, NotRun
-from harness.formats.document import Document, read_document
-from harness.formats.lattice_text import TextOptions
-from harness.formats.opening import naming
-from harness.inspecting import Limits
-from harness.inspecting.tensors import calls_in
-from harness.records.exit_codes import FINE, UNTESTED
-from harness.records.text import counted
-from harness.reducing.documents import measure
-from harness.reducing.reduction import FLAKY, NOT_REPRODUCED, REDUCED, UNFINISHED, Effort, Reduction
-from harness.reducing.subject import Subject
-from harness.replaying.calls import Call, call_command
-from harness.replaying.consent import require_consent
-from harness.running.request import RunRequest
+from harness.common.errors import FINE, UNTESTED, BadInput, NotRun
+from harness.common.formats.document import Document, read_document
+from harness.common.formats.lattice_text import TextOptions
+from harness.common.formats.opening import naming
+from harness.common.output import counted
+from harness.runner.request import RunRequest
+from harness.runner.trial import FILE, takes_file
+from harness.runner.validation import validate
 from harness.stacks.prepare import Source, prepare
+from harness.triage.inspect import Limits
+from harness.triage.inspect.tensors import calls_in
+from harness.triage.reduce.candidate_test import CandidateTest
+from harness.triage.reduce.documents import measure
+from harness.triage.reduce.reduction import FLAKY, NOT_REPRODUCED, REDUCED, UNFINISHED, Effort, Reduction
+from harness.triage.replay.calls import Call, call_command
+from harness.triage.replay.consent import require_consent
 
 _NOT_RUN, _INTERRUPTED = "not-run", "interrupted"
 EXIT_CODES = {REDUCED: FINE, _NOT_RUN: UNTESTED, _INTERRUPTED: 130}
@@ -76,7 +76,7 @@ def request_for(
 ) -> RunRequest:
     if command and case:
         raise BadInput("pass either --case or a command, not both")
-    if command and not any("{}" in word for word in command):
+    if command and not takes_file(command):
         raise BadInput("the command has no {}, which stands for the file, so it would never see a candidate")
     request = RunRequest(Path(), (target,) if target else (), command=command, timeout=timeout, inject=inject)
     with tempfile.TemporaryDirectory(prefix="harness-") as folder:
@@ -88,7 +88,7 @@ def request_for(
         if case:
             raise BadInput("a capture runs its own call, so --case does not go with it")
         require_consent(f"run the code that {file} names", yes=yes)
-        return dataclasses.replace(request, command=call_command("{}", inject), inject=None)
+        return dataclasses.replace(request, command=call_command(FILE, inject), inject=None)
     elif document.kind == "tensors" and document.format != "arrays":
         raise BadInput("no case takes loose tensors; give the command that fails: -- python script.py {}")
     return request
@@ -104,7 +104,7 @@ def carry_out(job: Job, source: Source, effort: Effort, limits: Limits) -> dict[
             progress.say(f"run {run}: {_sizes(sizes)}: {'the failure' if failed else 'not the failure'}")
 
         try:
-            subject = Subject(prepare(source, progress.say), job.request, job.case, job.match)
+            subject = CandidateTest(prepare(source, progress.say), job.request, job.case, job.match)
             reduction = Reduction(job.file, job.out, subject, effort, report)
             try:
                 outcome = reduction.run(job.document, limits)

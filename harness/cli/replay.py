@@ -47,12 +47,12 @@ def replay(
       git bisect run harness replay ../bundle.zip --yes --with .
     """
     from harness.cli import replay_steps as steps
-    from harness.inspecting import Limits
-    from harness.replaying.conclusion import conclude
-    from harness.replaying.subject import Subject
-    from harness.running.request import RunRequest
+    from harness.runner.request import RunRequest
+    from harness.triage.inspect import Limits
+    from harness.triage.replay.conclusion import conclude
+    from harness.triage.replay.replay_file import ReplayFile
 
-    subject = Subject.read(file, Limits(vocab_size, subsampling))
+    subject = ReplayFile.read(file, Limits(vocab_size, subsampling))
     out = out or steps.folder_for(file)
     request = RunRequest(out, steps.targets_for(subject, target or []), timeout=timeout, inject=inject)
     steps.check(subject, request)

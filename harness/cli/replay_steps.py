@@ -9,31 +9,30 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.cli import run_steps
-from harness.cli.display import StackProgress, console, progress_bars
-from harness.errors import BadInput
-from harness.locating.setup import check_fault
-from harness.records.exit_codes import FAILED, UNTESTED
-from harness.records.result import Result
-from harness.records.stack import StackRun
-from harness.records.target import Target, choose_targets
-from harness.replaying import archive
-from harness.replaying.conclusion import BAD_DATA, FLAKY, OUT_OF_MEMORY, Conclusion, Replayed, is_same
-from harness.replaying.consent import require_consent
-from harness.replaying.environments import differences
-from harness.replaying.subject import Subject
+from harness.cli.display import StackProgress, console, progress_bars, progress_of_stacks
+from harness.common.errors import FAILED, UNTESTED, BadInput
+from harness.common.records.result import Result
+from harness.common.records.stack import StackRun
+from harness.common.records.target import Target, choose_targets
+from harness.common.system.hardware import this_machine
 from harness.report import json_report
-from harness.report.files import write_report
+from harness.report.files import run_and_report, write_report
 from harness.report.summary import Summary
 from harness.report.terminal import print_report
 from harness.report.terminal_text import table, text
-from harness.running.cell import Cell
-from harness.running.exit_code import exit_code
-from harness.running.request import RunRequest
-from harness.running.trial import run_trial
+from harness.runner.exit_code import exit_code
+from harness.runner.job import StackJob
+from harness.runner.request import RunRequest
+from harness.runner.selection import choose_stacks, job_of
+from harness.runner.trial import run_trial
+from harness.runner.validation import check_fault, validate
 from harness.stacks.cache import digest
 from harness.stacks.prepare import prepare
-from harness.system.hardware import this_machine
+from harness.triage.replay import archive
+from harness.triage.replay.conclusion import BAD_DATA, FLAKY, OUT_OF_MEMORY, Conclusion, Replayed
+from harness.triage.replay.consent import require_consent
+from harness.triage.replay.environments import differences
+from harness.triage.replay.replay_file import ReplayFile
 
 _DIFFERENCES_SHOWN = 15
 
@@ -44,7 +43,7 @@ def folder_for(file: Path) -> Path:
     return Path("harness-out", "replays", f"{name}-{digest(str(file.resolve()))[:6]}")
 
 
-def targets_for(subject: Subject, names: Sequence[str]) -> tuple[str, ...]:
+def targets_for(subject: ReplayFile, names: Sequence[str]) -> tuple[str, ...]:
     """Saved code can go from a GPU to the CPU, but does not say which of its tensors could go the other way."""
     if not subject.brings_code:
         return tuple(names)
@@ -54,23 +53,23 @@ def targets_for(subject: Subject, names: Sequence[str]) -> tuple[str, ...]:
     return tuple(names) or (("cpu", "cuda:0") if subject.used_gpu else ("cpu",))
 
 
-def check(subject: Subject, request: RunRequest) -> None:
+def check(subject: ReplayFile, request: RunRequest) -> None:
     check_fault(request.inject)
     if subject.manifest and request.inject:
         raise BadInput("a bundle runs as it was made, so --inject does not go with it")
     as_command = dataclasses.replace(request, command=("python",), inject=None)
-    run_steps.validate(as_command if subject.brings_code else request)
+    validate(as_command if subject.brings_code else request)
 
 
-def stacks_for(subject: Subject, names: Sequence[str], matrix: Path | None, extra: Sequence[str]) -> list[Cell]:
+def stacks_for(subject: ReplayFile, names: Sequence[str], matrix: Path | None, extra: Sequence[str]) -> list[StackJob]:
     if subject.manifest and not names:
         spec = subject.manifest.spec()
         inline = ",".join([f"python={spec.python}", *subject.manifest.lock])
-        return [run_steps.cell_of(spec, ["harness", "run", f"--stack={inline}"], extra)]
-    return run_steps.choose_stacks(names or (["current"] if subject.call else []), matrix, extra)
+        return [job_of(spec, ["harness", "run", f"--stack={inline}"], extra)]
+    return choose_stacks(names or (["current"] if subject.call else []), matrix, extra)
 
 
-def ask(subject: Subject, *, installs: bool, yes: bool) -> None:
+def ask(subject: ReplayFile, *, installs: bool, yes: bool) -> None:
     if subject.call:
         source = f", from {subject.call.script}" if subject.call.script else ""
         require_consent(f"unpickle {subject.path} and call {subject.call.function}{source}", yes=yes)
@@ -81,13 +80,14 @@ def ask(subject: Subject, *, installs: bool, yes: bool) -> None:
         require_consent(f"{packages}run {archive.SCRIPT} from {subject.path}", yes=yes, details=details)
 
 
-def run(subject: Subject, stacks: Sequence[Cell], request: RunRequest, repeat: int) -> list[Replayed]:
+def run(subject: ReplayFile, stacks: Sequence[StackJob], request: RunRequest, repeat: int) -> list[Replayed]:
     narrowed = subject.narrowed(request)
-    runs = run_steps.run_and_report(stacks, narrowed)
+    with progress_of_stacks() as progress_of:
+        runs = run_and_report(stacks, narrowed, progress_of)
     return [Replayed(one, _again(chosen, one, narrowed, repeat - 1)) for chosen, one in zip(stacks, runs, strict=True)]
 
 
-def _again(chosen: Cell, first: StackRun, request: RunRequest, times: int) -> list[Result]:
+def _again(chosen: StackJob, first: StackRun, request: RunRequest, times: int) -> list[Result]:
     """A command is repeated whatever it did. Of cases, one that raised or died: a mismatch repeats itself."""
     results = [result for result in Replayed(first).results if result.ran and result.status != "timeout"]
     if not request.command:
@@ -103,18 +103,18 @@ def _again(chosen: Cell, first: StackRun, request: RunRequest, times: int) -> li
         return [result for _ in range(times) for result in run_trial(stack, request).results]
 
 
-def exit_code_of(subject: Subject, replayed: Sequence[Replayed], conclusion: Conclusion) -> int:
+def exit_code_of(subject: ReplayFile, replayed: Sequence[Replayed], conclusion: Conclusion) -> int:
     """A failure other than the saved one says nothing about it, so ``git bisect run`` must skip that commit."""
     failures = [result for stack in replayed for result in (*stack.run.failures, *stack.again) if result.failed]
     if conclusion.kind in (BAD_DATA, FLAKY, OUT_OF_MEMORY):
         return FAILED
     if failures:
-        return FAILED if any(is_same(one.signature, subject.signature) for one in failures) else UNTESTED
+        return FAILED if any(map(subject.is_its_failure, failures)) else UNTESTED
     return exit_code([stack.run for stack in replayed], require_gpu=subject.used_gpu)[0]
 
 
 def show(
-    subject: Subject, replayed: Sequence[Replayed], conclusion: Conclusion, request: RunRequest, *, as_json: bool
+    subject: ReplayFile, replayed: Sequence[Replayed], conclusion: Conclusion, request: RunRequest, *, as_json: bool
 ) -> None:
     injected = request.inject or (subject.manifest.injected if subject.manifest else None)
     summaries = [Summary(_labelled(stack.run, injected)) for stack in replayed]

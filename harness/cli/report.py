@@ -10,7 +10,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from harness.cli.options import Json
-from harness.errors import BadInput
+from harness.common.errors import BadInput
 
 
 def report(
@@ -33,7 +33,7 @@ def report(
       harness report after --baseline before --expectations accepted.toml
     """
     from harness.cli.display import console
-    from harness.records.journal import results_folder
+    from harness.common.records.journal import results_folder
     from harness.report.expectations import read_expectations
     from harness.report.files import write_overview
     from harness.report.gate import Gate

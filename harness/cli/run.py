@@ -1,7 +1,8 @@
-"""``harness run``: its options."""
+"""``harness run``."""
 
 from __future__ import annotations
 
+from json import dumps
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from harness.cli.options import Inject, Json, Many, MatrixFile, Stacks, Tags, Targets, With
-from harness.errors import BadInput
+from harness.common.errors import BadInput
 
 
 def run(
@@ -58,10 +59,17 @@ def run(
       harness run --stack python=3.10,torch=1.13.1,k2=1.23.4 --depth quick
       harness run --with lhotse -- python -m pytest my_tests/
     """
-    from harness.cli import run_steps as steps
-    from harness.running.exit_code import exit_code
-    from harness.running.request import RunRequest
-    from harness.running.slurm_queue import Resources
+    from harness.cli.display import console, progress_of_stacks
+    from harness.report import json_report
+    from harness.report.files import run_and_report
+    from harness.report.summary import Summary
+    from harness.report.terminal import print_report
+    from harness.report.terminal_text import text
+    from harness.runner.exit_code import exit_code
+    from harness.runner.request import RunRequest
+    from harness.runner.selection import choose_stacks
+    from harness.runner.slurm_queue import Resources
+    from harness.runner.validation import compile_pattern, validate
 
     request = RunRequest(
         out=out,
@@ -79,13 +87,20 @@ def run(
         resume=resume,
         jobs=jobs,
     )
-    pattern = steps.compile_pattern(match)
-    steps.validate(request)
-    chosen = steps.choose_stacks(stack or [], matrix, with_ or [], tag or [])
+    pattern = compile_pattern(match)
+    validate(request)
+    chosen = choose_stacks(stack or [], matrix, with_ or [], tag or [])
     resources = Resources(partition, gpus, time, mem, cpus, tuple(sbatch or ()))
     if executor != "slurm" and resources != Resources():
         raise BadInput("--partition, --gpus, --time, --mem, --cpus and --sbatch need --executor slurm")
-    runs = steps.run_and_report(chosen, request, resources if executor == "slurm" else None)
+    with progress_of_stacks() as progress_of:
+        runs = run_and_report(chosen, request, progress_of, resources if executor == "slurm" else None)
     code, why = exit_code(runs, match=pattern, strict=strict, require_gpu=require_gpu)
-    steps.show(runs, out, why, as_json=json)
+
+    summaries, terminal = [Summary(one) for one in runs], console(stderr=json)
+    print_report(terminal, summaries)
+    for line in filter(None, [why, f"Report: {out / 'index.html'}"]):
+        terminal.print(text(line), soft_wrap=True)
+    if json:
+        print(dumps(json_report.as_json(summaries)))
     raise typer.Exit(code)

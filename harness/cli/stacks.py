@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from harness.cli.options import Json, MatrixFile, Stacks, Tags, With
-from harness.errors import NotRun
+from harness.common.errors import NotRun
 
 app = typer.Typer(
     help="List, plan, build and remove stacks.\n\nExample: harness stacks list",
@@ -27,10 +27,10 @@ def list_(matrix: MatrixFile = None, json: Json = False) -> None:
       harness stacks list --matrix my-stacks.toml
     """
     from harness.cli.display import console
+    from harness.common.system.hardware import this_machine
     from harness.report.terminal_text import table, text
     from harness.stacks.matrix import Matrix
     from harness.stacks.spec import without_credentials
-    from harness.system.hardware import this_machine
 
     loaded = Matrix.load(matrix)
     default = loaded.default(this_machine())
@@ -57,9 +57,9 @@ def plan(stack: Stacks = None, tag: Tags = None, matrix: MatrixFile = None, json
       harness stacks plan --tag cuda
     """
     from harness.cli.display import console
-    from harness.cli.run_steps import choose_stacks
-    from harness.records.exit_codes import FINE, UNTESTED
+    from harness.common.errors import FINE, UNTESTED
     from harness.report.terminal_text import table, text
+    from harness.runner.selection import choose_stacks
     from harness.stacks.plan import download_size, plan_all
 
     plans = plan_all([chosen.source for chosen in choose_stacks(stack or [], matrix, [], tag or [])])
@@ -100,9 +100,9 @@ def fetch(
       harness stacks fetch --tag full --for-gpu
     """
     from harness.cli.display import StackProgress, progress_bars
-    from harness.cli.run_steps import choose_stacks
-    from harness.records.exit_codes import FINE, UNTESTED
-    from harness.records.text import printable
+    from harness.common.errors import FINE, UNTESTED
+    from harness.common.output import printable
+    from harness.runner.selection import choose_stacks
     from harness.stacks import prepare
 
     rows: list[dict[str, str | None]] = []

@@ -6,9 +6,9 @@ import collections
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from harness.records.result import NOT_RUN, STATUSES, Result
-from harness.records.target import Target
-from harness.report.words import listed
+from harness.common.output import listed
+from harness.common.records.result import NOT_RUN, STATUSES, Result
+from harness.common.records.target import Target
 
 
 @dataclass(frozen=True)

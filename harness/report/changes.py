@@ -6,8 +6,8 @@ import collections
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness.records.result import PASS, Result
-from harness.records.stack import StackRun
+from harness.common.records.result import PASS, Result
+from harness.common.records.stack import StackRun
 from harness.report.merge import can_clear, is_whole
 from harness.report.summary import Summary
 
@@ -15,7 +15,7 @@ REGRESSED, UNTESTED, STILL_BROKEN, FIXED = "regressed", "no longer tested", "sti
 
 
 @dataclass(frozen=True)
-class Change:
+class ResultChange:
     kind: str
     summary: Summary
     """The baseline's, where the whole stack is gone."""
@@ -74,7 +74,7 @@ def paired(now: Sequence[Summary], baseline: Sequence[Summary]) -> list[tuple[Su
     return [*((one, nearest(one)) for one in now), *((None, old) for old in baseline if key(old) not in present)]
 
 
-def changes(now: Summary | None, baseline: Summary | None) -> Iterator[Change]:
+def changes(now: Summary | None, baseline: Summary | None) -> Iterator[ResultChange]:
     """A failure that the baseline does not have is a regression, whether the case passed there or never ran."""
     summary = now or baseline
     assert summary
@@ -82,16 +82,16 @@ def changes(now: Summary | None, baseline: Summary | None) -> Iterator[Change]:
     for result in now.run.results if now else ():
         before = old.pop(result.key, None)
         if kind := _kind(result, before):
-            yield Change(kind, summary, result, before)
+            yield ResultChange(kind, summary, result, before)
     for before in old.values():
         case = Result(before.case, before.target, before.stage, before.kind)
         if now and before.failed and _loads(now, before.case):
-            yield Change(FIXED, summary, case.with_(status=PASS), before)
+            yield ResultChange(FIXED, summary, case.with_(status=PASS), before)
         else:
             why = (
                 now.run.obstacle or "the case is not among the results" if now else "the stack is not among the results"
             )
-            yield Change(UNTESTED, summary, case.with_(reason=why), before)
+            yield ResultChange(UNTESTED, summary, case.with_(reason=why), before)
 
 
 def _kind(now: Result, before: Result | None) -> str | None:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.errors import BadInput
-from harness.formats.typed_toml import read_toml
-from harness.records.result import AFFECTED, FAILURES, NOT_RUN, Result
+from harness.common.errors import BadInput
+from harness.common.formats.typed_toml import read_toml
+from harness.common.records.result import AFFECTED, FAILURES, NOT_RUN, Result
 from harness.report.summary import Summary
 
 FORMAT = 1

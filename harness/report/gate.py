@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from harness.records import exit_codes
-from harness.records.result import Result
-from harness.records.stack import NOT_RUN
-from harness.report.changes import FIXED, REGRESSED, STILL_BROKEN, UNTESTED, Change, changes, paired
+from harness.common import errors
+from harness.common.output import listed, place_of
+from harness.common.records.result import Result
+from harness.common.records.stack import NOT_RUN
+from harness.report.changes import FIXED, REGRESSED, STILL_BROKEN, UNTESTED, ResultChange, changes, paired
 from harness.report.expectations import Expectation
 from harness.report.summary import Summary, signature_of
-from harness.report.words import listed, place_of
 
 ACCEPTED = "accepted"
 KINDS = (REGRESSED, UNTESTED, STILL_BROKEN, FIXED, ACCEPTED)
@@ -26,7 +26,7 @@ class Group:
     """Changes of one kind with one cause."""
 
     kind: str
-    changes: Sequence[Change]
+    changes: Sequence[ResultChange]
 
     @property
     def why(self) -> str:
@@ -62,18 +62,18 @@ class Gate:
         return [old for _, old in self.pairs if old]
 
     @cached_property
-    def changes(self) -> list[Change]:
-        found: list[Change] = []
+    def changes(self) -> list[ResultChange]:
+        found: list[ResultChange] = []
         for now, old in self.pairs:
             own = list(changes(now, old))
             is_untested = now and (now.status == NOT_RUN or not now.run.complete)
             if now and is_untested and not any(change.kind == UNTESTED for change in own):
                 reason = "the run was cut short" if now.run.failures else now.run.reason
-                own.append(Change(UNTESTED, now, Result(_WHOLE_STACK, "", "", reason=reason)))
+                own.append(ResultChange(UNTESTED, now, Result(_WHOLE_STACK, "", "", reason=reason)))
             found += map(self._judged, own)
         return found
 
-    def _judged(self, change: Change) -> Change:
+    def _judged(self, change: ResultChange) -> ResultChange:
         for entry in self.expectations if change.kind != FIXED else ():
             if entry.accepts(change.summary, change.now):
                 return dataclasses.replace(change, kind=ACCEPTED, accepted=entry.reason)
@@ -100,13 +100,7 @@ class Gate:
     @property
     def exit_code(self) -> int:
         """As ``harness run``'s: what was not tested is neither a pass nor a failure."""
-        return (
-            exit_codes.FAILED
-            if self.counts[REGRESSED]
-            else exit_codes.UNTESTED
-            if self.counts[UNTESTED]
-            else exit_codes.FINE
-        )
+        return errors.FAILED if self.counts[REGRESSED] else errors.UNTESTED if self.counts[UNTESTED] else errors.FINE
 
     def name_of(self, kind: str) -> str:
         """With no baseline, nothing can have regressed."""
@@ -114,9 +108,7 @@ class Gate:
 
     @property
     def headline(self) -> str:
-        outcome = {exit_codes.FINE: "passes", exit_codes.FAILED: "fails", exit_codes.UNTESTED: "is undecided"}[
-            self.exit_code
-        ]
+        outcome = {errors.FINE: "passes", errors.FAILED: "fails", errors.UNTESTED: "is undecided"}[self.exit_code]
         counts = ", ".join(f"{count:,} {self.name_of(kind)}" for kind, count in self.counts.items() if count)
         return f"The gate {outcome}: {counts or ('nothing changed' if self.baseline else 'nothing failed')}."
 

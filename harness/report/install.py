@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import shlex
 
-from harness.dumps.claims import SPEECH_PACKAGES
-from harness.records.stack import StackRun
+from harness.common.packages import SPEECH_PACKAGES
+from harness.common.records.stack import StackRun
 from harness.stacks.k2_wheels import own_page
 from harness.stacks.torch_builds import cuda_of, index_of
 

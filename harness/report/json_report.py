@@ -6,10 +6,10 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from harness.records.result import AFFECTED, NOT_AFFECTED, Result
-from harness.records.target import STAND_INS
+from harness.common.records.result import AFFECTED, NOT_AFFECTED, Result
+from harness.common.records.target import STAND_INS
 from harness.report.gate import Gate
-from harness.report.known import Finding
+from harness.report.known import IssueEvidence
 from harness.report.overview import Overview
 from harness.report.summary import Summary
 
@@ -40,7 +40,7 @@ def overview_as_json(overview: Overview) -> dict[str, Any]:
     }
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def _finding(finding: IssueEvidence) -> dict[str, Any]:
     return {
         "id": finding.issue.id,
         "status": finding.status,

@@ -7,10 +7,9 @@ import functools
 from collections.abc import Iterator, Sequence
 from xml.sax.saxutils import escape
 
-from harness.records.result import AFFECTED, Result
-from harness.records.text import printable
+from harness.common.output import place_of, printable
+from harness.common.records.result import AFFECTED, Result
 from harness.report.summary import Summary
-from harness.report.words import place_of
 
 _ENTITIES = {'"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
 Outcome = tuple[str, str]

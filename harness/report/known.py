@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness.known.catalogue import EVIDENCE, Issue, Range, catalogue
-from harness.records.result import AFFECTED, NOT_AFFECTED, NOT_RUN, Result
-from harness.records.versions import numbers
+from harness.common.known.catalogue import EVIDENCE, Issue, Range, catalogue
+from harness.common.output import listed
+from harness.common.packages import numbers
+from harness.common.records.result import AFFECTED, NOT_AFFECTED, NOT_RUN, Result
 from harness.report.summary import Summary
-from harness.report.words import listed
 
 MEASURED = EVIDENCE[0]
 
@@ -40,7 +40,7 @@ class Stretch:
 
 
 @dataclass(frozen=True)
-class Finding:
+class IssueEvidence:
     issue: Issue
     measurements: list[Measurement]
     """From the oldest version on."""
@@ -105,7 +105,7 @@ def _version(summary: Summary, axis: str) -> str | None:
     return summary.all_versions.get(axis, "").partition("+")[0] or None
 
 
-def findings(summaries: Sequence[Summary]) -> list[Finding]:
+def findings(summaries: Sequence[Summary]) -> list[IssueEvidence]:
     """Of each issue whose probe was collected. A run with an injected fault measures no release."""
     found: dict[str, list[Measurement]] = {name: [] for name in catalogue()}
     for summary in summaries:
@@ -114,7 +114,7 @@ def findings(summaries: Sequence[Summary]) -> list[Finding]:
                 version = _version(summary, catalogue()[result.known].axis)
                 found[result.known].append(Measurement(summary, result, version))
     return [
-        Finding(catalogue()[name], sorted(own, key=lambda one: numbers(one.version or "")))
+        IssueEvidence(catalogue()[name], sorted(own, key=lambda one: numbers(one.version or "")))
         for name, own in found.items()
         if own
     ]

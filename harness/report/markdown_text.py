@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from harness.records.text import printable
+from harness.common.output import printable
 
 _LONGEST_VALUE, _LONGEST_BLOCK = 600, 2000
 

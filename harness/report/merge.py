@@ -9,11 +9,10 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from harness.records.result import Result
-from harness.records.stack import DEPTHS, StackRun
-from harness.records.text import counted
+from harness.common.output import counted, listed, place_of
+from harness.common.records.result import Result
+from harness.common.records.stack import DEPTHS, StackRun
 from harness.report.summary import Summary
-from harness.report.words import listed, place_of
 
 Key = tuple[str, str]
 _QUALIFIERS: tuple[Callable[[Summary], str], ...] = (

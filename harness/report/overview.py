@@ -7,16 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from harness.known.catalogue import Issue, catalogue
-from harness.records.result import AFFECTED, NOT_AFFECTED, Result
-from harness.records.signature import Signature
-from harness.records.stack import BROKEN, CAVEATS, NOT_RUN, WORKS
-from harness.records.target import STAND_INS, Target
-from harness.records.text import counted
+from harness.common.known.catalogue import Issue, catalogue
+from harness.common.output import counted, listed
+from harness.common.records.result import AFFECTED, NOT_AFFECTED, Result
+from harness.common.records.signature import Signature
+from harness.common.records.stack import BROKEN, CAVEATS, NOT_RUN, WORKS
+from harness.common.records.target import STAND_INS, Target
 from harness.report import known, merge, recommend, timing
 from harness.report.gate import Gate
 from harness.report.summary import Summary, signature_of
-from harness.report.words import listed
 
 
 @dataclass(frozen=True)
@@ -77,13 +76,13 @@ class Overview:
         return recommend.picks(self.stacks)
 
     @cached_property
-    def findings(self) -> list[known.Finding]:
+    def findings(self) -> list[known.IssueEvidence]:
         """Those that were seen first, and notes after the others."""
         order = (AFFECTED, NOT_AFFECTED, NOT_RUN)
         return sorted(known.findings(self.stacks), key=lambda one: (order.index(one.status), one.issue.note))
 
     @property
-    def caveats(self) -> list[known.Finding]:
+    def caveats(self) -> list[known.IssueEvidence]:
         return [one for one in self.findings if one.status == AFFECTED and not one.issue.note]
 
     @cached_property

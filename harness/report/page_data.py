@@ -6,11 +6,11 @@ import math
 from collections.abc import Hashable
 from typing import Any, Generic, TypeVar
 
-from harness.known.catalogue import catalogue
-from harness.records.result import AFFECTED, FAILURES, NOT_AFFECTED, NOT_RUN, PASS, Result
-from harness.records.stack import BROKEN, CAVEATS, WORKS
-from harness.records.target import Target
-from harness.records.text import printable
+from harness.common.known.catalogue import catalogue
+from harness.common.output import printable
+from harness.common.records.result import AFFECTED, FAILURES, NOT_AFFECTED, NOT_RUN, PASS, Result
+from harness.common.records.stack import BROKEN, CAVEATS, WORKS
+from harness.common.records.target import Target
 from harness.report.overview import Overview
 from harness.report.summary import Summary, signature_of
 

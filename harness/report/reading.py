@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.errors import BadInput
-from harness.records.journal import read_runs
-from harness.records.stack import DEPTHS, StackRun
+from harness.common.errors import BadInput
+from harness.common.records.journal import read_runs
+from harness.common.records.stack import DEPTHS, StackRun
 
 
 def read_folders(folders: Sequence[Path]) -> list[StackRun]:

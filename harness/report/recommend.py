@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import collections
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.records.result import PASS, Result
-from harness.records.stack import BROKEN, WORKS
+from harness.common.output import listed
+from harness.common.records.result import PASS, Result
+from harness.common.records.stack import BROKEN, WORKS
 from harness.report.install import install_command
 from harness.report.summary import Summary
-from harness.report.words import listed
-
-_LACK = re.compile("out of memory|No space left|quota exceeded")
 
 
 @dataclass(frozen=True)
@@ -88,7 +85,7 @@ def _remarks(
     lists = {
         "Caveats": best.caveats,
         "Not all run, for lack of memory or disk": [
-            result.stage for result in _checks_by_gpu(best)[gpu] if not result.ran and _LACK.search(result.reason or "")
+            result.stage for result in _checks_by_gpu(best)[gpu] if result.shortage
         ],
         "The same packages are broken in": [
             one.title for one in same if one.status == BROKEN and not one.run.header.injected

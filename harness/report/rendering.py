@@ -12,12 +12,11 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
-from harness.records.text import counted, printable
+from harness.common.output import counted, listed, printable
 from harness.report.install import install_command
 from harness.report.markdown_text import Markdown, code_block, escaped
 from harness.report.overview import Overview
 from harness.report.page_data import MARKS, VERDICT_MARKS, page_data
-from harness.report.words import listed
 
 COMMENT_LIMIT = 65_000
 """Bytes. GitHub takes 65,536 characters in a comment."""

@@ -5,9 +5,9 @@ from __future__ import annotations
 import dataclasses
 from functools import cached_property
 
-from harness.known.catalogue import linked
-from harness.records.result import Result
-from harness.records.stack import StackRun
+from harness.common.known.catalogue import linked
+from harness.common.records.result import Result
+from harness.common.records.stack import StackRun
 
 
 class _Settled(StackRun):

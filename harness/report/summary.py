@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from harness.records.result import AFFECTED, CHECK, PROBE, Result
-from harness.records.signature import Signature
-from harness.records.stack import CAVEATS, WORKS, StackRun
-from harness.records.target import STAND_INS, Target
-from harness.records.versions import numbers
+from harness.common.packages import numbers
+from harness.common.records.result import AFFECTED, CHECK, PROBE, Result
+from harness.common.records.signature import Signature
+from harness.common.records.stack import CAVEATS, WORKS, StackRun
+from harness.common.records.target import STAND_INS, Target
 from harness.report import cells
 from harness.report.settled import settled
 

@@ -8,8 +8,8 @@ from itertools import compress
 
 from rich.console import Console
 
-from harness.known.catalogue import catalogue
-from harness.records.text import counted
+from harness.common.known.catalogue import catalogue
+from harness.common.output import counted
 from harness.report.overview import Overview
 from harness.report.summary import Summary
 from harness.report.terminal_text import table, text

@@ -6,8 +6,8 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from harness.records.result import FAILURES
-from harness.records.text import printable
+from harness.common.output import printable
+from harness.common.records.result import FAILURES
 
 _STYLES = {
     **dict.fromkeys(["works", "pass", "not-affected"], "green"),

@@ -8,8 +8,8 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness.records.result import PASS
-from harness.records.target import Target
+from harness.common.records.result import PASS
+from harness.common.records.target import Target
 from harness.report.summary import Summary
 
 _LEAST_RATIO, _LEAST_LOSS, _DEVIATIONS = 1.5, 0.5, 3

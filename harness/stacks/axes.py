@@ -6,7 +6,7 @@ import itertools
 import math
 from typing import Any
 
-from harness.errors import BadInput
+from harness.common.errors import BadInput
 from harness.stacks.spec import VERSION_KEYS, did_you_mean, pin
 
 MAX_STACKS = 1000

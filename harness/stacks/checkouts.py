@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from harness._toml import tomllib
-from harness.errors import NotRun
+from harness.common._toml import tomllib
+from harness.common.errors import NotRun
 from harness.stacks.build import Locked, build
 from harness.stacks.cache import cached, digest
 from harness.stacks.content import content_hash

@@ -11,7 +11,10 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from harness.errors import BadInput, NotRun
+from harness.common.errors import BadInput, NotRun
+from harness.common.system.hardware import this_machine
+from harness.common.system.self_report import MACHINE
+from harness.common.system.survey import survey
 from harness.stacks.cache import cache_folder, cached, digest, hold
 from harness.stacks.content import content_hash
 from harness.stacks.lock import TEST_TOOLS
@@ -19,9 +22,6 @@ from harness.stacks.prefixed import launcher_for
 from harness.stacks.spec import Interpreter, requirement_name, without_credentials
 from harness.stacks.stack import Stack
 from harness.stacks.uv import Unreachable, requirements_file, source_options, uv
-from harness.system.hardware import this_machine
-from harness.system.self_report import MACHINE
-from harness.system.survey import survey
 
 # PYTHONPATH would put our folder before the interpreter's own packages, and into any other Python too.
 _HOOK = """\

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from harness.errors import NotRun
+from harness.common.errors import NotRun
 from harness.stacks.index import File, file_name, on_page
 from harness.stacks.pip_settings import PipSettings
 from harness.stacks.spec import LATEST, NIGHTLY, Spec, pin

@@ -15,9 +15,10 @@ from urllib.parse import unquote
 
 from packaging.version import Version
 
-from harness._toml import tomllib
-from harness.errors import NotRun
-from harness.records.files import replace_file
+from harness.common._toml import tomllib
+from harness.common.errors import NotRun
+from harness.common.files import replace_file
+from harness.common.system.hardware import this_machine
 from harness.stacks.cache import cache_folder, digest
 from harness.stacks.content import content_hash
 from harness.stacks.k2_wheels import correct_wheel, k2_requirement
@@ -25,7 +26,6 @@ from harness.stacks.pythons import Python
 from harness.stacks.spec import LATEST, NIGHTLY, Spec, pin, requirement_name
 from harness.stacks.torch_builds import TorchSource, backend_options, torch_sources
 from harness.stacks.uv import Unreachable, requirements_file, source_options, uv
-from harness.system.hardware import this_machine
 
 OFFLINE = "HARNESS_OFFLINE"
 _SECONDS_TO_RESOLVE = 60

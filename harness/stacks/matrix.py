@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.errors import BadInput
-from harness.formats.typed_toml import read_toml
+from harness.common.errors import BadInput
+from harness.common.formats.typed_toml import read_toml
+from harness.common.system.cuda import why_not_on
+from harness.common.system.hardware import Gpu, Machine
 from harness.stacks.axes import expand
 from harness.stacks.pasted import Pasted
 from harness.stacks.spec import Interpreter, Spec, did_you_mean
-from harness.system.cuda import why_not_on
-from harness.system.hardware import Gpu, Machine
 
 FORMAT = 1
 BUILT_IN = Path(__file__).with_name("matrix.toml")

@@ -11,11 +11,12 @@ from collections.abc import Callable, Iterator
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from harness.dumps.claims import Trust
-from harness.dumps.dump import Dump, extends
-from harness.errors import NotRun
-from harness.records.versions import numbers
+from harness.common.errors import NotRun
+from harness.common.packages import numbers
+from harness.common.system.hardware import this_machine
 from harness.stacks.build import Locked
+from harness.stacks.envinfo.claims import Trust
+from harness.stacks.envinfo.dump import Dump, extends
 from harness.stacks.index import all_files
 from harness.stacks.lock import Lock, Rules, resolve
 from harness.stacks.pasted import Pasted
@@ -23,7 +24,6 @@ from harness.stacks.pythons import Python, find_python, python_series
 from harness.stacks.spec import Spec, pin, requirement_name
 from harness.stacks.torch_builds import cuda_of
 from harness.stacks.uv import Unreachable
-from harness.system.hardware import this_machine
 
 # Building a source archive runs its code, and a stranger chose these names.
 _RULES = Rules(tools=(), options=("--only-binary=:all:",))

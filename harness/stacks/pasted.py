@@ -11,10 +11,10 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from harness.dumps.claims import SPEECH_PACKAGES, matters
-from harness.dumps.dump import Dump
-from harness.dumps.reading import OWN_RESULTS, read_dump
-from harness.errors import BadInput
+from harness.common.errors import BadInput
+from harness.common.packages import SPEECH_PACKAGES, matters
+from harness.stacks.envinfo.dump import Dump
+from harness.stacks.envinfo.reading import OWN_RESULTS, read_dump
 from harness.stacks.spec import extended_name
 
 WHOLE_UP_TO = 100

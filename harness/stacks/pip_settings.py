@@ -8,8 +8,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.errors import BadInput
-from harness.formats.text import read_text
+from harness.common.errors import BadInput
+from harness.common.formats.text import read_text
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-from harness.errors import NotRun
+from harness.common.errors import NotRun
+from harness.common.system.cuda import why_not_on
+from harness.common.system.hardware import Machine, this_machine
 from harness.stacks.build import stack_key
 from harness.stacks.cache import is_cached
 from harness.stacks.lock import Pin
 from harness.stacks.prepare import Source, locked
 from harness.stacks.spec import Interpreter, Spec
 from harness.stacks.torch_builds import cuda_of
-from harness.system.cuda import why_not_on
-from harness.system.hardware import Machine, this_machine
 
 
 @dataclass(frozen=True)

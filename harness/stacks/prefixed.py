@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness.errors import BadInput
+from harness.common.errors import BadInput
 from harness.stacks.cache import cache_folder, cached, digest
 from harness.stacks.spec import Interpreter
 

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from harness.errors import NotRun
-from harness.records.suite import suite_files, suite_hash
+from harness.common.errors import NotRun
+from harness.common.layout import suite_files, suite_hash
 from harness.stacks.build import Locked, build
 from harness.stacks.cache import cached
 from harness.stacks.checkouts import with_wheels

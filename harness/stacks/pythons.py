@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.errors import NotRun
+from harness.common.errors import NotRun
 from harness.stacks.cache import cache_folder
 from harness.stacks.uv import uv
 

@@ -15,8 +15,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from harness.errors import BadInput
-from harness.system.cuda import cuda_of_tag
+from harness.common.errors import BadInput
+from harness.common.system.cuda import cuda_of_tag
 
 LATEST, NIGHTLY = "latest", "nightly"
 _VERSIONS = ("torch", "numba", "k2")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.common.system.hardware import Machine, this_machine
 from harness.stacks.lock import Pin
-from harness.system.hardware import Machine, this_machine
 
 
 @dataclass(frozen=True)

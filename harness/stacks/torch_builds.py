@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 
-from harness.errors import NotRun
+from harness.common.errors import NotRun
+from harness.common.system.cuda import cuda_of_tag, from_release
 from harness.stacks.index import in_index
 from harness.stacks.spec import LATEST, NIGHTLY, Spec, pin
-from harness.system.cuda import cuda_of_tag, from_release
 
 INDEX_VARIABLE = "HARNESS_TORCH_INDEX"
 _OWN_INDEX = "https://download.pytorch.org/whl"

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from harness.errors import NotRun
+from harness.common.errors import NotRun
+from harness.common.system.processes import Child, read_log
 from harness.stacks.pip_settings import PipSettings
 from harness.stacks.spec import without_credentials
-from harness.system.processes import Child, read_log
 
 # uv also "fails to download" a corrupt wheel, which is that release's own fault.
 _UNREACHABLE = re.compile(

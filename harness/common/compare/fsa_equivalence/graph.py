@@ -1,0 +1,94 @@
+"""One side of a comparison: an FSA without its dead parts, and the paths through its arcs."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any, Sequence
+
+import numpy as np
+
+from harness.common.compare.fsa_equivalence.fingerprints import PATHS, arc_keys, mix
+from harness.common.compare.fsa_equivalence.verdict import Equivalence
+from harness.common.formats.lattice import Fsa
+from harness.common.reference.fsa import connect
+from harness.common.reference.sweep import Sweep
+
+
+def trimmed(fsa: Fsa) -> Fsa:
+    """Only the arcs on a path. The attribute ``arc`` keeps their numbers in the file."""
+    outputs = {name: values for name, values in fsa.attributes.items() if name == "aux_labels"}
+    fsa = dataclasses.replace(fsa, attributes={**outputs, "arc": np.arange(fsa.num_arcs, dtype=np.int32)})
+    sweep = Sweep([fsa])
+    if sweep.cyclic[0]:
+        return connect(fsa.keeping(np.flatnonzero(fsa.scores != -np.inf)))
+    return fsa.keeping(np.sort(sweep.order[sweep.live()]))
+
+
+class Hashes:
+    """For each arc in the sweep's order, its own key; for each state, the hash of the paths before and after it."""
+
+    def __init__(self, sweep: Sweep, keys: np.ndarray) -> None:
+        self.keys = keys
+        self.before, self.after = (sweep.run(PATHS, keys, backward=way) for way in (False, True))
+        self.ends: np.ndarray = mix(self.before[sweep.src] + 1) + self.after[sweep.dst]
+        self._src = sweep.src
+
+    def suspects(self, other: Hashes) -> np.ndarray:
+        """Arcs that the other side lacks, though it has the same paths up to them. The likeliest culprit is first.
+
+        A changed arc changes ``after`` upstream of it and ``before`` downstream, so it is the last of these.
+        """
+        ours, theirs = self.ends ^ self.keys, np.sort(other.ends ^ other.keys)
+        surplus = _occurrences(ours, np.sort(ours)) > _occurrences(ours, theirs)
+        return np.flatnonzero(surplus & np.isin(self.before, other.before)[self._src])[::-1]
+
+
+def _occurrences(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    return np.searchsorted(ordered, values, "right") - np.searchsorted(ordered, values)
+
+
+class Graph:
+    """Arcs are numbered in the sweep's order."""
+
+    def __init__(self, fsa: Fsa, name: str) -> None:
+        self.fsa, self.name, self.sweep = fsa, name, Sweep([fsa])
+        self.scores = self.sweep.scores.astype(np.float64)
+        ranked = np.nan_to_num(self.scores, posinf=0.0)  # so that even a NaN has a path through it
+        self.arriving, self._entry = self.sweep.best_arcs(ranked)
+        self.remaining, self._exit = self.sweep.best_arcs(ranked, backward=True)
+        self._hashes: dict[bool, Hashes] = {}
+
+    def hashes(self, *, with_scores: bool) -> Hashes:
+        if with_scores not in self._hashes:
+            keys = self.sweep.arrange([arc_keys(self.fsa, with_scores=with_scores)])
+            self._hashes[with_scores] = Hashes(self.sweep, keys)
+        return self._hashes[with_scores]
+
+    def through(self, arc: int) -> list[int]:
+        """The best path that takes this arc."""
+        before = self.sweep.follow(self._entry, int(self.sweep.src[arc]))
+        return [*before, arc, *self.sweep.follow(self._exit, int(self.sweep.dst[arc]), backward=True)]
+
+    def outputs(self, arcs: Sequence[int]) -> list[tuple[int, ...]]:
+        own = self.sweep.own_arcs(0, arcs)
+        emitting = {name: values[own] for name, values in self.fsa.attributes.items()}
+        return dataclasses.replace(self.fsa, src=own, attributes=emitting).outputs()
+
+    def describe(self, path: Sequence[int]) -> dict[str, Any]:
+        own, score = self.sweep.own_arcs(0, path), sum(self.scores[list(path)].tolist())
+        return {
+            "in": self.name,
+            "labels": [label for label in self.fsa.labels[own].tolist() if label not in (0, -1)],
+            "outputs": [label for output in self.outputs(path) for label in output],
+            "arcs": self.fsa.attributes["arc"][own].tolist(),
+            "score": score if np.isfinite(score) else None,
+        }
+
+    def arc_text(self, arc: int) -> str:
+        own = self.sweep.order[arc]
+        output = f", output {list(self.outputs([arc])[0])}" if "aux_labels" in self.fsa.attributes else ""
+        number = np.asarray(self.fsa.attributes["arc"])[own]
+        return f"arc {number} of {self.name} (label {self.fsa.labels[own]}{output}, score {self.scores[arc]:.7g})"
+
+    def difference(self, arc: int, message: str) -> Equivalence:
+        return Equivalence(False, message=message, path=self.describe(self.through(arc)))

@@ -1,0 +1,73 @@
+"""Arrays: floats within a budget, and everything else exactly."""
+
+from __future__ import annotations
+
+import dataclasses
+
+import numpy as np
+
+from harness.common.compare.budget import Budget, Deviation, plain_number
+
+_VALUES_KEPT, _BINS = 41, 60
+
+
+def compare_arrays(got: np.ndarray, want: np.ndarray, budget: Budget | None) -> Deviation:
+    """With no budget, floats must be equal too."""
+    if got.shape != want.shape:
+        return Deviation(fault=f"shape {got.shape}, expected {want.shape}")
+    if budget is None or want.dtype.kind != "f":
+        if got.dtype != want.dtype:
+            return Deviation(fault=f"type {got.dtype}, expected {want.dtype}")
+        return differences(got, want, ~_same(got, want))
+    if got.dtype.kind != "f" or got.dtype.name != (budget.dtype or got.dtype.name):
+        return Deviation(fault=f"type {got.dtype}, expected {budget.dtype or 'a float'}")
+    finite = np.isfinite(got) & np.isfinite(want)
+    misplaced = ~finite & ~_same(got, want)
+    if misplaced.any() or not finite.any():
+        return differences(got, want, misplaced)
+
+    exact = np.where(finite, want, 0).astype(np.float64)
+    scale = max(np.sqrt(np.square(exact).sum() / finite.sum()), budget.floor, np.finfo(np.float32).tiny)
+    errors = np.abs(np.where(finite, got, 0) - exact) / (np.abs(exact) + scale)
+    where = _element(got, want, int(errors.argmax()))
+    finding = Deviation.measured(float(errors.sum() / finite.sum()), float(errors.max()), budget, where)
+    return _placed(finding, got, want, errors, budget.worst) if finding.fault else finding
+
+
+def _same(got: np.ndarray, want: np.ndarray) -> np.ndarray:
+    return np.asarray((got == want) | ((got != got) & (want != want)))
+
+
+def _element(got: np.ndarray, want: np.ndarray, flat: int) -> str:
+    index = [int(axis) for axis in np.unravel_index(flat, got.shape)]
+    form = ".9g" if want.dtype.kind in "biufc" else ""
+    return f"{got.flat[flat]:{form}} at {index}, expected {want.flat[flat]:{form}}"
+
+
+def differences(got: np.ndarray, want: np.ndarray, wrong: np.ndarray) -> Deviation:
+    if not wrong.any():
+        return Deviation()
+    first = _element(got, want, int(wrong.argmax()))
+    finding = Deviation(fault=f"{int(wrong.sum())} of {wrong.size} elements differ; the first is {first}")
+    return _placed(finding, got, want, wrong, 0) if want.dtype.kind in "biuf" else finding
+
+
+def _placed(finding: Deviation, got: np.ndarray, want: np.ndarray, errors: np.ndarray, allowed: float) -> Deviation:
+    """With the worst element's place and neighbours, and the worst error in each stretch of the flattened array."""
+    errors = np.ravel(errors)
+    flat = int(errors.argmax())
+    start = max(0, min(flat - _VALUES_KEPT // 2, errors.size - _VALUES_KEPT))
+    bins = min(_BINS, errors.size)
+    detail = {
+        "shape": list(want.shape),
+        "index": [int(axis) for axis in np.unravel_index(flat, want.shape)],
+        "wrong": int((errors > allowed).sum()),
+        "start": start,
+        "got": [plain_number(value, 9) for value in got.flat[start : start + _VALUES_KEPT].tolist()],
+        "want": [plain_number(value, 9) for value in want.flat[start : start + _VALUES_KEPT].tolist()],
+        "profile": [
+            plain_number(error, 2)
+            for error in np.maximum.reduceat(errors, np.arange(bins) * errors.size // bins).tolist()
+        ],
+    }
+    return dataclasses.replace(finding, detail={**finding.detail, **detail})

@@ -1,0 +1,49 @@
+"""Finding the input files in a folder, and telling their kind by content."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Union
+
+import numpy as np
+
+from harness.common.errors import BadInput
+from harness.common.formats.batch import Batch
+from harness.common.formats.document import read_document
+from harness.common.formats.example import Example
+from harness.common.formats.lattice import Lattice
+from harness.common.formats.opening import naming
+from harness.common.layout import FIXTURES
+
+Fixture = Union[Lattice, Batch, Example, np.ndarray]
+
+_OWN = {"codecs", "golden", "model", "manifest.json", "transcripts.txt"}
+_LITTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
+
+
+def find_fixtures(folder: Path) -> list[Path]:
+    """Every file but notes, hidden files and our own data, so that none is silently passed over."""
+
+    def is_input(path: Path) -> bool:
+        parts = path.relative_to(folder).parts
+        ours = folder == FIXTURES and (parts[0] in _OWN or parts[-1] in _OWN)
+        note = path.suffix == ".md" or path.name.upper().startswith(("LICENSE", "README"))
+        return path.is_file() and not (ours or note or any(part.startswith(".") or part in _LITTER for part in parts))
+
+    return sorted(filter(is_input, folder.rglob("*")))
+
+
+def read_fixture(path: Path) -> Fixture:
+    """A lattice in any format, a saved batch, a failing example, or a WAV file's samples."""
+    document = read_document(path)
+    with naming(path):
+        if document.kind == "lattice":
+            return document.content.lattice
+        if document.kind == "batch":
+            return Batch.from_dict(document.content)
+        if document.kind == "audio":
+            return document.content
+        if document.format == "arrays":
+            return Example.load(path)
+        found = "a checkpoint, which holds weights: " if document.kind == "checkpoint" else ""
+        raise BadInput(f"{found}neither a lattice (torch.save(fsa.as_dict(), ...)) nor a batch as icefall saves it")

@@ -1,0 +1,121 @@
+"""Opening a stranger's file: gzip, pipes, size limits, and one message for any damage."""
+
+from __future__ import annotations
+
+import contextlib
+import gzip
+import os
+import pickle
+import re
+import tempfile
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, Iterator
+
+from harness.common.errors import BadInput
+
+MAX_BYTES = 8 * 2**30
+MAX_UNPACKED_BYTES = 2**30
+"""For gzip and pipes, whose size shows only by reading them."""
+_HEAD_BYTES, _BLOCK_BYTES = 4096, 2**20
+_GZIP = b"\x1f\x8b"
+# What pickle, zipfile, gzip and NumPy raise on bytes that are not what they claim to be.
+_DAMAGE = (
+    pickle.UnpicklingError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ArithmeticError,
+    AttributeError,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+@dataclass(frozen=True)
+class OpenedFile:
+    stream: IO[bytes]
+    head: bytes
+    size: int
+    gzipped: bool
+
+
+@contextlib.contextmanager
+def opened(path: Path) -> Iterator[OpenedFile]:
+    """The content as a stream that can seek, unpacked if it is gzipped."""
+    with contextlib.ExitStack() as files:
+        stream: IO[bytes] = files.enter_context(path.open("rb"))
+        if not path.is_file():
+            stream = files.enter_context(_spooled(stream))
+        gzipped = _peek(stream).startswith(_GZIP)
+        if gzipped:
+            stream = files.enter_context(_spooled(gzip.GzipFile(fileobj=stream, mode="rb")))
+        head, size = _peek(stream), os.fstat(stream.fileno()).st_size
+        if not head:
+            raise BadInput("the file is empty")
+        if b"version https://git-lfs" in head[:64]:
+            raise BadInput("a Git LFS pointer and not the file itself; fetch it with `git lfs pull`")
+        check_size(size, MAX_BYTES, "the file")
+        yield OpenedFile(stream, head, size, gzipped)
+
+
+def _peek(stream: IO[bytes]) -> bytes:
+    stream.seek(0)
+    head = stream.read(_HEAD_BYTES)
+    stream.seek(0)
+    return head
+
+
+@contextlib.contextmanager
+def _spooled(stream: Any) -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile(prefix="harness-") as copy:
+        while True:
+            with refusing_damage():
+                block = stream.read(_BLOCK_BYTES)
+            if not block:
+                break
+            copy.write(block)
+            if copy.tell() > MAX_UNPACKED_BYTES:
+                raise BadInput(f"the limit for gzip and pipes is {MAX_UNPACKED_BYTES // 2**20:,} MiB; unpack it first")
+        yield copy
+
+
+def check_size(size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise BadInput(f"{what} takes {size:,} bytes; the limit is {limit // 2**20:,} MiB")
+
+
+def check_entries(archive: zipfile.ZipFile) -> None:
+    """Nothing is unpacked to disk here, but whoever is handed the file next may do so."""
+    check_size(sum(entry.file_size for entry in archive.infolist()), MAX_BYTES, "the content")
+    for entry in archive.infolist():
+        if ".." in re.split(r"[/\\]", entry.filename) or entry.filename.startswith(("/", "\\")):
+            raise BadInput(f"the archive has an entry outside its own folder: {entry.filename[:80]!r}")
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise BadInput("the archive is compressed in a way that neither torch nor NumPy writes")
+
+
+@contextlib.contextmanager
+def refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise BadInput("it does not fit in memory") from error
+    except _DAMAGE as error:
+        raise BadInput(f"damaged or cut short ({type(error).__name__}: {str(error)[:200]})") from error
+
+
+@contextlib.contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Puts the file's name before every refusal."""
+    try:
+        yield
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from error
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from error

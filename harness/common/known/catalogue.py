@@ -1,0 +1,101 @@
+"""The records, and which of them a failure's text matches."""
+
+from __future__ import annotations
+
+import functools
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.common._toml import tomllib
+from harness.common.records.result import CHECK, Result
+
+FOLDER = Path(__file__).with_name("issues")
+EVIDENCE = ("measured", "reported", "read", "inferred")
+"""Run by us; told in a public thread; seen in source or docs; reasoned, and run by nobody."""
+
+
+@dataclass(frozen=True)
+class Range:
+    evidence: str
+    when: tuple[str, ...]
+    """Requirements that hold together. Besides packages, they may name anything in ``dumps.claims.NOT_PACKAGES``."""
+
+    def __str__(self) -> str:
+        return f"{' with '.join(self.when)} ({self.evidence})"
+
+
+@dataclass(frozen=True)
+class Issue:
+    id: str
+    title: str
+    symptom: str
+    cause: str
+    workaround: str
+    links: tuple[str, ...]
+    affected: tuple[Range, ...]
+    good: tuple[Range, ...] = ()
+    signature: tuple[str, ...] = ()
+    """Regular expressions, all of which a failure's text holds. None for a fault that is silent."""
+    gpu: bool = False
+    note: bool = False
+    """By design, or never fixed."""
+    by_version: bool = True
+    """False where versions alone say too little for a warning."""
+    pair: tuple[str, ...] = ()
+    """What a package was built for, and what it must then run with. Its ranges are of the default index's wheels."""
+    fitted: tuple[str, ...] = ()
+    """A regular expression, and the workaround to give with its groups where the failure's text holds it."""
+
+    @property
+    def axis(self) -> str:
+        """The package whose versions tell affected from good."""
+        return re.split(r"[^\w-]", self.affected[0].when[0])[0]
+
+    @property
+    def patterns(self) -> list[re.Pattern[str]]:
+        return [_compiled(part) for part in self.signature]
+
+    def shows_in(self, text: str) -> bool:
+        """The text is of one failure."""
+        return bool(self.signature) and all(pattern.search(text) for pattern in self.patterns)
+
+    def workaround_for(self, text: str) -> str:
+        found = _compiled(self.fitted[0]).search(text) if self.fitted else None
+        return found.expand(self.fitted[1]) if found else self.workaround
+
+
+def _compiled(regex: str) -> re.Pattern[str]:
+    """A space stands for any, since pastes are wrapped."""
+    return re.compile(regex.replace(" ", r"\s+"))
+
+
+@functools.lru_cache(maxsize=None)
+def catalogue() -> dict[str, Issue]:
+    return {
+        path.stem: _issue(path.stem, tomllib.loads(path.read_text("utf-8"))) for path in sorted(FOLDER.glob("*.toml"))
+    }
+
+
+def _issue(name: str, record: dict[str, Any]) -> Issue:
+    def converted(key: str, value: Any) -> Any:
+        if key in ("affected", "good"):
+            return tuple(Range(evidence, tuple(when)) for row in value for evidence, when in row.items())
+        return tuple(value) if isinstance(value, list) else " ".join(value.split()) if isinstance(value, str) else value
+
+    return Issue(name, **{key: converted(key, value) for key, value in record.items()})
+
+
+def matching(text: str) -> list[Issue]:
+    """The most specific signature first."""
+    return sorted(
+        (issue for issue in catalogue().values() if issue.shows_in(text)), key=lambda one: -len(one.signature)
+    )
+
+
+def linked(result: Result) -> Result:
+    """A failed check with the id of the issue whose signature it has."""
+    if not result.failed or result.known or result.kind != CHECK:
+        return result
+    return result.with_(known=next((issue.id for issue in matching(result.evidence)), None))

@@ -1,0 +1,30 @@
+"""Small pieces of text for people: counts, lists, and users' text made safe to show."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from harness.common.records.result import Result
+from harness.common.records.target import Target
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
+
+
+def printable(text: object) -> str:
+    """Spell out control characters, so that they act in no terminal and break no XML."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), str(text))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Iterable[str], most: int = 3) -> str:
+    """Join the first few distinct names, and count the rest."""
+    names = list(dict.fromkeys(names))
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
+def place_of(result: Result) -> str:
+    return f"{result.case} on {Target.named(result.target).label}" if result.target else result.case

@@ -1,0 +1,78 @@
+"""Which packages matter to a stack, and how their names and versions are compared."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any, Mapping
+
+SPEC_PACKAGES = ("torch", "numba", "k2")
+"""A stack's spec has a key for each of these."""
+CORE_PACKAGES = ("torch", "k2", "numba", "numpy")
+IMPORTED_PACKAGES = ("numpy", "torch", "numba", "k2", "torchaudio")
+"""Every run first imports these, in this order."""
+HEADLINE = ("python", "torch", "cuda", "numba", "k2", "numpy")
+"""The versions that describe a stack in one line. ``cuda`` is the CUDA that torch was built for."""
+SPEECH_PACKAGES = (
+    *CORE_PACKAGES,
+    *("llvmlite", "numba-cuda", "torchaudio", "torchcodec", "pytorch-lightning", "lightning", "lightning-utilities"),
+    *("torchmetrics", "lhotse", "soundfile", "librosa", "resampy", "scipy", "kaldifeat", "kaldialign", "lilcom"),
+    *("sentencepiece", "triton", "pynvjitlink-cu12", "setuptools"),
+)
+"""All that matter to a stack, from the most important to the least."""
+
+
+def canonical(name: str) -> str:
+    """Normalise a distribution's name, as an index does."""
+    return re.sub(r"[-_. ]+", "-", name).lower()
+
+
+def matters(package: str) -> bool:
+    return package in SPEECH_PACKAGES or package.startswith(("cuda-", "nvidia-"))
+
+
+def importance(name: str) -> tuple[int, str]:
+    """Give the key that sorts the headline versions first, then the speech packages, then the rest by name."""
+    order = (*HEADLINE, *SPEECH_PACKAGES, name)
+    return order.index(name), name
+
+
+def numbers(version: str) -> tuple[int, ...]:
+    """Read the leading numbers of a version, such as (1, 12, 1) from ``1.12.1+cu113``.
+
+    A stack need not have ``packaging``, and that refuses the versions of drivers.
+    """
+    found = re.match(r"\d+(\.\d+)*", version)
+    return tuple(map(int, found[0].split("."))) if found else ()
+
+
+@dataclass(frozen=True)
+class PackageChange:
+    package: str
+    before: str | None
+    after: str | None
+
+    def __str__(self) -> str:
+        return f"{self.package} {self.before or 'absent'} -> {self.after or 'absent'}"
+
+
+def version_changes(before: Mapping[str, str | None], after: Mapping[str, str | None]) -> list[PackageChange]:
+    """List the names whose versions differ, the most important first."""
+    names = sorted({*before, *after}, key=importance)
+    changes = (PackageChange(name, before.get(name), after.get(name)) for name in names)
+    return [change for change in changes if change.before != change.after]
+
+
+def environment_changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[PackageChange]:
+    """List what differs between two environments. Each has ``packages`` as installed, and ``versions`` as imported.
+
+    A module may say more than its metadata (0.13.1+cu117 for 0.13.1), so an imported version is compared
+    with another imported one, and stands alone only where there is no metadata.
+    """
+    imported = [{name: version for name, version in one["versions"].items() if version} for one in (before, after)]
+    in_both = imported[0].keys() & imported[1].keys()
+    old, new = (
+        {**versions, **one["packages"], **{name: versions[name] for name in in_both}}
+        for one, versions in zip((before, after), imported)
+    )
+    return version_changes(old, new)

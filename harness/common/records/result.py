@@ -1,0 +1,104 @@
+"""What became of one case on one target."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, Mapping
+
+from harness.common.records.shortage import shortage_in, why_starved
+from harness.common.records.signature import Failure, Signature
+
+PASS, NOT_RUN = "pass", "not-run"
+AFFECTED, NOT_AFFECTED = "affected", "not-affected"
+FAILURES = ("crash", "timeout", "error", "mismatch", "flaky")
+"""From the most severe to the least."""
+STATUSES = (*FAILURES, AFFECTED, PASS, NOT_AFFECTED, NOT_RUN)
+CHECK, PROBE = "check", "probe"
+COLLECTION = "collection"
+"""The stage of what goes wrong in pytest outside any case."""
+_LOG_LIMIT = 8000
+
+
+@dataclass(frozen=True)
+class Result:
+    case: str
+    target: str
+    stage: str
+    kind: str = CHECK
+    status: str = NOT_RUN
+    reason: str | None = None
+    known: str | None = None
+    signature: Signature | None = None
+    log: str = ""
+    seconds: float = 0.0
+    step: str | None = None
+    """In a case that runs several stages, the one that failed."""
+    errors: Mapping[str, Any] | None = None
+    """Of the output that came closest to its budget: ``output``, ``mean``, ``worst``, ``used``."""
+    note: bool = False
+    """Of a probe: its issue is by design or was never fixed, so that it changes no verdict."""
+    mismatch: Mapping[str, Any] | None = None
+    """Of a wrong ``output``: its ``worst`` and ``mean`` error, each with its budget, and of an array the ``shape``,
+    the worst element's ``index``, how many are ``wrong``, the values ``got`` and ``want`` from flat index ``start``
+    on, and the ``profile`` of errors over the whole."""
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.case, self.target
+
+    @property
+    def failed(self) -> bool:
+        return self.status in FAILURES
+
+    @property
+    def is_caveat(self) -> bool:
+        return self.status == AFFECTED and not self.note
+
+    @property
+    def severity(self) -> int:
+        """2 for a failure, 1 for a caveat, and otherwise 0."""
+        return 2 if self.failed else int(self.is_caveat)
+
+    @property
+    def ran(self) -> bool:
+        return self.status != NOT_RUN
+
+    @property
+    def shortage(self) -> str | None:
+        """What the machine lacked, if that is why the case did not run."""
+        return None if self.ran else shortage_in(self.reason or "")
+
+    @property
+    def evidence(self) -> str:
+        """All that is known of a failure, as text to search."""
+        return "\n".join([str(self.signature or ""), self.reason or "", self.log])
+
+    def with_(self, **changes: Any) -> Result:
+        return dataclasses.replace(self, **changes)
+
+    def failing(self, failure: Failure) -> Result:
+        """Record a failure, unless it only shows that the machine ran out of memory or disk."""
+        starved = why_starved(failure)
+        if starved:
+            return self.with_(status=NOT_RUN, reason=starved)
+        log = failure.log
+        if len(log) > _LOG_LIMIT:
+            log = f"{log[: _LOG_LIMIT // 4]}\n[...]\n{log[-_LOG_LIMIT * 3 // 4 :]}"
+        reason = f"in stage {self.step}: {failure.reason}" if self.step else failure.reason
+        signature = failure.signature
+        # A search may meet a mismatch on its way, and end on another failure.
+        mismatch = self.mismatch if self.mismatch and self.mismatch["output"] == signature.message else None
+        return self.with_(status=signature.status, signature=signature, reason=reason, log=log, mismatch=mismatch)
+
+    def to_json(self) -> dict[str, Any]:
+        return {**vars(self), "signature": self.signature and dataclasses.asdict(self.signature)}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Result:
+        known = {name: value for name, value in data.items() if name in cls.__dataclass_fields__}
+        signature = known.pop("signature", None)
+        result = cls(**known, signature=Signature(**signature) if signature else None)
+        if result.status not in STATUSES:
+            raise ValueError(f"unknown status {result.status!r}")
+        return result

@@ -1,0 +1,126 @@
+"""One stack's run: what it was, what happened, and the verdict that follows."""
+
+from __future__ import annotations
+
+import datetime
+from dataclasses import dataclass, field
+from typing import Any
+
+from harness import __version__
+from harness.common.records.result import PROBE, Result
+from harness.common.records.target import Target
+
+WORKS, CAVEATS, BROKEN, NOT_RUN = "works", "caveats", "broken", "not-run"
+DEPTHS = ("quick", "standard", "deep")
+
+
+@dataclass(frozen=True)
+class Header:
+    """What was asked for, and on which machine."""
+
+    name: str
+    rerun: list[str]
+    """The command that runs this stack again, to which a case and a target can be added."""
+    machine: dict[str, Any]
+    depth: str
+    seed: int
+    selection: list[str] = field(default_factory=list)
+    """The arguments that narrowed the run, or replaced its cases with a command."""
+    lock: list[str] = field(default_factory=list)
+    suite: str = ""
+    """A hash of the in-stack code, the cases and the fixtures."""
+    own_files: str = ""
+    """A hash of the user's cases and inputs."""
+    injected: str | None = None
+    differences: list[str] = field(default_factory=list)
+    """How a stack that was rebuilt from a file differs from the original."""
+    batch: str = ""
+    """The submission to Slurm that began it."""
+    harness: str = __version__
+    started: str = field(
+        default_factory=lambda: datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds")
+    )
+
+
+@dataclass(frozen=True)
+class Environment:
+    """What the interpreter itself reported."""
+
+    versions: dict[str, str | None] = field(default_factory=dict)
+    """As imported, with ``python`` and torch's ``cuda``."""
+    loaded_from: dict[str, str] = field(default_factory=dict)
+    """Relative to the interpreter's prefix where a module lies under it."""
+    packages: dict[str, str] = field(default_factory=dict)
+    """Every installed distribution."""
+    unimportable: list[str] = field(default_factory=list)
+
+
+@dataclass
+class StackRun:
+    header: Header
+    environment: Environment = field(default_factory=Environment)
+    planned: dict[tuple[str, str], Result] = field(default_factory=dict)
+    finished: dict[tuple[str, str], Result] = field(default_factory=dict)
+    ended: bool = False
+    obstacle: str | None = None
+    """Why the stack could not be tested at all."""
+
+    @property
+    def missing(self) -> list[Result]:
+        """Cases that were collected and have no result."""
+        reason = "the run stopped before this case"
+        return [case.with_(reason=reason) for key, case in self.planned.items() if key not in self.finished]
+
+    @property
+    def results(self) -> list[Result]:
+        """Failures to import first, then every case in the order of collection."""
+        unplanned = {key: result for key, result in self.finished.items() if key not in self.planned}
+        missing = {result.key: result for result in self.missing}
+        return list({**unplanned, **self.planned, **missing, **self.finished}.values())
+
+    @property
+    def failures(self) -> list[Result]:
+        return [result for result in self.results if result.failed]
+
+    @property
+    def complete(self) -> bool:
+        return self.ended and not self.missing
+
+    @property
+    def targets_covered(self) -> list[str]:
+        return list(dict.fromkeys(result.target for result in self.results if result.ran))
+
+    @property
+    def stages_not_run(self) -> list[str]:
+        results = self.results
+        ran = {result.stage for result in results if result.ran}
+        return list(dict.fromkeys(result.stage for result in results if result.stage not in ran))
+
+    @property
+    def ran_on_gpu(self) -> bool:
+        return any(Target.named(name).is_gpu for name in self.targets_covered)
+
+    @property
+    def probes_only(self) -> bool:
+        """Such a verdict says nothing of the pipeline."""
+        return {result.kind for result in self.results if result.ran} == {PROBE}
+
+    @property
+    def verdict(self) -> str:
+        if self.failures:
+            return BROKEN
+        if self.obstacle or not self.complete or not self.targets_covered:
+            return NOT_RUN
+        return CAVEATS if any(result.is_caveat for result in self.results) else WORKS
+
+    @property
+    def reason(self) -> str | None:
+        """Why the verdict is ``broken`` or ``not-run``."""
+        if self.failures:
+            first, others = self.failures[0], len(self.failures) - 1
+            return f"{first.stage}: {first.reason}" + (f" (and {others} more)" if others else "")
+        if self.verdict != NOT_RUN:
+            return None
+        if self.obstacle or not self.complete:
+            return self.obstacle or "the run was cut short"
+        return next((result.reason for result in self.results), "no case was selected")

@@ -1,0 +1,111 @@
+"""Where and how a stack computes."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Collection, Sequence
+
+from harness.common.errors import BadInput
+
+STAND_INS = {
+    "cpu-scalar": "the CPU without vector instructions",
+    "cudasim": "Numba's CUDA simulator",
+    "fake-device": "a torch device in Python that computes on the CPU and raises on mixed devices",
+}
+PRECISIONS = ("tf32", "fp16", "bf16")
+CURRENT_0 = "current0"
+"""Compute on another GPU while the current device is 0."""
+
+_VARIABLES = {
+    "cpu-scalar": {"ATEN_CPU_CAPABILITY": "default"},
+    "cudasim": {"NUMBA_ENABLE_CUDASIM": "1"},
+}
+
+# A case runs on the CPU, on cpu-scalar and on each GPU. These traits add targets...
+KERNEL, MIXED_PRECISION, TORCH_ONLY, NATIVE = "kernel", "mixed-precision", "torch-only", "native"
+# ...and these take targets away.
+CPU_ONLY, GPU_ONLY, HARDWARE_ONLY = "cpu-only", "gpu-only", "hardware-only"
+
+
+@dataclass(frozen=True)
+class Target:
+    device: str
+    mode: str = ""
+    """A precision below fp32, or ``current0``."""
+
+    def __str__(self) -> str:
+        return f"{self.device}+{self.mode}" if self.mode else self.device
+
+    @classmethod
+    def named(cls, name: str) -> Target:
+        device, _, mode = name.partition("+")
+        return cls(device, mode)
+
+    @property
+    def gpu_index(self) -> int | None:
+        return int(self.device[5:]) if self.device.startswith("cuda:") else None
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.gpu_index is not None
+
+    @property
+    def is_stand_in(self) -> bool:
+        return self.device in STAND_INS
+
+    @property
+    def precision(self) -> str:
+        return self.mode if self.mode in PRECISIONS else "fp32"
+
+    @property
+    def label(self) -> str:
+        """The name for people to read: a stand-in always says that it is one."""
+        return f"{self} (stand-in)" if self.is_stand_in else str(self)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What must be in a process's environment before it starts."""
+        return {"NUMBA_ENABLE_CUDASIM": "0", **_VARIABLES.get(self.device, {})}
+
+    def takes(self, traits: Collection[str]) -> bool:
+        """Whether a case with these traits runs here."""
+        if CPU_ONLY in traits:
+            return self == CPU
+        if GPU_ONLY in traits:
+            return self.is_gpu and not self.mode
+        if HARDWARE_ONLY in traits:
+            return not (self.is_stand_in or self.mode)
+        if self.mode:
+            return (NATIVE if self.mode == CURRENT_0 else MIXED_PRECISION) in traits
+        required = {"cudasim": KERNEL, "fake-device": TORCH_ONLY}.get(self.device)
+        return required is None or required in traits
+
+
+CPU = Target("cpu")
+
+
+def choose_targets(names: Sequence[str], gpu_count: int, depth: str = "quick") -> list[Target]:
+    """The targets that ``--target`` names, or the default ones.
+
+    With no GPU, ``cuda:0`` is still among them, so that the report says it did not run.
+    """
+    if not names:
+        names = ["cpu", "cuda"] if gpu_count else ["cpu", "cpu-scalar", "cudasim", "cuda"]
+        if depth != "quick":
+            names += PRECISIONS if gpu_count else ["fake-device", *PRECISIONS]
+            names += [f"cuda:1+{CURRENT_0}"] if gpu_count > 1 else []
+    return list(dict.fromkeys(target for name in names for target in _expand(name, gpu_count)))
+
+
+def _expand(name: str, gpu_count: int) -> list[Target]:
+    if name in PRECISIONS:
+        name = f"cuda+{name}" if gpu_count or name == "tf32" else f"cpu+{name}"
+    target = Target.named(name)
+    if target.device == "cuda" and target.mode in ("", *PRECISIONS):
+        return [Target(f"cuda:{index}", target.mode) for index in range(max(1, gpu_count))]
+    on_gpu = rf"cuda:(0|[1-9][0-9]{{0,2}})(\+({'|'.join([*PRECISIONS, CURRENT_0])}))?"
+    if name in ("cpu", "cpu+fp16", "cpu+bf16", *STAND_INS) or re.fullmatch(on_gpu, name):
+        return [target]
+    options = ", ".join(["cpu", "cuda", "cuda:N", *PRECISIONS, "cuda:N+fp16", *STAND_INS])
+    raise BadInput(f"unknown target {name!r}; choose from {options}")

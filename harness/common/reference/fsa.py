@@ -1,0 +1,202 @@
+"""FSA algorithms. Epsilon is an ordinary label here, as it is in k2's device algorithms."""
+
+from __future__ import annotations
+
+import collections
+import itertools
+import math
+from typing import Any, Callable
+
+import numpy as np
+
+from harness.common.formats.lattice import Fsa
+
+Plus = Callable[[float, float], float]
+
+
+class Cyclic(ValueError):
+    """The FSA has a cycle, so it has no topological order and its paths cannot be summed."""
+
+
+def log_add(a: float, b: float) -> float:
+    if a < b:
+        a, b = b, a
+    return a if b == -math.inf else a + math.log1p(math.exp(b - a))
+
+
+def arcs_by_state(states: np.ndarray, num_states: int) -> list[list[int]]:
+    """For each state, the arcs that have it in ``states``: pass an FSA's ``src`` or ``dst``."""
+    arcs: list[list[int]] = [[] for _ in range(num_states)]
+    for arc, state in enumerate(states.tolist()):
+        arcs[state].append(arc)
+    return arcs
+
+
+def topological_order(fsa: Fsa) -> list[int]:
+    leaving, dst = arcs_by_state(fsa.src, fsa.num_states), fsa.dst.tolist()
+    waiting = np.bincount(fsa.dst, minlength=fsa.num_states).tolist()
+    order = [state for state in range(fsa.num_states) if not waiting[state]]
+    for state in order:
+        for arc in leaving[state]:
+            waiting[dst[arc]] -= 1
+            if not waiting[dst[arc]]:
+                order.append(dst[arc])
+    if len(order) < fsa.num_states:
+        raise Cyclic("the FSA has a cycle")
+    return order
+
+
+def state_scores(fsa: Fsa, plus: Plus, *, backward: bool = False) -> np.ndarray:
+    """Each state's score from the start, or with ``backward`` to the final state."""
+    order = topological_order(fsa)
+    near, far = (fsa.dst, fsa.src.tolist()) if backward else (fsa.src, fsa.dst.tolist())
+    arcs, weights = arcs_by_state(near, fsa.num_states), fsa.scores.tolist()
+    scores = [-math.inf] * fsa.num_states
+    if scores:
+        scores[-1 if backward else 0] = 0.0
+    for state in reversed(order) if backward else order:
+        for arc in arcs[state]:
+            scores[far[arc]] = plus(scores[far[arc]], scores[state] + weights[arc])
+    return np.array(scores)
+
+
+def total_score(fsa: Fsa, plus: Plus) -> float:
+    """With ``max``, the best path's score; with ``log_add``, the sum over paths. No path: -inf."""
+    return float(state_scores(fsa, plus)[-1]) if fsa.num_arcs else -math.inf
+
+
+def arc_posteriors(fsa: Fsa) -> np.ndarray:
+    """The gradient of the log-semiring total with respect to each arc's score."""
+    forward, backward = state_scores(fsa, log_add), state_scores(fsa, log_add, backward=True)
+    if not fsa.num_arcs or forward[-1] == -math.inf:
+        return np.zeros(fsa.num_arcs)
+    return np.asarray(np.exp(forward[fsa.src] + fsa.scores + backward[fsa.dst] - forward[-1]))
+
+
+class BestPaths:
+    """The best path through any arc of an acyclic FSA."""
+
+    def __init__(self, fsa: Fsa) -> None:
+        arriving = state_scores(fsa, max)[fsa.src] + fsa.scores
+        remaining = state_scores(fsa, max, backward=True)[fsa.dst]
+        self.scores: np.ndarray = arriving + remaining
+        """Per arc; -inf for one that is on no path."""
+        self._src, self._dst = fsa.src.tolist(), fsa.dst.tolist()
+        # Later entries win, so each state is left with its best arc.
+        self._entry = {self._dst[arc]: arc for arc in np.argsort(arriving).tolist()}
+        self._exit = {self._src[arc]: arc for arc in np.argsort(remaining + fsa.scores).tolist()}
+
+    def through(self, arc: int) -> list[int]:
+        path = collections.deque([arc])
+        while self._src[path[0]] != 0:
+            path.appendleft(self._entry[self._src[path[0]]])
+        while self._dst[path[-1]] in self._exit:
+            path.append(self._exit[self._dst[path[-1]]])
+        return list(path)
+
+
+def best_path(fsa: Fsa) -> list[int]:
+    """The arcs of the best path; none where there is no path."""
+    if total_score(fsa, max) == -math.inf:
+        return []
+    paths = BestPaths(fsa)
+    return paths.through(int(paths.scores.argmax()))
+
+
+def _reachable(start: int, near: np.ndarray, far: np.ndarray, num_states: int) -> np.ndarray:
+    arcs, ends = arcs_by_state(near, num_states), far.tolist()
+    reached, pending = {start}, [start]
+    while pending:
+        found = {ends[arc] for arc in arcs[pending.pop()]} - reached
+        reached |= found
+        pending += found
+    mask = np.zeros(num_states, bool)
+    mask[list(reached)] = True
+    return mask
+
+
+def connect(fsa: Fsa) -> Fsa:
+    """Without the states that lie on no path from start to end."""
+    count = fsa.num_states
+    if not count:
+        return fsa
+    live = _reachable(0, fsa.src, fsa.dst, count) & _reachable(count - 1, fsa.dst, fsa.src, count)
+    return fsa.take(np.flatnonzero(live[fsa.src] & live[fsa.dst]), np.cumsum(live) - 1, int(live.sum()))
+
+
+def renumber(fsa: Fsa, order: list[int]) -> Fsa:
+    """With its states in this order, which begins with the start and ends with the final state."""
+    new_state = np.argsort(order)
+    return fsa.take(np.argsort(new_state[fsa.src], kind="stable"), new_state, fsa.num_states)
+
+
+def top_sort(fsa: Fsa) -> Fsa:
+    """Connected, and with every arc leading to a higher state."""
+    connected = connect(fsa)
+    return renumber(connected, topological_order(connected))
+
+
+def arc_sort(fsa: Fsa) -> Fsa:
+    """Each state's arcs by label, compared as unsigned so that -1 is last, then by destination."""
+    order = np.lexsort((fsa.dst, fsa.labels.astype(np.uint32), fsa.src))
+    return fsa.take(order, np.arange(fsa.num_states), fsa.num_states)
+
+
+def intersect(a: Fsa, b: Fsa, *, skip_epsilons: bool = False) -> Fsa:
+    """The connected acceptor of the label sequences that both accept, with scores added.
+
+    With ``skip_epsilons``, ``a`` takes its epsilon arcs alone, and ``b`` must have none.
+    """
+    if not (a.num_arcs and b.num_arcs):
+        return Fsa.of([])
+    leaving_a, leaving_b = collections.defaultdict(list), collections.defaultdict(list)
+    for source, *arc in zip(*(column.tolist() for column in (a.src, a.dst, a.labels, a.scores))):
+        leaving_a[source].append(arc)
+    for source, label, end, score in zip(*(column.tolist() for column in (b.src, b.labels, b.dst, b.scores))):
+        leaving_b[source, label].append((end, score))
+    final = (a.num_states - 1, b.num_states - 1)
+    pairs, number, arcs = [(0, 0)], {(0, 0): 0, final: -1}, []
+    for source, (state_a, state_b) in enumerate(pairs):
+        for next_a, label, score_a in leaving_a[state_a]:
+            for next_b, score_b in [(state_b, 0.0)] if skip_epsilons and label == 0 else leaving_b[state_b, label]:
+                pair = (next_a, next_b)
+                if pair not in number:
+                    number[pair] = len(pairs)
+                    pairs.append(pair)
+                arcs.append((source, number[pair], label, score_a + score_b))
+    return connect(Fsa.of((s, len(pairs) if d < 0 else d, label, score) for s, d, label, score in arcs))
+
+
+def invert(fsa: Fsa) -> Fsa:
+    """Labels and outputs swapped. An arc with several outputs becomes a chain of arcs."""
+    final, spare = fsa.num_states - 1, itertools.count(fsa.num_states - 1)
+    rows: list[tuple[Any, ...]] = []
+    columns = (fsa.src.tolist(), fsa.dst.tolist(), fsa.labels.tolist(), fsa.scores.tolist(), fsa.outputs())
+    for source, destination, label, score, output in zip(*columns):
+        labels = [*output, label] if destination == final else list(output or [0])
+        states = [source, *(next(spare) for _ in labels[1:]), -1 if destination == final else destination]
+        for step, new_label in enumerate(labels):
+            is_last = step == len(labels) - 1
+            rows.append((states[step], states[step + 1], new_label, score if is_last else 0, label if is_last else 0))
+    new_final = next(spare)
+    rows = sorted(((s, new_final if d < 0 else d, *rest) for s, d, *rest in rows), key=lambda row: row[0])
+    return Fsa.of((row[:4] for row in rows), aux_labels=np.array([row[4] for row in rows], np.int32))
+
+
+def output_sequences(fsa: Fsa, limit: int) -> set[tuple[int, ...]]:
+    """Distinct output sequences: all of them, or ``limit`` where there are more."""
+    fsa = top_sort(fsa)
+    prefixes: dict[int, set[tuple[int, ...]]] = collections.defaultdict(set, {0: {()}})
+    for source, destination, output in zip(fsa.src.tolist(), fsa.dst.tolist(), fsa.outputs()):
+        for prefix in prefixes[source]:
+            if len(prefixes[destination]) < limit:
+                prefixes[destination].add(prefix + output)
+    return prefixes[fsa.num_states - 1]
+
+
+def is_top_sorted(fsa: Fsa) -> bool:
+    return bool((fsa.src <= fsa.dst).all())
+
+
+def is_arc_sorted(fsa: Fsa) -> bool:
+    return bool(((np.diff(fsa.src) > 0) | (np.diff(fsa.labels.astype(np.uint32).astype(np.int64)) >= 0)).all())

@@ -1,0 +1,171 @@
+"""Scores of millions of arcs: the members of a lattice side by side, swept in topological order.
+
+Time and memory are linear in states and arcs. Where many states are ready at once NumPy takes them
+together, and where few are (a long chain) a plain loop does, which is then the faster.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from dataclasses import dataclass
+from typing import Any, Callable, Iterator, Sequence
+
+import numpy as np
+
+from harness.common.formats.lattice import Fsa
+from harness.common.reference.fsa import log_add
+
+_ARCS_AT_ONCE = 2**21
+_FEW_STATES = 12
+
+
+@dataclass(frozen=True)
+class Semiring:
+    zero: Any
+    one: Any
+    dtype: Any
+    times: Callable[[Any, Any], Any]
+    """Takes arrays and numbers alike."""
+    plus: Callable[[Any, Any], Any]
+    plus_arrays: np.ufunc
+
+
+def _larger(a: float, b: float) -> float:
+    return a if a >= b or a != a else b  # a NaN wins, as in np.maximum
+
+
+def _log_sum(a: float, b: float) -> float:
+    return a + math.log(2) if a == b else log_add(a, b) if a == a and b == b else math.nan
+
+
+BEST = Semiring(-math.inf, 0.0, np.float64, operator.add, _larger, np.maximum)
+TOTAL = Semiring(-math.inf, 0.0, np.float64, operator.add, _log_sum, np.logaddexp)
+REACHED = Semiring(False, True, np.bool_, operator.and_, operator.or_, np.maximum)
+
+
+def groups(sizes: Sequence[int]) -> Iterator[range]:
+    """Runs of members with enough arcs to keep NumPy busy, and few enough to keep memory small."""
+    start = total = 0
+    for index, size in enumerate(sizes):
+        if total and total + size > _ARCS_AT_ONCE:
+            yield range(start, index)
+            start, total = index, 0
+        total += size
+    if start < len(sizes):
+        yield range(start, len(sizes))
+
+
+class Sweep:
+    """One graph of several FSAs. Its arcs are in an order that has each after all that lead to it.
+
+    Arcs on or after a cycle have no such place, and are left out; ``cyclic`` marks their members.
+    """
+
+    def __init__(self, fsas: Sequence[Fsa]) -> None:
+        # An empty member gets two states, so that every member has a start and a final state.
+        self.state_splits = np.cumsum([0, *(max(2, fsa.num_states) for fsa in fsas)])
+        self.arc_splits = np.cumsum([0, *(fsa.num_arcs for fsa in fsas)])
+        self.starts, self.finals = self.state_splits[:-1], self.state_splits[1:] - 1
+        self.num_states = int(self.state_splits[-1])
+        offsets = self.starts.tolist()
+        src = np.concatenate([fsa.src + offset for fsa, offset in zip(fsas, offsets)])
+        dst = np.concatenate([fsa.dst + offset for fsa, offset in zip(fsas, offsets)])
+        self.leaving = np.bincount(src, minlength=self.num_states)
+        self.entering = np.bincount(dst, minlength=self.num_states)
+        self.order, self._steps, waiting = _schedule(dst, self.leaving, self.entering.copy())
+        self.src, self.dst = src[self.order], dst[self.order]
+        self.cyclic: np.ndarray = np.add.reduceat(waiting, self.starts) > 0
+        self.scores = self.arrange([fsa.scores for fsa in fsas])
+
+    def arrange(self, columns: Sequence[np.ndarray]) -> np.ndarray:
+        """One value per arc from each member, in the sweep's order."""
+        return np.concatenate(columns)[self.order]
+
+    def run(self, semiring: Semiring, weights: np.ndarray, *, backward: bool = False) -> np.ndarray:
+        """For each state, the sum over the paths from the start, or with ``backward`` to the final state."""
+        values = np.full(self.num_states, semiring.zero, semiring.dtype)
+        values[self.finals if backward else self.starts] = semiring.one
+        near, far = (self.dst, self.src) if backward else (self.src, self.dst)
+        cells: Any = values.data
+        times, plus, direction = semiring.times, semiring.plus, -1 if backward else 1
+        with np.errstate(invalid="ignore", over="ignore"):
+            for arcs, together in self._steps[::direction]:
+                if together:
+                    semiring.plus_arrays.at(values, far[arcs], times(values.take(near[arcs]), weights[arcs]))
+                    continue
+                for here, there, weight in zip(*(column[arcs][::direction].data for column in (near, far, weights))):
+                    cells[there] = plus(cells[there], times(cells[here], weight))
+        return values
+
+    def live(self) -> np.ndarray:
+        """Which arcs lie on a path from start to end. One that scores -inf is as good as absent."""
+        usable = self.scores != -math.inf
+        forward, backward = (self.run(REACHED, usable, backward=way) for way in (False, True))
+        return np.asarray(usable & forward[self.src] & backward[self.dst])
+
+    def best_arcs(self, weights: np.ndarray, *, backward: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Each state's best score, and the arc that gives it, or -1 where there is none."""
+        best = self.run(BEST, weights, backward=backward)
+        near, far = (self.dst, self.src) if backward else (self.src, self.dst)
+        chosen = np.full(self.num_states, -1, np.int32)
+        for start in range(0, len(near), _ARCS_AT_ONCE):
+            part = slice(start, start + _ARCS_AT_ONCE)
+            with np.errstate(invalid="ignore"):
+                reached = best.take(near[part]) + weights[part]
+                arcs = start + np.flatnonzero((reached == best.take(far[part])) & (reached > -math.inf))
+            chosen[far[arcs]] = arcs
+        return best, chosen
+
+    def follow(self, chosen: np.ndarray, state: int, *, backward: bool = False) -> list[int]:
+        """The arcs that ``best_arcs`` chose from the start to ``state``, or with ``backward`` from it to the end."""
+        arc_of, next_state, path = chosen.data, (self.dst if backward else self.src).data, []
+        while arc_of[state] >= 0:
+            path.append(arc_of[state])
+            state = next_state[path[-1]]
+        return path if backward else path[::-1]
+
+    def own_arcs(self, member: int, arcs: Sequence[int] | np.ndarray) -> np.ndarray:
+        """From places in the sweep to a member's own arc numbers."""
+        return np.asarray(self.order[np.asarray(arcs, np.intp)] - self.arc_splits[member])
+
+
+def _schedule(
+    dst: np.ndarray, leaving: np.ndarray, waiting: np.ndarray
+) -> tuple[np.ndarray, list[tuple[slice, bool]], np.ndarray]:
+    """Kahn's algorithm. The order of arcs; its steps, each with whether NumPy may take it at once; what still waits."""
+    first_arc = np.cumsum(leaving) - leaving
+    order, latest = np.empty(len(dst), np.int32), np.empty(len(leaving), np.int32)
+    steps, done = [], 0
+    ready = np.flatnonzero(waiting == 0)
+    while len(ready):
+        together = len(ready) > _FEW_STATES
+        if together:
+            counts = leaving[ready]
+            ends = counts.cumsum()
+            arcs: Any = (first_arc[ready] - ends + counts).repeat(counts) + np.arange(ends[-1])
+            reached = dst.take(arcs).astype(np.intp)
+            np.subtract.at(waiting, reached, 1)
+            reached = reached[waiting[reached] == 0]
+            latest[reached] = places = np.arange(len(reached), dtype=np.int32)
+            ready = reached[latest[reached] == places]  # each state once
+        else:
+            arcs, ready = _one_by_one(ready.tolist(), dst.data, first_arc.data, leaving.data, waiting.data)
+        order[done : done + len(arcs)] = arcs
+        steps.append((slice(done, done + len(arcs)), together))
+        done += len(arcs)
+    return order[:done], steps, waiting
+
+
+def _one_by_one(ready: list[int], dst: Any, first_arc: Any, leaving: Any, waiting: Any) -> tuple[list[int], np.ndarray]:
+    """Goes on until many states are ready again."""
+    arcs: list[int] = []
+    while 0 < len(ready) <= _FEW_STATES and len(arcs) < _ARCS_AT_ONCE:
+        state = ready.pop(0)
+        own = range(first_arc[state], first_arc[state] + leaving[state])
+        arcs += own
+        for arc in own:
+            waiting[dst[arc]] -= 1
+            if not waiting[dst[arc]]:
+                ready.append(dst[arc])
+    return arcs, np.array(ready, np.intp)

@@ -1,0 +1,1 @@
+"""What runs inside the stack under test, on Python 3.7 and newer."""

@@ -1,0 +1,59 @@
+"""Lower precisions on a CPU, by rounding: the source of their budgets until a GPU calibrates them."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping
+
+import numpy as np
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map
+
+from harness.instack.pipeline.place import Place
+from harness.instack.pipeline.stages import resolve
+
+# Tensor cores round the operands of these. Under autocast their results are half precision too...
+_PRODUCTS = {"mm", "addmm", "bmm", "baddbmm", "convolution", "convolution_backward"}
+# ...and so are those of the layers between them, forward and backward.
+_BETWEEN = (
+    "add",
+    "mul",
+    "silu",
+    "gelu",
+    "glu",
+    "tanh",
+    "sigmoid",
+    "_softmax",
+    "native_batch_norm",
+    "native_layer_norm",
+)
+
+
+class _Rounding(TorchDispatchMode):
+    def __init__(self, precision: str, seed: int) -> None:
+        super().__init__()
+        self._precision, self._random = precision, np.random.RandomState(seed)
+
+    def _round(self, value: Any) -> Any:
+        if not isinstance(value, torch.Tensor) or value.dtype != torch.float32:
+            return value
+        # A random scale moves the grid of representable numbers, so each seed rounds differently.
+        scale = self._random.uniform(1, 2)
+        if self._precision == "tf32":
+            rounded = ((value * scale).view(torch.int32) + 0x1000 & ~0x1FFF).view(torch.float32)
+        else:
+            rounded = (value * scale).to(Place("cpu", self._precision).half).float()
+        return torch.empty_like(value).copy_(rounded / scale)
+
+    def __torch_dispatch__(self, operation: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name = operation.overloadpacket.__name__
+        if name in _PRODUCTS:
+            args = tree_map(self._round, args)
+        result = operation(*args, **(kwargs or {}))
+        is_half = name in _PRODUCTS or name.replace("_backward", "").replace("_data", "") in _BETWEEN
+        return tree_map(self._round, result) if is_half and self._precision != "tf32" else result
+
+
+def emulate(on: Place, function: str, inputs: Mapping[str, Any], precision: str, seed: int) -> Any:
+    with _Rounding(precision, seed):
+        return resolve(function)(on, **inputs)

@@ -1,0 +1,31 @@
+"""Between our lattices and k2's, through k2's own ``from_dict`` and ``as_dict``."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import k2
+import torch
+
+from harness.common.formats.lattice import Lattice, Ragged
+
+
+def to_k2(lattice: Lattice) -> k2.Fsa:
+    """An FsaVec on the CPU."""
+
+    def convert(value: Any) -> Any:
+        if not isinstance(value, Ragged):
+            return torch.tensor(value)
+        shape = k2.ragged.create_ragged_shape2(torch.tensor(value.splits), None, len(value.values))
+        return k2.RaggedTensor(shape, torch.tensor(value.values))
+
+    return k2.Fsa.from_dict({name: convert(value) for name, value in lattice.as_dict().items()})
+
+
+def from_k2(fsa: k2.Fsa) -> Lattice:
+    def convert(value: Any) -> Any:
+        if isinstance(value, k2.RaggedTensor):
+            return Ragged(convert(value.shape.row_splits(1)), convert(value.values))
+        return value.detach().cpu().numpy().copy() if isinstance(value, torch.Tensor) else None
+
+    return Lattice.from_dict({name: convert(value) for name, value in fsa.as_dict().items()})

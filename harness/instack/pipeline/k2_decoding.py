@@ -1,0 +1,70 @@
+"""Lattice decoding with k2: CTC through HLG, the transducer through LG, and forced alignment."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import k2
+import numpy as np
+import torch
+
+from harness.instack.pipeline import graphs
+from harness.instack.pipeline.corpus import CONTEXT, VOCABULARY, words
+from harness.instack.pipeline.k2_losses import NO_PRUNING, dense_fsas, require, token_lists
+from harness.instack.pipeline.model import trained_model
+from harness.instack.pipeline.place import Place
+from harness.instack.pipeline.searches import describe_alignments
+from harness.instack.pipeline.stages import CTC_BEAM, TRANSDUCER_BEAM
+
+
+def transcripts_of(paths: k2.Fsa) -> list[str]:
+    """The words on each linear FSA of a vector."""
+    rows = [paths[index].aux_labels for index in range(paths.shape[0])]
+    ids = [(row.values if isinstance(row, k2.RaggedTensor) else row).tolist() for row in rows]
+    return [" ".join(words()[word] for word in row if word > 0) for row in ids]
+
+
+def one_best(lattice: k2.Fsa) -> list[str]:
+    return transcripts_of(k2.shortest_path(lattice, use_double_scores=True))
+
+
+def hlg_decode(on: Place, logits: np.ndarray, lengths: np.ndarray) -> dict[str, Any]:
+    dense, order = dense_fsas(on.tensor(logits).log_softmax(-1), on.tensor(lengths))
+    lattice = k2.intersect_dense_pruned(
+        k2.create_fsa_vec([graphs.hlg(on.device)]),
+        dense,
+        search_beam=20.0,
+        output_beam=CTC_BEAM,
+        min_active_states=30,
+        max_active_states=10000,
+    )
+    lattice = k2.index_fsa(lattice, order.argsort().int().to(on.device))
+    return {"lattice": lattice, "transcripts": one_best(lattice)}
+
+
+def fast_beam_search(on: Place, encoded: np.ndarray, lengths: np.ndarray) -> dict[str, Any]:
+    require("RnntDecodingStreams")
+    model, frames = trained_model(on), on.tensor(encoded)
+    config = k2.RnntDecodingConfig(VOCABULARY, CONTEXT, beam=TRANSDUCER_BEAM, max_states=2048, max_contexts=512)
+    streams = k2.RnntDecodingStreams([k2.RnntDecodingStream(graphs.lg(on.device)) for _ in lengths], config)
+    with torch.no_grad():
+        for frame in range(frames.size(1)):
+            shape, contexts = streams.get_contexts()
+            current = frames[:, frame].index_select(0, shape.row_ids(1).long())
+            streams.advance(model.next_token_logits(current, contexts.long()).log_softmax(-1))
+    streams.terminate_and_flush_to_streams()
+    lattice = streams.format_output(lengths.tolist())
+    return {"lattice": lattice, "transcripts": one_best(lattice)}
+
+
+def align(
+    on: Place, logits: np.ndarray, lengths: np.ndarray, targets: np.ndarray, target_lengths: np.ndarray
+) -> dict[str, Any]:
+    """Forced alignment: the best path through each transcript's CTC graph."""
+    log_probs = on.tensor(logits).log_softmax(-1)
+    dense, order = dense_fsas(log_probs, on.tensor(lengths))
+    tokens = token_lists(on.tensor(targets), on.tensor(target_lengths), order)
+    lattice = k2.intersect_dense(k2.ctc_graph(tokens, device=on.device), dense, NO_PRUNING)
+    best = k2.index_fsa(k2.shortest_path(lattice, use_double_scores=True), order.argsort().int().to(on.device))
+    paths = [best[index].labels[:-1] for index in range(len(lengths))]
+    return describe_alignments(log_probs, paths, best.get_tot_scores(use_double_scores=True, log_semiring=False))

@@ -1,0 +1,185 @@
+"""The pipeline as a table. Reading it imports neither torch, Numba nor k2."""
+
+from __future__ import annotations
+
+import importlib
+from dataclasses import dataclass, field
+from typing import Any, Mapping
+
+from harness.common.records.target import HARDWARE_ONLY, KERNEL, MIXED_PRECISION, NATIVE, TORCH_ONLY
+from harness.instack.pipeline import problems
+from harness.instack.pipeline.problems import Problem
+
+CTC_BEAM, TRANSDUCER_BEAM = 8.0, 12.0
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    function: str
+    """``module:name`` within this package. It takes a ``Place`` and the inputs."""
+    inputs: Mapping[str, str] | None = None
+    """Each argument's source, as ``stage.output``. None: it runs on generated inputs only."""
+    needs: tuple[str, ...] = ("torch",)
+    traits: tuple[str, ...] = ()
+    problem: Problem | None = None
+    same_as: str | None = None
+    """Another stage whose golden outputs this one must give too."""
+    beam: float | None = None
+    """How far below its best path the lattice was pruned."""
+    float64: bool = True
+    """False where k2 refuses it. The golden outputs then come from the referee, or else from float32."""
+    depth: str = "quick"
+    limits: Mapping[str, int] = field(default_factory=dict)
+    """By a ladder's dimension, the size beyond which the library is wrong by design."""
+    gpu_limits: Mapping[str, int] = field(default_factory=dict)
+
+    def limit(self, dimension: str, *, on_gpu: bool) -> int | None:
+        return (self.gpu_limits.get(dimension) if on_gpu else None) or self.limits.get(dimension)
+
+    @property
+    def reference(self) -> str:
+        return f"harness.instack.pipeline.{self.function}"
+
+    @property
+    def golden_name(self) -> str:
+        return self.same_as or self.name
+
+    def gather(self, outputs: Any) -> dict[str, Any]:
+        """This stage's inputs. ``outputs(name)`` gives an earlier stage's outputs."""
+
+        def fetch(source: str) -> Any:
+            stage, *keys = source.split(".")
+            value = outputs(stage)
+            for key in keys:
+                value = value[key]
+            return value
+
+        return {argument: fetch(source) for argument, source in (self.inputs or {}).items()}
+
+
+def resolve(function: Any) -> Any:
+    """A function, or the one that ``module:name`` names."""
+    if not isinstance(function, str):
+        return function
+    module, _, name = function.partition(":")
+    return getattr(importlib.import_module(module), name)
+
+
+def _from(source: str, *names: str) -> dict[str, str]:
+    return {name: f"{source}.{name}" for name in names}
+
+
+_K2, _NUMBA, _AUDIO = ("torch", "k2"), ("torch", "numba"), ("torch", "torchaudio")
+_NEURAL, _PORTABLE, _NATIVE, _KERNEL = (
+    (TORCH_ONLY, MIXED_PRECISION, NATIVE),
+    (TORCH_ONLY, NATIVE),
+    (NATIVE,),
+    (KERNEL, NATIVE),
+)
+
+_WAVES = _from("clips", "waves", "num_samples")
+_TARGETS = _from("clips", "targets", "target_lengths")
+_FEATURES = _from("features", "features", "num_frames")
+_MASKED = {**_FEATURES, **_from("clips", "time_masks", "bin_masks")}
+_AUGMENTED = {**_FEATURES, **_TARGETS, "features": "specaugment.augmented"}
+_ENCODED = _from("encoder", "encoded", "lengths")
+_LABELLED = {**_ENCODED, **_TARGETS}
+_LOGITS = {"logits": "heads.ctc_logits", "lengths": "encoder.lengths"}
+_CTC = {**_LOGITS, **_TARGETS}
+_MMI = {**_CTC, **_from("clips", "bigram")}
+_RNNT = _from("heads.transducer", "logits", "lengths", "targets", "target_lengths")
+# k2 keeps these in 16 bits there, with no check (CompressedArc and FsaInfo in intersect_dense.cu).
+_INTERSECT_DENSE = {"frames": 65534, "vocabulary": 65534, "batch": 65534, "elements": 2**24 + 1}
+# torchaudio launches a plane of blocks per utterance, and ignores the error when CUDA refuses (gpu_transducer.h).
+_GRID_Z = {"batch": 65535, "elements": 2**24 + 1}
+
+
+def _k2(name: str, function: str, inputs: Mapping[str, str] | None = None, **options: Any) -> Stage:
+    return Stage(name, function, inputs, _K2, _NATIVE, **{"float64": False, **options})
+
+
+def _loop(name: str, function: str, **options: Any) -> Stage:
+    return Stage(name, function, _LABELLED, same_as="training-loop", **options)
+
+
+def _compiled(name: str, function: str) -> Stage:
+    return Stage(name, function, _FEATURES, traits=(HARDWARE_ONLY,), same_as="encoder", depth="deep")
+
+
+_TABLE = [
+    Stage("features", "features:log_mel", _WAVES, traits=_PORTABLE, problem=problems.FEATURES),
+    Stage("specaugment", "spec_augment:spec_augment", _MASKED, _NUMBA, _KERNEL, problems.SPEC_AUGMENT),
+    # Models
+    Stage("encoder", "model:encode", _FEATURES, traits=_NEURAL),
+    Stage("streaming-encoder", "other_models:streaming", _FEATURES, traits=_NEURAL),
+    Stage("large-encoder", "other_models:production_conformer", _FEATURES, traits=_NEURAL, depth="deep"),
+    Stage("bilstm-encoder", "other_models:bilstm", _ENCODED, traits=_NEURAL),
+    Stage("heads", "model:heads", _LABELLED, traits=_NEURAL),
+    Stage("lstm-predictor", "other_models:lstm_predictor", _TARGETS, traits=_NEURAL),
+    Stage("attention-decoder", "other_models:attention_decoder", _LABELLED, traits=_NEURAL),
+    # Losses
+    Stage("label-smoothing", "losses:label_smoothing", traits=_PORTABLE, problem=problems.SMOOTHING),
+    Stage("ctc-loss", "losses:ctc", _CTC, traits=_PORTABLE, problem=problems.CTC),
+    Stage("ctc-loss-cudnn", "losses:cudnn_ctc", _CTC, traits=_PORTABLE, problem=problems.CTC, same_as="ctc-loss"),
+    Stage("ctc-loss-arguments", "losses:ctc_with_arguments", traits=_PORTABLE, problem=problems.CTC_ARGUMENTS),
+    _k2("k2-ctc-loss", "k2_losses:ctc", _CTC, problem=problems.CTC, same_as="ctc-loss", limits=_INTERSECT_DENSE),
+    _k2("k2-mmi-loss", "k2_losses:mmi", _MMI, problem=problems.MMI),
+    _k2("k2-rnnt-loss", "k2_losses:rnnt", _RNNT, problem=problems.RNNT, float64=True),
+    _k2("k2-simple-loss", "k2_losses:simple_rnnt", problem=problems.SIMPLE_RNNT),
+    _k2("k2-pruned-loss", "k2_losses:pruned_rnnt", problem=problems.PRUNED_RNNT),
+    Stage("numba-rnnt-loss", "numba_rnnt:rnnt", _RNNT, _NUMBA, _KERNEL, problems.RNNT_KERNEL, "k2-rnnt-loss"),
+    Stage(
+        "torchaudio-rnnt-loss",
+        "torchaudio_operators:rnnt",
+        _RNNT,
+        _AUDIO,
+        _NATIVE,
+        problems.RNNT,
+        "k2-rnnt-loss",
+        gpu_limits=_GRID_Z,
+    ),
+    # Training
+    Stage("backward", "training:backward", _AUGMENTED, traits=_NEURAL),
+    Stage("k2-backward", "training:k2_backward", _AUGMENTED, _K2, (MIXED_PRECISION, NATIVE)),
+    Stage("optimizer", "training:optimizer_step", _from("backward", "grads"), traits=_PORTABLE),
+    Stage("training-loop", "loops:plainly", _LABELLED, traits=_PORTABLE),
+    Stage("batch-types", "loops:from_loaders", _LABELLED),
+    _loop("grad-scaler", "loops:scaled", traits=(MIXED_PRECISION,)),
+    _loop("checkpoint", "loops:resumed"),
+    _loop("data-parallel", "parallel_loops:data_parallel"),
+    _loop("ddp", "parallel_loops:ddp", traits=(HARDWARE_ONLY,), depth="standard"),
+    _loop(
+        "lightning",
+        "lightning_loop:fit",
+        needs=("torch", "pytorch_lightning"),
+        traits=(HARDWARE_ONLY,),
+        depth="standard",
+    ),
+    # Decoding
+    Stage("ctc-greedy", "searches:ctc_greedy", _LOGITS, traits=_PORTABLE),
+    Stage("ctc-prefix-search", "searches:ctc_prefix_search", _LOGITS, traits=_PORTABLE),
+    Stage("transducer-greedy", "searches:transducer_greedy", _ENCODED, traits=_PORTABLE),
+    Stage("modified-beam-search", "searches:modified_beam_search", _ENCODED, traits=_PORTABLE),
+    _k2("k2-hlg-decode", "k2_decoding:hlg_decode", _LOGITS, beam=CTC_BEAM),
+    _k2("k2-rescoring", "k2_rescoring:rescore", _from("k2-hlg-decode", "lattice")),
+    _k2("k2-fast-beam-search", "k2_decoding:fast_beam_search", _ENCODED, beam=TRANSDUCER_BEAM),
+    _k2("k2-nbest", "k2_rescoring:nbest", _from("k2-fast-beam-search", "lattice")),
+    _k2("k2-alignment", "k2_decoding:align", _CTC),
+    Stage("torchaudio-alignment", "torchaudio_operators:align", _CTC, _AUDIO, _NATIVE, same_as="k2-alignment"),
+    _compiled("torchscript", "compiled:scripted"),
+    _compiled("torch-compile", "compiled:compiled"),
+    _compiled("cuda-graphs", "compiled:graphed"),
+    # FSA algorithms
+    _k2("k2-connect", "fsa_algorithms:connect", problem=problems.CONNECT),
+    _k2("k2-top-sort", "fsa_algorithms:top_sort", problem=problems.TOP_SORT),
+    _k2("k2-arc-sort", "fsa_algorithms:arc_sort", problem=problems.ARC_SORT),
+    _k2("k2-scores", "fsa_algorithms:scores", problem=problems.SCORES),
+    _k2("k2-invert", "fsa_algorithms:invert", problem=problems.INVERT),
+    _k2("k2-intersect", "fsa_algorithms:intersect", problem=problems.INTERSECT),
+    _k2("k2-save-load", "fsa_algorithms:save_and_load", problem=problems.SAVE_AND_LOAD),
+]
+STAGES = {stage.name: stage for stage in _TABLE}
+RECORDED = [stage for stage in _TABLE if stage.inputs]
+"""The stages that run on the clips, each after those that it takes inputs from."""
+CHAINED = [stage for stage in RECORDED if stage.depth == "quick"]

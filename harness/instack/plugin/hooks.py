@@ -1,0 +1,103 @@
+"""The plugin's entry: options, markers and fixtures."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Iterator
+
+import pytest
+from hypothesis.configuration import set_hypothesis_home_dir
+
+from harness.common.errors import BadInput
+from harness.common.records.journal import Journal
+from harness.common.system.crash_note import CrashNote
+from harness.common.system.hardware import usable_cores
+from harness.instack.plugin.examples import Examples
+from harness.instack.plugin.identity import needs_of, target_of
+from harness.instack.plugin.recorder import Recorder
+from harness.instack.plugin.runner import Baselines, TargetRunner
+from harness.instack.plugin.saved_inputs import SAVED_INPUTS, find_saved_inputs
+from harness.instack.plugin.session import PlainSession
+from harness.instack.plugin.settings import SETTINGS, Settings, add_options
+from harness.instack.plugin.target_process import TargetProcesses
+
+_RECORDER = pytest.StashKey[Recorder]()
+_OUT = pytest.StashKey[Path]()
+_MARKERS = (
+    "stage(name): the row of the report that the case belongs to",
+    "needs(*modules): the case is not-run where one of these is absent",
+    "traits(*names): which targets the case runs on, beyond or short of the usual",
+    "depth(name): run only at this depth or a greater one",
+    "probe(id): the case runs this known issue's trigger and its workaround",
+)
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add_options(parser)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for marker in _MARKERS:
+        config.addinivalue_line("markers", marker)
+    try:
+        settings = config.stash[SETTINGS] = Settings.of(config)
+        config.stash[SAVED_INPUTS] = find_saved_inputs(settings.inputs)
+    except BadInput as error:
+        raise pytest.UsageError(str(error)) from error
+
+    worker = getattr(config, "workerinput", {})
+    if worker or settings.supervised:
+        journal, scratch = map(Path, worker.get("harness") or settings.supervised or ())
+    else:
+        session = PlainSession(config, settings)
+        config.pluginmanager.register(session)
+        journal, scratch = session.journal.path, session.scratch
+    kept = settings.results or settings.supervised
+    config.stash[_OUT] = journal.parent.parent if kept else Path("harness-out").resolve()
+    set_hypothesis_home_dir(str(scratch / "hypothesis"))
+    note = CrashNote(scratch, worker.get("workerid", "main"))
+    config.stash[_RECORDER] = Recorder(config, settings, Journal(journal), note)
+    config.pluginmanager.register(config.stash[_RECORDER])
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """Last, so that the target ends each id and one case's targets run one after another."""
+    marks = metafunc.definition.iter_markers("parametrize")
+    own = any("target" in str(mark.args[:1]).replace(",", "'").replace(" ", "").split("'") for mark in marks)
+    # A fixture or a parameter of the user's own may be called `target` too.
+    if "_target_processes" in metafunc.fixturenames and not own:
+        metafunc.parametrize("target", metafunc.config.stash[SETTINGS].targets, ids=str, indirect=True)
+
+
+@pytest.fixture(scope="session")
+def _target_processes(pytestconfig: pytest.Config) -> Iterator[TargetProcesses]:
+    workers = getattr(pytestconfig, "workerinput", {}).get("workercount", 1)
+    # The models are small: more threads only contend.
+    threads = str(max(1, min(4, usable_cores() // workers)))
+    processes = TargetProcesses({"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", threads)})
+    yield processes
+    processes.close()
+
+
+@pytest.fixture(scope="session")
+def _baselines() -> Baselines:
+    return Baselines()
+
+
+@pytest.fixture
+def target(request: pytest.FixtureRequest, _target_processes: TargetProcesses, _baselines: Baselines) -> TargetRunner:
+    """Each target in turn."""
+    flight = request.config.stash[_RECORDER].flight
+    return TargetRunner(target_of(request.node), needs_of(request.node), _target_processes, flight, _baselines)
+
+
+@pytest.fixture
+def _settings(pytestconfig: pytest.Config) -> Settings:
+    return pytestconfig.stash[SETTINGS]
+
+
+@pytest.fixture
+def _examples(pytestconfig: pytest.Config) -> Examples:
+    return Examples(pytestconfig.stash[SETTINGS], pytestconfig.stash[_OUT] / "failures")

@@ -1,0 +1,83 @@
+"""A probe: a known issue's trigger, run on the real library, and then its workaround."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+from pathlib import Path
+from typing import Any, Callable, Sequence
+
+import pytest
+
+from harness.common.errors import NotRun
+from harness.common.known.catalogue import Issue, catalogue, matching
+from harness.common.records.result import AFFECTED, NOT_AFFECTED
+from harness.common.records.signature import Failure
+from harness.common.records.target import CPU_ONLY, GPU_ONLY
+from harness.instack.pipeline.place import Place
+from harness.instack.plugin.runner import TargetRunner
+
+STAGE = "known"
+Body = Callable[..., None]
+
+
+def probe(
+    issue_id: str, *, needs: Sequence[str] = (), depth: str = "standard", seconds: float | None = None
+) -> Callable[[Body], Any]:
+    """Make a case of ``body(on, workaround)``, which runs in the target's process, first as the trigger.
+
+    The stack is affected if the body then fails with the record's signature, fails an ``assert`` of
+    its own, or takes longer than ``seconds``. A body with no ``workaround`` parameter is for an issue
+    that only another install mends.
+    """
+    issue = catalogue()[issue_id]
+
+    def decorate(body: Body) -> Any:
+        def test(target: TargetRunner) -> None:
+            _examine(issue, body, target._within(seconds), hangs=seconds is not None)
+
+        vars(test).update(body=body)
+        marks = [pytest.mark.probe(issue.id), pytest.mark.stage(STAGE), pytest.mark.needs(*needs)]
+        for mark in (*marks, pytest.mark.traits(GPU_ONLY if issue.gpu else CPU_ONLY), pytest.mark.depth(depth)):
+            mark(test)
+        return test
+
+    return decorate
+
+
+def _call(on: Place, module: str, name: str, **arguments: bool) -> None:
+    getattr(importlib.import_module(module), name).body(on, **arguments)
+
+
+def _examine(issue: Issue, body: Body, target: TargetRunner, *, hangs: bool) -> None:
+    has_workaround = "workaround" in inspect.signature(body).parameters
+
+    def attempt(workaround: bool) -> Failure | None:
+        arguments = {"workaround": workaround} if has_workaround else {}
+        try:
+            target.run(_call, {"module": body.__module__, "name": body.__name__, **arguments})
+        except Failure as failure:
+            return failure
+        return None
+
+    symptom = attempt(False)
+    if symptom and not _is_symptom(issue, body, symptom, hangs):
+        others = matching(f"{symptom.reason}\n{symptom.log}")
+        if others or not has_workaround:
+            raise NotRun(f"hidden by {others[0].id if others else symptom.reason}")
+        raise Failure(
+            symptom.signature, f"the trigger fails, but not as {issue.id} does: {symptom.reason}", symptom.log
+        )
+    failure = attempt(True) if has_workaround else None
+    if failure:
+        raise Failure(failure.signature, f"the workaround of {issue.id} fails: {failure.reason}", failure.log)
+    target._conclude(AFFECTED if symptom else NOT_AFFECTED, symptom)
+    if symptom and not has_workaround:
+        pytest.xfail(f"affected by {issue.id}, which only another install mends")
+
+
+def _is_symptom(issue: Issue, body: Body, failure: Failure, hangs: bool) -> bool:
+    signature = failure.signature
+    own_assert = signature.kind == "AssertionError" and signature.frame.startswith(Path(inspect.getfile(body)).name)
+    timed_out = hangs and signature.status == "timeout"
+    return own_assert or timed_out or issue.shows_in(f"{failure.reason}\n{failure.log}")

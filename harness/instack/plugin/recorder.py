@@ -1,0 +1,168 @@
+"""In each process that runs cases: watching them, and writing each result as it comes."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import time
+from pathlib import Path
+from typing import Any, Generator
+
+import pytest
+
+from harness.common.errors import BadInput, NotRun
+from harness.common.known.catalogue import linked
+from harness.common.layout import CASES
+from harness.common.packages import numbers
+from harness.common.records.journal import Journal
+from harness.common.records.result import CHECK, COLLECTION, Result
+from harness.common.records.signature import Failure
+from harness.common.system.crash_note import CrashNote
+from harness.common.system.hardware import this_machine
+from harness.common.system.self_report import installed_packages
+from harness.instack.plugin import devices
+from harness.instack.plugin.identity import file_id, identify, needs_of, target_of
+from harness.instack.plugin.outcomes import outcome
+from harness.instack.plugin.settings import Settings
+from harness.instack.plugin.watchdog import CaseWatchdog
+
+Wrapper = Generator[None, Any, None]
+_ABSENT = re.compile(r"ModuleNotFoundError: No module named '(\w+)'$")
+_OLDEST_TORCH = "1.7.1"
+
+
+@functools.lru_cache(maxsize=None)
+def _why_probes_only() -> str | None:
+    too_old = numbers(installed_packages().get("torch", _OLDEST_TORCH)) < numbers(_OLDEST_TORCH)
+    return f"the pipeline needs torch {_OLDEST_TORCH}" if too_old else None
+
+
+class Recorder:
+    def __init__(self, config: pytest.Config, settings: Settings, journal: Journal, note: CrashNote) -> None:
+        self._config, self._settings, self._journal = config, settings, journal
+        self._earlier = journal.read()
+        self._worker = getattr(config, "workerinput", {}).get("workerid")
+        self.flight = CaseWatchdog(note, settings.timeout, self._earlier.environment.unimportable)
+
+    def _file_case(self, path: Path) -> Result:
+        return Result(file_id(path, self._config), "cpu", COLLECTION)
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """After a restart, leave out a file whose import has killed us."""
+        killed_us = self._settings.supervised and self._file_case(collection_path).key in self._earlier.finished
+        return True if killed_us else None
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
+        if not isinstance(collector, pytest.Module):
+            yield
+            return
+        self.flight.begin(self._file_case(collector.path))
+        with self.flight.watched():
+            report = (yield).get_result()
+        self.flight.land()
+        if report.failed:
+            failure = Failure.of_exit(1, str(report.longrepr), expected=True)
+            absent = _ABSENT.match(failure.reason)
+            if absent:
+                report.outcome, report.longrepr = "skipped", (str(collector.path), 0, f"{absent[1]} is not installed")
+            else:
+                self._journal.add_result(self.flight.case.failing(failure))
+        if report.skipped:
+            self._journal.add_result(self.flight.case.with_(reason=report.longrepr[2].replace("Skipped: ", "", 1)))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Wrapper:
+        cases = {item: identify(item) for item in items}
+        for item, case in cases.items():
+            item.extra_keyword_matches.update(filter(None, [case.stage, case.known]))
+        known = {case.case for case in cases.values()}
+        unknown = [case for case in self._settings.cases if case not in known]
+        if unknown and not self._journal.read().finished:  # else its file may not have been collected
+            raise pytest.UsageError(f"--case: no case has the id {unknown[0]!r}")
+        yield  # -k and -m
+        items[:] = [item for item in items if self._is_wanted(item, cases[item])]
+        if not self._earlier.planned and self._worker in (None, "gw0"):
+            self._journal.add_plan(cases[item] for item in items)
+        if self._settings.supervised:  # xdist's new workers must collect what the old ones did
+            # Only what was planned: ids may be random, and would then never run out.
+            left = {case.key for case in self._journal.read().missing}
+            items[:] = [item for item in items if cases[item].key in left]
+
+    def _is_wanted(self, item: pytest.Item, case: Result) -> bool:
+        if any(
+            mark.kwargs.get("reason", "").startswith("got empty parameter set") for mark in item.iter_markers("skip")
+        ):
+            return False  # no saved file of that kind
+        depth = item.get_closest_marker("depth")
+        traits = [name for mark in item.iter_markers("traits") for name in mark.args]
+        return (
+            target_of(item) in self._settings.targets
+            and target_of(item).takes(traits)
+            and (depth is None or self._settings.reaches(depth.args[0]))
+            and (not self._settings.cases or case.case in self._settings.cases)
+        )
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
+        self.flight.begin(identify(item))
+        started = time.monotonic()
+        if (yield).excinfo is None:
+            self._journal.add_result(self.flight.case.with_(seconds=round(time.monotonic() - started, 2)))
+        self.flight.land()
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
+        obstacle = self._obstacle(item)
+        if obstacle:
+            item.add_marker(pytest.mark.skip(reason=obstacle), append=False)
+        with self.flight.watched():
+            yield
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_call(self) -> Wrapper:
+        with self.flight.watched():
+            yield
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_teardown(self) -> Wrapper:
+        with self.flight.watched():
+            yield
+
+    def _obstacle(self, item: pytest.Item) -> str | None:
+        index = target_of(item).gpu_index
+        no_gpu = None if index is None else this_machine().why_no_gpu(index)
+        is_our_check = self.flight.case.kind == CHECK and CASES in item.path.resolve().parents
+        return no_gpu or self.flight.why_absent(needs_of(item)) or (_why_probes_only() if is_our_check else None)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Wrapper:
+        report = (yield).get_result()
+        error = call.excinfo.value if call.excinfo else None
+        if isinstance(error, BadInput):
+            pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
+        if isinstance(error, NotRun):
+            report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1] or 0, f"Skipped: {error}")
+        if call.when == "call":
+            self._end_if_poisoned(error)
+        self.flight.case = case = outcome(self.flight.case, item, report, error, self.flight.stderr())
+        if isinstance(error, Failure):
+            report.longrepr = f"{case.status}: {case.reason}\n{case.log}"
+        if report.failed and linked(case).known and case.kind == CHECK:
+            report.sections.append(("known issue", f"this has the signature of {linked(case).known}"))
+
+    def _end_if_poisoned(self, error: BaseException | None) -> None:
+        """A case that used CUDA in this very process may have left it useless for the next."""
+        try:
+            devices.synchronize()
+        except RuntimeError as late:
+            poisoned = self.flight.case.failing(Failure.of_exception(error or late, self.flight.stderr(), "crash"))
+            if not (self._worker or self._settings.supervised):
+                self._journal.add_result(poisoned)
+                pytest.exit(f"the CUDA context is poisoned ({poisoned.reason}); with -n 1 the run would go on", 1)
+            self.flight.begin(poisoned)
+            os._exit(1)
+
+    def pytest_unconfigure(self) -> None:
+        self.flight.close()

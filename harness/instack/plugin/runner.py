@@ -1,0 +1,154 @@
+"""The ``target`` fixture: running a function on a target, and judging what it returns."""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+import pickle
+from typing import Any, Callable, Mapping, Sequence, Union
+
+from harness.common.compare.budget import Deviation
+from harness.common.compare.outputs import Budgets, compare, first_fault, of_any_type
+from harness.common.errors import NotRun
+from harness.common.records.signature import Failure
+from harness.common.records.target import CPU, Target
+from harness.instack.plugin.target_process import TargetProcesses
+from harness.instack.plugin.watchdog import CaseWatchdog
+
+Function = Union[Callable[..., Any], str]
+_REPEATS_OF_A_MISMATCH = 4
+
+
+class Baselines:
+    """The CPU's answers to the current case, so that its other targets need not ask again."""
+
+    def __init__(self) -> None:
+        self._case = ""
+        self._answers: dict[bytes, Any] = {}
+
+    def of(self, case: str) -> dict[bytes, Any]:
+        if case != self._case:
+            self._case, self._answers = case, {}
+        return self._answers
+
+
+class TargetRunner:
+    """One target, as a case sees it. A case that takes ``target`` runs once on each."""
+
+    def __init__(
+        self,
+        target: Target,
+        needs: Sequence[str],
+        processes: TargetProcesses,
+        flight: CaseWatchdog,
+        baselines: Baselines,
+    ) -> None:
+        self._target, self._needs = target, needs
+        self._processes, self._flight, self._seconds = processes, flight, flight.timeout
+        self._cpu_answers = baselines.of(flight.case.case)
+
+    @property
+    def name(self) -> str:
+        """Such as ``cpu`` or ``cuda:0``."""
+        return str(self._target)
+
+    @property
+    def precision(self) -> str:
+        """``fp32``, ``tf32``, ``fp16`` or ``bf16``."""
+        return self._target.precision
+
+    def run(self, function: Function, inputs: Mapping[str, Any] | None = None) -> Any:
+        """Call ``function(place, **inputs)`` in the target's process.
+
+        Tensors come back as arrays and k2's FSAs as lattices, in the same containers. The
+        function must be defined at the top of a module.
+        """
+        __tracebackhide__ = True
+        return self._run(self._target, function, inputs or {})
+
+    def check(self, function: Function, inputs: Mapping[str, Any], *, budget: Budgets, expected: Any = None) -> Any:
+        """Run the function, fail the case unless its result is within budget, and return it.
+
+        ``budget`` is one :class:`Budget`, a dict with one per output, or None for equality.
+        Without ``expected``, the referee is the same function in float64 on the CPU.
+        """
+        __tracebackhide__ = True
+        if expected is None:
+            expected = self._referee(function, inputs)
+        got = self.run(function, inputs)
+        findings = compare(got, expected, budget)
+        on_cpu = self._on_cpu(function, inputs, got)
+        apart = compare(got, on_cpu, of_any_type(budget)) if on_cpu is not None and self._target != CPU else None
+        self._measure(findings, apart)
+        fault = first_fault(findings)
+        if fault is None:
+            return got
+        reason = f"{self._target.label} is wrong in {fault.output}: {fault.fault}"
+        if self._target != CPU and on_cpu is not None:
+            cpu_wrong = first_fault(compare(on_cpu, expected, budget))
+            reason += "; cpu is wrong too" if cpu_wrong else "; cpu agrees with the referee"
+        for _ in range(_REPEATS_OF_A_MISMATCH):
+            again = self.run(function, inputs)
+            if first_fault(compare(again, got, of_any_type(budget))):
+                raise self._failure(fault, f"differs from itself between runs; in one, {reason}", "flaky")
+        raise self._failure(fault, reason, "mismatch")
+
+    def _referee(self, function: Function, inputs: Mapping[str, Any]) -> Any:
+        return self._run(CPU, function, inputs, referee=True)
+
+    def _needing(self, modules: Sequence[str]) -> TargetRunner:
+        """This target, for a step that needs other modules than the case as a whole."""
+        obstacle = self._flight.why_absent(modules)
+        if obstacle:
+            raise NotRun(obstacle)
+        runner = copy.copy(self)
+        runner._needs = modules
+        return runner
+
+    def _within(self, seconds: float | None) -> TargetRunner:
+        """This target, with less time for each computation."""
+        runner = copy.copy(self)
+        runner._seconds = min(seconds or self._seconds, self._seconds)
+        return runner
+
+    def _conclude(self, status: str, symptom: Failure | None) -> None:
+        """A probe's finding, which stands though pytest sees a pass."""
+        case = self._flight.case
+        self._flight.case = (case.failing(symptom) if symptom else case).with_(status=status)
+
+    def _step(self, stage: str) -> None:
+        """Name the stage that a failure from here on is pinned to."""
+        self._flight.update(step=stage)
+
+    def _run(self, target: Target, function: Function, inputs: Mapping[str, Any], referee: bool = False) -> Any:
+        __tracebackhide__ = True
+        with self._flight.waiting_for_target():
+            return self._processes.run(
+                target, function, inputs, seconds=self._seconds, needs=self._needs, referee=referee
+            )
+
+    def _on_cpu(self, function: Function, inputs: Mapping[str, Any], got: Any) -> Any:
+        """The CPU's result, or None where it has none: that is for the CPU's own case to report."""
+        key = hashlib.sha256(pickle.dumps((function, dict(inputs)), 4)).digest()
+        if self._target == CPU:
+            self._cpu_answers[key] = got
+        elif key not in self._cpu_answers:
+            try:
+                self._cpu_answers[key] = self._run(CPU, function, inputs)
+            except (Failure, NotRun):
+                self._cpu_answers[key] = None
+        return self._cpu_answers[key]
+
+    def _measure(self, findings: list[Deviation], apart: list[Deviation] | None) -> None:
+        tightest = max(findings, key=lambda finding: finding.used, default=Deviation())
+        errors = self._flight.case.errors
+        if errors is None or tightest.used > errors["used"]:
+            from_cpu = next((found.worst for found in apart or () if found.output == tightest.output), None)
+            figures = {"mean": tightest.mean, "worst": tightest.worst, "used": tightest.used, "from_cpu": from_cpu}
+            rounded = {name: value and float(f"{value:.3g}") for name, value in figures.items()}
+            self._flight.update(errors={"output": tightest.output, **rounded})
+
+    def _failure(self, fault: Deviation, reason: str, status: str) -> Failure:
+        self._flight.update(mismatch={"output": fault.output, **fault.detail} if fault.detail else None)
+        case = self._flight.case
+        return Failure.mismatch(case.step or case.stage, fault.output, reason, status)

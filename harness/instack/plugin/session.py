@@ -1,0 +1,136 @@
+"""Under plain pytest, the work that ``harness run`` otherwise does around the cases."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from harness.common.errors import UNTESTED
+from harness.common.layout import CASES, PACKAGE, suite_hash
+from harness.common.records.journal import Journal
+from harness.common.records.result import AFFECTED, COLLECTION, Result
+from harness.common.records.stack import Header
+from harness.common.records.target import STAND_INS, Target
+from harness.common.system.crash_note import CrashNote
+from harness.common.system.hardware import this_machine
+from harness.common.system.injection import INJECT
+from harness.common.system.survey import survey
+from harness.instack.plugin.settings import Settings
+
+
+def _selection(config: pytest.Config, settings: Settings) -> list[str]:
+    """Whatever leaves cases out, so that the run is never taken for a whole one."""
+    option = config.option
+    is_all = any(Path(config.invocation_params.dir, path).resolve() == CASES.resolve() for path in config.args)
+    words = [] if is_all else list(config.args)
+    for flag, name in (("--target", "target"), ("--deselect", "deselect"), ("--ignore", "ignore")):
+        words += [f"{flag}={value}" for value in getattr(option, name) or ()]
+    words += [f"--ignore-glob={value}" for value in option.ignore_glob or ()]
+    words += [f"--case={case}" for case in settings.cases]
+    words += ["-k", option.keyword] if option.keyword else []
+    words += ["-m", option.markexpr] if option.markexpr else []
+    return words + [f"--{name}" for name in ("lf", "stepwise") if getattr(option, name, False)]
+
+
+class PlainSession:
+    """Lives in pytest's first process, which under xdist outlives the workers."""
+
+    def __init__(self, config: pytest.Config, settings: Settings) -> None:
+        self._settings = settings
+        self._complaints: list[str] = []
+        self._casualty: Result | None = None
+        self.scratch = Path(tempfile.mkdtemp(prefix="harness-"))
+        machine = this_machine().to_json()
+        self.journal = Journal.of(settings.results or self.scratch, "current", machine)
+        rerun = ["pytest", *config.args, f"--depth={settings.depth}", f"--seed={settings.seed}"]
+        rerun += [f"--inputs={folder}" for folder in config.option.inputs]
+        self._injected = os.environ.get(INJECT)
+        self.journal.begin(
+            Header(
+                "current",
+                rerun,
+                machine,
+                settings.depth,
+                settings.seed,
+                _selection(config, settings),
+                suite=suite_hash(),
+                injected=self._injected,
+            )
+        )
+        if settings.results:
+            found = survey(sys.executable, PACKAGE.parent, os.environ)
+            self.journal.add_environment(found.environment)
+            for failure in found.failures:
+                self.journal.add_result(failure)
+                self._complaints.append(f"{failure.case} fails: {failure.reason}")
+        if getattr(config.option, "maxworkerrestart", 0) is None:
+            # By default xdist gives up after a few crashes, and never runs the rest.
+            config.option.maxworkerrestart = str(sys.maxsize)
+
+    def pytest_report_header(self) -> list[str]:
+        targets = ", ".join(target.label for target in self._settings.targets)
+        return [f"harness: depth {self._settings.depth}, seed {self._settings.seed}, targets {targets}"]
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["harness"] = [str(self.journal.path), str(self.scratch)]
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        code = None
+        with contextlib.suppress(Exception):  # execnet has no public way to a worker's exit code
+            code = node.gateway._io.popen.wait(5) if error else None
+        self._casualty = CrashNote(self.scratch, node.gateway.id).result(code) if error else None
+        if self._casualty:
+            self.journal.add_result(self._casualty)
+        if error and (not self._casualty or self._casualty.stage == COLLECTION) and not self.journal.read().planned:
+            # Its replacement would die the same way, without end.
+            pytest.exit(f"a worker died before any case ran: {self._casualty.reason if self._casualty else error}", 1)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, report: Any) -> None:
+        if self._casualty:
+            report.longrepr = f"{self._casualty.status}: {self._casualty.reason}\n{self._casualty.log}"
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if session.config.option.collectonly:
+            return
+        self.journal.end()
+        run = self.journal.read()
+        if run.missing:
+            self._complaints.append(f"{len(run.missing)} collected cases have no result")
+        if session.exitstatus != pytest.ExitCode.OK:
+            return
+        if self._complaints:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        elif not run.targets_covered:
+            self._complaints.append(f"nothing ran: {run.reason}")
+            session.exitstatus = UNTESTED
+        elif self._settings.require_gpu and not run.ran_on_gpu:
+            self._complaints.append("--require-gpu: no case ran on a GPU")
+            session.exitstatus = UNTESTED
+
+    def pytest_unconfigure(self, config: pytest.Config) -> None:
+        terminal = config.pluginmanager.get_plugin("terminalreporter")
+        for line in self._notes() + self._complaints if terminal else ():
+            terminal.write_line(f"harness: {line}")  # type: ignore[union-attr]
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _notes(self) -> list[str]:
+        run = self.journal.read()
+        devices = {Target.named(name).device for name in run.targets_covered}
+        notes = [f"{name} is a stand-in ({what}), not a GPU" for name, what in STAND_INS.items() if name in devices]
+        if devices and not run.ran_on_gpu:
+            notes.append("nothing ran on a GPU")
+        affected = dict.fromkeys(str(result.known) for result in run.results if result.status == AFFECTED)
+        if affected:
+            notes.append(f"affected by these known issues: {', '.join(affected)}")
+        return notes + ([f"a fault was injected: {self._injected}"] if self._injected else [])

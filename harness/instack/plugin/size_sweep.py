@@ -1,0 +1,42 @@
+"""Climbing a size ladder, and finding the exact size at which it first fails."""
+
+from __future__ import annotations
+
+from typing import Callable, Sequence
+
+from harness.common.errors import NotRun
+from harness.common.records.signature import Failure
+from harness.instack.inputs.ladders import SMALLEST
+
+
+def climb(attempt: Callable[[int], object], rungs: Sequence[int], dimension: str) -> None:
+    """``attempt(size)`` raises :class:`Failure` where that size fails."""
+    __tracebackhide__ = True
+    passed = None
+    for size in rungs:
+        try:
+            attempt(size)
+        except NotRun as reason:
+            raise (
+                NotRun(f"at {dimension} {size:,}: {reason}; sizes up to {passed:,} pass") if passed else reason
+            ) from None
+        except Failure as failure:
+            where, failure = _narrow(attempt, passed, size, failure)
+            raise Failure(failure.signature, f"{where.format(dimension)}: {failure.reason}", failure.log) from None
+        passed = size
+
+
+def _narrow(attempt: Callable[[int], object], good: int | None, bad: int, failure: Failure) -> tuple[str, Failure]:
+    """Bisect between the rungs, taking it that what fails at one size fails at all larger ones."""
+    if failure.signature.status in ("timeout", "flaky"):  # too slow to search, or not to be trusted
+        return f"fails at {{}} {bad:,}" + (f" and passes at {good:,}" if good else ""), failure
+    while good is None or bad - good > 1:
+        size = SMALLEST if good is None else (good + bad) // 2
+        try:
+            attempt(size)
+            good = size
+        except Failure as smaller:
+            if good is None:
+                return f"fails even at {{}} {size}", smaller
+            bad, failure = size, smaller
+    return f"first fails at {{}} {bad:,}", failure

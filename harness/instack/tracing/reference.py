@@ -1,0 +1,115 @@
+"""A second opinion on one call: from NumPy where it has one, and else from the CPU at higher precision."""
+
+from __future__ import annotations
+
+import contextlib
+from dataclasses import dataclass
+from typing import Any, Callable
+
+import numpy as np
+import torch
+
+from harness.capture import Snapshot
+from harness.instack.tracing.arrays import as_data
+from harness.instack.tracing.operation import Operation, Undecided
+from harness.instack.tracing.outcome import leaves, outputs
+
+_HALVES = (torch.float16, torch.bfloat16)
+_TO_DOUBLE = {**dict.fromkeys([*_HALVES, torch.float32], torch.float64), torch.complex64: torch.complex128}
+_TO_SINGLE = dict.fromkeys(_HALVES, torch.float32)
+# These only move their data, so integers can take the float64 kernel and need not be trusted to their own.
+_MOVERS = ("index_put", "index", "masked_fill", "masked_select", "index_select", "gather", "scatter", "index_fill")
+_MOVED = ("self", "values", "value", "src")
+
+
+@dataclass(frozen=True)
+class Opinion:
+    outputs: list[Any]
+    independent: bool
+    """False where the same kernel has only run again."""
+    rounded: bool = False
+    """It has rounding errors as large as those of the call."""
+
+
+def on_cpu(device: str) -> str:
+    return "cpu"
+
+
+def second_opinion(op: Operation, before: Snapshot) -> Opinion:
+    on_gpu = before.used_gpu
+    if op.answer:
+        with contextlib.suppress(Undecided) if on_gpu else contextlib.nullcontext():
+            call = before.restore(on_cpu)
+            named = {name: as_data(value) for name, value in call["kwargs"].items()}
+            return Opinion(op.answer(*as_data(call["args"]), **named), independent=True)
+    if op.widens:
+        for wider in (_TO_DOUBLE, _TO_SINGLE):
+            if any(getattr(torch, note.get("dtype", "bool")) in wider for note in before.notes.values()):
+                with contextlib.suppress(RuntimeError, TypeError, AssertionError):  # no kernel for that type
+                    return Opinion(run_on_cpu(op, before, wider), independent=True)
+    if op.is_kernel and op.short_name in _MOVERS:
+        with contextlib.suppress(RuntimeError, Undecided):
+            return Opinion(_moved_as_floats(op, before), independent=True)
+    try:
+        return Opinion(run_on_cpu(op, before, {}), independent=on_gpu, rounded=True)
+    except (RuntimeError, TypeError) as error:
+        raise Undecided("the CPU cannot compute it") from error
+
+
+def run_on_cpu(
+    op: Operation, before: Snapshot, wider: dict[Any, Any] = _TO_DOUBLE, change: Callable[[Any], Any] | None = None
+) -> list[Any]:
+    """``change`` may alter the restored call first."""
+    call = before.restore(on_cpu, lambda dtype: wider.get(dtype, dtype))
+    if change:
+        with torch.no_grad():
+            change(call)
+    if "half_to_float" in op.parameters[: len(call["args"])]:  # CUDA's own way to widen
+        call["args"][op.parameters.index("half_to_float")] = False
+    return outputs(op.function(*call["args"], **call["kwargs"]), call, op.written)
+
+
+def _moved_as_floats(op: Operation, before: Snapshot) -> list[Any]:
+    original = before.data["args"][0].dtype
+
+    def widen(call: Any) -> None:
+        for index, name in enumerate(op.parameters[: len(call["args"])]):
+            value = call["args"][index]
+            if name in _MOVED:
+                floats = torch.as_tensor(value).double()
+                if original not in (torch.int64, torch.int32) or bool((floats.abs() >= 2**53).any()):
+                    raise Undecided("float64 cannot hold it")
+                call["args"][index] = floats if isinstance(value, torch.Tensor) else value
+
+    return [output.to(original) for output in run_on_cpu(op, before, {}, widen)]
+
+
+def nudged(op: Operation, before: Snapshot, ulp: float, seed: int) -> list[Any]:
+    """The float64 outputs after each input has moved by about an ulp: how ill-conditioned the call is."""
+    generator = np.random.RandomState(seed // 2)
+
+    def nudge(call: Any) -> None:
+        for tensor in leaves(call):
+            if isinstance(tensor, torch.Tensor) and tensor.dtype in _TO_DOUBLE.values() and tensor.numel():
+                # An expanded tensor cannot be written to.
+                stored = tensor.as_strided(
+                    [n if s else 1 for n, s in zip(tensor.shape, tensor.stride())], tensor.stride()
+                )
+                signs = torch.from_numpy(np.asarray(generator.choice([-1.0, 1.0], tuple(stored.shape))))
+                stored.mul_(1 + signs * ulp * (-1) ** seed)
+
+    return run_on_cpu(op, before, change=nudge)
+
+
+def with_rounded_scalars(op: Operation, before: Snapshot, dtype: Any) -> list[Any]:
+    """A kernel may round the 0.1 in ``x > 0.1`` to the tensor's type first."""
+
+    def rounded(value: Any) -> Any:
+        if isinstance(value, torch.Tensor) and not value.dim() and value.is_floating_point():
+            return value.to(dtype).to(value.dtype)
+        return torch.tensor(value, dtype=torch.float64).to(dtype).item() if type(value) in (int, float) else value
+
+    def change(call: Any) -> None:
+        call["args"] = [value if type(value) is int and abs(value) <= 256 else rounded(value) for value in call["args"]]
+
+    return run_on_cpu(op, before, change=change)

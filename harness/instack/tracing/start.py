@@ -1,0 +1,88 @@
+"""Waiting for a script to import torch and k2, so that it still decides when and with which variables."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import os
+import sys
+from typing import TYPE_CHECKING, Any, Callable
+
+from harness.common.records.trace_config import TraceConfig
+from harness.common.system.injection import INJECT, inject_fault
+
+if TYPE_CHECKING:
+    from harness.instack.tracing.checker import Checker
+
+
+def start_from_environment() -> None:
+    orders = TraceConfig.from_environment()
+    if orders:
+        start(orders)
+
+
+def inject(fault: str | None) -> None:
+    """Without leaving the variable behind, or a target's process would inject it again, above our wrappers."""
+    if fault:
+        os.environ[INJECT] = fault
+        inject_fault()
+        del os.environ[INJECT]
+
+
+def start(orders: TraceConfig, *, raising: bool = False) -> None:
+    """A finding ends the process, or with ``raising`` raises an exception."""
+
+    @functools.lru_cache(maxsize=None)
+    def checker() -> Checker:
+        from harness.instack.tracing.checker import Checker
+
+        return Checker(orders, raising=raising)
+
+    def trace_torch() -> None:
+        from harness.instack.tracing import aten, backward, methods
+
+        methods.watch_indexed_writes(checker())
+        (aten.watch if aten.can_watch() else methods.watch_functions)(checker())
+        backward.watch(checker(), seen=aten.can_watch())
+
+    def trace_k2() -> None:
+        from harness.instack.tracing import k2_calls
+
+        k2_calls.watch(checker())
+
+    inject(orders.inject)
+    _after_import("torch", trace_torch)
+    _after_import("k2", trace_k2)
+
+
+def _after_import(name: str, action: Callable[[], None]) -> None:
+    if name in sys.modules:
+        action()
+    else:
+        sys.meta_path.insert(0, _ImportWatcher(name, action))
+
+
+class _ImportWatcher:
+    def __init__(self, name: str, action: Callable[[], None]) -> None:
+        self._name, self._action, self._searching = name, action, False
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name != self._name or self._searching:
+            return None
+        self._searching = True
+        try:
+            spec: Any = importlib.util.find_spec(name)
+        finally:
+            self._searching = False
+        if spec is None or not spec.origin or spec.origin == "namespace":
+            return None
+        execute = spec.loader.exec_module
+
+        def execute_then_act(module: Any) -> None:
+            execute(module)
+            if module.__name__ == name and self in sys.meta_path:
+                sys.meta_path.remove(self)
+                self._action()
+
+        spec.loader.exec_module = execute_then_act
+        return spec

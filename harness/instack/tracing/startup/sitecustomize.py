@@ -1,0 +1,23 @@
+"""On ``PYTHONPATH``, this reaches every Python that a script starts, however it starts them."""
+
+import importlib
+import os
+import sys
+
+_here = os.path.dirname(os.path.abspath(__file__))
+sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != _here]
+
+# The one that we hide goes first: it may add packages.
+_ours = sys.modules.pop("sitecustomize")
+try:
+    importlib.import_module("sitecustomize")
+except ImportError:
+    sys.modules["sitecustomize"] = _ours
+
+if sys.version_info >= (3, 7):  # noqa: UP036
+    sys.path.insert(0, os.path.normpath(os.path.join(_here, "..", "..", "..", "..")))
+    try:
+        from harness.instack.tracing.start import start_from_environment
+    finally:
+        del sys.path[0]
+    start_from_environment()

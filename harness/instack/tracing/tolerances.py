@@ -1,0 +1,84 @@
+"""How wrong one call may be. It follows from the inputs and the referee, never from the result being judged."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+
+from harness.capture import Snapshot, current_settings
+from harness.common.compare.budget import Budget
+from harness.instack.tracing.operation import Operation
+from harness.instack.tracing.outcome import leaves
+
+MEAN_ULPS, WORST_ULPS = 2, 8
+_SINGLE, _TF32 = 2.0**-23, 2.0**-10
+_BY_CUDNN = ("conv", "lstm", "gru", "rnn")
+_SUMS_OVER_THE_BATCH = ("conv", "norm", "embedding", "index_put", "index_add", "scatter")
+_ADDS_IN_PLACE = (*_SUMS_OVER_THE_BATCH[2:], "col2im", "unfold", "pad", "pool", "upsample")
+_OLD_CPU_KERNELS = tuple(map(int, torch.__version__.split(".")[:2])) < (2, 3)
+"""They also sum in half precision."""
+
+
+def coarsest_type(values: Any) -> Any:
+    floats = [leaf.dtype for leaf in leaves(values) if isinstance(leaf, torch.Tensor) and leaf.is_floating_point()]
+    return max(floats, key=lambda dtype: torch.finfo(dtype).eps, default=torch.float32)
+
+
+class OpTolerance:
+    def __init__(self, op: Operation, before: Snapshot, got: list[Any], *, both_round: bool) -> None:
+        self._op, self._before, self._sides = op, before, 2 if both_round else 1
+        self._on_gpu = before.used_gpu
+        self.dtype = coarsest_type([before.data, got])
+        self.ulp = max(torch.finfo(self.dtype).eps, self._least_ulp(got))
+
+    def _least_ulp(self, got: list[Any]) -> float:
+        """What it computes in, where that is coarser than the types of its inputs and outputs."""
+        op = self._op
+        if not op.is_kernel and op.multiplies and any(current_settings()["autocast"].values()):
+            return float(torch.finfo(torch.bfloat16).eps)
+        if self._on_gpu and self.dtype == torch.float32 and op.multiplies:
+            by_cudnn = any(mark in op.short_name for mark in _BY_CUDNN) and _allows_tf32(torch.backends.cudnn)
+            if by_cudnn or _allows_tf32(getattr(torch.backends.cuda, "matmul", None)):  # new in 1.7
+                return _TF32
+        holds_fsas = any(note["kind"] in ("Fsa", "DenseFsaVec") for note in self._before.notes.values())
+        return _SINGLE if holds_fsas or any(getattr(leaf, "dtype", None) == torch.complex64 for leaf in got) else 0
+
+    def tight(self) -> Budget:
+        return self._of(self.ulp, self.ulp)
+
+    def grown(self, want: np.ndarray, size: float, spread_mean: float, spread_worst: float) -> Budget:
+        """For a long sum, and an ill-conditioned one. ``size`` is that of a recursion's log-probabilities."""
+        name = self._op.short_name
+        sums_coarsely = (_OLD_CPU_KERNELS and not self._on_gpu) or any(mark in name for mark in _ADDS_IN_PLACE)
+        # Each term of a sum is rounded, and those errors add up like a random walk.
+        walk = math.sqrt(self._terms(want)) * (1 + size)
+        error = self.ulp + walk * (self.ulp if sums_coarsely else min(self.ulp, _SINGLE))
+        return self._of(error + spread_mean, error + spread_worst)
+
+    def _terms(self, want: np.ndarray) -> float:
+        shapes = [leaf.shape for leaf in leaves(self._before.data) if isinstance(leaf, torch.Tensor) and leaf.dim()]
+        counts = [max(*shape, shape.numel() / max(1, want.size)) for shape in shapes]
+        if any(mark in self._op.short_name for mark in _SUMS_OVER_THE_BATCH):
+            counts += [shape.numel() / max(1, min(shape[1], shape[-1])) for shape in shapes if len(shape) > 1]
+        return max([1, *counts])
+
+    def _of(self, mean: float, worst: float) -> Budget:
+        limits = torch.finfo(self.dtype)
+        # Below this, float16 loses digits, and the other types may be flushed to zero.
+        underflow = limits.tiny if self.dtype == torch.float16 else limits.tiny / limits.eps
+        floor = self._op.floor
+        if self._op.short_name == "gelu_backward":  # 1 + erf(x) cancels, and is then multiplied by the gradient
+            floor = float(self._before.data["args"][0].double().abs().mean())
+        return Budget(MEAN_ULPS * mean, WORST_ULPS * worst, max(underflow, floor)).times(self._sides)
+
+
+def _allows_tf32(flags: Any) -> bool:
+    try:
+        return bool(flags.allow_tf32)
+    except RuntimeError:  # set through the newer fp32_precision, which then hides the old flag
+        return getattr(flags, "conv", flags).fp32_precision != "ieee"
+    except AttributeError:
+        return False

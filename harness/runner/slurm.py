@@ -1,0 +1,156 @@
+"""Running cells as Slurm jobs. All that is known of them lies in files, so that any process may die."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+import pickle
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.common.errors import BadInput, NotRun
+from harness.common.files import replace_file
+from harness.common.records.journal import Journal, read_runs
+from harness.common.records.stack import StackRun
+from harness.runner import slurm_queue
+from harness.runner.job import StackJob
+from harness.runner.request import Progress, RunRequest
+from harness.runner.stack_run import hash_own_files, record_obstacle
+from harness.stacks.cache import digest
+from harness.stacks.content import content_hash
+from harness.stacks.prepare import fetch, staged_suite
+
+MAX_SUBMISSIONS = 4
+_POLL_SECONDS, _SLOWEST_POLL_SECONDS = 1.0, 30.0
+# A file that another node has written may take a moment to show here.
+_POLLS_BEFORE_LOST = 3
+_POLLS_WITHOUT_SLURM = 40
+
+
+@dataclass
+class _Task:
+    cell: StackJob
+    file: Path
+    """The cell for its job. Beside it lie the job's id and, at the end, its receipt."""
+    progress: Progress
+    submissions: int = 0
+    polls_absent: int = 0
+    state: str = ""
+    run: StackRun | None = None
+
+    @property
+    def job(self) -> str | None:
+        path = self.file.with_suffix(".job")
+        return path.read_text("utf-8") if path.exists() else None
+
+    def collect(self, *folders: Path) -> None:
+        """Another run of the stack may have taken its file of results since."""
+        path = self.file.with_suffix(".receipt")
+        receipt = json.loads(path.read_text("utf-8")) if path.exists() else {}
+        if "error" in receipt:
+            path.unlink()
+            raise BadInput(receipt["error"])
+        paths = [folder / receipt["journal"] for folder in folders if receipt]
+        runs = (Journal(path).read() for path in paths if path.exists())
+        self.run = next((run for run in runs if digest(run.header) == receipt["run"]), None)
+
+
+def run_on_slurm(
+    cells: Sequence[StackJob],
+    request: RunRequest,
+    resources: slurm_queue.Resources,
+    progress_of: Callable[[str], Progress],
+) -> list[StackRun]:
+    slurm_queue.check_available()
+    folder = request.out.resolve() / "slurm"
+    folder.mkdir(exist_ok=True)
+    same_work = (dataclasses.replace(request, resume=False), staged_suite().name, hash_own_files(request), os.getcwd())
+    hardware = resources.partition, resources.gpus, resources.options
+    tasks = [
+        _Task(cell, folder / f"{digest(_identity(cell), same_work, hardware)}.cell", progress_of(cell.source.name))
+        for cell in cells
+    ]
+    request = dataclasses.replace(request, jobs=1, batch=uuid.uuid4().hex[:12])
+    if (active := slurm_queue.queued()) is None:
+        raise BadInput("Slurm does not answer: `squeue` fails")
+    try:
+        _submit([task for task in tasks if _needs_a_job(task, request, active, resources.has_gpus)], resources)
+        _watch(tasks, request, resources)
+    except (KeyboardInterrupt, BadInput):
+        slurm_queue.cancel([task.job for task in tasks if task.job and not task.run and task.state])
+        raise
+    return [task.run for task in tasks if task.run]
+
+
+def _identity(cell: StackJob) -> object:
+    local = [Path(text) for text in getattr(cell.source, "packages", ()) if text.startswith("/")]
+    return cell.source, list(map(content_hash, local))
+
+
+def _needs_a_job(task: _Task, request: RunRequest, active: dict[str, str], for_gpu: bool) -> bool:
+    """The stack is installed here, since a compute node may have no network."""
+    if task.job in active:
+        task.progress.say(f"job {task.job} is still in the queue: waiting for it")
+        return False
+    if request.resume:
+        task.collect(request.out / "results")
+        if task.run and task.run.complete and not task.run.obstacle:
+            return False
+    task.run = None
+    task.file.with_suffix(".receipt").unlink(missing_ok=True)
+    try:
+        source, _ = fetch(task.cell.source, task.progress.say, for_gpu=for_gpu)
+    except NotRun as obstacle:
+        task.run = record_obstacle(task.cell.source, task.cell.rerun, request, str(obstacle))
+        return False
+    replace_file(task.file, pickle.dumps((dataclasses.replace(task.cell, source=source), request)))
+    return True
+
+
+def _submit(tasks: Sequence[_Task], resources: slurm_queue.Resources) -> None:
+    jobs = slurm_queue.submit([task.file for task in tasks], resources, tasks[0].file.parent / "logs") if tasks else []
+    for task, job in zip(tasks, jobs, strict=True):
+        replace_file(task.file.with_suffix(".job"), job.encode())
+        task.submissions, task.polls_absent, task.state = task.submissions + 1, 0, "submitted"
+
+
+def _watch(tasks: Sequence[_Task], request: RunRequest, resources: slurm_queue.Resources) -> None:
+    started, silent = time.monotonic(), 0
+    while waiting := [task for task in tasks if not task.run]:
+        time.sleep(min(_POLL_SECONDS + (time.monotonic() - started) / 60, _SLOWEST_POLL_SECONDS))
+        active = slurm_queue.queued()
+        silent = 0 if active is not None else silent + 1
+        if silent > _POLLS_WITHOUT_SLURM:
+            raise OSError("Slurm has stopped answering. The jobs may go on: collect them with --resume")
+        for task in waiting:
+            task.collect(request.out / "results", request.out / "results" / "previous")
+            if active is not None and not task.run:
+                _follow(task, active.get(task.job or ""), request)
+        lost = [task for task in waiting if not task.run and task.polls_absent >= _POLLS_BEFORE_LOST]
+        try:
+            _submit(lost, resources)
+        except BadInput as refusal:  # a busy Slurm is no reason to cancel the jobs that are well
+            for task in lost:
+                task.submissions, task.polls_absent = task.submissions + 1, 0
+                task.progress.say(str(refusal))
+
+
+def _follow(task: _Task, state: str | None, request: RunRequest) -> None:
+    task.polls_absent = 0 if state else task.polls_absent + 1
+    if state and state != task.state:
+        task.state = state
+        task.progress.say(f"job {task.job} is {state}")
+    if task.polls_absent < _POLLS_BEFORE_LOST:
+        return
+    if task.submissions < MAX_SUBMISSIONS:
+        task.progress.say(f"job {task.job} ended before its work did: submitting what is left")
+        return
+    name = task.cell.source.name
+    partial = [run for run in read_runs(request.out) if (run.header.name, run.header.batch) == (name, request.batch)]
+    reason = f"{MAX_SUBMISSIONS} jobs ended early; the last was {task.job}, whose log is in slurm/logs"
+    task.progress.say(reason)
+    task.run = partial[-1] if partial else record_obstacle(task.cell.source, task.cell.rerun, request, reason)

@@ -1,0 +1,94 @@
+"""Talking to Slurm: submitting through submitit, and asking ``squeue``."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.common.errors import BadInput
+from harness.common.layout import PACKAGE
+from harness.common.system.processes import module_command
+
+JOB_NAME = "speech-stack-harness"
+
+
+@dataclass(frozen=True)
+class Resources:
+    partition: str | None = None
+    gpus: str | None = None
+    """As ``--gres`` takes them: ``1`` or ``a100:2``."""
+    minutes: int = 60
+    memory: str = "8G"
+    cpus: int = 2
+    options: tuple[str, ...] = ()
+    """Further options of sbatch, as ``NAME=VALUE`` or ``NAME``."""
+
+    def __post_init__(self) -> None:
+        for text in filter(None, (self.partition, self.gpus, self.memory, *self.options)):
+            if not re.fullmatch(r"[\w:,.+-]+(=[^\x00-\x1f]*)?", text):  # each becomes a line of a script
+                raise BadInput(f"{text!r} is not a value for Slurm")
+
+    @property
+    def has_gpus(self) -> bool:
+        return bool(self.gpus) or any(re.match(r"-*(gpus|gres=.*gpu)", text) for text in self.options)
+
+
+def check_available() -> None:
+    if not all(map(shutil.which, ("sbatch", "srun", "squeue"))):
+        raise BadInput("--executor slurm: sbatch, srun and squeue are not on PATH")
+    try:
+        import submitit  # noqa: F401
+    except ImportError:
+        raise BadInput("--executor slurm needs submitit: in a clone, run `pip install '.[slurm]'`") from None
+
+
+def submit(cell_files: Sequence[Path], resources: Resources, logs: Path) -> list[str]:
+    """One job array. Returns each task's id."""
+    import submitit
+
+    executor = submitit.SlurmExecutor(logs)
+    further = {
+        name.lstrip("-"): value or True for name, _, value in (text.partition("=") for text in resources.options)
+    }
+    executor.update_parameters(
+        job_name=JOB_NAME,
+        partition=resources.partition,
+        gres=resources.gpus and f"gpu:{resources.gpus}",
+        time=resources.minutes,
+        mem=None if any(name.startswith("mem-per-") for name in further) else resources.memory,
+        cpus_per_task=resources.cpus,
+        srun_args=[f"--cpus-per-task={resources.cpus}"],  # from 22.05 to 23.11, srun does not inherit it
+        signal_delay_s=1,
+        stderr_to_stdout=True,
+        additional_parameters={"requeue": True, **further},
+    )
+    # exec leaves submitit's handlers behind, so that a cancelled job ends at once; results are on disk anyway.
+    commands = [module_command(sys.executable, PACKAGE.parent, "harness.runner.job", file) for file in cell_files]
+    try:
+        return [job.job_id for job in executor.map_array(os.execv, [sys.executable] * len(commands), commands)]
+    except submitit.core.utils.FailedJobError as error:
+        raise BadInput(f"Slurm refused the jobs: {' '.join(str(error).split())}") from None
+
+
+def queued() -> dict[str, str] | None:
+    """The state of each job of ours that has not ended. None if Slurm does not answer.
+
+    submitit would ask ``sacct``, which knows nothing where there is no accounting.
+    """
+    command = ["squeue", "--noheader", "--array", "--all", f"--user={os.getuid()}", "--format=%i %T %r"]
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
+    answer = subprocess.run(command, capture_output=True, text=True, env=variables, check=False)
+    rows = (line.split(maxsplit=2) for line in answer.stdout.splitlines())
+    states = {job: state.lower() + (f" ({reason})" if state == "PENDING" else "") for job, state, reason in rows}
+    return None if answer.returncode else states
+
+
+def cancel(jobs: Sequence[str]) -> None:
+    if jobs:
+        subprocess.run(["scancel", *jobs], check=False)

@@ -1,0 +1,182 @@
+"""One stack's run, from its spec to its last result."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import filelock
+
+from harness.common.errors import BadInput, NotRun
+from harness.common.files import replace_file
+from harness.common.records.journal import Journal
+from harness.common.records.result import Result
+from harness.common.records.signature import Failure, Signature
+from harness.common.records.stack import Environment, Header, StackRun
+from harness.common.system.hardware import this_machine
+from harness.common.system.processes import stop_if_interrupted
+from harness.common.system.survey import survey
+from harness.runner.cases import run_cases
+from harness.runner.command import run_command
+from harness.runner.request import Progress, RunRequest
+from harness.runner.slots import confined
+from harness.stacks.cache import digest
+from harness.stacks.content import content_hash
+from harness.stacks.lock import last_lock
+from harness.stacks.prepare import Source, prepare, staged_suite
+from harness.stacks.spec import Spec
+from harness.stacks.stack import Stack
+
+
+def journal_of(source: Source, request: RunRequest) -> Journal:
+    return Journal.of(request.out, source.name, this_machine().to_json())
+
+
+def _header(source: Source, rerun: Sequence[str], request: RunRequest) -> Header:
+    return Header(
+        name=source.name,
+        rerun=[*rerun, *request.setting()],
+        machine=this_machine().to_json(),
+        depth=request.depth,
+        seed=request.seed,
+        selection=request.selection(),
+        suite=staged_suite().name,
+        own_files=hash_own_files(request),
+        injected=request.inject,
+        batch=request.batch,
+    )
+
+
+def run_stack(source: Source, rerun: Sequence[str], request: RunRequest, progress: Progress) -> StackRun:
+    """``rerun`` is the command that names this stack."""
+    journal, header = journal_of(source, request), _header(source, rerun, request)
+    with _alone_with(journal, progress):
+        earlier = _content(journal)
+        try:
+            _run(source, header, request, journal, progress)
+        except NotRun as obstacle:
+            if _content(journal) == earlier:  # this run has written nothing yet
+                journal.begin(header)
+            journal.end(str(obstacle))
+        except BadInput:  # a mistyped argument must not cost the results that were there
+            if earlier is None:
+                journal.path.unlink(missing_ok=True)
+            else:
+                replace_file(journal.path, earlier)
+            raise
+        return journal.read()
+
+
+def record_obstacle(source: Source, rerun: Sequence[str], request: RunRequest, obstacle: str) -> StackRun:
+    journal = journal_of(source, request)
+    journal.begin(_header(source, rerun, request))
+    journal.end(obstacle)
+    return journal.read()
+
+
+@contextlib.contextmanager
+def _alone_with(journal: Journal, progress: Progress) -> Iterator[None]:
+    journal.path.parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(journal.path.with_name(f".{journal.path.stem}.lock"), timeout=0.2)
+    for attempt in itertools.count():
+        with contextlib.suppress(filelock.Timeout):
+            lock.acquire()
+            break
+        stop_if_interrupted()
+        if not attempt:
+            progress.say("waiting for another run of this stack into the same folder")
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _content(journal: Journal) -> bytes | None:
+    return journal.path.read_bytes() if journal.path.exists() else None
+
+
+def _run(source: Source, header: Header, request: RunRequest, journal: Journal, progress: Progress) -> None:
+    if request.resume and _is_done(journal, header, source):
+        return
+    stack = confined(prepare(source, progress.say), request.gpus)
+    facts = {
+        "lock": list(map(str, stack.pins)),
+        "differences": list(stack.differences),
+        "machine": stack.machine.to_json(),
+    }
+    header = dataclasses.replace(header, **facts)  # type: ignore[arg-type]
+    progress.say("importing")
+    found = survey(stack.python, staged_suite(), stack.variables)
+    check_build(stack, found.environment)
+
+    earlier = journal.read() if (request.resume or request.batch) and journal.path.exists() else None
+    is_retry = bool(earlier and request.batch and earlier.header.batch == request.batch)
+    if earlier and (request.resume or is_retry) and _can_resume(earlier, header, found.environment, progress):
+        if earlier.complete and not is_retry:
+            return
+        journal.drop_last_failures()
+    else:
+        journal.begin(header)
+        journal.add_environment(found.environment)
+        for failure in (*found.failures, *_shadowed(stack, found.environment)):
+            journal.add_result(failure)
+            progress.advance(failure, 0, 0)
+    progress.say("running")
+    if request.command:
+        run_command(stack, staged_suite(), request, journal, progress)
+    elif "numpy" not in found.environment.unimportable:  # the plugin itself needs it
+        run_cases(stack, staged_suite(), request, journal, progress)
+    journal.end()
+
+
+def _changes(earlier: Header, header: Header, *ignored: str) -> list[str]:
+    ignored = ("started", "batch", *ignored)
+    return [key for key, value in vars(header).items() if key not in ignored and vars(earlier)[key] != value]
+
+
+def _is_done(journal: Journal, header: Header, source: Source) -> bool:
+    """Without resolving or importing, where nothing but a new release could have changed the stack."""
+    if not journal.path.exists() or not isinstance(source, Spec):
+        return False
+    earlier, lock = journal.read(), last_lock(source)
+    is_same = not _changes(earlier.header, header, "lock", "machine") and earlier.complete and not earlier.obstacle
+    return is_same and lock is not None and earlier.header.lock == list(map(str, lock.pins))
+
+
+def _can_resume(earlier: StackRun, header: Header, environment: Environment, progress: Progress) -> bool:
+    changed = _changes(earlier.header, header) + ["environment"] * (earlier.environment != environment)
+    if changed:
+        progress.say(f"starting afresh, since these have changed: {', '.join(changed)}")
+    return not changed and not earlier.obstacle and bool(earlier.planned)
+
+
+def hash_own_files(request: RunRequest) -> str:
+    paths = [
+        *request.case_folders,
+        *request.input_folders,
+        *([Path(request.inject.rpartition(":")[0])] if request.inject else []),
+    ]
+    return digest([content_hash(path) for path in paths]) if paths else ""
+
+
+def check_build(stack: Stack, environment: Environment) -> None:
+    """A verdict on another CUDA build would be filed under the wrong name."""
+    built = environment.versions.get("cuda") or "cpu"
+    if stack.cuda and "torch" in environment.versions and not f"{built}.".startswith(f"{stack.cuda}."):
+        raise NotRun(f"CUDA {stack.cuda} was asked for, but the torch that could be had is built for {built}")
+
+
+def _shadowed(stack: Stack, environment: Environment) -> list[Result]:
+    """Locked packages that something outside the stack has replaced."""
+    locked = {pin.name for pin in stack.pins}
+    return [
+        Result(f"import {name}", "cpu", "import").failing(
+            Failure(Signature("error", "Shadowed", name), f"the locked {name} is shadowed by {path}")
+        )
+        for name, path in environment.loaded_from.items()
+        if name in locked and os.path.isabs(path) and name not in environment.unimportable
+    ]

@@ -1,0 +1,105 @@
+"""An environment as far as its claims show it: the best answer for each thing, and the doubts."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from harness.common.system.cuda import capability_of, cuda_of_tag
+from harness.stacks.envinfo.claims import NOT_PACKAGES, Claim, Trust
+
+HEADLINE = ("python", "torch", "cuda", "numba", "numpy", "k2", "gpu")
+_STANDS_IN = {"k2-python": "python", "k2-torch": "torch"}
+
+
+@dataclass(frozen=True)
+class Dump:
+    facts: dict[str, Claim]
+    conflicts: dict[str, list[Claim]]
+    """Claims that the chosen fact contradicts."""
+    text: str = ""
+    """Where to look for symptoms."""
+    remarks: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, claims: Iterable[Claim], text: str = "", remarks: Sequence[str] = ()) -> Dump:
+        by_name, notes = collections.defaultdict(list), list(remarks)
+        for stated in claims:
+            if (stated.name, stated.value) == ("python", "3.1"):
+                notes.append(f"Line {stated.line} gives Python 3.1, which is how icefall cuts 3.10 and later short.")
+            elif not stated.value:
+                notes.append(f"{stated.name} comes from a URL or path that does not give its version.")
+            else:
+                for claim in (stated, *_implied(stated)):
+                    by_name[claim.name].append(claim)
+        facts = {name: _best(own) for name, own in by_name.items()}
+        if "cuda" in facts:
+            facts["cuda"] = _build_of(facts.get("torch"), by_name["cuda"])
+        conflicts = {name: _against(facts[name], own) for name, own in by_name.items()}
+        return cls(facts, {name: own for name, own in conflicts.items() if own}, text, list(dict.fromkeys(notes)))
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return {name: claim.value for name, claim in self.facts.items()}
+
+    def stands_in(self, name: str) -> bool:
+        """Whether all that is known of it is what k2 was built with."""
+        return name in self.facts and self.facts[name].trust == Trust.BUILD_TIME
+
+    @property
+    def packages(self) -> dict[str, str]:
+        return {name: value for name, value in self.versions.items() if name not in NOT_PACKAGES}
+
+
+def _implied(claim: Claim) -> Iterator[Claim]:
+    def also(name: str, value: str, trust: Trust = Trust.IMPLIED) -> Claim:
+        return dataclasses.replace(claim, name=name, value=value, trust=min(trust, claim.trust))
+
+    if claim.name in _STANDS_IN:
+        yield also(_STANDS_IN[claim.name], claim.value, Trust.BUILD_TIME)
+    local = claim.value.partition("+")[2]
+    if claim.name == "torch" and (cuda := cuda_of_tag(local) or ("cpu" if local == "cpu" else None)):
+        yield also("cuda", cuda)
+    if claim.name in ("k2", "k2-build") and (build := re.fullmatch(r"(?:cuda([\d.]+)|cpu)\.torch(.+)", local)):
+        for stated in (also("k2-cuda", build[1] or "cpu"), also("k2-torch", build[2])):
+            yield from (stated, *_implied(stated))
+        yield also("cuda", build[1] or "cpu", Trust.BUILD_TIME)
+    if claim.name == "k2-build":
+        yield also("k2", re.sub(r"\.dev.*|\+.*", "", claim.value))
+    if claim.name == "gpu" and (capability := capability_of(re.sub(r"(?i)(?<=TX)(?=\d)", " ", claim.value))):
+        yield also("capability", capability)
+
+
+def extends(long: str, short: str) -> bool:
+    """Whether one says what the other does, and perhaps more: 3.10.12 and 3.10, or 1.12.1+cu113 and 1.12.1."""
+    return long.startswith(short) and long[len(short) :][:1] in ("", ".", "+", " ", "-")
+
+
+def _best(claims: list[Claim]) -> Claim:
+    """Of the most trusted, the one that most agree with, or else the first; then its fullest form."""
+    top = max(claim.trust for claim in claims)
+    trusted = [claim for claim in claims if claim.trust == top]
+    counts = collections.Counter(claim.value for claim in trusted)
+    chosen = max(trusted, key=lambda claim: counts[claim.value])
+    fuller = [claim for claim in claims if claim.trust >= min(top, Trust.LISTED) and extends(claim.value, chosen.value)]
+    return max([chosen, *fuller], key=lambda claim: len(claim.value))
+
+
+def _build_of(torch: Claim | None, claims: list[Claim]) -> Claim:
+    """The CUDA that a person states is as often the toolkit's or the driver's, so a build's own word goes first."""
+    tagged = {claim.value for claim in _implied(torch)} if torch else set()
+    own = [claim for claim in claims if claim.value in tagged] or claims
+    return _best([claim for claim in own if claim.trust not in (Trust.TYPED, Trust.LISTED)] or own)
+
+
+def _against(chosen: Claim, claims: list[Claim]) -> list[Claim]:
+    """What k2 was built with may differ from what runs. That is a fault, and no conflict."""
+    others: dict[str, Claim] = {}
+    for claim in claims:
+        agrees = extends(claim.value, chosen.value) or extends(chosen.value, claim.value)
+        if not agrees and (claim.trust != Trust.BUILD_TIME or chosen.trust <= Trust.BUILD_TIME):
+            others.setdefault(claim.value, claim)
+    return list(others.values())

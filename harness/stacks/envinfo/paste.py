@@ -1,0 +1,91 @@
+"""A paste as plain text: without the marks of its journey, and of a long log only what may matter."""
+
+from __future__ import annotations
+
+import bisect
+import html
+import itertools
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from harness.stacks.envinfo.log_keywords import anchors
+
+MAX_BYTES = 512 * 2**20
+_WHOLE, _WINDOW, _HITS = 2**20, 12_000, 4
+_PLAIN = str.maketrans(
+    "\u2018\u2019\u201c\u201d\u2011\u2013\uff1a`\t\u2502\u2003\u202f", "''\"\"--:  |  ", "\0\u200b\ufeff"
+)
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\*\*|\\(?=[_*\[\]+#.=-])|</?(?:pre|code|details|summary|br|p|b) ?/?>")
+# Quotes, a CI log's time, and the ranks of a distributed run.
+_PREFIXES = re.compile(r"^(?: *>)+ ?|^\d{4}-\d\d-\d\dT[\d:.]+Z |^\[(?:rank|default)\d+\]: ?", re.M)
+
+
+@dataclass(frozen=True)
+class Paste:
+    pieces: tuple[tuple[int, str], ...]
+    """Stretches of the text, each with the number of its first line."""
+
+    @classmethod
+    def of(cls, text: str) -> Paste:
+        pieces, line, position = [], 1, 0
+        for start, end in _stretches(text):
+            line, position = line + text.count("\n", position, start), start
+            pieces.append((line, _cleaned(text[start:end])))
+        return cls(tuple(pieces))
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(piece for _, piece in self.pieces)
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.pieces) == 1
+
+    @cached_property
+    def _lines(self) -> tuple[list[int], list[int]]:
+        """Where each line of ``text`` ends, and its number in the original."""
+        ends = list(itertools.accumulate(len(line) + 1 for line in self.text.split("\n")))
+        return ends, [first + offset for first, piece in self.pieces for offset in range(piece.count("\n") + 1)]
+
+    def line_at(self, position: int) -> int:
+        ends, numbers = self._lines
+        return numbers[bisect.bisect_right(ends, position)]
+
+
+def _cleaned(text: str) -> str:
+    if text.count("\\n") > 2 * text.count("\n") + 2:  # copied out of a JSON string
+        text = text.replace("\\r", "").replace("\\n", "\n").replace('\\"', '"')
+    text = re.sub(r"&(?:gt|lt|amp|quot|nbsp|#39|#x27);", lambda found: html.unescape(found[0]), text)
+    return _PREFIXES.sub("", _ESCAPES.sub("", text.replace("\u00a0", " ").translate(_PLAIN)))
+
+
+def _stretches(text: str) -> list[tuple[int, int]]:
+    """Both ends, and whatever is near the first and the last few mentions of each anchor."""
+    if len(text) <= _WHOLE:
+        return [(0, len(text))]
+    centres = [0, len(text)]
+    for anchor in anchors():
+        low, high = 0, len(text)
+        for _ in range(_HITS):
+            first = text.find(anchor, low, high)
+            if first < 0:
+                break
+            low, high = first + _WINDOW, text.rfind(anchor, first, high)
+            centres += [first, high]
+            high = max(high - _WINDOW, 0)
+    stretches: list[tuple[int, int]] = []
+    for centre in sorted(centres):
+        start, end = _at_a_break(text, centre - _WINDOW), _at_a_break(text, centre + _WINDOW)
+        if stretches and start <= stretches[-1][1]:
+            start = stretches.pop()[0]
+        stretches.append((start, end))
+    return stretches
+
+
+def _at_a_break(text: str, position: int) -> int:
+    """A cut through a version would make another version of it."""
+    if not 0 < position < len(text):
+        return max(0, min(position, len(text)))
+    breaks = (text.rfind(space, max(0, position - 2000), position) for space in "\n ")
+    return next((found + 1 for found in breaks if found >= 0), position)

@@ -1,0 +1,100 @@
+"""What the text that a pattern has found says, as pairs of a name and a value."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from urllib.parse import unquote
+
+from harness.common.packages import canonical
+from harness.stacks.envinfo.claims import VERSION, usual_name
+from harness.stacks.envinfo.requested_versions import is_wished
+
+Pairs = Iterable[tuple[str, str]]
+Reader = Callable[[re.Match[str]], Pairs]
+ASKED = r"\b(?:(\w{1,30})\.(?:_*(?:dev_)?version_*)(\.cuda)?(?![\w.])|torch\.cuda\.is_available\(\))"
+"""An expression that people print to learn a version."""
+ANSWER = rf"(?:{VERSION}|None|True|False)"
+_IMPORTED_AS = {"np": "numpy", "nb": "numba", "pl": "pytorch-lightning", "sf": "soundfile", "sys": "python"}
+
+
+def named(*names: str) -> Reader:
+    return lambda found: [(name, value) for name, value in zip(names, found.groups(), strict=True) if value]
+
+
+def stating(*pairs: tuple[str, str]) -> Reader:
+    return lambda _: pairs
+
+
+def unless_wished(read: Reader) -> Reader:
+    return lambda found: [] if is_wished(found) else read(found)
+
+
+def package(found: re.Match[str]) -> Pairs:
+    return [(canonical(found[1]), found[2])]
+
+
+def as_people_write(found: re.Match[str]) -> Pairs:
+    return _typed(found[1], found[2])
+
+
+def _typed(name: str, value: str) -> Pairs:
+    version, cuda = re.sub(r"\+cuda[\d.]+$", "", value), re.findall(r"\+cuda([\d.]+)$", value)
+    return [(usual_name(name), version), *(("cuda", one) for one in cuda)]
+
+
+def from_url(found: re.Match[str]) -> Iterator[tuple[str, str]]:
+    """Only the version is taken from it. The URL itself goes no further."""
+    name, file = canonical(found[1]), unquote(found[2]).rpartition("/")[2]
+    wheel = re.match(rf"[\w.-]+?-({VERSION})(?:-(?:cp3(\d+)-)?|\.tar|\.zip)", file)
+    yield (name, wheel[1]) if wheel else (name, "")
+    if wheel and wheel[2] and "abi3" not in file:
+        yield "python", f"3.{wheel[2]}"
+
+
+def conda(found: re.Match[str]) -> Iterator[tuple[str, str]]:
+    """conda's own ``cuda`` is the toolkit."""
+    name, build = usual_name(found[1]), found[3]
+    yield "nvcc" if name == "cuda" else name, found[2]
+    key = {"torch": "cuda", "k2": "k2-cuda", "torchaudio": "torchaudio-cuda"}.get(name)
+    if key and (cuda := re.search(r"cu(?:da)?(\d\d?)\.?(\d)(?!\d)|cpu", build)):
+        yield key, f"{cuda[1]}.{cuda[2]}" if cuda[1] else "cpu"
+    if name == "k2":
+        yield from (("k2-torch", torch) for torch in re.findall(rf"torch({VERSION})", build))
+        yield from (("k2-python", f"3.{minor}") for minor in re.findall(r"py3\.?(\d+)", build))
+
+
+def each_installed(found: re.Match[str]) -> Pairs:
+    words = (re.fullmatch(rf"(.+?)-({VERSION})", word) for word in found[1].split())
+    return [(canonical(word[1]), word[2]) for word in words if word]
+
+
+def architectures(found: re.Match[str]) -> Pairs:
+    codes = dict.fromkeys(re.findall(r"code=\[?((?:sm|compute)_\d+)", found[0]))
+    return [("k2-architectures", " ".join(codes))] if codes else []
+
+
+def session(found: re.Match[str]) -> Iterator[tuple[str, str]]:
+    """Nothing, unless each expression has its answer."""
+    asked, answers = re.findall(ASKED, found["asked"]), re.findall(ANSWER, found["answers"])
+    for (module, cuda), answer in zip(asked, answers, strict=True) if len(asked) == len(answers) else ():
+        if cuda and (answer == "None" or answer[0].isdigit()):
+            yield "cuda", "cpu" if answer == "None" else answer
+        elif module and answer[0].isdigit():
+            yield _IMPORTED_AS.get(module, canonical(module)), answer
+
+
+def columns(heading: str) -> Reader:
+    """Of a table with one environment in each row. The first group of ``heading`` is a column's name."""
+
+    def read(found: re.Match[str]) -> Iterator[tuple[str, str]]:
+        header, _, *rows = (line.strip().strip("|").split("|") for line in found[0].splitlines())
+        names = [re.fullmatch(heading, cell.strip(), re.I) for cell in header]
+        for row in rows:
+            for name, cell in zip(names, row, strict=False):
+                if name and name[1].lower() == "gpu":
+                    yield from [("gpu", cell)] if re.search(r"[A-Za-z] ?\d", cell) else []
+                elif name and (version := re.match(rf" *v?({VERSION})(?![\w+*]|\.[\w*])", cell)):
+                    yield from _typed(name[1], version[1])
+
+    return read

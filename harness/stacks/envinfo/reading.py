@@ -1,0 +1,87 @@
+"""From a file or a paste to a dump."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from harness.common.errors import BadInput
+from harness.common.formats.text import read_text
+from harness.common.packages import SPEECH_PACKAGES
+from harness.stacks.envinfo.claims import Claim, Trust, usual_name
+from harness.stacks.envinfo.dump import Dump
+from harness.stacks.envinfo.paste import MAX_BYTES, Paste
+from harness.stacks.envinfo.patterns import PATTERNS
+from harness.stacks.envinfo.requested_versions import wished_pins
+
+_BINARY = ("PK\3\4", "\x1f", "\x7fELF", "\u20ac\2")  # ZIP, gzip, a program, and a pickle read as Windows-1252
+OWN_RESULTS = "the harness's results"
+_LONG_LOG = "The text is long, so only its two ends were read, and what is near its errors and its lists of versions."
+
+
+def read_dump(path: Path) -> Dump:
+    """``-`` is standard input."""
+    text = read_text(path, MAX_BYTES)
+    if text.startswith(_BINARY):
+        raise BadInput(f"{path} is not text; `harness inspect` reads lattices and batches")
+    if own := _own_results(text, path):
+        return own
+    paste = Paste.of(text)
+    wished = list(wished_pins(paste.text))
+    claims = list(_claims(paste, wished))
+    remarks = [*([] if paste.is_whole else [_LONG_LOG]), *_passed_over(paste, wished, claims)]
+    return Dump.of(claims, paste.text, remarks)
+
+
+def _passed_over(paste: Paste, wished: list[re.Match[str]], claims: list[Claim]) -> Iterator[str]:
+    """Why a package that the reader can see in the paste is unknown."""
+    first = {usual_name(pin[1]): pin for pin in reversed(wished)}
+    stated = {claim.name for claim in claims}
+    for name in SPEECH_PACKAGES:
+        if name in first and name not in stated:
+            line = paste.line_at(first[name].start())
+            yield f"{name} on line {line} is asked for, removed or commented out, and is not taken as installed."
+
+
+def _claims(paste: Paste, wished: list[re.Match[str]]) -> Iterator[Claim]:
+    is_read = bytearray(len(paste.text))
+    for pin in wished:
+        is_read[pin.start() : pin.end()] = b"\1" * len(pin[0])
+    for pattern in PATTERNS:
+        for found in pattern.regex.finditer(paste.text):
+            start, end = found.span()
+            if 1 not in is_read[start:end]:
+                is_read[start:end] = b"\1" * (end - start)
+                for name, value in pattern.read(found):
+                    yield Claim(name, " ".join(value.split()), pattern.source, pattern.trust, paste.line_at(start))
+
+
+def _own_results(text: str, path: Path) -> Dump | None:
+    """A file of ``results/``, or a ``report.json`` of one stack."""
+    try:
+        if text.startswith('{"type": "run"'):
+            lines = re.findall(r'^\{"type": "(?:run|environment|result)".*\}$', text, re.M)
+            records = [json.loads(line) for line in lines]
+            stacks = [{**records[0], **records[1], "results": records[2:]}]
+        elif re.match(r'\s*\{\s*"format": \d+,\s*"stacks"', text):
+            stacks = json.loads(text)["stacks"]
+        else:
+            return None
+        if len(stacks) != 1:
+            raise BadInput(f"{path} holds {len(stacks)} stacks; pass one file of the results folder beside it")
+        return _of_stack(stacks[0])
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise BadInput(f"{path} looks like the harness's results, but holds no environment") from None
+
+
+def _of_stack(stack: dict[str, Any]) -> Dump:
+    machine = stack["machine"]
+    gpu: dict[str, str] = next(iter(machine.get("gpus", ())), {})
+    hardware = {"gpu": gpu.get("name"), "capability": gpu.get("capability"), "driver": machine.get("driver")}
+    stated = [*stack["packages"].items(), *stack["versions"].items(), *hardware.items()]
+    failures = (f"{result['reason']}\n{result.get('log', '')}" for result in stack["results"] if "signature" in result)
+    claims = [Claim(name, str(value), OWN_RESULTS, Trust.PRINTED) for name, value in stated if value]
+    return Dump.of(claims, "\n".join(failures))

@@ -1,0 +1,1 @@
+"""The commands that work on one failure, with a package for each."""

@@ -1,0 +1,133 @@
+"""From a failing input to a bundle that has been seen to fail in the same way by itself."""
+
+from __future__ import annotations
+
+import dataclasses
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.common.errors import NotRun
+from harness.common.formats.opening import check_size
+from harness.common.records.result import Result
+from harness.common.records.target import Target
+from harness.common.records.trace import MISMATCH
+from harness.runner.request import RunRequest
+from harness.runner.trial import run_trial, with_file
+from harness.stacks.stack import Stack
+from harness.triage.bundle.contents import Contents, cleaned_copy
+from harness.triage.bundle.metadata import write_papers
+from harness.triage.inspect import Limits
+from harness.triage.locate.tracing_run import locate
+from harness.triage.replay import archive
+from harness.triage.replay.calls import Call, call_command
+from harness.triage.replay.replay_file import ReplayFile
+
+_OWN_SCRIPT = "write a script that fails on it, and pass `-- python SCRIPT {}`"
+
+
+class NoBundle(Exception):
+    """The failure could not be made to stand alone. The message says why."""
+
+
+@dataclass(frozen=True)
+class BundleBuilder:
+    stack: Stack
+    request: RunRequest
+    """Its targets, timeout and injected fault. Any ``case_ids`` are names of stages."""
+    removed: Sequence[str]
+    say: Callable[[str], None]
+
+    def make(self, file: Path, command: Sequence[str], call: Call | None, out: Path) -> archive.Manifest:
+        with tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as name:
+            scratch = Path(name)
+            (scratch / "bundle").mkdir()
+            if command:
+                contents, original = self._of_script(file, command, scratch)
+            else:
+                contents, original = self._of_call(file if call else self._call_in_cases(file, scratch), scratch)
+            size = sum(path.stat().st_size for path in contents.folder.rglob("*"))
+            check_size(size, archive.MAX_BYTES, "shrink the input with `harness reduce` first: the bundle")
+            manifest = write_papers(contents, self.stack, self._verify(contents, original, scratch), self.removed)
+            archive.pack(contents.folder, out)
+            return manifest
+
+    def _failure(self, request: RunRequest, otherwise: str) -> Result:
+        trial = run_trial(self.stack, request)
+        if trial.why_untested:
+            raise NotRun(trial.why_untested)
+        if not trial.failures:
+            raise NoBundle(otherwise)
+        return trial.failures[0]
+
+    def _running(self, command: Sequence[str], target: str | None = None) -> RunRequest:
+        targets = (target,) if target else self.request.targets
+        return RunRequest(self.request.out, targets, command=tuple(command), timeout=self.request.timeout)
+
+    def _of_script(self, file: Path, command: Sequence[str], scratch: Path) -> tuple[Contents, Result]:
+        cleaned = cleaned_copy(file, scratch, self.removed)
+        self.say("running the script")
+        request = self._running(with_file(command, file))
+        original = self._failure(request, f"the script does not fail on {file}")
+        contents = Contents(scratch / "bundle", Target.named(original.target), None)
+        contents.add_script(command, cleaned)
+        return contents, original
+
+    def _of_call(self, file: Path, scratch: Path) -> tuple[Contents, Result]:
+        self.say("running the call")
+        call = Call.read(file)
+        assert call
+        request = self._running(call_command(file, self.request.inject), None if call.used_gpu else self._cpu())
+        original = self._failure(request, "the call does not fail on this stack")
+        if call.failure and original.signature and not original.signature.is_same(call.failure.signature):
+            raise NoBundle(f"the call was saved with {call.failure.reason}, and here it ends with {original.reason}")
+        contents = Contents(scratch / "bundle", Target.named(original.target), self.request.inject)
+        removed = self.removed
+        if (call.record.get("located") or {}).get("kind") == MISMATCH:
+            # Its saved answer is stale once reduce has changed its inputs, or we have.
+            (scratch / "cleaned").mkdir()
+            dataclasses.replace(contents, folder=scratch / "cleaned").add_call(file, removed)
+            request = self._running(call_command(scratch / "cleaned" / "input.pt"), original.target)
+            file, removed = self._locate(request, scratch, f"it is no longer wrong{self._without()}"), ()
+        contents.add_call(file, removed)
+        return contents, original
+
+    def _cpu(self) -> str:
+        return next((name for name in self.request.targets if not name.startswith("cuda")), "cpu")
+
+    def _call_in_cases(self, file: Path, scratch: Path) -> Path:
+        """The cases need the harness. The one call that fails inside them does not."""
+        self.say("running the cases")
+        request = dataclasses.replace(self.request, out=scratch, exit_first=True, case_ids=())
+        narrowed = ReplayFile.read(cleaned_copy(file, scratch, self.removed), Limits()).narrowed(request)
+        narrowed = dataclasses.replace(narrowed, keyword=" and ".join([narrowed.keyword or "", *self.request.case_ids]))
+        found = self._failure(narrowed, f"no case fails on {file}{self._without()}; {_OWN_SCRIPT}")
+        narrowed = dataclasses.replace(narrowed, case_ids=(found.case,), targets=(found.target,))
+        otherwise = f"{found.stage} fails ({found.reason}), but no single call in it does; {_OWN_SCRIPT}"
+        return self._locate(narrowed, scratch, otherwise, allow_nan="nan" not in (found.reason or ""))
+
+    def _locate(self, request: RunRequest, scratch: Path, otherwise: str, *, allow_nan: bool = True) -> Path:
+        self.say("locating the call, and its right answer")
+        request = dataclasses.replace(request, out=scratch / "located", inject=self.request.inject)
+        first = locate(self.stack, request, self.say, allow_nan=allow_nan).first
+        if not first or not first.inputs:
+            raise NoBundle(otherwise)
+        return Path(first.inputs)
+
+    def _without(self) -> str:
+        return f" without its {', '.join(self.removed)}" if self.removed else " without its paths and host names"
+
+    def _verify(self, contents: Contents, original: Result, scratch: Path) -> Result:
+        """On a copy, since the script may write files."""
+        self.say("running the bundle by itself")
+        script = Path(shutil.copytree(contents.folder, scratch / "check"), archive.SCRIPT)
+        request = self._running(["python", str(script)], original.target)
+        try:
+            alone = self._failure(request, f"it no longer fails{self._without()}")
+        except NotRun as obstacle:
+            raise NoBundle(f"it cannot run by itself: {obstacle}") from None
+        if alone.signature != original.signature:
+            raise NoBundle(f"it fails with {original.reason}, but by itself and{self._without()} with {alone.reason}")
+        return alone

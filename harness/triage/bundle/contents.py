@@ -1,0 +1,117 @@
+"""A bundle's input and code: all that is needed to run it."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from harness.common.errors import BadInput
+from harness.common.formats.document import Document, read_document, write_document
+from harness.common.layout import PACKAGE
+from harness.common.records.target import Target
+from harness.runner.trial import with_file
+from harness.triage.bundle import pickles
+from harness.triage.bundle.privacy import AUDIO, Cleaner
+from harness.triage.bundle.scrubbing import scrub
+from harness.triage.bundle.sources import Sources
+from harness.triage.replay.archive import SCRIPT
+from harness.triage.replay.calls import Call
+
+_MAIN = ("__main__", "__mp_main__")
+
+
+@dataclass
+class Contents:
+    folder: Path
+    target: Target
+    inject: str | None
+    what: str = ""
+    """A sentence on what the script does."""
+    imports: set[str] = field(default_factory=set)
+
+    def add_script(self, command: Sequence[str], input_file: Path) -> None:
+        """``command`` is ``python SCRIPT ARG...``, where ``{}`` is the input."""
+        script = Path(command[1])
+        sources = Sources([script.resolve().parent])
+        name = sources.add_script(script)
+        shutil.copyfile(input_file, self.folder / input_file.name)
+        arguments = list(with_file([scrub(word) for word in command[2:]], input_file.name))
+        self.what = f"It runs source/{name} on {input_file.name}."
+        self._finish(sources, script=f"source/{name}", arguments=arguments)
+
+    def add_call(self, path: Path, removed: Collection[str]) -> None:
+        document = read_document(path)
+        call, record = Call(document.content), document.content
+        source, objects = record.get("source"), record["objects"]
+        sources = Sources([Path(path.parent, folder) for folder in source["path"]] if source else [])
+        modules = [
+            record["function"].partition(":")[0],
+            *pickles.modules_in(objects["pickle"].tobytes() if objects else b"."),
+        ]
+        sources.add_modules(module for module in modules if module and module not in _MAIN)
+        if source:
+            script = None
+            if call.script and set(modules) & set(_MAIN):
+                script = "source/" + sources.add_script(Path(path.parent, call.script), source["package"])
+            record["source"] = {**source, "script": script, "path": ["source"]}
+        write_document(self.folder / "input.pt", document.holding(Cleaner(removed).clean_call(record)))
+        shutil.copyfile(PACKAGE / "capture.py", self.folder / "capture.py")
+        if located := record.get("located"):
+            shutil.copyfile(PACKAGE / "instack" / "tracing" / "outcome.py", self.folder / "outcome.py")
+        self.what = f"It calls {call.function} with the arguments in input.pt"
+        self.what += (
+            ", and compares the result with the answer saved there." if located and "expected" in located else "."
+        )
+        self._finish(sources, input="input.pt", located=bool(located))
+
+    def _finish(self, sources: Sources, **fields: Any) -> None:
+        sources.write(self.folder / "source")
+        if any("from capture import" in text for text in sources.files.values()):
+            shutil.copyfile(PACKAGE / "capture.py", self.folder / "capture.py")
+        self.imports = sources.foreign - set(sys.stdlib_module_names)
+        templates = jinja2.Environment(
+            loader=jinja2.PackageLoader("harness.triage.bundle"), trim_blocks=True, keep_trailing_newline=True
+        )
+        templates.filters["literal"] = ascii  # the user's words enter the script as literals only
+        text = templates.get_template(f"{SCRIPT}.j2").render(
+            fault=self._add_fault(),
+            variables=self.target.variables if self.target.is_stand_in else {},
+            needs_folder=any("{tmp}" in word for word in fields.get("arguments", ())),
+            **fields,
+        )
+        (self.folder / SCRIPT).write_text(text, "utf-8")
+
+    def _add_fault(self) -> tuple[str, str] | None:
+        if not self.inject:
+            return None
+        file, _, function = self.inject.rpartition(":")
+        path = Path(file).resolve()
+        root = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
+        sources = Sources([root])
+        name = sources.add_script(path, ".".join(path.parent.relative_to(root).parts))
+        sources.write(self.folder / "fault")
+        return f"fault/{name}", function
+
+
+def cleaned_copy(path: Path, folder: Path, removed: Collection[str]) -> Path:
+    """A lattice, a batch or tensors, in the same format and under a name that says nothing."""
+    document = read_document(path)
+    copy = folder / f"input{_suffix(path, document)}"
+    if document.format == "wav":
+        if AUDIO in removed:
+            raise BadInput(f"{path} is nothing but audio, so that cannot be removed")
+        shutil.copyfile(path, copy)
+    else:
+        write_document(copy, document.holding(Cleaner(removed).clean(document.content)))
+    return copy
+
+
+def _suffix(path: Path, document: Document) -> str:
+    suffix = "".join(path.suffixes[-2 if document.gzipped else -1 :])
+    return suffix if suffix.isascii() and suffix.replace(".", "").isalnum() else ""

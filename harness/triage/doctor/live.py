@@ -1,0 +1,70 @@
+"""Examining an environment that is here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from harness.common.packages import IMPORTED_PACKAGES, matters
+from harness.common.system.hardware import driver_cuda, this_machine
+from harness.common.system.survey import Survey, survey
+from harness.stacks.envinfo.claims import Claim, Trust
+from harness.stacks.envinfo.dump import Dump, extends
+from harness.stacks.existing import start_of
+from harness.stacks.prepare import Source, prepare, staged_suite
+from harness.stacks.spec import Interpreter
+
+
+def examine(source: Source) -> tuple[Dump, list[str]]:
+    """What it has, and its faults. An existing interpreter gets nothing installed, not even beside it."""
+    if isinstance(source, Interpreter):
+        python, variables = start_of(source)
+    else:
+        stack = prepare(source, lambda _: None)
+        python, variables = stack.python, stack.variables
+    found = survey(python, staged_suite(), variables, details=True)
+    text = "\n".join(failure.evidence for failure in found.failures)
+    return Dump.of(_claims(found), text, [f"This is {python}."]), list(_faults(found))
+
+
+def _claims(found: Survey) -> Iterator[Claim]:
+    machine, imported = this_machine(), dict(found.environment.versions)
+    if "torch" in imported:
+        imported["cuda"] = imported.get("cuda") or "cpu"
+    gpu = machine.gpus[0] if machine.gpus else None
+    driver = {"gpu": gpu and gpu.name, "capability": gpu and gpu.capability, "driver": machine.driver}
+    sources: dict[str, Mapping[str, object]] = {
+        "the import": {**imported, **{key: value for key, value in found.details.items() if "unresolved" not in key}},
+        "its metadata": {name: value for name, value in found.environment.packages.items() if not imported.get(name)},
+        "the driver": {**driver, "driver-cuda": driver_cuda()},
+    }
+    for source, facts in sources.items():
+        yield from (Claim(name, str(value), source, Trust.PRINTED) for name, value in facts.items() if value)
+
+
+def _faults(found: Survey) -> Iterator[str]:
+    environment = found.environment
+    yield from (f"{failure.case} fails: {failure.reason}" for failure in found.failures)
+    if error := this_machine().driver_error:
+        yield f"{error[0].upper()}{error[1:]}."
+    for name in IMPORTED_PACKAGES:
+        if libraries := found.details.get(f"{name}-unresolved"):
+            yield f"{name} needs libraries that do not resolve: {libraries}."
+        version, listed = environment.versions.get(name), environment.packages.get(name)
+        path = Path(found.prefix, environment.loaded_from.get(name, ""))
+        differs = version and listed and not (extends(version, listed) or extends(listed, version))
+        homes = [Path(folder) for _, folder in found.copies.get(name, [])]
+        if name in environment.loaded_from and homes and (differs or not _is_from(path, homes[0])):
+            yield f"{name} {listed} in {homes[0]} is shadowed by {version or 'what is'} in {path.parent}."
+    for name, copies in found.copies.items():
+        if matters(name) and len({version for version, _ in copies}) > 1 and name != "setuptools":
+            (version, folder), hidden = copies[0], ", ".join(f"{one} in {place}" for one, place in copies[1:])
+            yield f"{name} {version} in {folder} shadows {hidden}."
+
+
+def _is_from(module: Path, site: Path) -> bool:
+    """An editable install leaves only a pointer in its site folder."""
+    pointers = (
+        file.read_text("utf-8", "replace") for pattern in ("*.pth", "__editable__*.py") for file in site.glob(pattern)
+    )
+    return site.resolve() in module.resolve().parents or any(str(module.parent.parent) in text for text in pointers)

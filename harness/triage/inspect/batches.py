@@ -1,0 +1,72 @@
+"""The utterances of an icefall batch, and their bad data."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from harness.common.formats.batch import Utterance, unit_of, utterances_of
+from harness.common.formats.torch_tensors import traits, type_name
+from harness.common.output import counted
+from harness.triage.inspect.findings import BadData, Inspection, Limits, non_finite
+
+_SAMPLES_PER_FRAME = 160
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Chinese characters
+_TOKEN = re.compile(f"\\s*(?:[{_UNSPACED}]|[^\\s{_UNSPACED}]+)")
+
+
+def least_tokens(text: str) -> list[str]:
+    """Words, or characters where there are no spaces. A batch has no token ids, and these are a lower bound."""
+    return _TOKEN.findall(text)
+
+
+def inspect_batch(saved: dict[str, Any], limits: Limits) -> Inspection:
+    inputs, utterances = saved["inputs"], utterances_of(saved)
+    found = Inspection()
+    for index, utterance in enumerate(utterances):
+        found.problems += _bad_data(inputs, utterance, index, limits)
+    if not any(problem.kind in ("nan", "infinity") for problem in found.problems):
+        found.problems += non_finite(inputs, "the padding of 'inputs'")
+    tight = [str(i) for i, one in enumerate(utterances) if len(one.text) > _output_frames(inputs, one, limits)]
+    if tight:
+        found.notes.append(
+            f"more characters than frames after subsampling by {limits.subsampling}, which CTC on characters "
+            f"cannot align, in {counted(len(tight), 'utterance')}: {', '.join(tight[:20])}"
+        )
+    found.facts = {
+        "frames": [utterance.length for utterance in utterances],
+        "unit": f"{unit_of(inputs)}s",
+        "shape": list(inputs.shape),
+        "dtype": type_name(inputs),
+        "device": traits(inputs).get("device", "cpu"),
+        "utterances": [
+            {"id": one.name, "row": one.row, "start": one.start, "length": one.length, "text": one.text}
+            for one in utterances
+        ],
+    }
+    return found
+
+
+def _output_frames(inputs: Any, utterance: Utterance, limits: Limits) -> int:
+    return utterance.length // (1 if inputs.ndim == 3 else _SAMPLES_PER_FRAME) // limits.subsampling
+
+
+def _bad_data(inputs: Any, utterance: Utterance, index: int, limits: Limits) -> Iterator[BadData]:
+    where = f"utterance {index}" + (f" ({utterance.name})" if utterance.name else "")
+    unit, end = unit_of(inputs), utterance.start + utterance.length
+    if not utterance.fits(inputs):
+        span = f"row {utterance.row}, {unit}s {utterance.start} to {end}"
+        yield BadData("length", where, f"{span} lies beyond 'inputs' of shape {inputs.shape}", index)
+        return
+    if not utterance.length:
+        yield BadData("length", where, f"it has no {unit}s", index)
+        return
+    segment = inputs[utterance.row, utterance.start : end]
+    yield from non_finite(segment, where, index)
+    if segment.size and segment.min() == float("-inf"):  # no feature is masked: this is the log of digital silence
+        yield BadData("infinity", where, f"-inf in {counted(int((segment == segment.min()).sum()), 'value')}", index)
+    tokens, frames = len(least_tokens(utterance.text)), _output_frames(inputs, utterance, limits)
+    if tokens > frames:
+        left = f"{counted(utterance.length, unit)} leave {frames} after subsampling by {limits.subsampling}"
+        yield BadData("tokens", where, f"more tokens than frames: at least {tokens} tokens, and {left}", index)

@@ -1,0 +1,96 @@
+"""What a file is, and so which checks apply to it."""
+
+from __future__ import annotations
+
+import dataclasses
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from harness.common.errors import BadInput
+from harness.common.formats.document import read_document
+from harness.common.formats.fixture import read_fixture
+from harness.common.records.result import Result
+from harness.common.records.signature import Signature
+from harness.runner.request import RunRequest
+from harness.stacks.content import content_hash
+from harness.triage.inspect import BadData, Limits, survey
+from harness.triage.replay import archive
+from harness.triage.replay.calls import Call, call_command
+
+
+@dataclass(frozen=True)
+class ReplayFile:
+    path: Path
+    kind: str
+    """``lattice``, ``batch``, ``audio``, ``example``, ``capture`` or ``bundle``."""
+    problems: list[BadData] = field(default_factory=list)
+    """Its bad data."""
+    runnable: bool = True
+    call: Call | None = None
+    manifest: archive.Manifest | None = None
+    files: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, path: Path, limits: Limits) -> ReplayFile:
+        """Runs nothing."""
+        if path.exists() and not path.is_file():
+            raise BadInput(f"{path}: not a regular file")
+        if archive.is_bundle(path):
+            manifest, files = archive.read_manifest(path)
+            return cls(path, "bundle", manifest=manifest, files=files)
+        document = read_document(path)
+        # The cases read a file as inert data, so the code that it names is no reason for them to fail.
+        problems = [problem for problem in survey(document, limits).problems if problem.kind != "code"]
+        if document.kind == "capture":
+            if document.gzipped:
+                raise BadInput(f"{path}: torch cannot load a gzipped call; unpack it first")
+            return cls(path, "capture", problems, call=Call.read(path))
+        try:
+            read_fixture(path)
+        except BadInput:
+            if document.kind != "batch" or not problems:
+                raise
+            return cls(path, "batch", problems, runnable=False)
+        return cls(path, "example" if document.format == "arrays" else document.kind, problems)
+
+    @property
+    def brings_code(self) -> bool:
+        return self.kind in ("capture", "bundle")
+
+    @property
+    def signature(self) -> Signature | None:
+        """Of the failure that it was saved for, where it says."""
+        failure = self.call and self.call.failure
+        return self.manifest.signature if self.manifest else failure.signature if failure else None
+
+    def is_its_failure(self, result: Result) -> bool:
+        """Say whether a result is the failure that the file was saved for. Where the file names none, any is."""
+        saved = self.signature
+        return result.signature is not None and (saved is None or result.signature.is_same(saved, log=result.log))
+
+    @property
+    def environment(self) -> Mapping[str, Any] | None:
+        return self.manifest.environment if self.manifest else self.call.record["environment"] if self.call else None
+
+    @property
+    def used_gpu(self) -> bool:
+        return self.manifest.target.startswith("cuda:") if self.manifest else bool(self.call and self.call.used_gpu)
+
+    def narrowed(self, request: RunRequest) -> RunRequest:
+        """``request``, for this file alone. For a capture or a bundle it runs their code: ask first."""
+        if self.call:
+            return dataclasses.replace(request, command=call_command(self.path, request.inject), inject=None)
+        # The folder stays, for the report's rerun commands. Its name selects the file's cases.
+        folder = request.out / "inputs" / f"replayed-{content_hash(self.path)[:8]}"
+        if self.path.parent.resolve().is_relative_to(folder.resolve()):
+            raise BadInput(f"{self.path} lies in the folder that this replay would replace; choose another --out")
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        if self.manifest:
+            archive.unpack(self.path, folder)
+            return dataclasses.replace(request, command=("python", str(folder / archive.SCRIPT)))
+        (folder / self.kind).symlink_to(self.path.resolve())
+        return dataclasses.replace(request, input_folders=(folder,), keyword=folder.name)

@@ -1,0 +1,158 @@
+import dataclasses
+import math
+
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from benchmarks.lattices import shuffled, trellis
+from harness.common.compare.fsa_equivalence import PROVED, compare_members
+from harness.common.formats.fixture import read_fixture
+from harness.common.formats.lattice import Fsa, Ragged
+from harness.common.reference import fsa as oracle
+from tests.lattice_support import BATCH, FSAS, LATTICES, TEXTS, cli, meaning, saved, strict_json
+
+RANDOM = st.integers(0, 999).map(np.random.RandomState)
+CHANGES = ("label", "output", "score")
+
+
+def verdict(a, b, tolerance=1e-5):
+    return dict(compare_members([a], [b], tolerance, lambda *_: None)).get(0, PROVED)
+
+
+def changed(fsa, arc, what):
+    if what == "output":
+        rows = [list(output) for output in fsa.outputs()]
+        rows[arc] = [(rows[arc] or [0])[0] % 3 + 1, *rows[arc][1:]]
+        return dataclasses.replace(fsa, attributes={"aux_labels": Ragged.of(rows)})
+    column = getattr(fsa, f"{what}s").copy()
+    column[arc] = column[arc] + 0.01 if what == "score" else column[arc] % 3 + 1
+    return dataclasses.replace(fsa, **{f"{what}s": column})
+
+
+def noisy(random, fsa):
+    return dataclasses.replace(fsa, scores=fsa.scores * (1 + 1e-7 * random.randn(fsa.num_arcs)))
+
+
+def pushed(random, fsa):
+    potential = np.concatenate([[0], random.randn(fsa.num_states - 2), [0]])
+    return dataclasses.replace(fsa, scores=fsa.scores + potential[fsa.dst] - potential[fsa.src])
+
+
+def as_separate_paths(fsa):
+    """One chain for each pair of sequences, with the outputs on an epsilon at its start."""
+    rows, state = [], 0
+    for (labels, outputs), weight in meaning(fsa).items():
+        rows.append((0, state + 1, 0, math.log(weight), outputs))
+        rows += [(state + 1 + step, state + 2 + step, label, 0, ()) for step, label in enumerate([*labels, -1])]
+        state += len(labels) + 1
+    rows = sorted((src, state + 1 if label == -1 else dst, label, *rest) for src, dst, label, *rest in rows)
+    return Fsa.of((row[:4] for row in rows), aux_labels=Ragged.of([row[4] for row in rows]))
+
+
+@settings(max_examples=40)
+@given(FSAS, RANDOM)
+def test_equal_to_its_renumbered_and_resorted_self(fsa, random):
+    for same in (shuffled(random, fsa), oracle.arc_sort(fsa), oracle.top_sort(fsa)):
+        assert verdict(fsa, same, 0) == PROVED
+    assert verdict(fsa, shuffled(random, noisy(random, fsa))).equal
+    assert verdict(fsa, shuffled(random, pushed(random, fsa))).equal
+    assert verdict(fsa, as_separate_paths(fsa)).equal
+
+
+@settings(max_examples=100)
+@given(FSAS, RANDOM, st.lists(st.sampled_from(CHANGES), min_size=1, max_size=3), st.booleans())
+def test_agrees_with_listing_every_path(fsa, random, changes, reshaped):
+    other = fsa
+    for what in changes:
+        arc = random.randint(fsa.num_arcs)
+        assume(what != "label" or fsa.labels[arc] != -1)
+        other = changed(other, arc, what)
+    same = meaning(fsa) == pytest.approx(meaning(other), rel=1e-12, abs=0)
+    if reshaped:  # then only sums can be compared, and a tiny change is rounding
+        assume(same or meaning(fsa) != pytest.approx(meaning(other), rel=1e-3, abs=0))
+        other = as_separate_paths(other)
+    found = verdict(fsa, shuffled(random, other))
+    assert found.equal == same
+    if not same:
+        sequences = tuple(found.path["labels"]), tuple(found.path["outputs"])
+        assert meaning(fsa).get(sequences) != meaning(other).get(sequences)
+
+
+@pytest.mark.parametrize("what", CHANGES)
+@pytest.mark.parametrize("name", ["single.pt", "ragged_with_symbols.pt"])
+def test_one_change_in_a_real_lattice(name, what):
+    fsa, random = read_fixture(LATTICES / name).fsas[0], np.random.RandomState(0)
+    by_weight = [arc for arc in np.argsort(oracle.BestPaths(fsa).scores) if fsa.labels[arc] != -1]
+    for arc in [*by_weight[::60], by_weight[-1]]:  # from the weakest to one on the best path
+        other = changed(fsa, arc, what)
+        for found in (verdict(fsa, shuffled(random, other)), verdict(fsa, shuffled(random, noisy(random, other)))):
+            assert (found.equal, found.proved, arc in found.path["arcs"]) == (False, True, True)
+
+
+@pytest.mark.parametrize("what", CHANGES)
+def test_a_change_that_stronger_paths_with_the_same_sequences_hide(what):
+    arcs = [(0, 1, 1, 0), (0, 1, 2, 0), (0, 1, 1, 0), (0, 2, 1, -30), (1, 3, -1, 0), (2, 3, -1, -30)]
+    fsa = Fsa.of(arcs, aux_labels=Ragged.of([[1], [1], [2], [1], [], []]))
+    assert not verdict(fsa, changed(fsa, 3, what)).equal
+
+
+def test_weight_shared_out_otherwise_between_like_paths_is_no_difference():
+    def parallel(*arcs):
+        return Fsa.of([*((0, 1, label, math.log(weight)) for label, weight in arcs), (1, 2, -1, 0)])
+
+    split = parallel((1, 0.3), (1, 0.2), (2, 0.5))
+    assert verdict(split, parallel((1, 0.5), (2, 0.5))).equal
+    assert verdict(split, parallel((1, 0.5), (2, 0.3), (2, 0.2))).equal
+
+
+def test_scores_that_are_not_finite():
+    def with_score(score):
+        return Fsa.of([(0, 1, 1, score), (0, 2, 2, 0), (1, 3, -1, 0), (2, 3, -1, 0)])
+
+    nan = with_score(math.nan)
+    assert verdict(nan, nan.take(np.array([1, 0, 3, 2]), np.array([0, 2, 1, 3]), 4)) == PROVED
+    assert not verdict(nan, with_score(0)).equal
+    assert not verdict(with_score(math.inf), with_score(0)).equal
+    assert verdict(with_score(-math.inf), Fsa.of([(0, 1, 2, 0), (1, 2, -1, 0)])) == PROVED
+    assert not verdict(with_score(0), Fsa.of([])).equal
+
+
+def test_cycles():
+    random = np.random.RandomState(1)
+    arcs = [(0, 1, 1, 0), (0, 2, 1, 0), (0, 3, 1, 0), (1, 0, 2, 0), (2, 2, 3, -1), (2, 3, 0, 0), (3, 4, -1, 0)]
+    fsa = Fsa.of(arcs)
+    assert all(verdict(fsa, shuffled(random, fsa)) == PROVED for _ in range(10))
+    for what in CHANGES:
+        found = verdict(fsa, shuffled(random, changed(fsa, 4, what)))
+        assert (found.equal, "arc 4 of A" in found.message) == (False, True)
+
+
+def test_a_sample_is_called_one():
+    fsa = trellis(np.random.RandomState(0), 3, 2)
+    found = verdict(fsa, as_separate_paths(fsa))
+    assert (found.equal, found.proved) == (True, False)
+
+
+def test_the_command_across_formats():
+    assert cli("compare", TEXTS / "openfst.txt", TEXTS / "printed.txt").out == "equal\n"
+    printed = TEXTS / "printed_vector.txt", LATTICES / "one_member_empty.pt"
+    assert (cli("compare", *printed).code, cli("compare", *printed, "--tolerance=0").code) == (0, 1)
+    outcome = cli("compare", TEXTS / "k2.txt", TEXTS / "printed_ragged.txt", "--json")
+    answer = strict_json(outcome)
+    assert (outcome.code, answer["equal"], answer["findings"][0]["path"]["outputs"]) == (1, False, [5, 7, 6])
+    assert "3 FSAs in A and 1 in B" in cli("compare", LATTICES / "vector.pt", LATTICES / "single.pt").out
+    assert "a dict in A and a lattice in B" in cli("compare", BATCH, LATTICES / "single.pt").out
+
+
+def test_tensor_files():
+    x = np.arange(6.0).reshape(2, 3)
+    np.savez("a.npz", x=x, n=np.array([1, 2]))
+    assert cli("compare", "a.npz", saved("b.pt", {"n": np.array([1, 2]), "x": x + 1e-9})).code == 0
+    x[1, 2] = 5.01
+    outcome = cli("compare", "a.npz", saved("b.pt", {"x": x, "extra": [1, 2]}), "--json")
+    found = {finding["where"]: finding["message"] for finding in outcome.json["findings"]}
+    assert (outcome.code, found.pop("x")) == (1, "1 of 6 elements differ; the first is 5 at [1, 2], expected 5.01")
+    assert found == {"n": "only in A", "extra": "only in B"}
+    assert cli("compare", BATCH, BATCH).code == 0

@@ -1,0 +1,200 @@
+"""Merging runs, and what the report concludes across stacks."""
+
+import random
+
+import pytest
+
+from harness.common.records.result import Result
+from harness.common.records.signature import Failure, Signature
+from harness.report.merge import merged
+from harness.report.overview import Overview
+from harness.report.rendering import COMMENT_LIMIT, as_markdown
+from tests.made_up import check, probe, stack
+
+PARTIAL = {"selection": ["-k", "a"]}
+
+
+def overview(*runs):
+    return Overview(merged(runs))
+
+
+def statuses(summary):
+    return [result.status for result in summary.run.results]
+
+
+@pytest.mark.parametrize(
+    ("later", "verdict", "note"),
+    [
+        ({}, "works", "cleared 1 earlier failure: test_it.py::a on cpu"),
+        ({"depth": "deep"}, "works", "cleared 1 earlier failure"),
+        (PARTIAL, "broken", "so the failures stand: test_it.py::a on cpu"),
+        ({"depth": "quick"}, "broken", "so the failures stand"),
+        ({"seed": 1}, "broken", "so the failures stand"),
+        ({"ended": False}, "broken", "cut short"),
+    ],
+)
+def test_only_a_run_as_thorough_clears_a_failure(later, verdict, note):
+    (summary,) = merged([stack("s", check("a"), day=2, **later), stack("s", check("a", "error"))])
+    assert summary.verdict == verdict
+    assert note in " ".join(summary.notes)
+
+
+def test_two_partial_reruns_do_not_hide_a_full_runs_failure():
+    reruns = [stack("s", check("a", status), day=day, **PARTIAL) for day, status in ((2, "crash"), (3, "pass"))]
+    assert statuses(merged([stack("s", check("a", "error")), *reruns])[0]) == ["crash"]
+    assert statuses(merged(reruns)[0]) == ["pass"]
+
+
+def test_a_later_failure_wins_and_reruns_as_its_own_run_did():
+    full = stack("s", check("a"), check("b"), check("c"))
+    (summary,) = merged([full, stack("s", check("a", "error"), check("b", "not-run"), day=2, seed=7, **PARTIAL)])
+    assert (summary.verdict, statuses(summary)) == ("broken", ["error", "pass", "pass"])
+    assert "--seed=7" in summary.causes[0].rerun
+
+
+@pytest.mark.parametrize(("later", "verdict"), [({}, "works"), (PARTIAL, "broken")])
+def test_a_failure_to_collect_is_cleared_by_its_absence_from_a_whole_run(later, verdict):
+    broken = Result("test_b.py", "cpu", "collection").failing(Failure(Signature("error", "E"), "E"))
+    runs = [stack("s", check("a"), unplanned=[broken]), stack("s", check("a"), day=2, **later)]
+    assert merged(runs)[0].verdict == verdict
+
+
+def test_hardware_packages_and_injected_faults_stay_apart():
+    runs = [stack("s", check("a"), gpu=gpu) for gpu in ("A100", "V100", "V100")]
+    runs += [stack("s", check("a"), versions={"torch": version}) for version in ("2.0.0", "2.1.0")]
+    summaries = merged([*runs, stack("s", check("a"), injected="f.py:f")])
+    assert [one.title for one in summaries] == [
+        *("s (A100)", "s (V100)", "s (no GPU, torch 2.0.0)", "s (no GPU, torch 2.1.0)", "s (injected fault)")
+    ]
+    assert not summaries[1].parts
+
+
+@pytest.mark.parametrize(("key", "words"), [("suite", "cases and fixtures"), ("own_files", "your own cases")])
+def test_different_cases_warn(key, words):
+    first = stack("s", check("a"), **{key: "aaa"})
+    assert not overview(first, stack("t", check("a"), **{key: "aaa"})).warnings
+    for name in "st":
+        (warning,) = overview(first, stack(name, check("a"), day=2, **{key: "bbb"})).warnings
+        assert words in warning
+        assert f"aaa in s; bbb in {name}" in warning
+
+
+@pytest.mark.parametrize(
+    ("result", "options", "verdict"),
+    [
+        (check("a"), PARTIAL, "works (partial run)"),
+        (check("a"), {"selection": ["--", "true"]}, "works (one command)"),
+        (check("a"), {"injected": "f.py:f"}, "works (injected fault)"),
+        (probe("numba-list-grid", "not-affected"), {}, "works (probes only)"),
+        (check("a"), {"ended": False}, "not-run"),
+        (check("a", "flaky"), {}, "broken"),
+    ],
+)
+def test_what_is_never_recommended(result, options, verdict):
+    report = overview(stack("new", result, versions={"torch": "2.10.0"}, **options), stack("old", check("a")))
+    assert [pick.summary.title for pick in report.picks] == ["old"]
+    assert f"| **{verdict}**" in as_markdown(report)
+
+
+def test_a_stack_is_recommended_for_k2_only_where_k2_ran():
+    on_gpu = check("a", target="cuda:0")
+    report = overview(
+        stack("k2-on-cpu-only", on_gpu, check("k2-loss"), gpu="A100", versions={"torch": "2.10.0", "k2": "1"}),
+        stack("k2-on-gpu", check("k2-loss", target="cuda:0"), gpu="A100", versions={"torch": "2.9.0"}),
+        stack("k2-on-stand-in", check("a"), check("k2-loss", target="cpu-scalar"), versions={"torch": "2.8.0"}),
+        stack("caveats", check("k2-loss"), probe("torch-numpy-2", "affected"), versions={"torch": "2.11.0"}),
+        stack("noted", check("k2-loss"), probe("numba-list-grid", "affected", note=True)),
+    )
+    assert [(pick.heading.removeprefix("Newest that works "), pick.summary.title) for pick in report.picks] == [
+        ("on A100", "k2-on-cpu-only"),
+        ("with k2 on A100", "k2-on-gpu"),
+        ("with k2 on a CPU", "k2-on-cpu-only"),
+    ]
+    assert [pick.remarks for pick in report.picks[::2]] == [
+        ["k2 did not run on it."],
+        ["Newer, with caveats: caveats."],
+    ]
+    assert overview(stack("stand-in", check("a"), check("k2-loss", target="cpu-scalar"))).picks[0].with_k2 is False
+
+
+def test_a_recommendation_says_where_the_same_packages_are_broken():
+    (pick,) = overview(stack("s", check("a")), stack("s", check("a", "crash", target="cuda:0"), gpu="H100")).picks
+    assert "The same packages are broken in: s (H100)." in pick.remarks
+
+
+def test_known_issues_by_version():
+    measured = {"0.55.2": "not-affected", "0.56.0": "affected", "0.9.0": "not-run"}
+    gpu_only = probe("k2-top-sort-cuda12", "not-run", target="cuda:0", why="no GPU")
+    runs = [
+        stack(version, probe("numba-list-grid", status, why="why"), gpu_only, versions={"numba": version})
+        for version, status in measured.items()
+    ]
+    injected = stack("i", probe("numba-list-grid", "affected"), versions={"numba": "0.55.2"}, injected="f.py:f")
+    report = overview(*runs, injected)
+    grid, top_sort = report.findings
+    assert [(one.versions, one.label) for one in grid.strip] == [
+        *(("0.9.0", "untested"), ("0.55.2", "measured good"), ("0.56.0", "measured affected"))
+    ]
+    assert [one.label for one in top_sort.strip] == [
+        *("reported good", "reported affected", "inferred affected", "inferred good")
+    ]
+    markdown = as_markdown(report)
+    assert "| numba 0.55.2 | numba 0.56.0 |" in markdown
+    assert r"| **not-run**: no GPU | Affected: k2-cuda\>=12.0,\<=12.1.1 (reported)" in markdown
+
+
+def timed(name, torch, slow=None, *, everywhere=1.0, scatter=0.05, day=1, **options):
+    draw = random.Random(f"{name} {day}")
+    results = [
+        check(
+            f"{stage}{at}",
+            stage=stage,
+            seconds=everywhere * (3 if stage == slow else 1) * draw.lognormvariate(0, scatter),
+        )
+        for stage in "abcdefgh"
+        for at in range(3)
+    ]
+    return stack(name, *results, versions={"torch": torch}, day=day, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "flagged"),
+    [
+        ({"slow": "c"}, ["c"]),
+        ({"slow": "c", "everywhere": 2}, ["c"]),
+        ({}, []),
+        ({"everywhere": 3}, []),
+        ({"slow": "c", "scatter": 0.8}, []),
+        ({"slow": "c", "cpu": "another CPU"}, []),
+        ({"slow": "c", "gpu": "A100"}, []),
+        ({"slow": "c", "depth": "deep"}, []),
+        ({"slow": "c", "suite": "another"}, []),
+    ],
+)
+def test_slowdowns_need_like_runs_and_must_exceed_their_noise(options, flagged):
+    report = overview(timed("old", "1.0"), timed("new", "2.0", **options))
+    assert [(one.summary.title, one.stage) for one in report.slowdowns] == [("new", stage) for stage in flagged]
+
+
+def test_a_slowdown_throughout_is_flagged_once_it_repeats():
+    again = [timed("new", "2.0", everywhere=3, day=day) for day in (1, 2)]
+    assert len(overview(timed("old", "1.0"), *again).slowdowns) == 8
+
+
+def test_the_markdown_fits_a_comment_and_says_what_it_leaves_out():
+    failures = [check(f"c{at}", "error", why=f"{at} " + "long " * 300) for at in range(40)]
+    markdown = as_markdown(overview(*(stack(f"s{at} " + "*" * 200, *failures) for at in range(40))))
+    assert len(markdown.encode()) <= COMMENT_LIMIT
+    assert "more, in `index.html`" in markdown
+    assert markdown.endswith("</details>\n")
+
+
+def test_a_gpu_is_recommended_only_where_a_check_passed_on_it():
+    no_code = check("a", "not-run", target="cuda:1", why="no code for it")
+    starved = check("b", "not-run", target="cuda:0", why="out of memory")
+    only_a_probe = probe("cuda-masked-write", "not-affected", target="cuda:1")
+    run = stack("s", check("a"), check("a", target="cuda:0"), no_code, starved, only_a_probe, gpu="A100")
+    run.header.machine["gpus"].append({"name": "RTX 5090", "capability": "12.0"})
+    on_gpu, on_cpu = Overview(merged([run])).picks
+    assert (on_gpu.hardware, on_cpu.hardware) == ("a CPU, A100", "a CPU")
+    assert "Not all run, for lack of memory or disk: b." in on_gpu.remarks

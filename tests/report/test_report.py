@@ -1,0 +1,163 @@
+import json
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from harness.common.compare.budget import Budget
+from harness.common.compare.tensors import compare_arrays
+from harness.common.errors import BadInput
+from harness.common.records.journal import Journal
+from harness.common.records.result import Result
+from harness.common.records.signature import Failure
+from harness.common.records.stack import Header
+from harness.report.reading import read_folders
+from harness.runner.exit_code import exit_code
+from tests.support import ROOT, harness, run_own_cases
+
+HOSTILE = "<script>alert(1)</script> | [link](x) `code` [bold]\x1b[2J\x00\udc80"
+
+
+def journal(*statuses, name="stack", ended=True, unfinished=0, injected=None):
+    saved = Journal.of(Path("out"), name, {})
+    saved.begin(Header(name, ["harness", "run", f"--stack={name}"], {}, "quick", 0, injected=injected))
+    cases = [Result(f"case{number}", "cpu", "stage") for number in range(len(statuses) + unfinished)]
+    saved.add_plan(cases)
+    for case, status in zip(cases, statuses, strict=False):
+        failed = status == "mismatch"
+        saved.add_result(case.failing(Failure.mismatch("stage", "x", HOSTILE)) if failed else case.with_(status=status))
+    if ended:
+        saved.end()
+    return saved
+
+
+@pytest.mark.parametrize(
+    ("statuses", "options", "verdict", "code"),
+    [
+        (["pass", "not-run", "not-affected"], {}, "works", 0),
+        (["pass", "affected"], {}, "caveats", 0),
+        (["pass", "affected", "mismatch"], {}, "broken", 1),
+        (["pass", "flaky"], {}, "broken", 1),
+        (["not-run"], {}, "not-run", 125),
+        ([], {}, "not-run", 125),
+        (["pass"], {"unfinished": 1}, "not-run", 1),
+        (["pass"], {"ended": False}, "not-run", 1),
+    ],
+)
+def test_verdicts_and_exit_codes(statuses, options, verdict, code):
+    run = journal(*statuses, **options).read()
+    assert (run.verdict, exit_code([run])[0]) == (verdict, code)
+
+
+def test_strict_fails_an_affected_probe():
+    assert exit_code([journal("pass", "affected").read()], strict=True)[0] == 1
+
+
+def test_a_torn_last_line_is_dropped_but_damage_elsewhere_is_not():
+    saved = journal("pass", "pass", ended=False)
+    saved.path.write_bytes(saved.path.read_bytes()[:-9])
+    assert [result.status for result in saved.read().results] == ["pass", "not-run"]
+    saved.path.write_bytes(saved.path.read_bytes() + b"\n")
+    with pytest.raises(BadInput, match="line 4"):
+        saved.read()
+
+
+def test_a_newer_format_is_refused():
+    saved = journal("pass")
+    saved.path.write_text(saved.path.read_text().replace('"format": 1', '"format": 2'))
+    with pytest.raises(BadInput, match="upgrade the harness"):
+        saved.read()
+
+
+def test_names_that_spell_alike_get_files_of_their_own():
+    assert journal(name="torch+cpu").path != journal(name="torch-cpu").path
+    assert journal(name="../../up").path.parent == Path("out/results")
+
+
+def test_users_text_stays_text():
+    journal("mismatch", name=HOSTILE)
+    baseline = Journal(Path("before/a.jsonl"))
+    baseline.begin(Header(HOSTILE, [], {}, "quick", 0))
+    baseline.add_result(Result(HOSTILE, "cpu", HOSTILE, status="pass"))
+    outcome = harness("report", "out", "--baseline=before")
+    page, markdown = Path("out/index.html").read_text(), Path("out/report.md").read_text()
+    assert "<script>" not in page
+    assert r"| \<script\>alert(1)\</script\> \| \[link\](x) \`code\`" in markdown
+    prose = "".join(markdown.split("```")[::2])
+    assert not re.search(r"(?<!\\)(<script|\[link|`code)", prose)
+    assert "[bold]\\x1b[2J" in outcome.out
+    assert not any("\x1b" in text for text in (page, markdown, outcome.out))
+    assert ElementTree.parse("out/junit.xml").find(".//failure").get("message").startswith("<script>")
+    assert json.loads(Path("out/report.json").read_text())["stacks"][0]["name"] == HOSTILE
+
+
+def test_an_injected_fault_is_labelled_in_every_output():
+    journal("mismatch", injected="faults.py:wrong")
+    outputs = [harness("report", "out").out, *(path.read_text() for path in Path("out").glob("*.*"))]
+    assert ["injected" in text for text in outputs] == [True] * 5
+
+
+def test_junit_counts():
+    journal("pass", "mismatch", "not-run")
+    harness("report", "out")
+    suite = ElementTree.parse("out/junit.xml").find("testsuite")
+    assert [suite.get(key) for key in ("tests", "failures", "errors", "skipped")] == ["3", "1", "0", "1"]
+
+
+@pytest.mark.parametrize(
+    ("sound", "damaged", "field"),
+    [
+        ('"machine": {}', '"machine": {"gpus": ["A100"]}', "machine"),
+        ('"quick"', '"fast"', "depth"),
+        ('"cpu"', '"cuda:x"', "target"),
+        ('"status"', '"seconds": "1", "status"', "result"),
+    ],
+)
+def test_malformed_results_are_refused(sound, damaged, field):
+    saved = journal("pass")
+    saved.path.write_text(saved.path.read_text().replace(sound, damaged))
+    with pytest.raises(BadInput, match=f"malformed {field}"):
+        read_folders([Path("out")])
+
+
+def test_a_mismatch_records_its_place_and_neighbours():
+    source = """
+        import numpy as np
+        from harness.testing import Budget
+
+        def ramp(place):
+            values = np.arange(1000.0).reshape(10, 100)
+            values[7, 3] += 50
+            return {"y": values}
+
+        def test_it(target):
+            target.check(ramp, {}, expected={"y": np.arange(1000.0).reshape(10, 100)}, budget=Budget(1e-3, 1e-4))
+    """
+    (failure,) = run_own_cases(source, "--target=cpu").failures
+    found = failure["mismatch"]
+    assert [found[key] for key in ("output", "shape", "index", "wrong")] == ["y", [10, 100], [7, 3], 1]
+    assert [found[side][703 - found["start"]] for side in ("got", "want")] == [753, 703]
+    assert (found["worst"], np.flatnonzero(found["profile"]).tolist()) == ([0.0391, 1e-4], [42])
+
+
+@pytest.mark.parametrize(
+    ("got", "want", "kept"),
+    [(np.nan, 1.0, ["nan"]), (2.0, 1.0, [2]), ([1, 2], [1, 3], [1, 2]), ([True], [False], [1]), (["a"], ["b"], None)],
+)
+def test_any_arrays_values_are_kept_as_strict_json(got, want, kept):
+    detail = compare_arrays(np.array(got), np.array(want), Budget(1e-6, 1e-6)).detail
+    assert json.loads(json.dumps(detail, allow_nan=False)).get("got") == kept
+
+
+def test_another_failure_drops_the_figures_of_a_mismatch():
+    result = Result("case", "cpu", "stage", mismatch={"output": "y"})
+    assert result.failing(Failure.mismatch("stage", "y", "wrong")).mismatch
+    assert not result.failing(Failure.of_exception(ValueError("later"))).mismatch
+
+
+def test_the_committed_report_is_made_from_the_committed_results():
+    assert harness("report", ROOT / "reports", "--out=again").code == 0
+    for name in ("report.json", "report.md", "junit.xml", "index.html"):
+        assert Path("again", name).read_text() == (ROOT / "reports" / name).read_text()

@@ -1,0 +1,194 @@
+"""``harness bundle``: it stands alone, fails in the same way, and keeps nothing private."""
+
+import collections
+import pickle
+import socket
+import sys
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import pytest
+
+from harness.common.formats.document import read_document
+from harness.common.formats.tree import walk
+from harness.triage.bundle import pickles
+from harness.triage.bundle.contents import cleaned_copy
+from harness.triage.bundle.privacy import REMOVABLE, Cleaner
+from harness.triage.bundle.scrubbing import scrub, scrub_source
+from tests.failures import K2, NEW, OLD, SCRIPTS, all_bytes, fault, python_of, run_alone
+from tests.support import HERE, ROOT, call, harness, write
+
+BATCH, LATTICES = ROOT / "fixtures/batches/lhotse.pt", ROOT / "fixtures/lattices"
+
+
+@pytest.mark.parametrize(
+    ("text", "scrubbed"),
+    [
+        ('File "/home/ann/env/lib/site-packages/k2/fsa.py", line 3', 'File "k2/fsa.py", line 3'),
+        ("sox /data/ann/1.wav -t wav - |", "sox PATH -t wav - |"),
+        ("--dir=~/exp/run1 ark:/data/ann/a.ark C:\\Users\\ann\\a.wav", "--dir=PATH ark:PATH PATH"),
+        ("s3://bucket/ann tcp://node7:29500 on 10.1.2.3", "URL URL on HOST"),
+        ("node7 and node7.lab.example, but node70", "HOST and HOST, but node70"),
+        ("a/b/c, 1/2, /dev/null, \\n\\t, cudnn==8.5.0.96", "a/b/c, 1/2, /dev/null, \\n\\t, cudnn==8.5.0.96"),
+    ],
+)
+def test_scrubbing(text, scrubbed, monkeypatch):
+    monkeypatch.setattr(socket, "gethostname", lambda: "node7.lab.example")
+    assert scrub(text) == scrubbed
+
+
+def test_source_is_scrubbed_in_strings_and_comments_only():
+    source = 'x = a /b/c  # /home/ann/x\ny = """\n/home/ann/y\n"""\n'
+    assert scrub_source(source) == 'x = a /b/c  # PATH\ny = """\nPATH\n"""\n'
+
+
+def strings(tree):
+    return {node for _, node in walk(tree) if isinstance(node, str)}
+
+
+def test_a_batch_loses_what_was_asked_for_and_keeps_its_shape():
+    before = read_document(BATCH).content
+    kept = read_document(cleaned_copy(BATCH, Path(), ())).content
+    assert kept["supervisions"]["text"] == before["supervisions"]["text"]
+    assert np.array_equal(kept["inputs"], before["inputs"])
+    assert not [text for text in strings(kept) if "/" in text]
+    assert [text for text in strings(before) if "/" in text]
+
+    after = read_document(cleaned_copy(BATCH, Path(), REMOVABLE)).content
+    layout = {node for place, node in walk(before) if place[-1:] in (("type",), ("storage_type",))}
+    assert strings(after) & strings(before) <= layout
+    assert list(map(len, after["supervisions"]["text"])) == list(map(len, before["supervisions"]["text"]))
+    padding = before["inputs"] == before["inputs"][-1, -1, -1]
+    assert padding.any()
+    assert np.array_equal(after["inputs"] == before["inputs"], padding)
+
+
+def test_a_lattice_loses_its_words_and_keeps_its_arcs():
+    before = read_document(LATTICES / "ragged_with_symbols.pt").content
+    after = read_document(cleaned_copy(LATTICES / "ragged_with_symbols.pt", Path(), ["transcripts"])).content
+    assert (bool(before.symbols), after.symbols) == (True, {})
+    words = {word for fsa in after.fsas for output in fsa.outputs() for word in output}
+    assert words == set(range(1, len(words) + 1))
+    for old, new in zip(before.fsas, after.fsas, strict=True):
+        assert np.array_equal(np.argsort(old.labels, kind="stable"), np.argsort(new.labels, kind="stable"))
+        assert np.array_equal(old.scores, new.scores)
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["/home/Zoë Smith/exp/a.pt", "../../home/ann/exp", "data/ann/a.wav", "\\\\node7\\share\\a", "C:\\My Data\\a"],
+)
+def test_a_value_that_is_one_path_goes_whole(path):
+    cleaned = Cleaner().clean({"where": path, "/home/ann/a.wav": 1, "login": "ann@node7.lab.example"})
+    assert cleaned == {"where": "PATH", "PATH1": 1, "login": "HOST"}
+
+
+def test_string_arrays_lists_and_integer_samples_are_cleaned():
+    samples = np.arange(1, 300, dtype=np.int16)
+    private = {"text": np.array(["SECRET"]), "who": np.array([b"SECRET"]), "y_str": ["SECRET"], "uttid": "SECRET"}
+    cleaned = Cleaner(REMOVABLE).clean({**private, "reduction": "sum", "pcm": samples, "wav": samples / 300})
+    assert ("SECRET" in repr(cleaned), cleaned["reduction"], cleaned["pcm"].dtype) == (False, "sum", np.int16)
+    assert max((cleaned["pcm"] == samples).mean(), (cleaned["wav"] == samples / 300).mean()) < 0.1
+
+
+def test_a_text_lattice_loses_its_keys_words_and_comments():
+    text = write("lattice.txt", "# /home/SECRET\nSECRET-1\n0 1 SECRET 1,2,3\n1\n")
+    copy = cleaned_copy(text, Path(), REMOVABLE)
+    assert ("SECRET" in copy.read_text(), read_document(copy).content.num_arcs) == (False, 2)
+
+
+def test_pickled_objects_are_cleaned_without_being_loaded():
+    shared = sys.intern("model")  # pickled once, in the path, and then fetched as a key
+    private = {"exp": PurePosixPath("/home/ann", shared), shared: "zipformer", "hostname": "node7", "text": ["HI ANN"]}
+    original = collections.OrderedDict(private, speaker="ann", weights=np.arange(3.0), mode="ann's")
+    cleaned = pickle.loads(pickles.rewrite(pickle.dumps(original, 3), Cleaner(REMOVABLE).value))
+    assert set(cleaned.pop("exp").parts) == {"PATH"}
+    assert cleaned.pop("weights").tolist() == [0, 1, 2]
+    assert cleaned == {"model": "zipformer", "hostname": "HOST", "text": ["AB DEA"], "speaker": "id0", "mode": "ann's"}
+
+
+def bundle_a_script(condition, *arguments):
+    np.savez("private name.npz", features=np.ones((2, 3)) * [1, 2, 3])
+    write("code/helper/rules.py", f"# from /home/ann/rules\ndef check(x):\n    assert not ({condition}), '<b>`no`'")
+    write("code/unused.py", "")
+    script = "import sys, numpy\nfrom helper import rules\nrules.check(numpy.load(sys.argv[1])['features'])"
+    command = ["python", write("code/fail.py", script), "{}", "'\"); import os #"]
+    return harness("bundle", "private name.npz", HERE, "--json", *arguments, "--", *command)
+
+
+def test_a_script_comes_with_the_modules_that_it_imports():
+    outcome = bundle_a_script("x.shape == (2, 3)", "--anonymize")
+    sources = [name for name in outcome.json["files"] if name.startswith("source/")]
+    assert (outcome.code, sources) == (0, ["source/fail.py", "source/helper/rules.py"])
+    assert outcome.json["lock"] == [f"numpy=={np.__version__}"]
+    content = all_bytes("bundle.zip")
+    assert not [word for word in ("/home/ann", "private name", str(Path.cwd()), sys.prefix) if word.encode() in content]
+    assert b"# AssertionError: \\<b\\>\\`no\\`" in content
+    assert harness("replay", "bundle.zip", HERE, "--yes", "--repeat=1", "--json").json["conclusion"] == "reproduced"
+
+
+@pytest.mark.parametrize(
+    ("condition", "reason"),
+    [("x[0, 1] == 2", "no longer fails without its audio"), ("False", "does not fail")],
+)
+def test_no_bundle_is_written_that_does_not_fail(condition, reason):
+    Path("bundle.zip").write_text("an earlier one")
+    outcome = bundle_a_script(condition, "--remove=audio")
+    assert (outcome.code, reason in outcome.json["reason"]) == (1, True)
+    assert Path("bundle.zip").read_text() == "an earlier one"
+
+
+@pytest.mark.stacks
+def test_a_captured_step_fails_alone_and_anonymously():
+    script = """\
+        import dataclasses, pathlib, torch
+        from harness.capture import capture
+        from layers import Model
+
+        @dataclasses.dataclass
+        class Params:
+            exp_dir: pathlib.Path
+            speaker: str
+
+        @capture
+        def compute_loss(params, model, batch):
+            return model(batch["inputs"])
+
+        if __name__ == "__main__":
+            batch = {"inputs": torch.randn(2, 9, 5), "supervisions": {"text": ["HUSH", "QUIET"], "sequence_idx":
+                torch.arange(2), "start_frame": torch.zeros(2).int(), "num_frames": torch.tensor([9, 9])}}
+            compute_loss(Params(pathlib.Path.cwd(), "ann" + "abel"), Model(4, 4), batch)
+    """
+    write("layers.py", "import torch\nclass Model(torch.nn.Linear): pass")
+    script = write("train.py", script.replace('"HUSH"', '"hush".upper()'))
+    original = call(python_of(NEW), script, env={"PYTHONPATH": str(ROOT)})
+    (file,) = Path("captures").iterdir()
+    private = [word.encode() for word in ("HUSH", "annabel", Path.cwd().name, str(ROOT))]
+    assert all(word in file.read_bytes() for word in private)
+
+    assert harness("bundle", file, f"--stack={NEW}", "--anonymize", "--yes").code == 0
+    assert not [word for word in private if word in all_bytes("bundle.zip")]
+    Path("layers.py").unlink()
+    assert run_alone("bundle.zip", python_of(NEW)).err.splitlines()[-1] == original.err.splitlines()[-1]
+
+
+@pytest.mark.stacks
+def test_a_lattice_that_a_case_fails_on_becomes_one_call_that_needs_no_harness():
+    arguments = [f"--stack={OLD}", "--target=cpu", "--case=k2-top-sort", fault("k2_wrong_label"), "--json"]
+    assert harness("bundle", LATTICES / "vector.pt", *arguments).json["injected"] == "faults.py:k2_wrong_label"
+    alone = run_alone("bundle.zip", python_of(K2))
+    assert "WrongValue: k2.top_sort is wrong" in alone.err
+    assert "injected on purpose" in alone.err
+
+    write("unpacked/fault/tests/scripts/faults.py", "def k2_wrong_label(): pass")
+    assert call(python_of(K2), "unpacked/repro.py").out == "It did not fail.\n"
+
+
+@pytest.mark.stacks
+def test_a_located_kernel_is_replayed_in_the_bundles_own_stack():
+    located = harness("locate", f"--stack={OLD}", fault("backward"), "--json", "--", SCRIPTS / "recipe.py")
+    assert harness("bundle", located.json["first"]["inputs"], f"--stack={OLD}", fault("backward"), "--yes").code == 0
+    found = harness("replay", "bundle.zip", "--yes", "--repeat=1", "--json").json
+    assert (found["conclusion"], found["differences"]) == ("reproduced", {"bundle": []})
+    assert "aten.tanh_backward.default is wrong" in found["summary"]
+    assert found["stacks"][0]["injected"] == "faults.py:backward"

@@ -1,0 +1,120 @@
+"""What we write, in real torch and k2; and reductions that run them."""
+
+import json
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from harness.common.formats.document import read_document, write_document
+from harness.common.formats.torch_file import read_torch_file
+from harness.common.formats.torch_writer import write_torch_file
+from harness.triage.reduce.lattice_edits import Contraction, Pruning, padded
+from tests.instack.test_real_stacks import K2, python_of
+from tests.lattice_support import LATTICES, TEXTS, batch_of, cli, saved
+from tests.support import ROOT, call, harness, write
+
+pytestmark = pytest.mark.stacks
+
+K2_SCORES = """
+import json, sys, k2, torch
+def load(name):
+    if name.endswith(".pt"):
+        return k2.Fsa.from_dict(torch.load(name))
+    return (k2.Fsa.from_openfst if "openfst" in name else k2.Fsa.from_str)(open(name).read(), num_aux_labels=1)
+fsas = [k2.create_fsa_vec([fsa]) if len(fsa.shape) == 2 else fsa for fsa in map(load, sys.argv[1:])]
+print(json.dumps([fsa.get_tot_scores(True, True).tolist() for fsa in fsas]))
+"""
+TENSORS = """
+import sys, numpy, torch
+x = torch.arange(24.0).view(4, 6)
+want = [x.t(), x[1:, ::2], x[0].expand(3, 6), x.bfloat16(), x[0, 1], x[:0], x > 3, torch.nn.Parameter(x),
+        x.clone().requires_grad_(), x.to(torch.complex64)]
+if sys.argv[1] == "save":
+    torch.save([want, numpy.eye(2), torch.float16], "in.pt")
+for name in sys.argv[2:]:
+    got, array, dtype = torch.load(name, weights_only=False)
+    assert (type(array), array.tolist(), dtype) == (numpy.ndarray, [[1, 0], [0, 1]], torch.float16)
+    for pair in zip(got, want):
+        a, b = ((type(t), t.dtype, t.stride(), t.requires_grad, t.tolist()) for t in pair)
+        assert a == b, (a, b)
+"""
+CAPTURED = """
+import k2, torch
+from capture import capture
+
+@capture(".")
+def step(fsas, log_probs, lengths, model):
+    dense = k2.DenseFsaVec(model(log_probs), torch.stack([torch.arange(len(lengths)), 0 * lengths, lengths], 1).int())
+    k2.intersect_dense(k2.arc_sort(fsas), dense, output_beam=10.0)
+    assert not ((fsas.labels == 1).any() and (log_probs == -77).any()), "injected fault"
+
+if __name__ == "__main__":
+    log_probs = torch.zeros(2, 4, 3)
+    log_probs[0, 0, 1] = -77
+    fsas = k2.linear_fsa([[1, 2], [2]])
+    step(fsas, log_probs, torch.tensor([4, 3]), torch.nn.Linear(3, 3))
+"""
+
+
+@pytest.mark.parametrize("stack", ["torch1.12-k2", "torch1.13-k2"])
+def test_k2_loads_what_we_write_and_scores_it_as_we_do(stack):
+    names = []
+    for path in [*LATTICES.iterdir(), TEXTS / "k2.txt", TEXTS / "openfst.txt"]:
+        document = read_document(path)
+        whole = document.content
+        edits = [whole, Pruning(whole)([1, 4]), Contraction(whole)([0]), padded(whole, whole.num_states + 5, 1)]
+        for index, edited in enumerate(edits):
+            names.append(f"{index}-{path.name}")
+            write_document(Path(names[-1]), document.holding(edited))
+    theirs = json.loads(call(python_of(stack), "-c", K2_SCORES, *names).out)
+    for name, want in zip(names, theirs, strict=True):
+        ours = cli("inspect", name, "--json").json["total_scores"]
+        assert [-math.inf if score is None else score for score in ours] == pytest.approx(want), name
+
+
+@pytest.mark.parametrize("stack", ["torch1.13-k2", "torch2.13"])
+def test_tensors_come_back_as_torch_saved_them(stack):
+    python = python_of(stack)
+    assert call(python, "-c", TENSORS, "save").code == 0
+    write_torch_file(Path("zip.pt"), read_torch_file(Path("in.pt")))
+    write_torch_file(Path("old.pt"), read_torch_file(Path("in.pt")), pre_zip=True)
+    assert call(python, "-c", TENSORS, "load", "zip.pt", "old.pt").code == 0
+
+
+def test_a_batch_shrinks_under_a_case_that_an_earlier_run_named():
+    write(
+        "fault.py",
+        """
+        def long_transcripts():
+            import torch
+            real = torch.nn.functional.ctc_loss
+            def ctc_loss(log_probs, targets, input_lengths, target_lengths, *rest, **options):
+                assert target_lengths.max() < 3, "injected fault"
+                return real(log_probs, targets, input_lengths, target_lengths, *rest, **options)
+            torch.nn.functional.ctc_loss = ctc_loss
+        """,
+    )
+    batch = batch_of([9, 9], ["NO", "A"])
+    batch["inputs"] = np.tile(batch["inputs"], 10)
+    options = ["--stack=torch2.13", "--target=cpu", "--inject=fault.py:long_transcripts", "--json"]
+    case = "--case=test_saved.py::test_batch[ctc-loss-exp/batch.pt]"
+    outcome = harness("reduce", saved("batch.pt", batch), "-o", "small.pt", case, *options)
+    assert (outcome.code, read_torch_file(Path("small.pt"))["supervisions"]["text"]) == (0, ["NO"])
+    assert (outcome.json["injected"], "INJECTED FAULT" in outcome.err) == ("fault.py:long_transcripts", True)
+
+
+def test_a_capture_is_shown_and_shrinks_while_its_own_call_runs():
+    write("capture.py", (ROOT / "harness/capture.py").read_text("utf-8"))
+    assert call(python_of("torch1.13-k2"), write("train.py", CAPTURED)).code == 1
+    (file,) = Path().glob("step-*.pt")
+    facts = cli("inspect", file, "--json").json
+    assert (facts["kind"], facts["raised"]) == ("capture", "AssertionError: injected fault")
+    assert ([one["fsas"] for one in facts["lattices"]], facts["tensors"][0]["shape"]) == ([2], [2, 4, 3])
+    assert "pass --yes" in harness("reduce", file, "-o", "small.pt", K2).err
+
+    assert harness("reduce", file, "-o", "small.pt", K2, "--yes").code == 0
+    facts = cli("inspect", "small.pt", "--json").json
+    assert [one["shape"] for one in facts["tensors"]] == [[1, 1, 3], [1], [3, 3], [3]]
+    assert facts["lattices"][0]["members"] == [{"states": 3, "arcs": 2, "best_path": {"labels": [1]}}]

@@ -1,0 +1,125 @@
+"""``harness locate`` on real stacks, with faults injected below it."""
+
+from pathlib import Path
+
+import pytest
+
+from harness.common.records.trace import CHECKED, ERROR, UNCHECKED, OpCall, Trace, TraceWriter
+from tests.failures import K2, NEW, OLD, SCRIPTS, fault
+from tests.support import HERE, harness, write
+
+RECIPE = SCRIPTS / "recipe.py"
+stacks = pytest.mark.stacks
+
+
+def locate(stack, *arguments):
+    return harness("locate", "--json", f"--stack={stack}", *arguments, env={"OMP_NUM_THREADS": "1"})
+
+
+def source_of(first):
+    return Path(first["file"]).read_text().splitlines()[first["line"] - 1].strip()
+
+
+@stacks
+@pytest.mark.parametrize("stack", [OLD, K2, NEW])
+def test_healthy_training_in_fp32_and_bf16_is_silent(stack):
+    outcome = locate(stack, "--", RECIPE, "bf16")
+    found = outcome.json
+    assert (outcome.code, found["outcome"], found["first"]) == (0, "clean", None)
+    assert found["checked"] > 1000 > 5 * found["unchecked"]
+    reasons = {entry["reason"]: entry["ops"] for entry in found["not_checked"]}
+    assert "aten.bernoulli_.float" in reasons["it is random"]
+    assert not [reason for reason in reasons if "itself failed" in reason]
+
+
+@stacks
+@pytest.mark.parametrize(
+    ("stack", "name", "op", "source"),
+    [
+        (OLD, "masked_write", "Tensor.__setitem__", "target[ignored] = 0"),
+        (NEW, "masked_write_kernel", "aten.index_put_.default", "target[ignored] = 0"),
+        (K2, "backward", "aten.tanh_backward.default", "hidden = torch.tanh(hidden)"),
+        (K2, "k2_wrong_label", "k2.top_sort", "k2.top_sort("),
+        (OLD, "k2_gradient", "k2.Fsa.get_tot_scores backward", "get_tot_scores("),
+        (OLD, "k2_check_fails", "k2.top_sort", "k2.top_sort("),
+        (OLD, "k2_aborts", "k2.top_sort", "k2.top_sort("),
+    ],
+)
+def test_an_injected_fault_is_named(stack, name, op, source):
+    outcome = locate(stack, fault(name), "--", RECIPE)
+    first = outcome.json["first"]
+    assert (outcome.code, first["op"]) == (1, op)
+    assert first["kind"] == {"k2_check_fails": "error", "k2_aborts": "crash"}.get(name, "mismatch")
+    assert source in source_of(first)
+    assert Path(first["inputs"]).is_file()
+    assert outcome.json["injected"].endswith(name)
+    assert "injected on purpose" in outcome.err
+
+
+@stacks
+def test_a_nan_is_traced_to_its_forward_line_in_a_spawned_worker():
+    found = locate(OLD, "--", RECIPE, "spawn").json
+    assert (found["first"]["kind"], found["first"]["backward"]) == ("nan", "SqrtBackward0")
+    assert ".sqrt()" in source_of(found["first"])
+
+
+@stacks
+def test_torchrun_is_followed_and_its_other_workers_are_stopped():
+    script = """\
+        import os, threading, time, torch
+        def work():
+            torch.ones(3, requires_grad=True).tanh().sum().backward()
+        thread = threading.Thread(target=work)
+        thread.start()
+        time.sleep(600)
+    """
+    command = ["torchrun", "--standalone", "--rdzv_endpoint=127.0.0.1:0", "--nproc_per_node=2", write("t.py", script)]
+    first = locate(OLD, fault("backward_in_rank_1"), "--", *command).json["first"]
+    assert (first["op"], first["rank"], first["line"]) == ("aten.tanh_backward.default", 1, 3)
+
+
+@stacks
+def test_against_names_a_real_change_between_releases():
+    """torch 1.13 made floor_divide round down, where it had rounded toward zero."""
+    script = "import torch\nx = torch.randn(50).softmax(0)\ntorch.floor_divide(torch.tensor([7, -7]), 2)"
+    found = locate(OLD, f"--against={NEW}", "--", write("s.py", script)).json
+    assert (found["first"]["kind"], found["first"]["line"], found["checked"]) == ("differs", 3, 2)
+    assert "-3 at [1], expected -4" in found["first"]["detail"]
+
+
+@stacks
+def test_an_exception_that_the_script_catches_is_not_blamed():
+    script = "import torch\ntry:\n    torch.ones(2) + torch.ones(3)\nexcept RuntimeError:\n    raise KeyError('mine')"
+    outcome = locate(OLD, "--", write("s.py", script))
+    assert (outcome.code, outcome.json["outcome"], outcome.json["first"]) == (1, "inconclusive", None)
+    assert outcome.json["script"]["reason"] == "KeyError: 'mine'"
+
+
+def test_checking_nothing_is_no_pass_and_the_users_sitecustomize_still_runs():
+    write("site/sitecustomize.py", "import os\nos.environ['CUSTOMIZED'] = 'yes'")
+    script = write("s.py", "import os\nos.environ['CUSTOMIZED']")
+    outcome = harness("locate", "--json", HERE, "--", script, env={"PYTHONPATH": str(Path("site").resolve())})
+    assert (outcome.code, outcome.json["outcome"], outcome.json["script"]["status"]) == (125, "not-run", "pass")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [(["--", "absent.py"], "no such file"), (["--target=bf16", "--", "python"], "sets its own device and precision")],
+)
+def test_bad_usage(arguments, message):
+    outcome = harness("locate", HERE, *arguments)
+    assert (outcome.code, message in outcome.err) == (2, True)
+
+
+def test_a_ledger_is_whole_at_every_moment():
+    ledger, running = TraceWriter("."), OpCall("aten.mm.default", "a long name.py", 3, 12)
+    for _ in range(11):
+        ledger.count(CHECKED, "aten.add.Tensor")
+    ledger.count(UNCHECKED, "aten.randn.default", "it is random")
+    ledger.in_flight(running)
+    ledger.report(OpCall("k2.connect", None, None, 1, kind=ERROR))
+    account = Trace.read(Path())
+    assert (account.total(CHECKED), account.total(UNCHECKED), account.in_flight) == (11, 1, [running])
+    assert (account.found, [suspect.op for suspect in account.raised]) == ([], ["k2.connect"])
+    ledger.in_flight(None)
+    assert Trace.read(Path()).in_flight == []
