@@ -26,6 +26,8 @@ from harness.common.formats.torch_writer import write_torch
 from harness.common.formats.tree import converted
 
 CAPTURE_KEY = "harness_capture"
+CAPTURE_FORMAT = 1
+"""The newest version that can be read. A capture stores its own under ``CAPTURE_KEY``."""
 _CHECKPOINT_KEYS = {"model", "state_dict", "model_state_dict", "optimizer"}
 
 

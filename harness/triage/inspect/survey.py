@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from harness.common.errors import BadInput
-from harness.common.formats.document import CAPTURE_KEY, Document, is_batch
+from harness.common.formats.document import CAPTURE_FORMAT, CAPTURE_KEY, Document, is_batch
 from harness.common.formats.inert import Inert
 from harness.common.formats.lattice import Ragged
 from harness.common.formats.saved_lattice import SavedLattice
@@ -19,7 +19,6 @@ from harness.triage.inspect.batches import inspect_batch
 from harness.triage.inspect.findings import Inspection, Limits, non_finite
 from harness.triage.inspect.lattices import Advance, inspect_lattice
 
-_CAPTURE_FORMAT = 1
 _CHECKPOINT = "a checkpoint holds weights, and no failing input; look for the batch-<uuid>.pt beside it"
 
 
@@ -71,8 +70,8 @@ def _inspect_tree(tree: Any, limits: Limits, advance: Advance) -> Inspection:
 
 def _inspect_capture(record: dict[str, Any], limits: Limits, advance: Advance) -> Inspection:
     """The data is the call's arguments, and the tensors in its objects, such as a model's weights."""
-    if not isinstance(record[CAPTURE_KEY], int) or record[CAPTURE_KEY] > _CAPTURE_FORMAT:
-        raise BadInput(f"a capture, but not of format {_CAPTURE_FORMAT}; upgrade the harness to read it")
+    if not isinstance(record[CAPTURE_KEY], int) or record[CAPTURE_KEY] > CAPTURE_FORMAT:
+        raise BadInput(f"a capture, but not of format {CAPTURE_FORMAT}; upgrade the harness to read it")
 
     def entry(owner: Any, key: str, kind: type) -> Any:
         return owner[key] if isinstance(owner.get(key), kind) else kind()
