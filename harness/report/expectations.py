@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.common.errors import BadInput
-from harness.common.formats.typed_toml import read_toml
+from harness.common.formats.text import read_toml
 from harness.common.records.result import AFFECTED, FAILURES, NOT_RUN, Result
 from harness.report.summary import Summary
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.common.errors import BadInput
-from harness.common.formats.typed_toml import read_toml
+from harness.common.formats.text import read_toml
 from harness.common.system.cuda import why_not_on
 from harness.common.system.hardware import Gpu, Machine
 from harness.stacks.axes import expand

@@ -1,22 +1,36 @@
-"""Text files as editors and shells save them."""
+"""Reads text and TOML files as editors and shells save them."""
 
 from __future__ import annotations
 
 import codecs
 import contextlib
+import json
+import re
 import sys
 from pathlib import Path
+from typing import Any
 
+from harness.common._toml import tomllib
 from harness.common.errors import BadInput
 
 MAX_BYTES = 16 * 2**20
 
 
-def read_text(path: Path, limit: int = MAX_BYTES) -> str:
-    """UTF-8, UTF-16 or Windows-1252, with any line ending and with no-break spaces made plain.
+def _as_windows_1252(error: Any) -> tuple[str, int]:
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
 
-    ``-`` is standard input.
-    """
+
+codecs.register_error("windows-1252", _as_windows_1252)
+
+
+def as_text(data: bytes) -> str:
+    """Decode UTF-8, UTF-16 or Windows-1252, and make line endings and no-break spaces plain."""
+    text = data.decode(json.detect_encoding(data), errors="windows-1252")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " ").rstrip("\x1a")
+
+
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    """Read a text file of at most ``limit`` bytes. ``-`` is standard input."""
     try:
         with contextlib.nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as stream:
             data = stream.read(limit + 1)
@@ -27,17 +41,11 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     return as_text(data)
 
 
-def as_text(data: bytes) -> str:
-    text = _decode(data).replace("\r\n", "\n").replace("\r", "\n")
-    return text.replace("\u00a0", " ").rstrip("\x1a")
-
-
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
+def read_toml(path: Path) -> dict[str, Any]:
+    """Read a TOML file, which may have been pasted with its Markdown fence."""
+    text = re.sub(r"^ *```\w* *$", "", read_text(path), flags=re.M)
     try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        hint = "; it has typographic quotes, and TOML needs straight ones" if set(text) & set("\u201c\u201d") else ""
+        raise BadInput(f"{path}: it is not TOML: {error}{hint}") from None
