@@ -1,4 +1,4 @@
-"""The list of working stacks that ``doctor`` recommends from, out of ``reports/``."""
+"""Makes the list of working stacks that ``doctor`` recommends from, out of ``reports/``."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 from harness.common.packages import SPEECH_PACKAGES
 from harness.common.records.journal import read_runs
 from harness.common.records.result import AFFECTED, NOT_AFFECTED
-from harness.report.install import install_command
+from harness.report.recommend import install_command
 from harness.report.summary import Summary
 from harness.triage.doctor.measured import Measured
 

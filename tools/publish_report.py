@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 from benchmarks.browser import chromium
@@ -40,7 +41,12 @@ def publish() -> None:
     for journal in (REPORTS / "results").glob("*.jsonl"):
         _remove_paths(journal)
     FILE.write_text(measured_stacks.as_text(), "utf-8")
-    _take_picture(write_report(read_runs(REPORTS), REPORTS))
+    for name in ("index.html", "report.json", "junit.xml"):  # made on demand, by `harness report reports`
+        (REPORTS / name).unlink(missing_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        page = write_report(read_runs(REPORTS), Path(folder))
+        shutil.copyfile(page.with_name("report.md"), REPORTS / "report.md")
+        _take_picture(page)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
-"""``harness report``."""
+"""The options and output of ``harness report``."""
 
 from __future__ import annotations
 
-import gc
 import json
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +9,6 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from harness.cli.options import Json
-from harness.common.errors import BadInput
 
 
 def report(
@@ -33,23 +31,12 @@ def report(
       harness report after --baseline before --expectations accepted.toml
     """
     from harness.cli.display import console
-    from harness.common.records.journal import results_folder
-    from harness.report.expectations import read_expectations
-    from harness.report.files import write_overview
-    from harness.report.gate import Gate
+    from harness.report.files import read_overview, write_overview
     from harness.report.json_report import overview_as_json
-    from harness.report.merge import merged
-    from harness.report.overview import Overview
-    from harness.report.reading import read_folders
     from harness.report.terminal import print_overview
     from harness.report.terminal_text import text
 
-    if both := set(map(results_folder, folders)) & set(map(results_folder, baseline or ())):
-        raise BadInput(f"{min(both)} is its own baseline, so the gate could never fail")
-    gc.disable()  # every result lives to the end, and looking for garbage among them takes a third of the time
-    accepted = read_expectations(expectations) if expectations else []
-    summaries, before = merged(read_folders(folders)), merged(read_folders(baseline or ()))
-    overview = Overview(summaries, Gate.of(summaries, before, accepted) if baseline or expectations else None)
+    overview = read_overview(folders, baseline or (), expectations)
     page = write_overview(overview, out or folders[0])
     terminal = console(stderr=as_json)
     print_overview(terminal, overview)

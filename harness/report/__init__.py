@@ -1,1 +1,1 @@
-"""Results as a terminal table, Markdown, HTML, JSON and JUnit."""
+"""Merges results, gates them against a baseline, and shows them as text, Markdown, HTML, JSON and JUnit."""

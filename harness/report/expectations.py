@@ -1,4 +1,4 @@
-"""The expectations file: failures that a team has accepted, each with its reason."""
+"""Reads the expectations file: failures that a team has accepted, each with its reason."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from harness.common.errors import BadInput
 from harness.common.formats.text import read_toml
@@ -17,6 +19,7 @@ from harness.report.summary import Summary
 FORMAT = 1
 _PLACE, _FAILURE = ("stack", "gpu", "stage", "case", "target"), ("status", "known", "message")
 _STATUSES = (*FAILURES, AFFECTED, NOT_RUN)
+_Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,12 @@ class Expectation:
         return self.patterns.get("status") == NOT_RUN
 
     def covers(self, summary: Summary, result: Result) -> bool:
-        """Whatever the result's status."""
+        """Say whether the entry names this case, whatever its status."""
         values = (summary.run.header.name, summary.gpus, result.stage, result.case, result.target)
         return all(self._holds(key, value) for key, value in zip(_PLACE, values, strict=True))
 
     def accepts(self, summary: Summary, result: Result) -> bool:
-        """Accepting a failure does not accept that its case stops running."""
+        """Say whether the entry excuses this result. To accept a failure is not to accept that its case stops."""
         return (
             (result.ran or self.is_for_not_run)
             and self.covers(summary, result)
@@ -57,7 +60,7 @@ class Expectation:
 
 @functools.cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    """Only ``*`` is special, since the ids of cases are full of brackets."""
+    """Compile a pattern in which only ``*`` is special, since the ids of cases are full of brackets."""
     return re.compile(".*".join(map(re.escape, re.split(r"\*+", pattern))), re.S)
 
 
@@ -68,9 +71,10 @@ def read_expectations(path: Path) -> list[Expectation]:
         raise BadInput(f"{path}: begin it with `format = {FORMAT}`")
     if int(version) > FORMAT:
         raise BadInput(f"{path} has format {version}; upgrade the harness to read it")
-    if document or not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-        unknown = f"unknown key {next(iter(document))!r}; " if document else ""
-        raise BadInput(f"{path}: {unknown}begin each entry with [[accept]]")
+    if document:
+        raise BadInput(f"{path}: unknown key {next(iter(document))!r}; begin each entry with [[accept]]")
+    if not _is_valid(entries, list[dict[str, Any]]):
+        raise BadInput(f"{path}: begin each entry with [[accept]]")
     for number, entry in enumerate(entries, 1):
         if problem := _problem(entry):
             raise BadInput(f"{path}, entry {number}: {problem}")
@@ -85,7 +89,7 @@ def _problem(entry: Mapping[str, Any]) -> str | None:
     for key, value in entry.items():
         if key not in (*_PLACE, *_FAILURE, "reason"):
             return f"unknown key {key!r}; choose from reason, {keys}"
-        if not (isinstance(value, str) and value.strip()):
+        if not _is_valid(value, _Text):
             return f"{key} must be text in quotes, and not empty"
     if "reason" not in entry:
         return "give the reason why this is accepted"
@@ -94,3 +98,11 @@ def _problem(entry: Mapping[str, Any]) -> str | None:
     if entry.get("status", NOT_RUN).strip() not in _STATUSES:
         return f"unknown status {entry['status']!r}; choose from {', '.join(_STATUSES)}"
     return None
+
+
+def _is_valid(value: object, schema: Any) -> bool:
+    try:
+        msgspec.convert(value, schema)
+    except msgspec.ValidationError:
+        return False
+    return True

@@ -1,18 +1,23 @@
-"""Writing the report's four files."""
+"""Writes the report's four files, from saved results or at the end of a run."""
 
 from __future__ import annotations
 
+import gc
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from harness.common.errors import BadInput
 from harness.common.files import replace_file
-from harness.common.records.journal import read_runs
+from harness.common.records.journal import read_runs, results_folder
 from harness.common.records.stack import StackRun
+from harness.report.expectations import read_expectations
+from harness.report.gate import Gate
 from harness.report.json_report import overview_as_json
 from harness.report.junit import as_junit
 from harness.report.merge import merged
 from harness.report.overview import Overview
+from harness.report.reading import read_folders
 from harness.report.rendering import as_html, as_markdown
 from harness.runner.job import StackJob
 from harness.runner.local import run_locally
@@ -21,8 +26,18 @@ from harness.runner.slurm import run_on_slurm
 from harness.runner.slurm_queue import Resources
 
 
+def read_overview(folders: Sequence[Path], baseline: Sequence[Path], expectations: Path | None) -> Overview:
+    """Merge the results in some folders, and gate them if there is a baseline or an expectations file."""
+    if both := set(map(results_folder, folders)) & set(map(results_folder, baseline)):
+        raise BadInput(f"{min(both)} is its own baseline, so the gate could never fail")
+    gc.disable()  # every result lives to the end, and looking for garbage among them takes a third of the time
+    accepted = read_expectations(expectations) if expectations else []
+    summaries, before = merged(read_folders(folders)), merged(read_folders(baseline))
+    return Overview(summaries, Gate.of(summaries, before, accepted) if baseline or expectations else None)
+
+
 def write_report(runs: Sequence[StackRun], out: Path) -> Path:
-    """Merges the runs of each stack. Returns the page."""
+    """Merge the runs of each stack, write the report, and return the page's path."""
     return write_overview(Overview(merged(runs)), out)
 
 

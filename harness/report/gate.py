@@ -1,4 +1,4 @@
-"""Whether an upgrade may go ahead, given a baseline, expectations, or both."""
+"""Decides whether an upgrade may go ahead, given a baseline, expectations, or both."""
 
 from __future__ import annotations
 
@@ -10,19 +10,122 @@ from functools import cached_property
 
 from harness.common import errors
 from harness.common.output import listed, place_of
-from harness.common.records.result import Result
-from harness.common.records.stack import NOT_RUN
-from harness.report.changes import FIXED, REGRESSED, STILL_BROKEN, UNTESTED, ResultChange, changes, paired
+from harness.common.records.result import PASS, Result
+from harness.common.records.stack import NOT_RUN, StackRun
 from harness.report.expectations import Expectation
+from harness.report.merge import can_clear, is_whole
 from harness.report.summary import Summary, signature_of
 
+REGRESSED, UNTESTED, STILL_BROKEN, FIXED = "regressed", "no longer tested", "still broken", "fixed"
 ACCEPTED = "accepted"
 KINDS = (REGRESSED, UNTESTED, STILL_BROKEN, FIXED, ACCEPTED)
 _WHOLE_STACK = "the whole stack"
 
 
 @dataclass(frozen=True)
-class Group:
+class ResultChange:
+    kind: str
+    summary: Summary
+    """The stack, or its baseline if the whole stack is gone."""
+    now: Result
+    before: Result | None = None
+    accepted: str | None = None
+    """The reason that the expectations give."""
+
+    @property
+    def shown(self) -> Result:
+        """The result that explains the change: the old failure if it is fixed, and otherwise the new result."""
+        return self.before if self.kind == FIXED and self.before else self.now
+
+
+def latest(summaries: Sequence[Summary]) -> list[Summary]:
+    """Drop results that a later complete run of the same stack and hardware has superseded."""
+
+    def key(one: Summary) -> str:
+        return repr([one.run.header.name, one.hardware, one.run.header.injected])
+
+    whole: dict[str, list[StackRun]] = collections.defaultdict(list)
+    for one in summaries:
+        whole[key(one)] += filter(is_whole, one.runs)
+
+    def is_superseded(one: Summary) -> bool:
+        later = [run for run in whole[key(one)] if run.header.started > one.started]
+        has_failures = any(result.severity for result in one.run.results)
+        return any(not has_failures or all(can_clear(run, part) for part in one.runs) for run in later)
+
+    return [one for one in summaries if not is_superseded(one)]
+
+
+def paired(now: Sequence[Summary], baseline: Sequence[Summary]) -> list[tuple[Summary | None, Summary | None]]:
+    """Pair each stack with its baseline, by name and GPU model.
+
+    The CPU, the driver and the packages may differ, since an upgrade changes them. With one stack on each side,
+    the names may differ too.
+    """
+    now, baseline = latest(now), latest(baseline)
+    is_single = all(len({one.run.header.name for one in side}) == 1 for side in (now, baseline))
+
+    def key(one: Summary) -> tuple[str, str]:
+        return "" if is_single else one.run.header.name, one.gpus
+
+    candidates = collections.defaultdict(list)
+    for one in baseline:
+        candidates[key(one)].append(one)
+
+    def nearest(one: Summary) -> Summary | None:
+        def likeness(old: Summary) -> tuple[object, ...]:
+            same_fault = old.run.header.injected == one.run.header.injected
+            has_results, is_unnarrowed = bool(old.run.targets_covered), not old.run.header.selection
+            return same_fault, has_results, is_unnarrowed, old.hardware == one.hardware, old.started
+
+        # An injected fault in the baseline excuses no real failure.
+        real = (
+            old for old in candidates.get(key(one), ()) if old.run.header.injected in (None, one.run.header.injected)
+        )
+        return max(real, key=likeness, default=None)
+
+    present = set(map(key, now))
+    return [*((one, nearest(one)) for one in now), *((None, old) for old in baseline if key(old) not in present)]
+
+
+def changes(now: Summary | None, baseline: Summary | None) -> Iterator[ResultChange]:
+    """Yield what became of each case. A new failure is a regression even if the baseline never ran the case."""
+    summary = now or baseline
+    assert summary
+    old = {result.key: result for result in baseline.run.results if result.ran} if baseline else {}
+    for result in now.run.results if now else ():
+        before = old.pop(result.key, None)
+        if kind := _kind(result, before):
+            yield ResultChange(kind, summary, result, before)
+    for before in old.values():
+        case = Result(before.case, before.target, before.stage, before.kind)
+        if now and before.failed and _loads(now, before.case):
+            yield ResultChange(FIXED, summary, case.with_(status=PASS), before)
+        else:
+            absent = f"the {'case' if now else 'stack'} is not among the results"
+            yield ResultChange(UNTESTED, summary, case.with_(reason=(now and now.run.obstacle) or absent), before)
+
+
+def _kind(now: Result, before: Result | None) -> str | None:
+    if not now.ran:
+        return UNTESTED if before else None
+    was = before.severity if before else 0
+    if now.severity > was:
+        return REGRESSED if before or now.failed else None
+    if was:
+        return STILL_BROKEN if now.severity else FIXED
+    return None
+
+
+def _loads(summary: Summary, case: str) -> bool:
+    """Say whether an import or a file of cases now loads. These have a result only while they fail."""
+    if case.startswith("import "):
+        return case.removeprefix("import ") in summary.run.environment.versions
+    return any(result.ran and result.case.startswith(f"{case}::") for result in summary.run.results)
+
+
+@dataclass(frozen=True)
+class ChangeGroup:
     """Changes of one kind with one cause."""
 
     kind: str
@@ -30,8 +133,7 @@ class Group:
 
     @property
     def why(self) -> str:
-        first = self.changes[0]
-        return first.accepted or (first.before if self.kind == FIXED and first.before else first.now).reason or ""
+        return self.changes[0].accepted or self.changes[0].shown.reason or ""
 
     @property
     def move(self) -> str:
@@ -74,8 +176,8 @@ class Gate:
         return found
 
     def _judged(self, change: ResultChange) -> ResultChange:
-        for entry in self.expectations if change.kind != FIXED else ():
-            if entry.accepts(change.summary, change.now):
+        for entry in self.expectations:
+            if change.kind != FIXED and entry.accepts(change.summary, change.now):
                 return dataclasses.replace(change, kind=ACCEPTED, accepted=entry.reason)
         return change
 
@@ -85,25 +187,26 @@ class Gate:
         return {kind: counts[kind] for kind in KINDS}
 
     @cached_property
-    def by_kind(self) -> dict[str, list[Group]]:
-        """Those that there are, the worst first."""
+    def by_kind(self) -> dict[str, list[ChangeGroup]]:
+        """Group the changes by kind and then by cause, the worst kind first."""
         groups = collections.defaultdict(list)
         for change in sorted(self.changes, key=lambda change: KINDS.index(change.kind)):
-            shown = change.before if change.kind == FIXED and change.before else change.now
-            cause = signature_of(shown) if shown.ran else shown.reason
+            cause = signature_of(change.shown) if change.shown.ran else change.shown.reason
             groups[change.kind, change.accepted, cause, change.before and change.before.status].append(change)
         kinds = collections.defaultdict(list)
         for own in groups.values():
-            kinds[own[0].kind].append(Group(own[0].kind, own))
+            kinds[own[0].kind].append(ChangeGroup(own[0].kind, own))
         return dict(kinds)
 
     @property
     def exit_code(self) -> int:
-        """As ``harness run``'s: what was not tested is neither a pass nor a failure."""
-        return errors.FAILED if self.counts[REGRESSED] else errors.UNTESTED if self.counts[UNTESTED] else errors.FINE
+        """As in ``harness run``, what was not tested is neither a pass nor a failure."""
+        if self.counts[REGRESSED]:
+            return errors.FAILED
+        return errors.UNTESTED if self.counts[UNTESTED] else errors.FINE
 
     def name_of(self, kind: str) -> str:
-        """With no baseline, nothing can have regressed."""
+        """Name a kind of change for the reader. With no baseline, nothing can have regressed."""
         return kind if self.baseline else {REGRESSED: "unexpected", UNTESTED: "not tested"}.get(kind, kind)
 
     @property

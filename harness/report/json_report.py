@@ -1,4 +1,4 @@
-"""``report.json``, which is also what ``--json`` prints."""
+"""Builds ``report.json``, which is also what ``--json`` prints."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def as_json(summaries: Sequence[Summary]) -> dict[str, Any]:
 
 
 def overview_as_json(overview: Overview) -> dict[str, Any]:
-    """Outside ``stacks``, a stack goes by its ``title``."""
+    """Build the whole report. Outside ``stacks``, a stack goes by its ``title``."""
     return {
         **as_json(overview.summaries),
         "warnings": overview.warnings,
@@ -30,7 +30,7 @@ def overview_as_json(overview: Overview) -> dict[str, Any]:
             {"stack": pick.summary.title, "gpu": pick.gpu or None, "k2": pick.with_k2, "install": pick.install}
             for pick in overview.picks
         ],
-        "known": [_finding(finding) for finding in overview.findings],
+        "known": [_issue(evidence) for evidence in overview.known_issues],
         "slowdowns": [
             {"stack": one.summary.title, "against": one.against, "stage": one.stage, "target": one.target}
             | {"ratio": round(one.ratio, 2), "noise": round(one.noise, 2)}
@@ -40,13 +40,13 @@ def overview_as_json(overview: Overview) -> dict[str, Any]:
     }
 
 
-def _finding(finding: IssueEvidence) -> dict[str, Any]:
+def _issue(evidence: IssueEvidence) -> dict[str, Any]:
     return {
-        "id": finding.issue.id,
-        "status": finding.status,
-        "good": finding.versions(NOT_AFFECTED),
-        "affected": finding.versions(AFFECTED),
-        "not_run": finding.reasons_not_run,
+        "id": evidence.issue.id,
+        "status": evidence.status,
+        "good": evidence.versions(NOT_AFFECTED),
+        "affected": evidence.versions(AFFECTED),
+        "not_run": evidence.reasons_not_run,
     }
 
 

@@ -1,4 +1,4 @@
-"""``junit.xml``: a test suite per stack. It is written as text, which is several times quicker than a tree."""
+"""Builds ``junit.xml``, with a test suite per stack. Writing it as text is several times quicker than a tree."""
 
 from __future__ import annotations
 

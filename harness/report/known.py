@@ -1,4 +1,4 @@
-"""What the runs measured of each known issue."""
+"""Collects what the runs measured of each known issue, and lays it out by version."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ class Measurement:
     summary: Summary
     result: Result
     version: str | None
-    """Of the issue's axis, in this stack."""
+    """This stack's version of the package that decides the issue."""
 
 
 @dataclass(frozen=True)
-class Stretch:
+class VersionSpan:
     """A piece of an issue's strip: a version that a stack has, or a range that nobody here has run."""
 
     versions: str
@@ -43,7 +43,7 @@ class Stretch:
 class IssueEvidence:
     issue: Issue
     measurements: list[Measurement]
-    """From the oldest version on."""
+    """Sorted from the oldest version to the newest."""
 
     def versions(self, status: str) -> list[str]:
         chosen = (one for one in self.measurements if one.result.status == status)
@@ -62,23 +62,25 @@ class IssueEvidence:
 
     @property
     def failed(self) -> list[str]:
-        """Where the probe broke in a way of its own, which says nothing of the issue."""
+        """The stacks in which the probe itself broke, which says nothing of the issue."""
         return [one.summary.title for one in self.measurements if one.result.failed]
 
     @property
-    def strip(self) -> list[Stretch]:
-        """In the order of versions."""
+    def strip(self) -> list[VersionSpan]:
+        """The versions that ran and the catalogue's ranges, in order."""
         sides = ((NOT_AFFECTED, self.issue.good), (AFFECTED, self.issue.affected))
-        told = [self._told(status, one) for status, ranges in sides for one in ranges if one.evidence != MEASURED]
-        return sorted([*self._tried(), *told], key=_position)
+        spans = [
+            self._catalogued(status, one) for status, ranges in sides for one in ranges if one.evidence != MEASURED
+        ]
+        return sorted([*self._tried(), *spans], key=_position)
 
-    def _told(self, status: str, told: Range) -> Stretch:
-        own = next((one for one in told.when if re.match(rf"{re.escape(self.issue.axis)}[<>=!]", one)), "")
-        others = ", ".join(one for one in told.when if one != own)
+    def _catalogued(self, status: str, span: Range) -> VersionSpan:
+        own = next((one for one in span.when if re.match(rf"{re.escape(self.issue.axis)}[<>=!]", one)), "")
+        others = ", ".join(one for one in span.when if one != own)
         versions = own.removeprefix(self.issue.axis).removeprefix("==") or "any"
-        return Stretch(versions, status, told.evidence, others and f"with {others}")
+        return VersionSpan(versions, status, span.evidence, others and f"with {others}")
 
-    def _tried(self) -> Iterator[Stretch]:
+    def _tried(self) -> Iterator[VersionSpan]:
         by_version: dict[str, dict[str, list[Summary]]] = {}
         for one in self.measurements:
             status = one.result.status if one.result.status in (AFFECTED, NOT_AFFECTED) else NOT_RUN
@@ -89,14 +91,14 @@ class IssueEvidence:
             for status in ran:
                 # Both outcomes at one version: something else in the stack decides.
                 detail = f"in {listed((one.title for one in found[status]), 1)}" if len(ran) > 1 else ""
-                yield Stretch(version, status, MEASURED, detail, found[status])
+                yield VersionSpan(version, status, MEASURED, detail, found[status])
             if not ran:
-                yield Stretch(version, NOT_RUN, "", "", found[NOT_RUN])
+                yield VersionSpan(version, NOT_RUN, "", "", found[NOT_RUN])
 
 
-def _position(stretch: Stretch) -> tuple[int, ...]:
+def _position(span: VersionSpan) -> tuple[int, ...]:
     """A range stands at its lower end."""
-    return () if stretch.versions.startswith("<") else numbers(stretch.versions.lstrip(">="))
+    return () if span.versions.startswith("<") else numbers(span.versions.lstrip(">="))
 
 
 def _version(summary: Summary, axis: str) -> str | None:
@@ -105,8 +107,8 @@ def _version(summary: Summary, axis: str) -> str | None:
     return summary.all_versions.get(axis, "").partition("+")[0] or None
 
 
-def findings(summaries: Sequence[Summary]) -> list[IssueEvidence]:
-    """Of each issue whose probe was collected. A run with an injected fault measures no release."""
+def issue_evidence(summaries: Sequence[Summary]) -> list[IssueEvidence]:
+    """Gather the results of each issue's probe. A run with an injected fault measures no release."""
     found: dict[str, list[Measurement]] = {name: [] for name in catalogue()}
     for summary in summaries:
         for result in summary.probes:
@@ -118,3 +120,6 @@ def findings(summaries: Sequence[Summary]) -> list[IssueEvidence]:
         for name, own in found.items()
         if own
     ]
+
+
+findings = issue_evidence

@@ -1,4 +1,4 @@
-"""Anyone's text, made to stay text in Markdown."""
+"""Escapes users' text, so that it stays text in Markdown."""
 
 from __future__ import annotations
 

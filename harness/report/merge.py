@@ -1,4 +1,4 @@
-"""Runs from many machines and days, as one summary per stack and hardware."""
+"""Merges runs from many machines and days into one summary per stack and hardware."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _QUALIFIERS: tuple[Callable[[Summary], str], ...] = (
 
 
 def merged(runs: Sequence[StackRun]) -> list[Summary]:
-    """Runs merge only if their name, packages, machine and injected fault are all the same."""
+    """Merge the runs whose name, packages, machine and injected fault are all the same."""
     groups: dict[str, list[StackRun]] = collections.defaultdict(list)
     for run in runs:
         header, found = run.header, run.environment
@@ -33,7 +33,7 @@ def merged(runs: Sequence[StackRun]) -> list[Summary]:
         group = groups[json.dumps(identity, sort_keys=True)]
         if run not in group:  # a copy of a file is no second run
             group.append(run)
-    return _told_apart([_merge(sorted(group, key=lambda run: run.header.started)) for group in groups.values()])
+    return _with_unique_titles([_merge(sorted(group, key=lambda run: run.header.started)) for group in groups.values()])
 
 
 def is_whole(run: StackRun) -> bool:
@@ -41,7 +41,7 @@ def is_whole(run: StackRun) -> bool:
 
 
 def can_clear(later: StackRun, earlier: StackRun) -> bool:
-    """Whether a pass in ``later`` outweighs a failure in ``earlier``: only if it tried as hard."""
+    """Say whether a pass in ``later`` outweighs a failure in ``earlier``. It must have tried as hard."""
     new, old = later.header, earlier.header
     as_wide = is_whole(later) or (later.complete and bool(old.selection) and new.selection == old.selection)
     return as_wide and new.seed == old.seed and DEPTHS.index(new.depth) >= DEPTHS.index(old.depth)
@@ -56,7 +56,7 @@ class _Layers:
     failed_in: dict[Key, list[StackRun]] = field(default_factory=dict)
 
     def add(self, run: StackRun) -> tuple[list[Result], list[Result]]:
-        """Returns the earlier failures that this run cleared, and those that it passed but could not clear."""
+        """Add a run. Return the earlier failures that it cleared, and those that it passed but could not clear."""
         cleared, upheld = [], []
         for key, failed_in in list(self.failed_in.items()):
             old, new, origin = self.results[key], run.finished.get(key), self.origins[key]
@@ -112,7 +112,7 @@ def _some(results: Sequence[Result]) -> str:
     return listed(map(place_of, results), 1)
 
 
-def _told_apart(summaries: list[Summary]) -> list[Summary]:
+def _with_unique_titles(summaries: list[Summary]) -> list[Summary]:
     words: list[list[str]] = [[] for _ in summaries]
 
     def namesakes() -> list[list[int]]:
@@ -136,7 +136,7 @@ def _told_apart(summaries: list[Summary]) -> list[Summary]:
 
 
 def warnings(summaries: Sequence[Summary], baseline: Sequence[Summary] = ()) -> list[str]:
-    """Where results that stand side by side did not answer the same questions."""
+    """Warn where results that stand side by side came from different cases or inputs."""
     found = []
     for key, what in (
         ("suite", "versions of the cases and fixtures"),

@@ -1,4 +1,4 @@
-"""What the report says across its stacks."""
+"""Works out what the report says across its stacks."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ from harness.common.records.stack import BROKEN, CAVEATS, NOT_RUN, WORKS
 from harness.common.records.target import STAND_INS, Target
 from harness.report import known, merge, recommend, timing
 from harness.report.gate import Gate
-from harness.report.summary import Summary, signature_of
+from harness.report.summary import Summary, is_same_failure, signature_of
 
 
 @dataclass(frozen=True)
 class SharedCause:
-    """The failures of every stack that have one signature."""
+    """One failure, in every case and stack that has it."""
 
     signature: Signature
     failures: Sequence[tuple[Summary, Result]]
@@ -65,7 +65,7 @@ class Overview:
 
     @cached_property
     def stacks(self) -> list[Summary]:
-        """The newest first."""
+        """The stacks, from the newest to the oldest."""
         return sorted(self.summaries, key=lambda one: one.recency, reverse=True)
 
     def number(self, summary: Summary) -> int:
@@ -76,14 +76,14 @@ class Overview:
         return recommend.picks(self.stacks)
 
     @cached_property
-    def findings(self) -> list[known.IssueEvidence]:
-        """Those that were seen first, and notes after the others."""
+    def known_issues(self) -> list[known.IssueEvidence]:
+        """The known issues, with those that affect a stack first, and notes after the others."""
         order = (AFFECTED, NOT_AFFECTED, NOT_RUN)
-        return sorted(known.findings(self.stacks), key=lambda one: (order.index(one.status), one.issue.note))
+        return sorted(known.issue_evidence(self.stacks), key=lambda one: (order.index(one.status), one.issue.note))
 
     @property
     def caveats(self) -> list[known.IssueEvidence]:
-        return [one for one in self.findings if one.status == AFFECTED and not one.issue.note]
+        return [one for one in self.known_issues if one.status == AFFECTED and not one.issue.note]
 
     @cached_property
     def slowdowns(self) -> list[timing.Slowdown]:
@@ -101,11 +101,16 @@ class Overview:
 
     @cached_property
     def causes(self) -> list[SharedCause]:
-        """The widest first. Injected faults come last, and never share a row with a real one."""
-        groups = collections.defaultdict(list)
+        """Group the failures, the widest first. Injected faults come last, and never share a row with a real one."""
+        groups: dict[tuple[Signature, str | None], list[tuple[Summary, Result]]] = collections.defaultdict(list)
+        by_case: dict[str, list[Result]] = collections.defaultdict(list)
         for summary in self.stacks:
-            for result in (result for cause in summary.causes for result in cause.results):
-                groups[signature_of(result), summary.run.header.injected].append((summary, result))
+            for cause in summary.causes:
+                # Another release may word the failure of the same case differently.
+                first, seen = cause.results[0], by_case[cause.results[0].case]
+                known_as = next((other for other in seen if is_same_failure(first, other)), first)
+                seen.append(known_as)
+                groups[signature_of(known_as), summary.run.header.injected] += [(summary, one) for one in cause.results]
         causes = [SharedCause(signature, failures) for (signature, _), failures in groups.items()]
         return sorted(causes, key=lambda cause: (bool(cause.summary.run.header.injected), -len(cause.failures)))
 
@@ -147,7 +152,7 @@ class Overview:
 
     @property
     def tally(self) -> list[tuple[Summary, int]]:
-        """Each verdict, as a stack that has it, and how many do."""
+        """Count the stacks of each verdict. One stack that has the verdict stands for it."""
         order = (WORKS, CAVEATS, BROKEN, NOT_RUN)
         ranked = sorted(self.stacks, key=lambda one: (order.index(one.status), one.limit))
         counts = collections.Counter(one.verdict for one in ranked)

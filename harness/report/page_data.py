@@ -1,4 +1,4 @@
-"""What the page's script draws from. Names are stored once, so that hundreds of stacks stay small."""
+"""Builds the data that the page's script draws. Names are stored once, so that hundreds of stacks stay small."""
 
 from __future__ import annotations
 
@@ -76,7 +76,9 @@ def page_data(overview: Overview) -> dict[str, Any]:
 
 
 def _target(target: Target) -> dict[str, str]:
-    lane = "stand-in" if target.is_stand_in else "GPU" if target.is_gpu else "CPU"
+    lane = "GPU" if target.is_gpu else "CPU"
+    if target.is_stand_in:
+        lane = "stand-in"
     return {"name": printable(target), "label": printable(target.label), "lane": lane}
 
 

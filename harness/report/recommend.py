@@ -1,16 +1,19 @@
-"""The newest stacks that work."""
+"""Picks the newest stacks that work, and gives the command that installs each."""
 
 from __future__ import annotations
 
 import collections
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.common.output import listed
+from harness.common.packages import SPEECH_PACKAGES
 from harness.common.records.result import PASS, Result
-from harness.common.records.stack import BROKEN, WORKS
-from harness.report.install import install_command
+from harness.common.records.stack import BROKEN, WORKS, StackRun
 from harness.report.summary import Summary
+from harness.stacks.k2_wheels import own_page
+from harness.stacks.torch_builds import cuda_of, index_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Pick:
 
     @property
     def hardware(self) -> str:
-        """Only what it was shown on."""
+        """Only the hardware that it was shown on."""
         machine = self.summary.run.header.machine
         if not machine.get("gpus"):
             return self.summary.hardware
@@ -39,8 +42,24 @@ class Pick:
         return install_command(self.summary.run)
 
 
+def install_command(run: StackRun) -> str | None:
+    """Give a command that needs no harness. An existing interpreter has none: its packages may be from anywhere."""
+    if not (run.header.lock and run.environment.packages):
+        return None
+    packages, python = run.environment.packages, ".".join((run.environment.versions.get("python") or "").split(".")[:2])
+    words = [f"{name}=={packages[name]}" for name in SPEECH_PACKAGES if name in packages]
+    if packages.get("k2") in ("1.23.3", "1.23.4") and python != "3.10":  # see k2_wheels.correct_wheel
+        return shlex.join(["harness", "stacks", "fetch", f"--stack={','.join([f'python={python}', *words])}"])
+    if backend := packages.get("torch", "").partition("+")[2]:
+        nightly = ["--index", index_of(f"nightly/{backend}"), "--index-strategy=unsafe-best-match"]
+        words += nightly if ".dev" in packages["torch"] else [f"--torch-backend={backend}"]
+    if "+" in packages.get("k2", ""):
+        words += ["--find-links", own_page(cuda_of(packages.get("torch", "0")) or "cpu")]
+    return f"{shlex.join(['uv', 'venv', '--python', python])} && {shlex.join(['uv', 'pip', 'install', *words])}"
+
+
 def _checks_by_gpu(summary: Summary) -> dict[str, list[Result]]:
-    """By the model of the GPU that each was meant for, or under "" for the CPU. Stand-ins count for neither."""
+    """Group the checks by their GPU's model, with "" for the CPU. Stand-ins count for neither."""
     gpus, found = summary.run.header.machine.get("gpus", ()), collections.defaultdict(list)
     models = {
         str(target): "" if target.gpu_index is None else gpus[target.gpu_index]["name"]
@@ -53,7 +72,7 @@ def _checks_by_gpu(summary: Summary) -> dict[str, list[Result]]:
 
 
 def picks(summaries: Sequence[Summary]) -> list[Pick]:
-    """For each GPU model and for the CPU: the newest, and the newest on which k2 ran there.
+    """Pick the newest stack for each GPU model and for the CPU, and the newest on which k2 ran there.
 
     A stack with caveats is picked only where none is free of them.
     """
@@ -63,7 +82,8 @@ def picks(summaries: Sequence[Summary]) -> list[Pick]:
         for gpu, checks in _checks_by_gpu(summary).items():
             if passed := {result.stage for result in checks if result.status == PASS}:
                 by_gpu[gpu].append(summary)
-                k2_by_gpu[gpu] += [summary] * any(stage.startswith("k2-") for stage in passed)
+                if any(stage.startswith("k2-") for stage in passed):
+                    k2_by_gpu[gpu].append(summary)
     found = []
     for gpu in sorted(by_gpu, key=lambda name: (not name, name)):
         for_k2 = k2_by_gpu[gpu]

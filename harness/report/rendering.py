@@ -1,4 +1,4 @@
-"""``index.html`` and ``report.md``, from templates that escape every value."""
+"""Renders ``index.html`` and ``report.md`` from templates that escape every value."""
 
 from __future__ import annotations
 
@@ -13,10 +13,10 @@ import jinja2
 from markupsafe import Markup
 
 from harness.common.output import counted, listed, printable
-from harness.report.install import install_command
 from harness.report.markdown_text import Markdown, code_block, escaped
 from harness.report.overview import Overview
 from harness.report.page_data import MARKS, VERDICT_MARKS, page_data
+from harness.report.recommend import install_command
 
 COMMENT_LIMIT = 65_000
 """Bytes. GitHub takes 65,536 characters in a comment."""
@@ -27,7 +27,7 @@ _STYLES = ("page.css", "grid.css")
 
 
 def _link(**parameters: object) -> str:
-    """To a state of the page."""
+    """Give the address of a state of the page."""
     return "?" + urllib.parse.urlencode({name: printable(value) for name, value in parameters.items()})
 
 
@@ -48,7 +48,7 @@ def _environment(html: bool) -> jinja2.Environment:
 
 
 def _inlined(names: tuple[str, ...]) -> tuple[Markup, str]:
-    """The files' text, and the hash by which the page's policy allows nothing else."""
+    """Give the files' text, and the hash by which the page's policy allows nothing else."""
     text = "\n" + "\n".join((_ASSETS / name).read_text("utf-8") for name in names)
     return Markup(text), "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
@@ -71,7 +71,7 @@ def as_html(overview: Overview) -> str:
 
 
 def as_markdown(overview: Overview) -> str:
-    """With lists as long as still fit a GitHub comment. Each says how much it leaves out."""
+    """Render the longest lists that still fit a GitHub comment. Each says how much it leaves out."""
     template = _environment(False).get_template("report.md")
     for most in _LIST_LENGTHS:
         text = template.render(report=overview, most=most)

@@ -1,27 +1,59 @@
-"""What every form of the report says about a run, worked out once."""
+"""Works out, once, what every form of the report says about one stack."""
 
 from __future__ import annotations
 
 import collections
+import dataclasses
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from harness.common.packages import numbers
-from harness.common.records.result import AFFECTED, CHECK, PROBE, Result
+from harness.common.known.catalogue import linked
+from harness.common.output import listed
+from harness.common.packages import HEADLINE, numbers
+from harness.common.records.result import AFFECTED, CHECK, NOT_RUN, PROBE, STATUSES, Result
 from harness.common.records.signature import Signature
 from harness.common.records.stack import CAVEATS, WORKS, StackRun
-from harness.common.records.target import STAND_INS, Target
-from harness.report import cells
-from harness.report.settled import settled
+from harness.common.records.target import Target
 
 RERUN_FOLDER = "harness-out/rerun"
-_SHOWN_VERSIONS = ("python", "torch", "cuda", "numba", "k2", "numpy")
 
 
 def signature_of(result: Result) -> Signature:
     return result.signature or Signature(result.status, result.stage, result.reason or "")
+
+
+def is_same_failure(result: Result, known: Result) -> bool:
+    """Say whether two results, perhaps of different releases, show the same failure."""
+    return signature_of(result).is_same(signature_of(known), log=result.log)
+
+
+class _FinishedRun(StackRun):
+    """A run that no longer changes, so it can cache what the report asks of it dozens of times."""
+
+    @cached_property
+    def missing(self) -> list[Result]:
+        return super().missing
+
+    @cached_property
+    def results(self) -> list[Result]:
+        return super().results
+
+    @cached_property
+    def failures(self) -> list[Result]:
+        return super().failures
+
+    @cached_property
+    def targets_covered(self) -> list[str]:
+        return super().targets_covered
+
+
+def _finished(run: StackRun) -> _FinishedRun:
+    """Freeze a run, and link its failures to known issues, so that old results meet new records too."""
+    fields = {field.name: getattr(run, field.name) for field in dataclasses.fields(run)}
+    failures = {key: linked(result) for key, result in run.finished.items() if result.failed}
+    return _FinishedRun(**{**fields, "finished": {**run.finished, **failures}})
 
 
 @dataclass(frozen=True)
@@ -34,6 +66,8 @@ class Cause:
 
 @dataclass(frozen=True)
 class Summary:
+    """One stack on one kind of machine, from one run or several merged ones."""
+
     run: StackRun
     parts: Sequence[StackRun] = ()
     """The runs that were merged into this one, oldest first."""
@@ -44,7 +78,8 @@ class Summary:
     """What tells it from other stacks of the same name."""
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "run", settled(self.run))
+        if not isinstance(self.run, _FinishedRun):
+            object.__setattr__(self, "run", _finished(self.run))
 
     @property
     def runs(self) -> Sequence[StackRun]:
@@ -52,18 +87,18 @@ class Summary:
 
     @property
     def title(self) -> str:
-        """Unique in a report."""
+        """The stack's name, made unique in its report."""
         words = ", ".join(filter(None, [self.qualifier, self.run.header.injected and "injected fault"]))
         return self.run.header.name.replace("\n", "\\n") + (f" ({words})" if words else "")
 
     @property
     def started(self) -> str:
-        """Of the latest run."""
+        """When the latest run began."""
         return self.runs[-1].header.started
 
     @cached_property
     def status(self) -> str:
-        """The bare verdict."""
+        """The verdict without its limit."""
         return self.run.verdict
 
     @cached_property
@@ -76,7 +111,7 @@ class Summary:
 
     @property
     def affected(self) -> list[Result]:
-        """Those that change the verdict first."""
+        """The affected probes, with those that change the verdict first."""
         return sorted((result for result in self.probes if result.status == AFFECTED), key=lambda one: one.note)
 
     @property
@@ -91,7 +126,9 @@ class Summary:
             return "injected fault"
         if self.run.probes_only:
             return "probes only"
-        return "one command" if "--" in header.selection else "partial run" if header.selection else ""
+        if "--" in header.selection:
+            return "one command"
+        return "partial run" if header.selection else ""
 
     @property
     def verdict(self) -> str:
@@ -99,12 +136,12 @@ class Summary:
 
     @property
     def can_be_recommended(self) -> bool:
-        """Only after the whole pipeline."""
+        """Whether the whole pipeline ran and passed."""
         return not self.limit and self.status in (WORKS, CAVEATS) and "torch" in self.run.environment.versions
 
     @property
     def recency(self) -> tuple[object, ...]:
-        """Greater for newer releases."""
+        """A sort key that is greater for newer releases."""
         order = ("torch", "k2", "cuda", "numba", "numpy", "python")
         return (*(numbers(self.all_versions.get(name, "")) for name in order), self.started)
 
@@ -115,7 +152,7 @@ class Summary:
 
     @cached_property
     def all_versions(self) -> dict[str, str]:
-        """As imported, or else as installed."""
+        """Each package's version as imported, or else as installed."""
         environment = self.run.environment
         return {**environment.packages, **{name: value for name, value in environment.versions.items() if value}}
 
@@ -125,16 +162,12 @@ class Summary:
         return sorted(map(Target.named, names), key=lambda target: (target.is_gpu, target.is_stand_in))
 
     @cached_property
-    def footnotes(self) -> dict[str, int]:
-        return cells.footnotes(self.checks)
-
-    @cached_property
-    def grid(self) -> dict[str, list[cells.Cell | None]]:
-        return cells.grid(self.checks, self.targets, self.footnotes)
-
-    @cached_property
     def by_target(self) -> dict[str, str]:
-        return cells.by_target(self.checks)
+        """Count how the checks ended, for each target's label."""
+        groups = collections.defaultdict(list)
+        for result in self.checks:
+            groups[result.target].append(result)
+        return {Target.named(name).label: _tally(results) for name, results in groups.items()}
 
     @cached_property
     def causes(self) -> list[Cause]:
@@ -146,7 +179,7 @@ class Summary:
     @property
     def versions(self) -> str:
         versions = self.run.environment.versions
-        return ", ".join(f"{name} {versions[name]}" for name in _SHOWN_VERSIONS if versions.get(name))
+        return ", ".join(f"{name} {versions[name]}" for name in HEADLINE if versions.get(name))
 
     @property
     def hardware(self) -> str:
@@ -178,12 +211,8 @@ class Summary:
         notes += [f"Differs from the original. {difference}" for difference in run.header.differences]
         return [*notes, *self.merge_notes]
 
-    @property
-    def stand_ins(self) -> list[str]:
-        devices = dict.fromkeys(target.device for target in self.targets if target.is_stand_in)
-        return [f"{name} is a stand-in, not a GPU: {STAND_INS[name]}." for name in devices]
-
     def rerun(self, result: Result) -> str:
+        """Give the command that runs this one case again."""
         run = self.origins.get(result.key, self.run)
         header = run.header
         is_harness = header.rerun[:1] != ["pytest"]
@@ -196,3 +225,10 @@ class Summary:
         if result.key not in run.planned:
             return shlex.join(words)
         return shlex.join([*words, f"--target={result.target}", f"--case={result.case}"])
+
+
+def _tally(results: Sequence[Result]) -> str:
+    counts = collections.Counter(result.status for result in results)
+    reasons = listed((result.reason or "" for result in results if not result.ran), 2)
+    words = {NOT_RUN: f"not run: {reasons}"}
+    return ", ".join(f"{counts[status]} {words.get(status, status)}" for status in STATUSES if counts[status])

@@ -1,27 +1,29 @@
-"""The report in a terminal."""
+"""Prints the report in a terminal."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
-from itertools import compress
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 
 from rich.console import Console
+from rich.text import Text
 
 from harness.common.known.catalogue import catalogue
 from harness.common.output import counted
+from harness.common.records.result import NOT_RUN, STATUSES, Result
 from harness.report.overview import Overview
 from harness.report.summary import Summary
 from harness.report.terminal_text import table, text
 
 _CAUSES_SHOWN = 10
 _STACKS_IN_FULL = 24
-"""With more, each gets one line."""
+"""With more stacks than this, each gets only one line."""
 
 
 def print_report(console: Console, summaries: Sequence[Summary]) -> None:
-    for summary in summaries if len(summaries) <= _STACKS_IN_FULL else ():
-        _print_stack(console, summary)
+    if len(summaries) <= _STACKS_IN_FULL:
+        for summary in summaries:
+            _print_stack(console, summary)
     console.print()
     for summary in summaries:
         run = summary.run
@@ -50,19 +52,38 @@ def print_overview(console: Console, overview: Overview) -> None:
 
 
 def _print_grid(console: Console, summary: Summary) -> None:
-    """To save width, a stand-in or a precision on which nothing ran gets a line in place of a column."""
-    covered = summary.run.targets_covered
-    shown = [str(target) in covered or not (target.is_stand_in or target.mode) for target in summary.targets]
-    grid = table("stage", *(target.label for target in compress(summary.targets, shown)))
-    for stage, cells in summary.grid.items():
-        grid.add_row(text(stage), *(text(cell.text, cell.status) if cell else "" for cell in compress(cells, shown)))
+    """Print a row per stage. To save width, a stand-in or precision on which nothing ran gets a line, not a column."""
+    reasons = dict.fromkeys(result.reason or "" for result in summary.checks if not result.ran)
+    reasons.pop("no GPU", None)  # short enough for the table itself
+    footnotes = {reason: number for number, reason in enumerate(reasons, 1)}
+    rows: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    for result in summary.checks:
+        rows[result.stage][result.target].append(result)
+    lines, columns = [f"({number}) {reason}" for reason, number in footnotes.items()], []
+    for target in summary.targets:
+        if str(target) in summary.run.targets_covered or not (target.is_stand_in or target.mode):
+            columns.append(target)
+        else:
+            first = next(result for result in summary.checks if result.target == str(target))
+            lines.append(f"{target.label}: {_worst([first], footnotes)}")
+    grid = table("stage", *(target.label for target in columns))
+    for stage, row in rows.items():
+        grid.add_row(text(stage), *(_worst(row[str(target)], footnotes) for target in columns))
     console.print(grid)
-    lines = [f"({number}) {reason}" for reason, number in summary.footnotes.items()]
-    for index, target in enumerate(summary.targets):
-        if not shown[index]:
-            lines.append(f"{target.label}: {next(cell.text for row in summary.grid.values() if (cell := row[index]))}")
     for line in lines:
-        console.print(text(line, "not-run"), soft_wrap=True)
+        console.print(text(line, NOT_RUN), soft_wrap=True)
+
+
+def _worst(results: Sequence[Result], footnotes: Mapping[str, int]) -> Text:
+    """Give the worst status of some results, and how many have it."""
+    if not results:
+        return text("")
+    status = min((result.status for result in results), key=STATUSES.index)
+    if status == NOT_RUN:
+        reason = results[0].reason or ""
+        return text(f"not run ({footnotes[reason]})" if reason in footnotes else f"not run: {reason}", status)
+    count = sum(result.status == status for result in results)
+    return text(status if count == len(results) else f"{status} {count}/{len(results)}", status)
 
 
 def _print_probes(console: Console, summary: Summary) -> None:
@@ -77,7 +98,7 @@ def _print_stack(console: Console, summary: Summary) -> None:
     console.print()
     console.print(text(summary.title), style="bold", soft_wrap=True)
     console.print(text("; ".join(filter(None, [summary.versions, summary.hardware]))), soft_wrap=True)
-    if summary.grid and not summary.run.probes_only:
+    if summary.checks and not summary.run.probes_only:
         _print_grid(console, summary)
     for note in summary.notes:
         console.print(text(note), soft_wrap=True)

@@ -1,4 +1,4 @@
-"""Anyone's text in a terminal. It all goes through ``Text``, so that nothing is read as markup."""
+"""Wraps users' text in rich's ``Text``, so that a terminal reads none of it as markup."""
 
 from __future__ import annotations
 

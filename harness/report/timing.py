@@ -1,4 +1,4 @@
-"""Stages that got slower, between runs that can be compared."""
+"""Finds the stages that got slower between runs that can be compared."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Slowdown:
 
 
 def _conditions(summary: Summary) -> str | None:
-    """Equal where times can be compared: the same machine, work and inputs."""
+    """Give a key that is equal where times can be compared: the same machine, work and inputs."""
     header = summary.run.header
     is_known = header.machine.get("cpu") and not header.injected
     return repr([summary.hardware, header.depth, header.seed, header.suite, header.own_files]) if is_known else None
@@ -48,7 +48,7 @@ def _conditions(summary: Summary) -> str | None:
 def slowdowns(
     summaries: Sequence[Summary], pairs: Sequence[tuple[Summary | None, Summary | None]] = ()
 ) -> list[Slowdown]:
-    """Each stack against its baseline, or else against the next older stack on like hardware."""
+    """Compare each stack with its baseline, or else with the next older stack on like hardware."""
     baselines = {id(now): old for now, old in pairs if old}
     found: list[Slowdown] = []
     older: dict[str, tuple[str, Times]] = {}
@@ -77,7 +77,7 @@ def _times(summary: Summary) -> Times:
 
 
 def _compare(summary: Summary, now: Times, against: str, before: Times) -> Iterator[Slowdown]:
-    """The new side's best time against the old side's worst. The noise is the scatter of that ratio over all cases."""
+    """Compare the new best time with the old worst. The noise is the scatter of that ratio over all cases."""
     timed = {key: (min(now[key]), max(*before[key], _SHORTEST)) for key in now if key in before}
     ratios = {
         key: math.log(max(new, _SHORTEST) / past) for key, (new, past) in timed.items() if max(new, past) > _SHORTEST

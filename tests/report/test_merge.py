@@ -131,7 +131,7 @@ def test_known_issues_by_version():
     ]
     injected = stack("i", probe("numba-list-grid", "affected"), versions={"numba": "0.55.2"}, injected="f.py:f")
     report = overview(*runs, injected)
-    grid, top_sort = report.findings
+    grid, top_sort = report.known_issues
     assert [(one.versions, one.label) for one in grid.strip] == [
         *(("0.9.0", "untested"), ("0.55.2", "measured good"), ("0.56.0", "measured affected"))
     ]
@@ -198,3 +198,9 @@ def test_a_gpu_is_recommended_only_where_a_check_passed_on_it():
     on_gpu, on_cpu = Overview(merged([run])).picks
     assert (on_gpu.hardware, on_cpu.hardware) == ("a CPU, A100", "a CPU")
     assert "Not all run, for lack of memory or disk: b." in on_gpu.remarks
+
+
+def test_a_failure_that_a_release_rewords_is_one_cause():
+    reasons = {"old": "no such name", "new": "no such name. Did you mean another?", "other": "out of range"}
+    report = overview(*(stack(name, check("a", "error", why=why)) for name, why in reasons.items()))
+    assert [[summary.title for summary, _ in cause.failures] for cause in report.causes] == [["old", "new"], ["other"]]

@@ -12,6 +12,7 @@ from harness.common.compare.budget import Budget
 from harness.common.compare.tensors import compare_arrays
 from harness.common.errors import NotRun
 from harness.common.output import printable
+from harness.common.records.journal import read_runs
 from harness.report.files import write_report
 from tests.made_up import HOSTILE, check, probe, stack
 from tests.support import ROOT
@@ -165,7 +166,7 @@ def test_without_a_script_the_answer_is_still_there(visit):
 
 @pytest.mark.parametrize(("width", "scheme"), [(1440, "light"), (360, "dark")])
 def test_the_committed_page_fits_the_screen(visit, width, scheme):
-    page = visit(ROOT / "reports" / "index.html", viewport={"width": width, "height": 900}, color_scheme=scheme)
+    page = visit(read_runs(ROOT / "reports"), viewport={"width": width, "height": 900}, color_scheme=scheme)
     assert page.evaluate("document.documentElement.scrollWidth") == width
     answer = page.locator("#answer" if width > 1000 else ".pick").first.bounding_box()
     assert answer["y"] + answer["height"] < 900

@@ -42,7 +42,7 @@ function rowPlot(rows, { budget }) {
     budget && [html("span"), canvas(18, "scale", axis), html("span")]);
 }
 
-// The target's values beside the referee's. One that is not finite is written out at the top.
+// The target's values beside the reference's. One that is not finite is written out at the top.
 function valuesPlot({ got, want, start }, worstAt) {
   const finite = [...got, ...want].filter(Number.isFinite), low = Math.min(...finite), high = Math.max(...finite);
   const x = (at) => percent(0.14 + (0.85 * (at + 0.5)) / got.length);
@@ -66,7 +66,7 @@ function valuesPlot({ got, want, start }, worstAt) {
 function differencePlot({ got, want }, worstAt) {
   const gaps = got.map((value, at) => (Number.isFinite(value - want[at]) ? value - want[at] : 0));
   const most = Math.max(...gaps.map(Math.abs)), width = 0.85 / gaps.length;
-  return most > 0 && canvas(64, "differences from the referee",
+  return most > 0 && canvas(64, "differences from the reference",
     [[most, 6], [-most, 58]].map(([value, y]) => svg("text", { x: 0, y: y + 4 }, short(value))),
     svg("text", { x: 0, y: 36 }, "off by"),
     svg("line", { class: "rule", x1: "14%", x2: "100%", y1: 32, y2: 32 }),
@@ -100,11 +100,11 @@ function mismatchView(found) {
     const worstAt = found.index.reduce((flat, at, axis) => flat * found.shape[axis] + at, 0) - found.start;
     const size = found.shape.reduce((product, length) => product * length, 1);
     facts.push(["Place", `[${found.index.join(", ")}]`], ["Got", `${found.got[worstAt]}`]);
-    facts.push(["Referee", `${found.want[worstAt]}`]);
+    facts.push(["Reference", `${found.want[worstAt]}`]);
     facts.push([found.worst ? "Over budget" : "Different", `${found.wrong.toLocaleString("en")} of ${counted(size, "element")}`]);
     const span = `Elements ${found.start} to ${found.start + found.got.length - 1} of the flattened output.`;
     const near = [valuesPlot(found, worstAt), differencePlot(found, worstAt)];
-    plots.push(figure("Values", `${span} Rings are the referee, and dots the target.`, near));
+    plots.push(figure("Values", `${span} Rings are the reference, and dots the target.`, near));
     if (size > 1) {
       const caption = "The worst error of each stretch, from the first element to the last.";
       plots.push(figure("Where it is wrong", caption, profilePlot(found.profile, found.worst?.[1])));
@@ -115,7 +115,7 @@ function mismatchView(found) {
       const [error, allowed] = found[label], value = Math.min(Number(error) / allowed || 0, 1e30);
       return { label, value, over: value > 1, text: `${short(error)}, ${short(value)}× its budget` };
     });
-    plots.unshift(figure("Size against the referee", "", rowPlot(rows, { budget: true })));
+    plots.unshift(figure("Size against the reference", "", rowPlot(rows, { budget: true })));
   }
   const list = facts.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)));
   return [html("dl", { class: "facts" }, list), plots];

@@ -21,7 +21,7 @@ function timeFigure(stacks, some, stage, target) {
     const label = [stack.title, ...mixed.map((key) => stack[key])].join(", ");
     return { label, value, over: !!slow, text: `${value.toFixed(2)} s${slow ? `, ${slow.ratio}× slower` : ""}` };
   });
-  const caption = `Of the ${counted(common.length, "case")} that all of these passed, with the referee's time. `
+  const caption = `Of the ${counted(common.length, "case")} that all of these passed, with the reference's time. `
     + (mixed.length ? `They differ in ${mixed.join(" and ")}; only like runs are ever flagged.` : "");
   return rows.length && common.length
     ? figure("Time", caption, rowPlot(rows, { budget: false }), "card")
