@@ -53,13 +53,13 @@ def run_cases(stack: Stack, suite: Path, request: RunRequest, journal: Journal, 
             with Child(command, log, env=_variables(stack, request, scratch)) as child:
                 code = _wait(child, watcher, request.timeout or _SECONDS_TO_EXIT)
             journal.drop_torn_line()
-            casualty, output = CrashNote(scratch).result(code), read_log(log)
-        if casualty:
-            journal.add_result(casualty)
+            crashed_case, output = CrashNote(scratch).result(code), read_log(log)
+        if crashed_case:
+            journal.add_result(crashed_case)
         else:
             _account_for_exit(journal, code, output, request)
         watcher.poll()
-        if not casualty or request.exit_first or not (journal.read().missing or casualty.stage == COLLECTION):
+        if not crashed_case or request.exit_first or not (journal.read().missing or crashed_case.stage == COLLECTION):
             return
 
 

@@ -89,8 +89,8 @@ def _baselines() -> Baselines:
 @pytest.fixture
 def target(request: pytest.FixtureRequest, _target_processes: TargetProcesses, _baselines: Baselines) -> TargetRunner:
     """Each target in turn."""
-    flight = request.config.stash[_RECORDER].flight
-    return TargetRunner(target_of(request.node), needs_of(request.node), _target_processes, flight, _baselines)
+    watchdog = request.config.stash[_RECORDER].watchdog
+    return TargetRunner(target_of(request.node), needs_of(request.node), _target_processes, watchdog, _baselines)
 
 
 @pytest.fixture

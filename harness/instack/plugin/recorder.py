@@ -43,7 +43,7 @@ class Recorder:
         self._config, self._settings, self._journal = config, settings, journal
         self._earlier = journal.read()
         self._worker = getattr(config, "workerinput", {}).get("workerid")
-        self.flight = CaseWatchdog(note, settings.timeout, self._earlier.environment.unimportable)
+        self.watchdog = CaseWatchdog(note, settings.timeout, self._earlier.environment.unimportable)
 
     def _file_case(self, path: Path) -> Result:
         return Result(file_id(path, self._config), "cpu", COLLECTION)
@@ -58,19 +58,19 @@ class Recorder:
         if not isinstance(collector, pytest.Module):
             yield
             return
-        self.flight.begin(self._file_case(collector.path))
-        with self.flight.watched():
+        self.watchdog.begin(self._file_case(collector.path))
+        with self.watchdog.watched():
             report = (yield).get_result()
-        self.flight.land()
+        self.watchdog.finish()
         if report.failed:
             failure = Failure.of_exit(1, str(report.longrepr), expected=True)
             absent = _ABSENT.match(failure.reason)
             if absent:
                 report.outcome, report.longrepr = "skipped", (str(collector.path), 0, f"{absent[1]} is not installed")
             else:
-                self._journal.add_result(self.flight.case.failing(failure))
+                self._journal.add_result(self.watchdog.case.failing(failure))
         if report.skipped:
-            self._journal.add_result(self.flight.case.with_(reason=report.longrepr[2].replace("Skipped: ", "", 1)))
+            self._journal.add_result(self.watchdog.case.with_(reason=report.longrepr[2].replace("Skipped: ", "", 1)))
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Wrapper:
@@ -106,35 +106,35 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
-        self.flight.begin(identify(item))
+        self.watchdog.begin(identify(item))
         started = time.monotonic()
         if (yield).excinfo is None:
-            self._journal.add_result(self.flight.case.with_(seconds=round(time.monotonic() - started, 2)))
-        self.flight.land()
+            self._journal.add_result(self.watchdog.case.with_(seconds=round(time.monotonic() - started, 2)))
+        self.watchdog.finish()
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
         obstacle = self._obstacle(item)
         if obstacle:
             item.add_marker(pytest.mark.skip(reason=obstacle), append=False)
-        with self.flight.watched():
+        with self.watchdog.watched():
             yield
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_call(self) -> Wrapper:
-        with self.flight.watched():
+        with self.watchdog.watched():
             yield
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_teardown(self) -> Wrapper:
-        with self.flight.watched():
+        with self.watchdog.watched():
             yield
 
     def _obstacle(self, item: pytest.Item) -> str | None:
         index = target_of(item).gpu_index
         no_gpu = None if index is None else this_machine().why_no_gpu(index)
-        is_our_check = self.flight.case.kind == CHECK and CASES in item.path.resolve().parents
-        return no_gpu or self.flight.why_absent(needs_of(item)) or (_why_probes_only() if is_our_check else None)
+        is_our_check = self.watchdog.case.kind == CHECK and CASES in item.path.resolve().parents
+        return no_gpu or self.watchdog.why_absent(needs_of(item)) or (_why_probes_only() if is_our_check else None)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Wrapper:
@@ -146,7 +146,7 @@ class Recorder:
             report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1] or 0, f"Skipped: {error}")
         if call.when == "call":
             self._end_if_poisoned(error)
-        self.flight.case = case = outcome(self.flight.case, item, report, error, self.flight.stderr())
+        self.watchdog.case = case = outcome(self.watchdog.case, item, report, error, self.watchdog.stderr())
         if isinstance(error, Failure):
             report.longrepr = f"{case.status}: {case.reason}\n{case.log}"
         if report.failed and linked(case).known and case.kind == CHECK:
@@ -157,12 +157,12 @@ class Recorder:
         try:
             devices.synchronize()
         except RuntimeError as late:
-            poisoned = self.flight.case.failing(Failure.of_exception(error or late, self.flight.stderr(), "crash"))
+            poisoned = self.watchdog.case.failing(Failure.of_exception(error or late, self.watchdog.stderr(), "crash"))
             if not (self._worker or self._settings.supervised):
                 self._journal.add_result(poisoned)
                 pytest.exit(f"the CUDA context is poisoned ({poisoned.reason}); with -n 1 the run would go on", 1)
-            self.flight.begin(poisoned)
+            self.watchdog.begin(poisoned)
             os._exit(1)
 
     def pytest_unconfigure(self) -> None:
-        self.flight.close()
+        self.watchdog.close()

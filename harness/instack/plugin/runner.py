@@ -40,12 +40,12 @@ class TargetRunner:
         target: Target,
         needs: Sequence[str],
         processes: TargetProcesses,
-        flight: CaseWatchdog,
+        watchdog: CaseWatchdog,
         baselines: Baselines,
     ) -> None:
         self._target, self._needs = target, needs
-        self._processes, self._flight, self._seconds = processes, flight, flight.timeout
-        self._cpu_answers = baselines.of(flight.case.case)
+        self._processes, self._watchdog, self._seconds = processes, watchdog, watchdog.timeout
+        self._cpu_answers = baselines.of(watchdog.case.case)
 
     @property
     def name(self) -> str:
@@ -98,7 +98,7 @@ class TargetRunner:
 
     def _needing(self, modules: Sequence[str]) -> TargetRunner:
         """This target, for a step that needs other modules than the case as a whole."""
-        obstacle = self._flight.why_absent(modules)
+        obstacle = self._watchdog.why_absent(modules)
         if obstacle:
             raise NotRun(obstacle)
         runner = copy.copy(self)
@@ -113,16 +113,16 @@ class TargetRunner:
 
     def _conclude(self, status: str, symptom: Failure | None) -> None:
         """A probe's finding, which stands though pytest sees a pass."""
-        case = self._flight.case
-        self._flight.case = (case.failing(symptom) if symptom else case).with_(status=status)
+        case = self._watchdog.case
+        self._watchdog.case = (case.failing(symptom) if symptom else case).with_(status=status)
 
     def _step(self, stage: str) -> None:
         """Name the stage that a failure from here on is pinned to."""
-        self._flight.update(step=stage)
+        self._watchdog.update(step=stage)
 
     def _run(self, target: Target, function: Function, inputs: Mapping[str, Any], referee: bool = False) -> Any:
         __tracebackhide__ = True
-        with self._flight.waiting_for_target():
+        with self._watchdog.waiting_for_target():
             return self._processes.run(
                 target, function, inputs, seconds=self._seconds, needs=self._needs, referee=referee
             )
@@ -141,14 +141,14 @@ class TargetRunner:
 
     def _measure(self, findings: list[Deviation], apart: list[Deviation] | None) -> None:
         tightest = max(findings, key=lambda finding: finding.used, default=Deviation())
-        errors = self._flight.case.errors
+        errors = self._watchdog.case.errors
         if errors is None or tightest.used > errors["used"]:
             from_cpu = next((found.worst for found in apart or () if found.output == tightest.output), None)
             figures = {"mean": tightest.mean, "worst": tightest.worst, "used": tightest.used, "from_cpu": from_cpu}
             rounded = {name: value and float(f"{value:.3g}") for name, value in figures.items()}
-            self._flight.update(errors={"output": tightest.output, **rounded})
+            self._watchdog.update(errors={"output": tightest.output, **rounded})
 
     def _failure(self, fault: Deviation, reason: str, status: str) -> Failure:
-        self._flight.update(mismatch={"output": fault.output, **fault.detail} if fault.detail else None)
-        case = self._flight.case
+        self._watchdog.update(mismatch={"output": fault.output, **fault.detail} if fault.detail else None)
+        case = self._watchdog.case
         return Failure.mismatch(case.step or case.stage, fault.output, reason, status)

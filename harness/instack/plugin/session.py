@@ -45,7 +45,7 @@ class PlainSession:
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self._settings = settings
         self._complaints: list[str] = []
-        self._casualty: Result | None = None
+        self._crashed_case: Result | None = None
         self.scratch = Path(tempfile.mkdtemp(prefix="harness-"))
         machine = this_machine().to_json()
         self.journal = Journal.of(settings.results or self.scratch, "current", machine)
@@ -87,17 +87,23 @@ class PlainSession:
         code = None
         with contextlib.suppress(Exception):  # execnet has no public way to a worker's exit code
             code = node.gateway._io.popen.wait(5) if error else None
-        self._casualty = CrashNote(self.scratch, node.gateway.id).result(code) if error else None
-        if self._casualty:
-            self.journal.add_result(self._casualty)
-        if error and (not self._casualty or self._casualty.stage == COLLECTION) and not self.journal.read().planned:
+        self._crashed_case = CrashNote(self.scratch, node.gateway.id).result(code) if error else None
+        if self._crashed_case:
+            self.journal.add_result(self._crashed_case)
+        if (
+            error
+            and (not self._crashed_case or self._crashed_case.stage == COLLECTION)
+            and not self.journal.read().planned
+        ):
             # Its replacement would die the same way, without end.
-            pytest.exit(f"a worker died before any case ran: {self._casualty.reason if self._casualty else error}", 1)
+            pytest.exit(
+                f"a worker died before any case ran: {self._crashed_case.reason if self._crashed_case else error}", 1
+            )
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, report: Any) -> None:
-        if self._casualty:
-            report.longrepr = f"{self._casualty.status}: {self._casualty.reason}\n{self._casualty.log}"
+        if self._crashed_case:
+            report.longrepr = f"{self._crashed_case.status}: {self._crashed_case.reason}\n{self._crashed_case.log}"
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:

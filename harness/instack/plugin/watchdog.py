@@ -1,4 +1,4 @@
-"""The case in flight: what is known of it so far, kept where a crash cannot take it."""
+"""Watches the running case: ends it if it hangs, and keeps what is known of it where a crash cannot take it."""
 
 from __future__ import annotations
 
@@ -31,11 +31,11 @@ class CaseWatchdog:
         self.case = self.case.with_(**changes)
         self._note.write(self.case)
 
-    def land(self) -> None:
+    def finish(self) -> None:
         self._note.clear()
 
     def why_absent(self, modules: Sequence[str]) -> str | None:
-        """Why a case that needs these modules cannot take off."""
+        """Say why a case that needs these modules cannot run."""
         for name in modules:
             if name in self._unimportable:
                 return f"{name} cannot be imported"
