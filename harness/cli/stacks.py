@@ -1,4 +1,4 @@
-"""``harness stacks``."""
+"""Defines ``harness stacks``, which lists, plans, builds and removes stacks."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from harness.cli.options import Json, MatrixFile, Stacks, Tags, With
-from harness.common.errors import NotRun
+from harness.common.errors import FINE, UNTESTED, NotRun
 
 app = typer.Typer(
     help="List, plan, build and remove stacks.\n\nExample: harness stacks list",
@@ -57,7 +57,6 @@ def plan(stack: Stacks = None, tag: Tags = None, matrix: MatrixFile = None, json
       harness stacks plan --tag cuda
     """
     from harness.cli.display import console
-    from harness.common.errors import FINE, UNTESTED
     from harness.report.terminal_text import table, text
     from harness.runner.selection import choose_stacks
     from harness.stacks.plan import download_size, plan_all
@@ -70,9 +69,10 @@ def plan(stack: Stacks = None, tag: Tags = None, matrix: MatrixFile = None, json
         columns, terminal = ("python", "torch", "cuda", "numba", "k2"), console(stderr=False)
         listing = table("name", *columns, "download", "on this machine")
         for one in plans:
-            size = "built" if one.built else f"{download_size([one]) / 2**20:,.0f} MiB" if one.pins else ""
+            size = f"{download_size([one]) / 2**20:,.0f} MiB" if one.pins else ""
             fit = "does not resolve" if one.reason else "; ".join(one.gpus) or "CPU only: no GPU"
-            listing.add_row(*map(text, (one.name, *(one.versions.get(name) or "" for name in columns), size, fit)))
+            versions = [one.versions.get(name) or "" for name in columns]
+            listing.add_row(*map(text, (one.name, *versions, "built" if one.built else size, fit)))
         terminal.print(listing)
         lines = [f"{one.name}: {line}" for one in plans for line in one.remarks]
         for line in (*lines, f"To download, less what uv has cached: {total / 2**20:,.0f} MiB"):
@@ -100,18 +100,17 @@ def fetch(
       harness stacks fetch --tag full --for-gpu
     """
     from harness.cli.display import StackProgress, progress_bars
-    from harness.common.errors import FINE, UNTESTED
     from harness.common.output import printable
     from harness.runner.selection import choose_stacks
     from harness.stacks import prepare
 
     rows: list[dict[str, str | None]] = []
     with progress_bars() as bars:
-        for cell in choose_stacks(stack or [], matrix, with_ or [], tag or []):
-            name = cell.source.name
+        for job in choose_stacks(stack or [], matrix, with_ or [], tag or []):
+            name = job.source.name
             say = StackProgress(bars, name).say
             try:
-                ready = prepare.fetch(cell.source, say, for_gpu=for_gpu)[1] or prepare.prepare(cell.source, say)
+                ready = prepare.fetch(job.source, say, for_gpu=for_gpu)[1] or prepare.prepare(job.source, say)
             except NotRun as obstacle:
                 rows.append({"name": name, "python": None, "reason": str(obstacle)})
                 continue

@@ -1,1 +1,1 @@
-"""From a description of a stack to an interpreter that runs it."""
+"""Turns the description of a stack into an interpreter that runs it."""

@@ -1,4 +1,4 @@
-"""Building a spec's stack with uv, or reusing the one with the same lock."""
+"""Builds a locked stack with uv, or reuses the one with the same lock."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from harness.common.output import counted
 from harness.stacks.cache import cached, digest
 from harness.stacks.lock import Lock
 from harness.stacks.pruning import size_of
@@ -18,16 +19,7 @@ from harness.stacks.torch_builds import backend_options
 from harness.stacks.uv import requirements_file, source_options, uv
 
 # Each of these would put something into a stack that its lock does not show.
-_DROPPED = (
-    "PYTHON*",
-    "NUMBA_*",
-    "NUMBAPRO_*",
-    "ATEN_CPU_CAPABILITY",
-    "LD_PRELOAD",
-    "CUDA_HOME",
-    "CUDA_PATH",
-    "CONDA_PREFIX",
-)
+_DROPPED = ("PYTHON*", "NUMBA_*", "NUMBAPRO_*", "ATEN_CPU_CAPABILITY", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX")
 _HARMLESS = ("PYTHONHASHSEED", "PYTHONUNBUFFERED", "PYTHONIOENCODING", "PYTHONUTF8")
 
 
@@ -46,11 +38,11 @@ class Locked:
 
 
 def build(locked: Locked, say: Callable[[str], None], kind: str = "stacks") -> Stack:
-    """``kind`` is its folder in the cache."""
+    """Install the stack, unless it is cached. ``kind`` is its folder in the cache."""
     spec, lock = locked.spec, locked.lock
 
     def install(folder: Path) -> None:
-        say(f"installing {len(lock.pins)} package{'s' * (len(lock.pins) != 1)}")
+        say(f"installing {counted(len(lock.pins), 'package')}")
         if "Failed to hardlink" in _install(folder, locked.python, lock, spec):
             megabytes = size_of([folder]) / 1e6
             say(
@@ -79,6 +71,8 @@ def _install(folder: Path, python: Python, lock: Lock, spec: Spec) -> str:
 
 
 def isolated(inherited: Mapping[str, str], keep: tuple[str, ...], prefix: Path) -> dict[str, str]:
+    """Give a built stack its variables: those inherited, without any that would get around its lock."""
+
     def is_kept(name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in (*keep, *_HARMLESS))
 
@@ -91,5 +85,9 @@ def isolated(inherited: Mapping[str, str], keep: tuple[str, ...], prefix: Path) 
         folders = variables.pop("LD_LIBRARY_PATH", "").split(os.pathsep)
         if drivers := [folder for folder in folders if folder and os.path.exists(Path(folder, "libcuda.so.1"))]:
             variables["LD_LIBRARY_PATH"] = os.pathsep.join(drivers)
+    if not is_kept("LD_PRELOAD"):
+        preloaded = variables.pop("LD_PRELOAD", "").replace(":", " ").split()
+        if drivers := [library for library in preloaded if Path(library).name == "libcuda.so.1"]:
+            variables["LD_PRELOAD"] = os.pathsep.join(drivers)
     path = os.pathsep.join([str(prefix / "bin"), *os.get_exec_path(inherited)])
     return {**variables, "PATH": path, "VIRTUAL_ENV": str(prefix)}

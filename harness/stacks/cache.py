@@ -1,4 +1,4 @@
-"""The cache of stacks, and making something in it exactly once."""
+"""Keeps the cache of stacks, and makes each thing in it exactly once."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def is_cached(kind: str, key: str) -> bool:
 
 
 def cached(kind: str, key: str, make: Callable[[Path], object], needs: str = _COMPLETE) -> Path:
-    """The folder for ``key``, filled by ``make`` unless it is complete. A half-made one is redone.
+    """Give the folder for ``key``, filled by ``make`` unless it is complete. A half-made one is redone.
 
     So is one that has lost the file that it ``needs``, as to a cleaner of scratch disks.
     No one can prune it until this process ends or calls :func:`release`.
@@ -54,7 +54,7 @@ def cached(kind: str, key: str, make: Callable[[Path], object], needs: str = _CO
 
 
 def hold(folder: Path) -> bool:
-    """A shared lock on the mark of completeness, whose time then tells of the last use."""
+    """Keep a complete folder from being pruned, and note the time of this use. False if it is not complete."""
     mark = folder / _COMPLETE
     try:
         stream = mark.open("rb")
@@ -80,7 +80,7 @@ def release(folder: Path) -> None:
 
 
 def entries(kind: str) -> dict[Path, float]:
-    """The folders of one kind and when each was last used, oldest first. A half-made one has time 0."""
+    """List the folders of one kind and when each was last used, oldest first. A half-made one has time 0."""
     times = {}
     for folder in filter(Path.is_dir, (cache_folder() / kind).glob("*")):
         times[folder] = 0.0
@@ -90,7 +90,7 @@ def entries(kind: str) -> dict[Path, float]:
 
 
 def remove(folder: Path) -> bool:
-    """False if it is in use, or being made."""
+    """Remove a folder, unless it is in use or being made. Tell whether it was removed."""
     import fcntl
 
     with contextlib.suppress(filelock.Timeout, BlockingIOError), filelock.FileLock(f"{folder}.lock", timeout=0):

@@ -1,4 +1,4 @@
-"""Turning a spec's checkouts into wheels, so that they have names and can be compiled against its torch."""
+"""Builds a spec's checkouts into wheels, which have names and can be compiled against its torch."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _IMPORTS_TORCH = re.compile(rb"^\s*(import [\w, ]*\btorch|from torch)\b", re.M)
 
 
 def with_wheels(spec: Spec, python: Python, rules: Rules, say: Callable[[str], None]) -> Spec:
-    """Each wheel replaces whatever the spec said of its package."""
+    """Build each checkout. Its wheel replaces whatever the spec said of its package."""
     checkouts = [text for text in spec.packages if text.startswith("/") and Path(text).is_dir()]
     rest = dataclasses.replace(spec, packages=tuple(text for text in spec.packages if text not in checkouts))
     for checkout in checkouts:
@@ -32,7 +32,9 @@ def with_wheels(spec: Spec, python: Python, rules: Rules, say: Callable[[str], N
 def _wheel(checkout: Path, stack: Spec, python: Python, rules: Rules, say: Callable[[str], None]) -> Path:
     options = [f"--python={python.path}"]
     needs = _build_requirements(checkout)
-    named = {requirement_name(text) for text in stack.packages} | ({"torch"} if stack.torch else set())
+    named = {requirement_name(text) for text in stack.packages}
+    if stack.torch:
+        named.add("torch")
     if "torch" in named and _builds_against_torch(checkout, needs):
         # An isolated build would find no torch, or the newest one.
         tools = [text for text in needs if requirement_name(text) not in {*named, "numpy"}]
@@ -57,6 +59,6 @@ def _build_requirements(checkout: Path) -> list[str]:
 
 
 def _builds_against_torch(checkout: Path, needs: list[str]) -> bool:
-    """k2 declares nothing, and imports torch in a file beside its setup.py."""
+    """Tell whether the build needs torch. k2 declares nothing, but imports torch beside its setup.py."""
     scripts = checkout.glob("*.py") if (checkout / "setup.py").exists() else ()
     return "torch" in map(requirement_name, needs) or any(_IMPORTS_TORCH.search(one.read_bytes()) for one in scripts)

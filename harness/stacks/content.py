@@ -1,4 +1,4 @@
-"""Hashing local files, which change while their names and versions stay the same."""
+"""Hashes local files, which change while their names and versions stay the same."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _GENERATED = {"build", "dist", "__pycache__", "harness-out"}
 
 
 def content_hash(path: Path) -> str:
-    """A file's SHA-256, or one over a folder's names and contents, less what tools generate in it."""
+    """Hash a file, or a folder's names and contents without what tools generate in it."""
     content = hashlib.sha256()
     for file in _source_files(path) if path.is_dir() else [path]:
         content.update(b"" if file == path else os.fsencode(file.relative_to(path)))

@@ -1,15 +1,17 @@
-"""An existing interpreter as a stack. What it lacks goes into our cache, after its own packages."""
+"""Uses an existing interpreter as a stack. What it lacks goes into our cache, after its own packages."""
 
 from __future__ import annotations
 
 import os
+import re
 import shlex
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from packaging.version import Version
+from packaging.version import VERSION_PATTERN, Version
 
 from harness.common.errors import BadInput, NotRun
 from harness.common.system.hardware import this_machine
@@ -18,11 +20,12 @@ from harness.common.system.survey import survey
 from harness.stacks.cache import cache_folder, cached, digest, hold
 from harness.stacks.content import content_hash
 from harness.stacks.lock import TEST_TOOLS
-from harness.stacks.prefixed import launcher_for
 from harness.stacks.spec import Interpreter, requirement_name, without_credentials
 from harness.stacks.stack import Stack
 from harness.stacks.uv import Unreachable, requirements_file, source_options, uv
 
+_VERSION = re.compile(VERSION_PATTERN, re.VERBOSE | re.IGNORECASE)
+_LAUNCHER = Path(__file__).with_name("through_prefix.py")
 # PYTHONPATH would put our folder before the interpreter's own packages, and into any other Python too.
 _HOOK = """\
 import importlib, os, site, sys
@@ -56,6 +59,7 @@ def adopt(interpreter: Interpreter, suite: Path, say: Callable[[str], None]) -> 
     if Version(installed.get("pytest", "7")) < Version("7"):
         raise NotRun(f"its pytest is {installed['pytest']}, and the cases need 7.0 or newer")
 
+    folders = [cached("commands", digest(python), lambda folder: _write_commands(python, folder)), python.parent]
     wanted = [*(tool for tool in TEST_TOOLS if tool not in installed), *interpreter.packages]
     if wanted:
 
@@ -68,26 +72,47 @@ def adopt(interpreter: Interpreter, suite: Path, say: Callable[[str], None]) -> 
         local = [content_hash(Path(text)) for text in wanted if text.startswith("/")]
         beside = cached("beside", digest(found.prefix, found.environment.versions, installed, wanted, local), install)
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(beside / "_hook"), variables.get("PYTHONPATH")]))
-    commands = cached("commands", digest(python), lambda folder: _write_commands(python, folder))
-    folders = [commands, python.parent, *([beside / "bin"] if wanted else [])]
+        folders.append(beside / "bin")
     variables["PATH"] = os.pathsep.join([*map(str, folders), *os.get_exec_path()])
     return Stack(python, variables, machine=found.machine or this_machine())
 
 
 def start_of(interpreter: Interpreter) -> tuple[Path, dict[str, str]]:
-    """The program that starts it, and its variables."""
+    """Give the program that starts this interpreter, and its variables."""
     variables = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
     if not interpreter.prefix:
         return interpreter.python, variables
     variables.pop("PYTHONPATH", None)  # it has its own
-    return launcher_for(interpreter), variables
+    return _launcher(interpreter), variables
+
+
+def _launcher(interpreter: Interpreter) -> Path:
+    """Write a program that starts a Python behind a command prefix like any other Python.
+
+    From now on our temporary files lie in the cache, which the other side must see anyway.
+    """
+    scratch = cache_folder() / "scratch"
+    scratch.mkdir(parents=True, exist_ok=True)
+    tempfile.tempdir = str(scratch)
+    words = [*interpreter.prefix, str(interpreter.python)]
+    words = [word.replace("{cache}", str(cache_folder())).replace("{cwd}", os.getcwd()) for word in words]
+    if not (program := shutil.which(words[0])):
+        raise BadInput(f"stack {interpreter.name!r}: command not found: {words[0]}")
+    command = [sys.executable, "-I", str(_LAUNCHER), str(scratch), str(len(words)), program, *words[1:]]
+    # Our `python` is first on the PATH of commands, and a prefix that inherits it would call it again.
+    line = f"PATH={shlex.quote(os.environ.get('PATH', ''))} exec {shlex.join(command)}"
+    return cached("commands", digest(line), lambda folder: _write_script(folder / "python", line)) / "python"
 
 
 def _write_commands(python: Path, folder: Path) -> None:
-    """So that ``python`` in a script is this one, even where it is called ``python3.8``."""
+    """Make ``python`` in a script mean this one, even where it is called ``python3.8``."""
     for name in ("python", "python3"):
-        (folder / name).write_text(f'#!/bin/sh\nexec {shlex.quote(str(python))} "$@"\n', "utf-8")
-        (folder / name).chmod(0o755)
+        _write_script(folder / name, f"exec {shlex.quote(str(python))}")
+
+
+def _write_script(path: Path, command: str) -> None:
+    path.write_text(f'#!/bin/sh\n{command} "$@"\n', "utf-8")
+    path.chmod(0o755)
 
 
 def _install_beside(python: list[str], wanted: list[str], installed: dict[str, str], folder: Path) -> None:
@@ -99,11 +124,11 @@ def _install_beside(python: list[str], wanted: list[str], installed: dict[str, s
 
 
 def _missing(wanted: list[str], installed: dict[str, str], options: list[object]) -> list[str]:
-    """What a dry run would add, given what is there, so that torch is not downloaded again."""
+    """List what an install would add to the installed packages, so that torch is not downloaded again."""
     with tempfile.TemporaryDirectory(prefix="harness-") as name:
         # Even a dry run writes a lock file into its environment, so it sees only the names and versions.
         scratch = Path(name)
-        pinned = {package: version for package, version in installed.items() if _is_version(version)}
+        pinned = {package: version for package, version in installed.items() if _VERSION.fullmatch(version)}
         for package, version in pinned.items():
             info = scratch / "site" / f"{package.replace('-', '_')}-{version}.dist-info"
             info.mkdir(parents=True)
@@ -121,11 +146,3 @@ def _missing(wanted: list[str], installed: dict[str, str], options: list[object]
     if replaced := [package for package in map(requirement_name, added) if package in installed]:
         raise NotRun(f"it already has {replaced[0]}, and an existing interpreter is never modified")
     return added
-
-
-def _is_version(text: str) -> bool:
-    try:
-        Version(text)
-    except ValueError:
-        return False
-    return True

@@ -1,32 +1,29 @@
-"""The files that indexes and find-links offer for a package."""
+"""Lists the files that indexes and find-links offer for a package."""
 
 from __future__ import annotations
 
-import base64
 import contextlib
-import html
-import http.client
 import json
 import platform
 import re
 import ssl
-import urllib.error
-import urllib.request
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urljoin, urlsplit
+from urllib.parse import unquote
 
 from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
+from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
-from harness.stacks.pip_settings import PipSettings
+from harness.common.packages import canonical
+from harness.stacks.pip_settings import PipSettings, local_path
 from harness.stacks.spec import without_credentials
 from harness.stacks.uv import Unreachable, index_urls
 
-_ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.5"
+_Link = tuple[str, str | None, str | None, bool]
+"""A file's URL, its upload time, the Pythons that it requires, and whether it is yanked."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,7 @@ class File:
     yanked: bool = False
 
     def suits(self, python: str) -> bool:
-        """Whether it installs on this Python series, on a Linux of this architecture."""
+        """Tell whether it installs on this Python series, on a Linux of this architecture."""
         with contextlib.suppress(InvalidSpecifier):
             if f"{python}.99" not in SpecifierSet(self.requires_python or ""):
                 return False
@@ -62,7 +59,7 @@ def file_name(url: str) -> str:
 
 
 def all_files(package: str, find_links: Sequence[str] = ()) -> list[File]:
-    """From every place where an install would look."""
+    """List the files in every place where an install would look."""
     settings = PipSettings.load()
     indexes = [] if settings.no_index else index_urls()
     found = [file for index in indexes for file in in_index(index, package)]
@@ -70,56 +67,63 @@ def all_files(package: str, find_links: Sequence[str] = ()) -> list[File]:
 
 
 def in_index(index: str, package: str) -> list[File]:
-    return on_page(f"{index.rstrip('/')}/{canonicalize_name(package)}/", package, may_be_absent=True)
+    return on_page(f"{index.rstrip('/')}/{canonical(package)}/", package, may_be_absent=True)
 
 
 def on_page(source: str, package: str, *, may_be_absent: bool = False) -> list[File]:
-    """``source`` is a folder, or a page of links or of the simple API's JSON."""
-    path = Path(unquote(source.removeprefix("file://")) if source.startswith("file:") else source)
-    if source.startswith("file:") or "://" not in source:
-        if may_be_absent and (path / "index.html").exists():
-            path = path / "index.html"
-        if path.is_dir() or (may_be_absent and not path.exists()):
-            return list(_files(({"url": file.absolute().as_uri()} for file in path.glob("*")), "", package))
-        source = path.absolute().as_uri()
+    """List the files in a folder, on a page of links, or in the simple API's JSON."""
+    from pypi_simple import UnsupportedRepoVersionError  # importing it takes longer than most commands
+
+    path = local_path(source)
     try:
-        context = ssl.create_default_context(cafile=PipSettings.load().variables().get("SSL_CERT_FILE"))
-        with urllib.request.urlopen(_request(source), timeout=60, context=context) as response:
-            page = response.read().decode("utf-8", "replace")
-        entries = json.loads(page)["files"] if page.lstrip().startswith("{") else _anchors(page)
-    except (OSError, KeyError, ValueError, http.client.HTTPException) as error:
-        if may_be_absent and isinstance(error, urllib.error.HTTPError) and error.code in (403, 404):
-            return []
-        raise Unreachable(f"could not download {package}'s list of wheels: {error}") from None
-    return list(_files(entries, source, package))
+        links = _local_links(path, may_be_absent) if path else _remote_links(source, may_be_absent)
+        return list(_files(links, package))
+    except (OSError, ValueError, UnsupportedRepoVersionError) as error:
+        raise Unreachable(without_credentials(f"could not download {package}'s list of wheels: {error}")) from None
 
 
-def _request(url: str) -> urllib.request.Request:
-    """urllib would take a password in the URL for a port."""
-    request, parts = urllib.request.Request(without_credentials(url), headers={"Accept": _ACCEPT}), urlsplit(url)
-    if parts.username:
-        token = base64.b64encode(unquote(f"{parts.username}:{parts.password or ''}").encode()).decode()
-        request.add_unredirected_header("Authorization", f"Basic {token}")
-    return request
+def _local_links(path: Path, is_index: bool) -> Iterable[_Link]:
+    if is_index and (path / "index.html").exists():
+        path = path / "index.html"
+    if path.is_dir() or (is_index and not path.exists()):
+        return [(file.as_uri(), None, None, False) for file in path.glob("*")]
+    return _links_on(path.read_bytes(), path.as_uri())
 
 
-def _anchors(page: str) -> Iterator[dict[str, str]]:
-    """Under the JSON form's names."""
-    for anchor in re.findall(r"""<a\s((?:"[^"]*"|'[^']*'|[^'">])*)>""", page, re.I):
-        pairs = re.findall(r"""(?:data-)?([\w-]+)(?:=(?:"([^"]*)"|'([^']*)'))?""", anchor)
-        entry = {name: html.unescape(double or single) or name for name, double, single in pairs}
-        yield {**entry, "url": entry.get("href", "")}
+def _remote_links(url: str, may_be_absent: bool) -> Iterable[_Link]:
+    from pypi_simple import ACCEPT_JSON_PREFERRED, PyPISimple
+
+    settings = PipSettings.load().variables()
+    authorities = settings.get("SSL_CERT_FILE") or settings.get("SSL_CERT_DIR") or ssl.get_default_verify_paths().cafile
+    with PyPISimple() as client:
+        response = client.s.get(url, headers={"Accept": ACCEPT_JSON_PREFERRED}, timeout=60, verify=authorities or True)
+    if may_be_absent and response.status_code in (403, 404):  # PyTorch's index answers 403 for an unknown name
+        return []
+    response.raise_for_status()
+    return _links_on(response.content, response.url)
 
 
-def _files(entries: Iterable[dict[str, str]], base: str, package: str) -> Iterator[File]:
-    for entry in entries:
-        url = urljoin(base, entry["url"])
+def _links_on(page: bytes, url: str) -> Iterator[_Link]:
+    from pypi_simple import ProjectPage, RepositoryPage
+
+    if page.lstrip().startswith(b"{"):
+        for file in ProjectPage.from_json_data(json.loads(page), url).packages:
+            uploaded = file.upload_time.isoformat() if file.upload_time else None
+            yield file.url, uploaded, file.requires_python, file.is_yanked
+    else:
+        # ProjectPage would drop the upload times that some mirrors put in their HTML.
+        for link in RepositoryPage.from_html(page, url, "utf-8").links:
+            uploaded, pythons = link.get_str_attrib("data-upload-time"), link.get_str_attrib("data-requires-python")
+            yield link.url, uploaded, pythons, "data-yanked" in link.attrs
+
+
+def _files(links: Iterable[_Link], package: str) -> Iterator[File]:
+    for url, uploaded, requires_python, yanked in links:
         name = file_name(url)
-        with contextlib.suppress(ValueError):
+        with contextlib.suppress(ValueError):  # not a wheel or a source archive
             if name.endswith(".whl"):
                 owner, version, _, wheel_tags = parse_wheel_filename(name)
             else:
                 (owner, version), wheel_tags = parse_sdist_filename(name), None
-            if owner == canonicalize_name(package):
-                facts = entry.get("upload-time"), entry.get("requires-python"), bool(entry.get("yanked"))
-                yield File(url, owner, version, wheel_tags, *facts)
+            if owner == canonical(package):
+                yield File(url, owner, version, wheel_tags, uploaded, requires_python, yanked)

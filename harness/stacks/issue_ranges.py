@@ -1,4 +1,4 @@
-"""Where an environment lies among an issue's versions. This is for advice: only a probe measures."""
+"""Finds where an environment lies among an issue's versions. This is for advice: only a probe measures."""
 
 from __future__ import annotations
 
@@ -37,12 +37,12 @@ def standing(issue: Issue, versions: Mapping[str, str]) -> Standing:
 
 
 def _has_own_build(built_for: str, versions: Mapping[str, str]) -> bool:
-    """A dated or local version is not the default index's wheel, whatever release it leads to."""
+    """Tell whether the package is some other build than the default index's, as a dated or local version is."""
     return built_for in versions or bool(re.search(r"dev|\+", versions.get(built_for.partition("-")[0], "")))
 
 
 def _of_pair(issue: Issue, versions: Mapping[str, str]) -> Standing:
-    """k2 compares the first two numbers as it is imported, and a CPU build runs beside any CUDA."""
+    """Compare a build with what it runs beside. Like k2, look at two numbers. A CPU build fits any CUDA."""
     lacking = tuple(name for name in issue.pair if name not in versions)
     if lacking:
         return Standing(UNKNOWN, None, lacking)
@@ -52,7 +52,7 @@ def _of_pair(issue: Issue, versions: Mapping[str, str]) -> Standing:
 
 
 def holds(condition: str, versions: Mapping[str, str]) -> bool | None:
-    """None where the version is unknown. A nightly counts as the release that it leads to."""
+    """Test a condition, or give None if the version is unknown. A nightly counts as the release it leads to."""
     requirement = Requirement(condition)
     if requirement.name not in versions:
         return None

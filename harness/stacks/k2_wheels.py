@@ -1,4 +1,4 @@
-"""Choosing k2's wheel ourselves: a resolver cannot see which CUDA it was built for."""
+"""Chooses k2's wheel, since a resolver cannot see which CUDA it was built for."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _OWN_PAGES = "https://k2-fsa.github.io/k2/{}.html"
 
 
 def k2_requirement(spec: Spec, python: str) -> str | None:
-    """``python`` is a series, such as 3.10."""
+    """Give the requirement for the spec's k2. ``python`` is a series, such as 3.10."""
     if not spec.k2:
         return None
     if not spec.torch or spec.torch in (LATEST, NIGHTLY):
@@ -44,7 +44,7 @@ def own_page(cuda: str) -> str:
 
 
 def choose_wheel(files: Iterable[File], *, k2: str, python: str, torch: str, cuda: str) -> str | None:
-    """The newest that fits all four. Their versions read ``1.24.4.dev20240223+cuda12.1.torch2.2.1``."""
+    """Choose the newest that fits all four. Versions read ``1.24.4.dev20240223+cuda12.1.torch2.2.1``."""
     build = re.compile(re.escape("cpu" if cuda == "cpu" else f"cuda{cuda}") + r"\.torch([\d.]+)")
     torch_wanted = SpecifierSet(pin("", torch))
     fitting = []
@@ -57,10 +57,10 @@ def choose_wheel(files: Iterable[File], *, k2: str, python: str, torch: str, cud
 
 
 def correct_wheel(urls: Sequence[str], python: str) -> str | None:
-    """Among the default index's wheels, which are all tagged for any platform.
+    """Choose among the default index's wheels, which are all tagged for any platform.
 
     Those of 1.23.3 and 1.23.4 are tagged ``py3.10`` and so on, which installers read as any
-    Python 3. None where the tags are sound and uv can choose.
+    Python 3. Give None where the tags are sound and uv can choose.
     """
     tags = {url: re.search(r"-py(3\.?\d+)-none-any\.whl$", file_name(url)) for url in urls}
     if not urls or not all(tags.values()):

@@ -1,4 +1,4 @@
-"""Resolving a spec to its lock: every package at one version. A lock identifies a stack."""
+"""Resolves a spec to its lock: every package at one version. A lock identifies a stack."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from packaging.version import Version
 
@@ -22,6 +21,7 @@ from harness.common.system.hardware import this_machine
 from harness.stacks.cache import cache_folder, digest
 from harness.stacks.content import content_hash
 from harness.stacks.k2_wheels import correct_wheel, k2_requirement
+from harness.stacks.pip_settings import local_path
 from harness.stacks.pythons import Python
 from harness.stacks.spec import LATEST, NIGHTLY, Spec, pin, requirement_name
 from harness.stacks.torch_builds import TorchSource, backend_options, torch_sources
@@ -83,6 +83,7 @@ _USUAL = Rules()
 
 
 def resolve(spec: Spec, python: Python, rules: Rules = _USUAL) -> Lock:
+    """Resolve the spec, or give its last lock if the index cannot be reached."""
     try:
         if os.environ.get(OFFLINE):
             raise Unreachable(f"{OFFLINE} is set, and this stack has not been fetched")
@@ -92,21 +93,21 @@ def resolve(spec: Spec, python: Python, rules: Rules = _USUAL) -> Lock:
             return earlier
         raise
     with contextlib.suppress(OSError):  # a read-only cache still serves the stacks that it has
-        _memory(spec, rules).parent.mkdir(parents=True, exist_ok=True)
-        replace_file(_memory(spec, rules), json.dumps(dataclasses.asdict(lock)).encode())
+        _saved_lock(spec, rules).parent.mkdir(parents=True, exist_ok=True)
+        replace_file(_saved_lock(spec, rules), json.dumps(dataclasses.asdict(lock)).encode())
     return lock
 
 
-def _memory(spec: Spec, rules: Rules) -> Path:
+def _saved_lock(spec: Spec, rules: Rules) -> Path:
     python = spec.python or sys.version_info[:2]
     return cache_folder() / "locks" / f"{digest(dataclasses.asdict(spec), python, rules)}.json"
 
 
 def last_lock(spec: Spec, rules: Rules = _USUAL) -> Lock | None:
-    """What it resolved to last time, with local files as they are now."""
+    """Give what it resolved to last time, with local files as they are now."""
     with contextlib.suppress(OSError, ValueError):
-        memory = _memory(spec, rules)
-        saved, then = json.loads(memory.read_text("utf-8")), memory.stat().st_mtime - _SECONDS_TO_RESOLVE
+        path = _saved_lock(spec, rules)
+        saved, then = json.loads(path.read_text("utf-8")), path.stat().st_mtime - _SECONDS_TO_RESOLVE
         return Lock(tuple(_rehashed(Pin(**one), then) for one in saved["pins"]), saved["torch_backend"], stale=True)
     return None
 
@@ -122,13 +123,13 @@ def _resolve_afresh(spec: Spec, python: Python, rules: Rules) -> Lock:
 
 
 def _undeclared(spec: Spec) -> list[str]:
-    """Left out for a package that the user names: they may be after that very failure."""
+    """List what old releases need but do not declare. A user who names that package may be after the failure."""
     named = {requirement_name(text) for text in (*spec.packages, *spec.overrides)}
     return [
         requirement
-        for package, mended, requirement in _UNDECLARED
+        for package, fixed, requirement in _UNDECLARED
         if getattr(spec, package) not in (None, LATEST, NIGHTLY)
-        and Version(getattr(spec, package)) < Version(mended)
+        and Version(getattr(spec, package)) < Version(fixed)
         and requirement_name(requirement) not in named
     ]
 
@@ -174,9 +175,9 @@ def _pin(package: dict[str, Any], python: Python, base: Path) -> Pin:
 
 
 def _rehashed(one: Pin, hashed_at: float = 0) -> Pin:
-    """A wheel of torch is gigabytes, so one that has not changed since is not read again."""
-    if not (one.url and one.url.startswith("file://")):
+    """Hash a local file again, unless it has not changed since: a wheel of torch is gigabytes."""
+    path = local_path(one.url) if one.url else None
+    if not path:
         return one
-    path = Path(unquote(one.url.removeprefix("file://")))
     is_unchanged = path.is_file() and path.stat().st_ctime < hashed_at
     return one if is_unchanged else dataclasses.replace(one, content=content_hash(path))

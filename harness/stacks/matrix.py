@@ -1,7 +1,9 @@
-"""The named stacks, and what ``--stack`` may mean."""
+"""Reads a matrix of named stacks, and finds the stacks that ``--stack`` and ``--tag`` mean."""
 
 from __future__ import annotations
 
+import itertools
+import math
 import os
 import shlex
 import shutil
@@ -9,18 +11,23 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from msgspec import Meta
 
 from harness.common.errors import BadInput
 from harness.common.formats.text import read_toml
-from harness.common.system.cuda import why_not_on
-from harness.common.system.hardware import Gpu, Machine
-from harness.stacks.axes import expand
+from harness.common.system.hardware import Machine
 from harness.stacks.pasted import Pasted
-from harness.stacks.spec import Interpreter, Spec, did_you_mean
+from harness.stacks.spec import VERSION_KEYS, Interpreter, Spec, check_keys, did_you_mean, pin, typed
 
 FORMAT = 1
 BUILT_IN = Path(__file__).with_name("matrix.toml")
+MAX_STACKS = 1000
+_NOT_EMPTY = Meta(min_length=1)
+_Tables = Annotated[dict[str, dict[str, Any]], _NOT_EMPTY]
+_Axes = dict[str, Annotated[list[str], _NOT_EMPTY]]
+_Exclusions = list[Annotated[dict[str, Any], _NOT_EMPTY]]
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class Matrix:
 
     @classmethod
     def load(cls, path: Path | None = None) -> Matrix:
-        """The built-in matrix, replaced or extended by the user's file."""
+        """Read the built-in matrix, replaced or extended by the user's file."""
         if path is None:
             return cls(_read(BUILT_IN)[0])
         stacks, extend = _read(path)
@@ -39,19 +46,20 @@ class Matrix:
         return [spec for spec in self.stacks.values() if tag in spec.tags]
 
     def select(self, names: Sequence[str], tags: Sequence[str], machine: Machine) -> list[str]:
-        """What ``--stack`` and ``--tag`` ask for, or else the default."""
+        """Name the stacks that ``--stack`` and ``--tag`` ask for, or else the default."""
         known = list(dict.fromkeys(tag for spec in self.stacks.values() for tag in spec.tags))
-        for tag in set(tags) - set(known):
+        if unknown := [tag for tag in tags if tag not in known]:
+            tag = unknown[0]
             raise BadInput(f"no stack has the tag {tag!r}{did_you_mean(tag, known) if known else ''}")
         chosen = [*names, *(spec.name for tag in tags for spec in self.tagged(tag))]
         return list(dict.fromkeys(chosen or [spec.name for spec in self.default(machine)]))
 
     def default(self, machine: Machine) -> list[Spec]:
-        """The stacks tagged ``default``, or all if none is, and a k2 that runs on each GPU."""
+        """List the stacks tagged ``default``, or all if none is, and a k2 that runs on each GPU."""
         chosen = self.tagged("default") or list(self.stacks.values())
         for gpu in machine.gpus:
-            if not any(spec.k2 and _runs_on(spec, gpu, machine.driver) for spec in chosen):
-                chosen += [spec for spec in self.tagged("newer-gpu") if _runs_on(spec, gpu, machine.driver)][:1]
+            if not any(spec.k2 and not spec.why_not_on(gpu, machine.driver) for spec in chosen):
+                chosen += [spec for spec in self.tagged("newer-gpu") if not spec.why_not_on(gpu, machine.driver)][:1]
         return chosen
 
     def find(self, text: str) -> Spec | Interpreter | Pasted:
@@ -90,7 +98,7 @@ def _words(text: str) -> list[str]:
 
 
 def _is_program(path: Path) -> bool:
-    """By content too: on a Windows drive, every text file may be executed."""
+    """Tell a program by its content too: on a Windows drive, every text file may be executed."""
     if not os.access(path, os.X_OK):
         return False
     with path.open("rb") as stream:
@@ -98,16 +106,12 @@ def _is_program(path: Path) -> bool:
 
 
 def _current_python() -> Path:
-    """The activated environment's, which under pipx, uvx or nox is not the one that runs us."""
+    """Find the activated environment's Python, which under pipx, uvx or nox is not the one that runs us."""
     for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
         python = Path(os.environ.get(variable) or os.devnull, "bin", "python")
         if os.path.isfile(python):
             return python
     return Path(sys.executable)
-
-
-def _runs_on(spec: Spec, gpu: Gpu, driver: str | None) -> bool:
-    return not why_not_on(spec.cuda or "", gpu.capability, driver, reach=spec.capabilities, least=spec.least_driver)
 
 
 def _read(path: Path) -> tuple[dict[str, Spec], bool]:
@@ -119,25 +123,60 @@ def _read(path: Path) -> tuple[dict[str, Spec], bool]:
 
 
 def _parse(document: dict[str, Any], folder: Path) -> tuple[dict[str, Spec], bool]:
-    keys = ["format", "extend", "stacks"]
     if str(document.get("format", FORMAT)) != str(FORMAT):
         raise BadInput(f"format {document['format']!r} is not {FORMAT}; a newer file needs a newer harness")
-    for key in document.keys() - set(keys):
-        raise BadInput(f"unknown key {key!r}{did_you_mean(key, keys)}")
-    tables, extend = document.get("stacks"), document.get("extend", False)
-    if not isinstance(extend, bool):
-        raise BadInput("extend must be true or false")
-    if not isinstance(tables, dict) or not tables or not all(isinstance(table, dict) for table in tables.values()):
-        raise BadInput('each stack is a table: [stacks."NAME"]')
+    check_keys(document, ["format", "extend", "stacks"])
+    extend = typed(document.get("extend", False), bool, "extend must be true or false")
+    tables = typed(document.get("stacks"), _Tables, 'each stack is a table: [stacks."NAME"]')
     stacks = {}
     for name, table in tables.items():
         try:
             if any(isinstance(value, dict) and key != "axes" for key, value in table.items()):
                 raise BadInput('a name with a dot needs quotes, as in [stacks."torch2.1"]')
-            for own_name, own_table in expand(name, table).items():
+            for own_name, own_table in _expand(name, table).items():
                 if own_name in stacks:
                     raise BadInput(f"two stacks are called {own_name!r}")
                 stacks[own_name] = Spec.from_table(own_name, own_table, folder)
         except BadInput as error:
             raise BadInput(f"stack {name!r}: {error}") from None
     return stacks, extend
+
+
+def _expand(name: str, table: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Make a plain table of each combination of the table's ``axes`` that its ``exclude`` does not name."""
+    if "axes" not in table:
+        return {name: table}
+    axes, exclude = _checked_axes(table.pop("axes"), table.pop("exclude", []))
+    packages = typed(table.get("packages", []), list[str], "packages must be a list of strings")
+    tables = {}
+    for values in itertools.product(*axes.values()):
+        chosen = dict(zip(axes, values, strict=True))
+        if not any(rule.items() <= chosen.items() for rule in exclude):
+            own = {key: value for key, value in chosen.items() if key in VERSION_KEYS}
+            pins = [pin(key, value) for key, value in chosen.items() if key not in own]
+            tables[_fill_name(name, chosen)] = {**table, **own, "packages": [*packages, *pins]}
+    if not tables:
+        raise BadInput("exclude leaves no stack")
+    return tables
+
+
+def _fill_name(template: str, chosen: dict[str, str]) -> str:
+    """Put each axis in its ``{place}``, or at the end if the name has no place for it."""
+    for key, value in chosen.items():
+        place = f"{{{key}}}"
+        template = template.replace(place, value) if place in template else f"{template}-{key}{value}"
+    return template
+
+
+def _checked_axes(axes: Any, exclude: Any) -> tuple[_Axes, _Exclusions]:
+    axes = typed(axes, _Axes, 'each axis is a list of quoted versions, as in axes.torch = ["2.0.1", "2.1.0"]')
+    if math.prod(map(len, axes.values())) > MAX_STACKS:
+        raise BadInput(f"its axes make more than the limit of {MAX_STACKS:,} stacks")
+    advice = 'exclude is a list of tables, as in exclude = [{ torch = "2.0.1", cuda = "12.1" }]'
+    for rule in typed(exclude, _Exclusions, advice):
+        for key, value in rule.items():
+            if key not in axes:
+                raise BadInput(f"exclude names {key!r}, which is no axis{did_you_mean(key, list(axes))}")
+            if value not in axes[key]:
+                raise BadInput(f"exclude names {key} {value!r}, which is not on that axis")
+    return axes, exclude

@@ -1,4 +1,4 @@
-"""The installable stack that is nearest to a pasted one, and every way in which it differs."""
+"""Finds the installable stack that is nearest to a pasted one, and lists every way in which it differs."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from harness.common.errors import NotRun
-from harness.common.packages import numbers
+from harness.common.packages import CORE_PACKAGES, SPEC_PACKAGES, numbers
 from harness.common.system.hardware import this_machine
 from harness.stacks.build import Locked
 from harness.stacks.envinfo.claims import Trust
@@ -31,7 +31,7 @@ _TEST_TOOLS = ("numpy>=1.14", "pytest>=7", "hypothesis")
 
 
 def nearest(pasted: Pasted, say: Callable[[str], None], *, python: str | None = None, tools: bool = True) -> Locked:
-    """Package by package, the most important first, each as near as those before it allow."""
+    """Pin package by package, the most important first, each as near as those before it allow."""
     say("finding the nearest stack that installs")
     found = find_python(python) if python else choose_python(pasted)
     spec = Spec(pasted.name, found.series, packages=(*pasted.packages, *(_TEST_TOOLS if tools else ())))
@@ -47,7 +47,7 @@ def nearest(pasted: Pasted, say: Callable[[str], None], *, python: str | None = 
 
 
 def choose_python(pasted: Pasted) -> Python:
-    """The one stated, or else the newest for which its main package has a wheel."""
+    """Choose the Python that is stated, or else the newest for which its main package has a wheel."""
     stated = numbers(pasted.dump.versions.get("python", ""))[:2]
     if len(stated) == 2:
         return find_python("{}.{}".format(*max(stated, (3, 7))))
@@ -63,7 +63,7 @@ def choose_python(pasted: Pasted) -> Python:
 
 
 def _with_all(best: Locked, wanted: dict[str, str], dump: Dump, *, exactly: bool = False) -> Locked:
-    """All that are left at once, which usually works, and else one more at a time."""
+    """Add all the packages at once, which usually works, or else one at a time."""
     left = list(wanted.items())
     while left:
         spec = best.spec
@@ -93,7 +93,7 @@ def _forced(spec: Spec, lock: Lock, wanted: dict[str, str], requirement: str) ->
 
 
 def _choices(spec: Spec, package: str, version: str, dump: Dump) -> Iterator[Spec]:
-    """From the very version to any at all."""
+    """Yield specs that add the package, from that very version down to any at all."""
 
     def adding(requirement: str) -> Spec:
         return dataclasses.replace(spec, packages=(*spec.packages, requirement))
@@ -104,16 +104,16 @@ def _choices(spec: Spec, package: str, version: str, dump: Dump) -> Iterator[Spe
     stated = Version(version)
     series = ".".join(map(str, stated.release[:2]))
     is_exact = dump.facts[package].trust != Trust.TYPED
-    ladder = [stated.public if is_exact or series != stated.public else series, stated.base_version, series]
+    versions = [stated.public if is_exact or series != stated.public else series, stated.base_version, series]
     if package == "torch":
         cuda = dump.versions.get("cuda", "")
         builds = [cuda] if re.fullmatch(r"cpu|\d+\.\d", cuda) else []
-        yield from (dataclasses.replace(spec, torch=one, cuda=build) for one in ladder for build in (*builds, None))
-    elif package in ("numba", "k2"):
-        yield from (dataclasses.replace(spec, **{package: one}) for one in ladder)  # type: ignore[arg-type]
+        yield from (dataclasses.replace(spec, torch=one, cuda=build) for one in versions for build in (*builds, None))
+    elif package in SPEC_PACKAGES:
+        yield from (dataclasses.replace(spec, **{package: one}) for one in versions)  # type: ignore[arg-type]
     else:
         yield adding(f"{package}=={stated.public}" if is_exact else pin(package, stated.public))
-        yield from (adding(pin(package, one)) for one in ladder[1:])
+        yield from (adding(pin(package, one)) for one in versions[1:])
     yield from (adding(f"{package}<={stated.base_version}"), adding(package))
 
 
@@ -138,7 +138,7 @@ def _differences(pasted: Pasted, best: Locked, asked: dict[str, str]) -> Iterato
             yield f"{name}: {version or 'any'} in the original; {ours or 'none'} here"
     for name in sorted(asked.keys() & locked.keys() & original.keys()):
         claim = pasted.dump.facts[name]
-        if claim.source == "conda list" and name in ("torch", "k2", "numba", "numpy"):
+        if claim.source == "conda list" and name in CORE_PACKAGES:
             yield f"{name}: conda's build in the original; a wheel here"
         if claim.trust == Trust.BUILD_TIME:
             yield f"{name}: the original states only the version that k2 was built with"

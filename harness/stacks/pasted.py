@@ -1,4 +1,4 @@
-"""A stack that is described by a file: requirements, a lock, or whatever someone pasted."""
+"""Reads a stack from a file: requirements, a lock, or whatever someone pasted."""
 
 from __future__ import annotations
 
@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
 
 from harness.common.errors import BadInput
-from harness.common.packages import SPEECH_PACKAGES, matters
+from harness.common.packages import SPEECH_PACKAGES, canonical, matters
 from harness.stacks.envinfo.dump import Dump
 from harness.stacks.envinfo.reading import OWN_RESULTS, read_dump
 from harness.stacks.spec import extended_name
@@ -61,7 +60,7 @@ def _by_pip(package: str, dump: Dump) -> bool:
 
 
 def _requirements(text: str) -> dict[str, str] | None:
-    """Ranges and bare names, if the text is a requirements file. Options, URLs and paths are passed over."""
+    """Read ranges and bare names, if the text is a requirements file. Options, URLs and paths are passed over."""
     ranges = {}
     for line in filter(None, (re.sub(r"(^|\s)(#|--hash).*|\\$", "", line).strip() for line in text.splitlines())):
         if line.startswith(("-", ".", "/")) or "://" in line:
@@ -71,6 +70,6 @@ def _requirements(text: str) -> dict[str, str] | None:
         except InvalidRequirement:
             return None
         if not re.fullmatch(r"===?[^,*]+", str(requirement.specifier)):
-            ranges[str(canonicalize_name(requirement.name))] = str(requirement.specifier)
+            ranges[canonical(requirement.name)] = str(requirement.specifier)
     # One word on a line is more often a stray word than a package.
     return ranges if any(map(matters, ranges)) or re.search(r"[=<>~]=|[<>]", text) else None

@@ -1,4 +1,4 @@
-"""pip's index, find-links and certificate settings, which uv does not read by itself."""
+"""Reads pip's index, find-links and certificate settings, which uv does not read by itself."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 from harness.common.errors import BadInput
 from harness.common.formats.text import read_text
@@ -18,7 +19,7 @@ class PipSettings:
 
     @classmethod
     def load(cls) -> PipSettings:
-        """In pip's order: ``[global]``, then ``[install]``, then the environment."""
+        """Read them in pip's order: ``[global]``, then ``[install]``, then the environment."""
         parsers = [_parse(path) for path in _files() if path.is_file()]
         values = {
             name.replace("_", "-").lstrip("-"): value
@@ -34,7 +35,7 @@ class PipSettings:
 
     @property
     def find_links(self) -> list[str]:
-        """pip passes over a folder that is not there, where uv would stop."""
+        """List the find-links that exist: pip passes over a missing folder, where uv would stop."""
         return [os.path.expanduser(link) for link in self.values.get("find-links", "").split() if _is_there(link)]
 
     @property
@@ -42,7 +43,7 @@ class PipSettings:
         return self.values.get("no-index", "").lower() in ("1", "true", "yes", "on")
 
     def variables(self) -> dict[str, str]:
-        """For uv. URLs may hold passwords, so they stay off its command line. uv's own settings win."""
+        """Translate them into uv's variables, which keep passwords off its command line. uv's own settings win."""
         values = self.values
         extra = " ".join(filter(_is_there, values.get("extra-index-url", "").split()))
         translated = {
@@ -63,11 +64,16 @@ class PipSettings:
         return variables
 
 
-def _is_there(location: str) -> bool:
-    from urllib.parse import unquote
+def local_path(location: str) -> Path | None:
+    """Give the path that a ``file:`` URL or a plain path names, and None for any other URL."""
+    if location.startswith("file:"):
+        return Path(unquote(location.removeprefix("file://")))
+    return None if "://" in location else Path(os.path.expanduser(location)).absolute()
 
-    path = unquote(location.removeprefix("file://")) if location.startswith("file:") else location
-    return "://" in path or os.path.exists(os.path.expanduser(path))
+
+def _is_there(location: str) -> bool:
+    path = local_path(location)
+    return path is None or os.path.exists(path)
 
 
 def _files() -> list[Path]:
@@ -76,8 +82,10 @@ def _files() -> list[Path]:
         return []
     shared = [Path(folder, "pip/pip.conf") for folder in (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")]
     config_home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    user = [] if chosen and os.path.exists(chosen) else [Path.home() / ".pip/pip.conf", config_home / "pip/pip.conf"]
-    return [*shared, Path("/etc/pip.conf"), *user, Path(sys.prefix, "pip.conf"), *([Path(chosen)] if chosen else [])]
+    files = [*shared, Path("/etc/pip.conf")]
+    if not (chosen and os.path.exists(chosen)):
+        files += [Path.home() / ".pip/pip.conf", config_home / "pip/pip.conf"]
+    return [*files, Path(sys.prefix, "pip.conf"), Path(chosen or os.devnull)]
 
 
 def _parse(path: Path) -> configparser.RawConfigParser:

@@ -1,14 +1,14 @@
-"""What building a stack would take, and what this machine could do with it."""
+"""Works out what building a stack would take, and what this machine could do with it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from harness.common.errors import NotRun
-from harness.common.system.cuda import why_not_on
+from harness.common.packages import SPEC_PACKAGES
 from harness.common.system.hardware import Machine, this_machine
 from harness.stacks.build import stack_key
 from harness.stacks.cache import is_cached
@@ -41,7 +41,7 @@ class Plan:
 
 
 def download_size(plans: Sequence[Plan]) -> int:
-    """A file that several stacks share counts once."""
+    """Add up the bytes to download. A file that several stacks share counts once."""
     return sum({(pin, pin.size): pin.size or 0 for plan in plans if not plan.built for pin in plan.pins}.values())
 
 
@@ -59,11 +59,7 @@ def _plan(source: Source) -> Plan:
         return Plan(source.name, str(obstacle))
     pinned = {pin.name: pin.version for pin in found.lock.pins}
     cuda = cuda_of(torch) if (torch := pinned.get("torch")) else None
-    versions = {
-        "python": found.python.version,
-        "cuda": cuda,
-        **{key: pinned.get(key) for key in ("torch", "numba", "k2")},
-    }
+    versions = {"python": found.python.version, "cuda": cuda, **{name: pinned.get(name) for name in SPEC_PACKAGES}}
     built = is_cached("stacks", stack_key(found.python, found.lock))
     fits = tuple(gpu_fit(found.spec, cuda, this_machine()))
     return Plan(source.name, None, built, versions, found.lock.pins, fits, found.differences)
@@ -71,6 +67,5 @@ def _plan(source: Source) -> Plan:
 
 def gpu_fit(spec: Spec, cuda: str | None, machine: Machine) -> Iterator[str]:
     for gpu in dict.fromkeys(machine.gpus):
-        why = why_not_on(cuda or "", gpu.capability, machine.driver, reach=spec.capabilities, least=spec.least_driver)
-        why = why if cuda else "it has no torch"
+        why = replace(spec, cuda=cuda).why_not_on(gpu, machine.driver) if cuda else "it has no torch"
         yield f"not on {gpu.name}: {why}" if why else f"fits {gpu.name}"

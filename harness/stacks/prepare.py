@@ -1,4 +1,4 @@
-"""The one way from whatever names a stack to a stack with our suite ready for it."""
+"""Makes any kind of stack ready to run, with our cases beside it."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ Say = Callable[[str], None]
 
 @functools.cache
 def staged_suite() -> Path:
-    """A copy of the in-stack code, cases and fixtures: the only thing of ours on a stack's path.
+    """Copy the in-stack code, cases and fixtures to the cache. That is the only thing of ours on a stack's path.
 
     Our own site-packages never are, since they would replace the stack's NumPy.
     """
@@ -41,7 +41,7 @@ def staged_suite() -> Path:
 
 
 def locked(source: Spec | Pasted | Locked, say: Say, *, for_gpu: bool = False) -> Locked:
-    """``for_gpu`` takes torch's CUDA build though this machine has no GPU."""
+    """Resolve a source. ``for_gpu`` takes torch's CUDA build though this machine has no GPU."""
     if isinstance(source, Locked):
         return source
     if sys.platform != "linux":
@@ -70,5 +70,5 @@ def fetch(source: Source, say: Say, *, for_gpu: bool = False) -> tuple[Source, S
 
 
 def prepare(source: Source, say: Say) -> Stack:
-    """Raises :class:`NotRun` where the stack cannot be had."""
+    """Build or adopt the stack. Raises :class:`NotRun` where it cannot be had."""
     return adopt(source, staged_suite(), say) if isinstance(source, Interpreter) else build(locked(source, say), say)

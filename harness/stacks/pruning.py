@@ -1,4 +1,4 @@
-"""Making room in the cache, without touching what is in use."""
+"""Makes room in the cache, without touching what is in use."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Pruned:
 
 
 def prune(kinds: Sequence[str] = KINDS, *, unused_days: float | None = None, max_bytes: float | None = None) -> Pruned:
-    """From the least recently used on: whatever is older than ``unused_days``, and more until the rest fits."""
+    """Remove what is older than ``unused_days``, and then the least recently used until the rest fits."""
     times = {folder: used for kind in kinds for folder, used in entries(kind).items()}
     kept = sorted(times, key=lambda folder: times[folder])
     before = size = size_of(kept)
@@ -43,12 +43,12 @@ def prune(kinds: Sequence[str] = KINDS, *, unused_days: float | None = None, max
 
 
 def size_of(folders: Iterable[Path]) -> int:
-    """A file that several stacks link to counts once."""
+    """Add up their disk space. A file that several stacks link to counts once."""
     return sum({inode: size for folder in folders for inode, size in _files(folder).items()}.values())
 
 
 def _files(folder: Path) -> dict[int, int]:
-    """Read once for as long as the folder is unchanged: a search asks at every step."""
+    """Give the size of each inode. It is read once while the folder is unchanged, since a search asks at every step."""
     with contextlib.suppress(FileNotFoundError):
         return _sizes(folder, folder.stat().st_mtime_ns)
     return {}

@@ -1,4 +1,4 @@
-"""Finding a Python: on PATH, in pyenv or conda, or fetched by uv."""
+"""Finds a Python on PATH, in pyenv or in conda, or else has uv fetch it."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Python:
 
 
 def find_python(wanted: str | None) -> Python:
-    """With no version, the one that runs us."""
+    """Find this version, or with none the series that runs us."""
     wanted = wanted or f"{sys.version_info.major}.{sys.version_info.minor}"
     if found := _search(wanted):
         return found
@@ -48,7 +48,7 @@ def find_python(wanted: str | None) -> Python:
 
 
 def python_series() -> list[str]:
-    """Those that a stack may have, oldest first."""
+    """List the series that a stack may have, oldest first."""
     return [f"3.{minor}" for minor in range(7, max(sys.version_info.minor, 14) + 1)]
 
 

@@ -1,4 +1,4 @@
-"""A stack as the user describes it: something to build, or an interpreter that exists."""
+"""Holds and checks a stack as the user describes it: something to build, or an interpreter that exists."""
 
 from __future__ import annotations
 
@@ -9,19 +9,19 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 
+import msgspec
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from harness.common.errors import BadInput
-from harness.common.system.cuda import cuda_of_tag
+from harness.common.packages import SPEC_PACKAGES, canonical
+from harness.common.system.cuda import cuda_of_tag, why_not_on
+from harness.common.system.hardware import Gpu
 
 LATEST, NIGHTLY = "latest", "nightly"
-_VERSIONS = ("torch", "numba", "k2")
-VERSION_KEYS = ("python", "cuda", "as_of", *_VERSIONS)
-_LISTS = ("packages", "overrides", "command", "tags", "keep_env", "find_links", "capabilities")
+VERSION_KEYS = ("python", "cuda", "as_of", *SPEC_PACKAGES)
 
 
 @dataclass(frozen=True)
@@ -46,23 +46,25 @@ class Spec:
 
     @classmethod
     def from_table(cls, name: str, table: Mapping[str, Any], folder: Path) -> Spec:
-        """From a matrix's table. Relative paths in it start at ``folder``."""
-        keys = [field.name for field in dataclasses.fields(cls)][1:]
+        """Read a matrix's table. Relative paths in it start at ``folder``."""
+        types = {key: kind for key, kind in get_type_hints(cls).items() if key != "name"}
+        check_keys(table, list(types))
         values: dict[str, Any] = {}
         for key, value in table.items():
-            if key not in keys:
-                raise BadInput(f"unknown key {key!r}{did_you_mean(key, keys)}")
-            values[key] = _strings(key, value) if key in _LISTS else _scalar(key, value)
+            if types[key] == tuple[str, ...]:
+                values[key] = typed(value, types[key], f'{key} must be a list of strings, such as {key} = ["..."]')
+            else:
+                values[key] = _scalar(key, value)
         for key in ("packages", "overrides"):
             values[key] = tuple(checked_requirement(text, folder) for text in values.get(key, ()))
         values["find_links"] = tuple(
             link if "://" in link else str((folder / Path(link).expanduser()).resolve())
             for link in values.get("find_links", ())
         )
-        if len(values.get("capabilities", "..")) != 2:
-            raise BadInput('capabilities takes the lowest and the highest, such as ["3.7", "8.9"]')
-        for capability in values.get("capabilities", ()):
-            _scalar("capabilities", capability)
+        if "capabilities" in values:
+            advice = 'capabilities takes the lowest and the highest, such as ["3.7", "8.9"]'
+            for capability in typed(values["capabilities"], tuple[str, str], advice):
+                _scalar("capabilities", capability)
         spec = cls(name, **values)
         if spec.command and (built := next((key for key in VERSION_KEYS if getattr(spec, key)), None)):
             raise BadInput(f"command starts an existing Python, so {built} does not go with it")
@@ -72,7 +74,7 @@ class Spec:
 
     @classmethod
     def inline(cls, text: str) -> Spec:
-        """From ``python=3.10,torch=1.13.1``. A key that is not ours pins that package."""
+        """Read ``python=3.10,torch=1.13.1``. A key that is not ours pins that package."""
         table: dict[str, Any] = {}
         pins = {}
         for item in filter(None, (part.strip() for part in text.split(","))):
@@ -91,12 +93,16 @@ class Spec:
         except BadInput as error:
             raise BadInput(f"stack {text!r}: {error}") from None
 
+    def why_not_on(self, gpu: Gpu, driver: str | None) -> str | None:
+        """Say why its builds cannot use this GPU, or give None if they can."""
+        return why_not_on(self.cuda or "", gpu.capability, driver, reach=self.capabilities, least=self.least_driver)
+
     def with_requirements(self, requirements: Sequence[str]) -> Spec:
-        """A requirement replaces whatever the stack said of the same package."""
+        """Add requirements. Each replaces whatever the stack said of the same package."""
         if not requirements:
             return self
         named = {requirement_name(text) for text in requirements} - {None}
-        changes: dict[str, Any] = {key: None for key in _VERSIONS if key in named}
+        changes: dict[str, Any] = {key: None for key in SPEC_PACKAGES if key in named}
         if "torch" in named:
             changes["cuda"] = None
         kept = [text for text in self.packages if requirement_name(text) not in named]
@@ -135,24 +141,24 @@ def without_credentials(text: str) -> str:
 
 
 def pin(name: str, version: str) -> str:
-    """Two numbers mean the newest release of that series."""
+    """Write a requirement for this version. Two numbers mean the newest release of that series."""
     if version == LATEST:
         return name
     return f"{name}=={version}.*" if re.fullmatch(r"\d+\.\d+", version) else f"{name}=={version}"
 
 
 def requirement_name(text: str) -> str | None:
-    """None for a checkout, whose name only a build would tell."""
+    """Give the package's name, or None for a checkout, whose name only a build would tell."""
     if text.endswith(".whl") and "@" not in text:
-        return canonicalize_name(Path(text).name.partition("-")[0])
+        return canonical(Path(text).name.partition("-")[0])
     try:
-        return canonicalize_name(Requirement(text).name)
+        return canonical(Requirement(text).name)
     except InvalidRequirement:
         return None
 
 
 def checked_requirement(text: str, folder: Path) -> str:
-    """A PEP 508 requirement, or the absolute path of a wheel or a checkout."""
+    """Check a requirement, and give it back in PEP 508 form or as the absolute path of a wheel or a checkout."""
     text = text.strip()
     if re.search(r"[\x00-\x1f]", text):
         raise BadInput(f"{text!r}: one requirement takes one line")
@@ -176,10 +182,18 @@ def did_you_mean(word: str, options: Sequence[str]) -> str:
     return f"; did you mean {close[0]!r}?" if close else f"; choose from {', '.join(options)}"
 
 
-def _strings(key: str, value: Any) -> tuple[str, ...]:
-    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
-        raise BadInput(f'{key} must be a list of strings, such as {key} = ["..."]')
-    return tuple(value)
+def check_keys(table: Mapping[str, Any], known: Sequence[str]) -> None:
+    for key in table:
+        if key not in known:
+            raise BadInput(f"unknown key {key!r}{did_you_mean(key, known)}")
+
+
+def typed(value: object, kind: Any, advice: str) -> Any:
+    """Convert a value from a file to this type, or else refuse it with the advice."""
+    try:
+        return msgspec.convert(value, kind)
+    except msgspec.ValidationError:
+        raise BadInput(advice) from None
 
 
 def _scalar(key: str, value: Any) -> str:
@@ -188,9 +202,7 @@ def _scalar(key: str, value: Any) -> str:
             return datetime.date.fromisoformat(str(value)).isoformat()
         except ValueError:
             raise BadInput(f"as_of must be a date, such as 2023-11-10, not {value!r}") from None
-    if not isinstance(value, str):
-        raise BadInput(f"put the value of {key} in quotes: TOML reads a bare 3.10 as the number 3.1")
-    value = value.strip()
+    value = typed(value, str, f"put the value of {key} in quotes: TOML reads a bare 3.10 as the number 3.1").strip()
     if key == "cuda":
         value = cuda_of_tag(value) or value
         if not re.fullmatch(r"cpu|\d+\.\d", value):
@@ -198,7 +210,7 @@ def _scalar(key: str, value: Any) -> str:
     elif key == "python":
         if not re.fullmatch(r"3\.\d+(\.\d+)?", value) or Version(value) < Version("3.7"):
             raise BadInput(f"python must be 3.7 or newer, written as 3.10 or 3.10.13, not {value!r}")
-    elif not ((key in _VERSIONS and value == LATEST) or (key, value) == ("torch", NIGHTLY)):
+    elif not ((key in SPEC_PACKAGES and value == LATEST) or (key, value) == ("torch", NIGHTLY)):
         try:
             Version(value)
         except InvalidVersion:

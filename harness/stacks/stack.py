@@ -1,4 +1,4 @@
-"""A stack that is ready to run, however it came to be."""
+"""Describes a stack that is ready to run, however it came to be."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Which build of torch a spec means, and where to get it."""
+"""Works out which build of torch a spec means, and where to get it."""
 
 from __future__ import annotations
 
@@ -38,9 +38,11 @@ def default_cuda(torch: str) -> str | None:
 
 
 def cuda_of(torch: str) -> str | None:
-    """``cpu``, or the CUDA that this exact version was built for."""
+    """Give ``cpu``, or the CUDA that this exact version was built for."""
     local = torch.partition("+")[2]
-    return "cpu" if local.startswith("cpu") else cuda_of_tag(local) if local else default_cuda(torch)
+    if local.startswith("cpu"):
+        return "cpu"
+    return cuda_of_tag(local) if local else default_cuda(torch)
 
 
 def backend_of(cuda: str) -> str:
@@ -52,7 +54,7 @@ def index_of(backend: str) -> str:
 
 
 def backend_options(backend: str | None) -> list[str]:
-    """uv knows PyTorch's indexes of releases, but neither the nightly ones nor mirrors."""
+    """Give uv's options for one of PyTorch's indexes. It knows those of releases, but not nightlies or mirrors."""
     if not backend:
         return []
     if backend.startswith(NIGHTLY) or os.environ.get(INDEX_VARIABLE):
@@ -61,7 +63,7 @@ def backend_options(backend: str | None) -> list[str]:
 
 
 def torch_sources(spec: Spec, *, has_gpu: bool, python: str = "") -> list[TorchSource]:
-    """The ways to get the spec's torch, best first. ``python`` is a series, such as 3.10."""
+    """List the ways to get the spec's torch, best first. ``python`` is a series, such as 3.10."""
     if not spec.torch:
         return [TorchSource()]
     if spec.torch == NIGHTLY or ".dev" in spec.torch:
@@ -78,13 +80,13 @@ def torch_sources(spec: Spec, *, has_gpu: bool, python: str = "") -> list[TorchS
 
 
 def _build(torch: str, backend: str) -> list[TorchSource]:
-    """From the user's own mirrors if they have it, and else from PyTorch's index."""
+    """Try the user's own mirrors for this build, and then PyTorch's index."""
     mirrored = [TorchSource(f"torch=={torch}+{backend}")] if torch.count(".") >= 2 else []
     return [*mirrored, TorchSource(pin("torch", torch), backend)]
 
 
 def _nightly(torch: str, cuda: str | None, has_gpu: bool, python: str) -> TorchSource:
-    """By its exact version, so that a release on another index cannot stand in for it."""
+    """Ask for a nightly by its exact version, so that a release on another index cannot stand in for it."""
     public, _, local = torch.partition("+")
     build = local or backend_of(cuda or (default_cuda(torch) if has_gpu else None) or "cpu")
     backend = f"{NIGHTLY}/{build}"

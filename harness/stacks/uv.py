@@ -1,10 +1,12 @@
-"""Calling uv, with pip's settings."""
+"""Runs uv, with pip's settings."""
 
 from __future__ import annotations
 
 import functools
+import logging
 import os
 import re
+import shlex
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -17,6 +19,7 @@ from harness.common.system.processes import Child, read_log
 from harness.stacks.pip_settings import PipSettings
 from harness.stacks.spec import without_credentials
 
+_log = logging.getLogger(__name__)
 # uv also "fails to download" a corrupt wheel, which is that release's own fault.
 _UNREACHABLE = re.compile(
     r"Failed to fetch|error (sending request|decoding response)|HTTP status|[Nn]etwork (connectivity|timeout|was dis)"
@@ -42,7 +45,7 @@ def uv(*arguments: object) -> str:
 
 
 def index_urls() -> list[str]:
-    """The main index, then the extra ones."""
+    """List the main index, then the extra ones."""
     variables = {**os.environ, **PipSettings.load().variables()}
     extra = [*variables.get("UV_INDEX", "").split(), *variables.get("UV_EXTRA_INDEX_URL", "").split()]
     return [re.sub(r"^[\w-]+=", "", url) for url in (_main_index(variables), *extra) if url]
@@ -65,13 +68,14 @@ def _call(arguments: Sequence[object], variables: dict[str, str]) -> str:
         log = Path(folder, "log")
         # Run elsewhere, so that a project in the working folder lends us none of its constraints.
         command = [find_uv_bin(), "--color=never", "--no-progress", "--directory", folder, *map(str, arguments)]
+        _log.info("running %s", without_credentials(shlex.join(["uv", *map(str, arguments)])))
         with Child(command, log, env={**env, **variables}) as child:
             code = child.wait()
         output = read_log(log)
     if code == 0:
         return output
-    start = re.search(r"^\s*(error:|\u00d7)", output, re.M)
-    explanation = without_credentials(" ".join(output[start.end() if start else 0 :].split()))[:1500]
+    cause = re.split(r"(?m)^\s*(?:error:|\u00d7)", output, maxsplit=1)[-1]
+    explanation = without_credentials(" ".join(cause.split()))[:1500]
     if _UNREACHABLE.search(explanation) and "404 Not Found" not in explanation:
         raise Unreachable(f"could not download: {explanation}")
     raise NotRun(f"could not install: {explanation}")
@@ -85,7 +89,7 @@ def source_options(find_links: Sequence[str] = (), index_options: Sequence[str] 
 
 
 def requirements_file(folder: Path, requirements: Sequence[str], name: str = "requirements") -> Path:
-    """Paths become URLs, whose spaces survive the file format."""
+    """Write a requirements file. Paths become URLs, so that their spaces survive."""
     path = folder / f"{name}.txt"
     lines = (Path(text).as_uri() if text.startswith("/") else text for text in requirements)
     path.write_text("".join(f"{line}\n" for line in lines), "utf-8")

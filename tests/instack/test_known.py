@@ -6,7 +6,7 @@ from packaging.requirements import Requirement
 
 from harness.common.known.catalogue import EVIDENCE, catalogue, matching
 from harness.common.records.journal import read_runs
-from harness.report.known import findings
+from harness.report.known import issue_evidence
 from harness.report.summary import Summary
 from harness.stacks.issue_ranges import standing
 from harness.triage.doctor.measured import FILE
@@ -60,7 +60,7 @@ def test_where_versions_stand(issue, versions, place):
 
 @pytest.fixture(scope="module")
 def committed():
-    return {one.issue.id: one for one in findings([Summary(run) for run in read_runs(ROOT / "reports")])}
+    return {one.issue.id: one for one in issue_evidence([Summary(run) for run in read_runs(ROOT / "reports")])}
 
 
 def test_a_torchaudio_built_for_another_cuda_is_recognised():
@@ -267,8 +267,10 @@ def test_an_import_failure_is_told_from_the_others():
 
 
 @pytest.mark.stacks
-def test_a_pasted_report_is_rebuilt_and_its_error_reproduced():
-    outcome = run(f"--stack={shared_path('outside/pastes/list_grid.txt')}", "-k", "known")
+@pytest.mark.parametrize("is_real", [False, True])
+def test_a_pasted_report_is_rebuilt_and_its_error_reproduced(is_real):
+    ours = write("paste.txt", "My kernel fails.\nPython version: 3.7.13\nPyTorch version: 1.12.1\nnumba==0.56.0\n")
+    outcome = run(f"--stack={shared_path('outside/pastes/list_grid.txt') if is_real else ours}", "-k", "known")
     versions = outcome.stack["versions"]
     assert (versions["python"][:3], versions["torch"].partition("+")[0], versions["numba"]) == (
         "3.7",

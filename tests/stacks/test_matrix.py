@@ -12,7 +12,7 @@ from harness.stacks.matrix import Matrix
 from harness.stacks.pip_settings import PipSettings
 from harness.stacks.spec import Spec
 from harness.stacks.torch_builds import TorchSource, torch_sources
-from tests.support import ROOT, shared, write
+from tests.support import ROOT, write
 
 THREE = ["torch1.12-k2", "torch1.13-k2", "torch2.13"]
 OWN = '[stacks."mine-é"]\npython = "3.10"\ntorch = "2.1.0"\nas_of = 2023-11-10\npackages = ["lhotse>=1,<2"]\n'
@@ -126,9 +126,8 @@ def test_mistagged_k2_wheels_are_chosen_by_python():
 
 
 @pytest.mark.usefixtures("_x86")
-def test_k2_is_chosen_by_python_torch_and_cuda_together(monkeypatch):
-    names = shared("outside/vectors/k2_wheel_names.json")
-    page = write("cuda.html", "".join(f'<a href="w/{name.replace("+", "%2B")}">' for name in names["cuda"]))
+def test_k2_is_chosen_by_python_torch_and_cuda_together(monkeypatch, k2_names):
+    page = write("cuda.html", "".join(f'<a href="w/{name.replace("+", "%2B")}">x</a>' for name in k2_names))
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(page.resolve()))
     for spec in Matrix.load().tagged("newer-gpu"):
@@ -155,14 +154,14 @@ def test_pips_settings_reach_uv(monkeypatch, tmp_path):
 def test_a_built_stack_keeps_only_the_drivers_libraries(tmp_path):
     driver = write(tmp_path / "driver/libcuda.so.1", "").parent
     inherited = {"PYTHONPATH": "/k2", "NUMBA_DISABLE_JIT": "1", "LD_LIBRARY_PATH": f"/k2/lib:{driver}", "PATH": "/bin"}
+    inherited["LD_PRELOAD"] = f"/lib/libtcmalloc.so {driver}/libcuda.so.1"
     assert isolated(inherited, (), Path("/s")) == {
         "LD_LIBRARY_PATH": str(driver),
+        "LD_PRELOAD": f"{driver}/libcuda.so.1",
         "PATH": "/s/bin:/bin",
         "VIRTUAL_ENV": "/s",
     }
-    assert (
-        isolated(inherited, ("PYTHONPATH", "NUMBA_*", "LD_LIBRARY_PATH", "PATH"), Path("/s")).keys() > inherited.keys()
-    )
+    assert isolated(inherited, ("PYTHONPATH", "NUMBA_*", "LD_*", "PATH"), Path("/s")).keys() > inherited.keys()
 
 
 def test_the_noxfile_asks_for_the_projects_own_dependencies():

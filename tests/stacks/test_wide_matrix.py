@@ -13,7 +13,7 @@ from harness.stacks import k2_wheels
 from harness.stacks.matrix import Matrix
 from harness.stacks.pasted import Pasted
 from harness.stacks.plan import gpu_fit
-from tests.support import harness, make_wheel, run, shared, write
+from tests.support import harness, make_wheel, run, write
 
 SERIES = "{}.{}".format(*sys.version_info)
 TAG = "cp{0}-cp{0}-linux_{1}".format(SERIES.replace(".", ""), platform.machine())
@@ -48,9 +48,8 @@ def test_a_bad_product_names_its_fault(old, new, message):
         Matrix.load(write("m.toml", PRODUCT.replace(old, new)))
 
 
-def test_each_cuda_stack_gets_its_own_k2_among_the_real_names(monkeypatch):
-    names = shared("outside/vectors/k2_wheel_names.json")
-    page = write("all.html", "".join(f'<a href="w/{name}">' for name in names["cuda"] + names["cpu"]))
+def test_each_cuda_stack_gets_its_own_k2_among_all_names(monkeypatch, k2_names):
+    page = write("all.html", "".join(f'<a href="w/{name}">x</a>' for name in k2_names))
     monkeypatch.setattr("platform.machine", lambda: "x86_64")
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(page.resolve()))

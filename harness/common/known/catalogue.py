@@ -1,4 +1,4 @@
-"""The records, and which of them a failure's text matches."""
+"""Loads the catalogue of known issues, and finds those that a failure's text matches."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ EVIDENCE = ("measured", "reported", "read", "inferred")
 class Range:
     evidence: str
     when: tuple[str, ...]
-    """Requirements that hold together. Besides packages, they may name anything in ``dumps.claims.NOT_PACKAGES``."""
+    """Requirements that hold together. Besides packages, they may name anything in ``envinfo.claims.NOT_PACKAGES``."""
 
     def __str__(self) -> str:
         return f"{' with '.join(self.when)} ({self.evidence})"
@@ -50,7 +50,7 @@ class Issue:
 
     @property
     def axis(self) -> str:
-        """The package whose versions tell affected from good."""
+        """Name the package whose versions tell affected from good."""
         return re.split(r"[^\w-]", self.affected[0].when[0])[0]
 
     @property
@@ -58,7 +58,7 @@ class Issue:
         return [_compiled(part) for part in self.signature]
 
     def shows_in(self, text: str) -> bool:
-        """The text is of one failure."""
+        """Tell whether the text of one failure holds the whole signature."""
         return bool(self.signature) and all(pattern.search(text) for pattern in self.patterns)
 
     def workaround_for(self, text: str) -> str:
@@ -67,7 +67,7 @@ class Issue:
 
 
 def _compiled(regex: str) -> re.Pattern[str]:
-    """A space stands for any, since pastes are wrapped."""
+    """Compile it so that a space stands for any white space, since pastes are wrapped."""
     return re.compile(regex.replace(" ", r"\s+"))
 
 
@@ -82,20 +82,22 @@ def _issue(name: str, record: dict[str, Any]) -> Issue:
     def converted(key: str, value: Any) -> Any:
         if key in ("affected", "good"):
             return tuple(Range(evidence, tuple(when)) for row in value for evidence, when in row.items())
-        return tuple(value) if isinstance(value, list) else " ".join(value.split()) if isinstance(value, str) else value
+        if isinstance(value, list):
+            return tuple(value)
+        return " ".join(value.split()) if isinstance(value, str) else value
 
     return Issue(name, **{key: converted(key, value) for key, value in record.items()})
 
 
 def matching(text: str) -> list[Issue]:
-    """The most specific signature first."""
+    """List the issues that the text shows, the most specific signature first."""
     return sorted(
         (issue for issue in catalogue().values() if issue.shows_in(text)), key=lambda one: -len(one.signature)
     )
 
 
 def linked(result: Result) -> Result:
-    """A failed check with the id of the issue whose signature it has."""
+    """Give a failed check the id of the issue whose signature it has."""
     if not result.failed or result.known or result.kind != CHECK:
         return result
     return result.with_(known=next((issue.id for issue in matching(result.evidence)), None))

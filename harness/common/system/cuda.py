@@ -1,4 +1,4 @@
-"""What each CUDA release needs of a driver and a GPU, from NVIDIA's release notes."""
+"""Says what each CUDA release needs of a driver and a GPU, from NVIDIA's release notes."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _BY_NAME = {
 
 
 def from_release(table: Mapping[str, Value], version: str) -> Value | None:
-    """In a table of first releases in ascending order, the entry that holds for this one."""
+    """Look up a version in a table whose keys are first releases, in ascending order."""
     return next((table[first] for first in reversed(list(table)) if numbers(version) >= numbers(first)), None)
 
 
@@ -48,13 +48,13 @@ def capability_of(gpu_name: str) -> str | None:
 
 
 def cuda_of_tag(tag: str) -> str | None:
-    """11.3 for ``cu113``."""
+    """Give 11.3 for ``cu113``."""
     found = re.match(r"cu(\d{1,2})(\d)\b", tag)
     return f"{found[1]}.{found[2]}" if found else None
 
 
 def has_code_for(architectures: Sequence[str], capability: Sequence[int]) -> bool:
-    """Machine code (``sm_86``) runs on later GPUs of its generation, and PTX on all later ones."""
+    """Tell whether a build runs on a GPU. Machine code (``sm_86``) serves its generation, and PTX all later ones."""
     for architecture in architectures:
         kind, _, number = architecture.partition("_")
         built = divmod(int(number.rstrip("af")), 10)
@@ -66,7 +66,7 @@ def has_code_for(architectures: Sequence[str], capability: Sequence[int]) -> boo
 def why_not_on(
     cuda: str, capability: str | None, driver: str | None, *, reach: Sequence[str] = (), least: str | None = None
 ) -> str | None:
-    """Why a build for this CUDA cannot use this GPU. ``reach`` and ``least`` replace CUDA's own limits."""
+    """Say why a build for this CUDA cannot use this GPU. ``reach`` and ``least`` replace CUDA's own limits."""
     if cuda == "cpu":
         return "it is a CPU build"
     least, reach = least or least_driver(cuda), reach or capability_range(cuda) or ()

@@ -1,4 +1,4 @@
-"""Runs inside a stack: what ``doctor`` asks beyond versions. Every question may fail without harm."""
+"""Asks a stack's packages what ``doctor`` needs beyond versions. Every question may fail without harm."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def _k2(_: Any) -> dict[str, Any]:
 
 
 def _numba(_: Any) -> dict[str, Any]:
-    """NVVM does not tell its CUDA release, but the PTX of an empty module does."""
+    """Find NVVM's CUDA release, which only the PTX that it writes will tell."""
     nvvm = importlib.import_module("numba.cuda.cudadrv.nvvm")
     library = nvvm.NVVM()
     ir = library.get_ir_version()
@@ -48,7 +48,7 @@ _QUESTIONS: dict[str, Callable[[Any], dict[str, Any]]] = {"torch": _torch, "k2":
 
 
 def details_of(name: str) -> dict[str, Any]:
-    """After an attempt to import it."""
+    """Ask about a package, after an attempt to import it."""
     found: dict[str, Any] = {}
     with contextlib.suppress(Exception):
         found.update(_QUESTIONS[name](sys.modules[name]))
@@ -58,7 +58,7 @@ def details_of(name: str) -> dict[str, Any]:
 
 
 def _unresolved(name: str) -> list[str]:
-    """What the linker does not find, less what the package loads by other means."""
+    """List the libraries that the linker does not find, without those that the package loads by other means."""
     folder = Path(importlib.util.find_spec(name).origin).parent  # type: ignore[arg-type, union-attr]
     files = [str(file) for pattern in _LIBRARIES[name] for file in folder.glob(pattern)]
     listing = subprocess.run(["ldd", *files], capture_output=True, text=True, timeout=60).stdout

@@ -1,4 +1,4 @@
-"""What the simulator hides and a machine with no GPU can still try: the dispatcher and the compiler."""
+"""Runs Numba's real dispatcher and compiler, which the simulator hides and which need no GPU."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _KERNELS = {
 
 
 def configure(on: Place, grid: Any, block: Any) -> list[Any]:
-    """The launch shape that the real dispatcher makes of a subscript, for each kernel."""
+    """Give the launch shape that the real dispatcher makes of a subscript, for each kernel."""
     # Numba 0.54 and 0.55 would ask the driver whether the grid is too small.
     numba.config.CUDA_LOW_OCCUPANCY_WARNINGS = 0
     launches = [kernel[grid, block, 0, 0] for kernel, _ in _KERNELS.values()]
@@ -32,7 +32,7 @@ def configure(on: Place, grid: Any, block: Any) -> list[Any]:
 
 
 def compile_to_ptx(on: Place) -> dict[str, Any]:
-    """Whether each kernel's PTX stores to memory, and whether it waits at a barrier."""
+    """Compile each kernel, and tell whether its PTX stores to memory and whether it waits at a barrier."""
     from numba.cuda.cudadrv import nvvm
 
     if not nvvm.is_available():

@@ -1,4 +1,4 @@
-"""Launching Numba CUDA kernels on torch's own memory and stream."""
+"""Launches Numba CUDA kernels on torch's own memory and stream."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from harness.common.errors import NotRun
 
 
 def runs_kernels(tensor: torch.Tensor) -> bool:
-    """Whether this tensor is for the CUDA kernel, real or simulated, or for its CPU twin."""
+    """Tell whether this tensor goes to the CUDA kernel, real or simulated, and not to its CPU version."""
     return bool(tensor.is_cuda or config.ENABLE_CUDASIM)
 
 

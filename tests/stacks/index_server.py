@@ -1,0 +1,36 @@
+"""Serves a folder on the loopback address, as a package index would."""
+
+import contextlib
+import functools
+import http.server
+import threading
+
+
+class _Handler(http.server.SimpleHTTPRequestHandler):
+    def send_head(self):
+        self.server.requests.append(self.path)
+        if self.server.authorization not in (None, self.headers["Authorization"]):
+            return self.send_error(401)
+        return super().send_head()
+
+    def send_error(self, code, *_):
+        super().send_error(self.server.absent if code == 404 else code)
+
+    def log_message(self, *_):
+        pass
+
+
+@contextlib.contextmanager
+def serving(folder, *, authorization=None, absent=404, tls=None):
+    """Yield the server, with its ``url`` and the ``requests`` it has had. ``absent`` is a missing file's status."""
+    handler = functools.partial(_Handler, directory=str(folder))
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        vars(server).update(url=url, requests=[], authorization=authorization, absent=absent)
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
