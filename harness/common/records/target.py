@@ -1,12 +1,13 @@
-"""Where and how a stack computes."""
+"""Names the targets: where, and in which precision, a stack computes."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import Collection, Sequence
+from typing import Any, Collection, Mapping, Sequence
 
 from harness.common.errors import BadInput
+from harness.common.system.hardware import has_stand_in_gpu
 
 STAND_INS = {
     "cpu-scalar": "the CPU without vector instructions",
@@ -63,6 +64,13 @@ class Target:
         """The name for people to read: a stand-in always says that it is one."""
         return f"{self} (stand-in)" if self.is_stand_in else str(self)
 
+    def is_stand_in_on(self, machine: Mapping[str, Any]) -> bool:
+        """Tell whether this target is a stand-in on a recorded machine, whose GPUs may be stand-ins too."""
+        return self.is_stand_in or (self.is_gpu and has_stand_in_gpu(machine))
+
+    def label_on(self, machine: Mapping[str, Any]) -> str:
+        return f"{self} (stand-in)" if self.is_stand_in_on(machine) else str(self)
+
     @property
     def variables(self) -> dict[str, str]:
         """What must be in a process's environment before it starts."""
@@ -76,8 +84,10 @@ class Target:
             return self.is_gpu and not self.mode
         if HARDWARE_ONLY in traits:
             return not (self.is_stand_in or self.mode)
+        if self.mode == CURRENT_0:
+            return NATIVE in traits
         if self.mode:
-            return (NATIVE if self.mode == CURRENT_0 else MIXED_PRECISION) in traits
+            return MIXED_PRECISION in traits
         required = {"cudasim": KERNEL, "fake-device": TORCH_ONLY}.get(self.device)
         return required is None or required in traits
 
@@ -94,7 +104,8 @@ def choose_targets(names: Sequence[str], gpu_count: int, depth: str = "quick") -
         names = ["cpu", "cuda"] if gpu_count else ["cpu", "cpu-scalar", "cudasim", "cuda"]
         if depth != "quick":
             names += PRECISIONS if gpu_count else ["fake-device", *PRECISIONS]
-            names += [f"cuda:1+{CURRENT_0}"] if gpu_count > 1 else []
+        if depth != "quick" and gpu_count > 1:
+            names.append(f"cuda:1+{CURRENT_0}")
     return list(dict.fromkeys(target for name in names for target in _expand(name, gpu_count)))
 
 

@@ -1,4 +1,4 @@
-"""The CPU, and the GPUs as the driver reports them. No stack is needed to ask."""
+"""Describes this machine's CPU, memory and GPUs. It asks the driver, so it needs no stack."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ import platform
 import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Mapping
 
+STAND_IN_NOTICE = "The GPU is a stand-in on which the CPU computes. This is no evidence about any GPU."
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
 _NO_DEVICE = 100
 _MEMORY_LIMITS = ("memory.max", "memory.limit_in_bytes")
@@ -32,6 +33,10 @@ class Machine:
     driver: str | None = None
     driver_error: str | None = None
 
+    @property
+    def has_stand_in_gpu(self) -> bool:
+        return has_stand_in_gpu(self.to_json())
+
     def why_no_gpu(self, index: int) -> str | None:
         if index < len(self.gpus):
             return None
@@ -45,6 +50,14 @@ class Machine:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Machine:
         return cls(**{**fields, "gpus": tuple(Gpu(**gpu) for gpu in fields["gpus"])})
+
+
+def has_stand_in_gpu(machine: Mapping[str, Any]) -> bool:
+    """Tell whether a recorded machine's GPUs are those of the tests' null driver.
+
+    That driver says so in each GPU's name, so that the label goes wherever the name does.
+    """
+    return any("stand-in" in gpu["name"] for gpu in machine.get("gpus", ()))
 
 
 @functools.lru_cache(maxsize=None)

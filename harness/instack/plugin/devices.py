@@ -1,4 +1,4 @@
-"""Inside a target's process: whether its device can be used, and whether it still can."""
+"""Prepares a target's device inside its process, and tells whether the device is still usable."""
 
 from __future__ import annotations
 
@@ -24,6 +24,9 @@ _gpus_in_use: set[int] = set()
 def entered(target: Target, needs: Sequence[str]) -> Iterator[Place]:
     """Compute on the target, or raise :class:`NotRun` with the reason that it cannot be done."""
     if target.device == "fake-device":
+        registration = getattr(_import("torch").utils, "backend_registration", None)
+        if not hasattr(registration, "_setup_privateuseone_for_python_backend"):
+            raise NotRun("this torch has no Python devices")
         with _import("harness.instack.plugin.fake_device").active() as device:
             yield Place(device)
     elif target.gpu_index is not None:

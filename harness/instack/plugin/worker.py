@@ -1,4 +1,4 @@
-"""A target's own process: it runs one computation after another, until one kills it."""
+"""Runs one computation after another in a target's own process, until one kills it."""
 
 from __future__ import annotations
 
