@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -54,7 +53,10 @@ def compare(
     differences = [(where, verdict) for where, verdict in found if not verdict.equal]
     proved = any(verdict.proved for _, verdict in differences) if differences else not found
     if as_json:
-        listed = [{"where": where, **dataclasses.asdict(verdict)} for where, verdict in differences or found]
+        listed = [
+            {"where": where, "equal": one.equal, "proved": one.proved, "message": one.message, "path": one.path}
+            for where, one in differences or found
+        ]
         answer = {"equal": not differences, "proved": proved, "tolerance": tolerance, "notes": notes}
         print(json.dumps({**answer, "findings": listed}, allow_nan=False))
     else:

@@ -122,8 +122,9 @@ def test_only_paths_at_the_edge_of_the_beam_may_differ():
 
     pruned = dataclasses.replace(BUDGET, beam=6)
     assert not fault(with_alternative(), with_alternative(-7.9), pruned)
-    assert "lacks the path with labels [2 -1]" in fault(with_alternative(), with_alternative(-5), pruned)
-    assert "should not have" in fault(with_alternative(-5), with_alternative(), pruned)
+    lacking = fault(with_alternative(), with_alternative(-5), pruned)
+    assert "only the reference has a path with these sequences (the path has labels [2]" in lacking
+    assert "only the result has" in fault(with_alternative(-5), with_alternative(), pruned)
 
 
 def test_a_nan_score_is_never_equal_to_a_number():

@@ -7,10 +7,13 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.lattices import shuffled, trellis
-from harness.common.compare.fsa_equivalence import PROVED, compare_members
+from harness.common.compare.budget import Budget
+from harness.common.compare.fsa_equivalence import EXACT, PROVED, Rules, compare_members
+from harness.common.compare.lattices import compare_lattices
 from harness.common.formats.fixture import read_fixture
-from harness.common.formats.lattice import Fsa, Ragged
-from harness.common.reference import fsa as oracle
+from harness.common.formats.lattice import Fsa, Lattice, Ragged
+from harness.common.reference import fsa as reference
+from harness.instack.pipeline.recorded import budgets, golden
 from tests.lattice_support import BATCH, FSAS, LATTICES, TEXTS, cli, meaning, saved, strict_json
 
 RANDOM = st.integers(0, 999).map(np.random.RandomState)
@@ -18,7 +21,15 @@ CHANGES = ("label", "output", "score")
 
 
 def verdict(a, b, tolerance=1e-5):
-    return dict(compare_members([a], [b], tolerance, lambda *_: None)).get(0, PROVED)
+    ((_, found),) = compare_members([a], [b], Rules(Budget(tolerance, tolerance) if tolerance else EXACT))
+    return found
+
+
+def both_callers(got, want, budget):
+    """Whether the cases, and whether ``harness compare``, call the two equal."""
+    outcome = cli("compare", saved("a.pt", [got]), saved("b.pt", [want]))
+    assert outcome.code in (0, 1)
+    return not compare_lattices(Lattice([got]), Lattice([want]), budget).fault, outcome.code == 0
 
 
 def changed(fsa, arc, what):
@@ -54,7 +65,7 @@ def as_separate_paths(fsa):
 @settings(max_examples=40)
 @given(FSAS, RANDOM)
 def test_equal_to_its_renumbered_and_resorted_self(fsa, random):
-    for same in (shuffled(random, fsa), oracle.arc_sort(fsa), oracle.top_sort(fsa)):
+    for same in (shuffled(random, fsa), reference.arc_sort(fsa), reference.top_sort(fsa)):
         assert verdict(fsa, same, 0) == PROVED
     assert verdict(fsa, shuffled(random, noisy(random, fsa))).equal
     assert verdict(fsa, shuffled(random, pushed(random, fsa))).equal
@@ -84,7 +95,7 @@ def test_agrees_with_listing_every_path(fsa, random, changes, reshaped):
 @pytest.mark.parametrize("name", ["single.pt", "ragged_with_symbols.pt"])
 def test_one_change_in_a_real_lattice(name, what):
     fsa, random = read_fixture(LATTICES / name).fsas[0], np.random.RandomState(0)
-    by_weight = [arc for arc in np.argsort(oracle.BestPaths(fsa).scores) if fsa.labels[arc] != -1]
+    by_weight = [arc for arc in np.argsort(reference.BestPaths(fsa).scores) if fsa.labels[arc] != -1]
     for arc in [*by_weight[::60], by_weight[-1]]:  # from the weakest to one on the best path
         other = changed(fsa, arc, what)
         for found in (verdict(fsa, shuffled(random, other)), verdict(fsa, shuffled(random, noisy(random, other)))):
@@ -105,6 +116,52 @@ def test_weight_shared_out_otherwise_between_like_paths_is_no_difference():
     split = parallel((1, 0.3), (1, 0.2), (2, 0.5))
     assert verdict(split, parallel((1, 0.5), (2, 0.5))).equal
     assert verdict(split, parallel((1, 0.5), (2, 0.3), (2, 0.2))).equal
+    assert verdict(split, parallel((1, 0.25), (1, 0.25), (2, 0.5))).equal
+    assert not verdict(split, parallel((1, 0.25), (1, 0.3), (2, 0.5))).equal
+
+
+def test_one_golden_hlg_arc_off_by_a_ten_thousandth():
+    fsa, random = golden("k2-hlg-decode")["lattice"].fsas[0], np.random.RandomState(0)
+    budget = budgets("fp32", "k2-hlg-decode")["lattice"]
+    assert both_callers(shuffled(random, noisy(random, fsa)), fsa, budget) == (True, True)
+    on_a_path = reference.BestPaths(fsa).scores > -math.inf
+    for arc in random.choice(np.flatnonzero(on_a_path & (np.abs(fsa.scores) < 5)), 4):
+        off = dataclasses.replace(fsa, scores=fsa.scores + 1e-4 * (np.arange(fsa.num_arcs) == arc))
+        assert both_callers(off, fsa, budget) == (False, False)
+        assert both_callers(shuffled(random, noisy(random, off)), fsa, budget) == (False, False)
+
+
+def test_a_search_that_differs_at_the_edge_of_its_beam_is_still_judged_arc_by_arc():
+    fsa, budget = golden("k2-hlg-decode")["lattice"].fsas[0], budgets("fp32", "k2-hlg-decode")["lattice"]
+    through = reference.BestPaths(fsa).scores
+    narrower = reference.connect(fsa.keeping(np.flatnonzero(through > through.max() - budget.beam - 0.5)))
+    assert narrower.num_arcs < fsa.num_arcs
+    assert not compare_lattices(Lattice([narrower]), Lattice([fsa]), budget).fault
+    off = dataclasses.replace(narrower, scores=narrower.scores.copy())
+    off.scores[reference.best_path(off)[5]] += 1e-4
+    assert "other scores" in compare_lattices(Lattice([off]), Lattice([fsa]), budget).fault
+
+
+def test_a_cyclic_fsa_with_a_dead_end():
+    fsa, budget = Fsa.of([(0, 0, 1, -1), (0, 1, -1, 0)]), Budget(1e-6, 1e-6)
+    with_dead_end = Fsa.of([(0, 0, 1, -1), (0, 1, 2, 0), (0, 2, -1, 0)])
+    assert both_callers(with_dead_end, fsa, budget) == (True, True)
+    assert both_callers(noisy(np.random.RandomState(0), with_dead_end), fsa, budget) == (True, True)
+    assert both_callers(changed(with_dead_end, 0, "score"), fsa, budget) == (False, False)
+    assert not compare_lattices(Lattice([changed(fsa, 0, "score")]), Lattice([fsa]), budget).proved
+
+
+def test_the_share_of_the_budget_is_measured_whatever_the_order_of_arcs():
+    random, budget = np.random.RandomState(0), Budget(mean=1e-6, worst=1e-5)
+    fsa = trellis(random, 5, 3)
+    fsa = dataclasses.replace(fsa, scores=fsa.scores.astype(float))
+
+    def off_by(error):
+        off = dataclasses.replace(fsa, scores=fsa.scores + error * (1 + np.abs(fsa.scores)))
+        return [compare_lattices(Lattice([got]), Lattice([fsa]), budget) for got in (off, shuffled(random, off))]
+
+    assert [found.used for found in off_by(5e-7)] == pytest.approx([0.5, 0.5], rel=1e-3)
+    assert all("in the mean" in found.fault for found in off_by(2e-6))
 
 
 def test_scores_that_are_not_finite():

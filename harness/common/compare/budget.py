@@ -1,4 +1,4 @@
-"""How wrong an output may be, and the finding when it is measured against that."""
+"""The error budget of an output, and the deviation that is measured against it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ class Budget:
     """The error that an output may have, in the ``mean`` and at its ``worst`` element.
 
     An element's error is ``|got - want| / (|want| + scale)``, where ``scale`` is the root mean
-    square of the referee's finite values, or ``floor`` if that is larger. ``dtype``, if given,
+    square of the reference's finite values, or ``floor`` if that is larger. ``dtype``, if given,
     is the type that floats must have. For a lattice that was pruned, paths more than ``beam``
     below the best may differ.
     """
@@ -34,7 +34,7 @@ class Budget:
 
 @dataclass(frozen=True)
 class Deviation:
-    """One output beside its referee. ``fault`` says how and where it is wrong, if it is."""
+    """One output beside its reference. ``fault`` says how and where it is wrong, if it is."""
 
     output: str = ""
     fault: str | None = None
@@ -44,6 +44,8 @@ class Deviation:
     """The share of the budget that the error took."""
     detail: Mapping[str, Any] = dataclasses.field(default_factory=dict, compare=False, repr=False)
     """Of a fault, the figures behind its words: see ``Result.mismatch``."""
+    proved: bool = True
+    """False where the two could not be shown to be equal, yet may be."""
 
     @classmethod
     def measured(cls, mean: float, worst: float, budget: Budget, where: str) -> Deviation:
@@ -60,5 +62,5 @@ class Deviation:
 
 
 def plain_number(value: float, digits: int) -> float | str:
-    """For JSON, which has no NaN and no infinity."""
+    """Round a number for JSON, which has no NaN and no infinity."""
     return float(f"{value:.{digits}g}") if math.isfinite(value) else str(float(value))

@@ -7,8 +7,9 @@ from typing import Any, Callable, Iterator
 
 import numpy as np
 
-from harness.common.compare.fsa_equivalence import Equivalence, compare_members
-from harness.common.compare.fsa_equivalence.verdict import beyond
+from harness.common.compare.budget import Budget
+from harness.common.compare.fsa_equivalence import EXACT, Equivalence, Rules, compare_members
+from harness.common.compare.fsa_equivalence.rules import score_errors
 from harness.common.compare.tensors import compare_arrays, differences
 from harness.common.formats.document import Document
 from harness.common.formats.inert import Inert, is_inert_class
@@ -36,8 +37,8 @@ def compare_documents(
             unlike.add(place)
             yield name, Equivalence(False, message=f"{_kind(ours[place])} in A and {_kind(theirs[place])} in B")
         elif isinstance(ours[place], SavedLattice):
-            for member, verdict in _lattices(ours[place], theirs[place], tolerance, advance):
-                yield ", ".join(filter(None, (name, member))), verdict
+            for member, found in _lattices(ours[place], theirs[place], tolerance, advance):
+                yield ", ".join(filter(None, (name, member))), found
         else:
             fault = _leaves(ours[place], theirs[place], tolerance)
             if fault:
@@ -64,16 +65,17 @@ def _lattices(
         ours, theirs = next(pair for pair in zip(a.keys, b.keys) if pair[0] != pair[1])
         yield "", Equivalence(False, message=f"the keys differ: {ours!r:.80} in A where B has {theirs!r:.80}")
         return
-    for index, verdict in compare_members(a.fsas, b.fsas, tolerance, advance):
-        if verdict.path:
-            tables = (a if verdict.path["in"] == "A" else b).symbols
+    rules = Rules(Budget(tolerance, tolerance) if tolerance else EXACT)
+    for index, found in compare_members(a.fsas, b.fsas, rules, advance):
+        if found.path:
+            tables = (a if found.path["in"] == "A" else b).symbols
             words = {
-                key: [tables.get(name, {}).get(label, label) for label in verdict.path[key]]
+                key: [tables.get(name, {}).get(label, label) for label in found.path[key]]
                 for key, name in (("labels", "labels"), ("outputs", "aux_labels"))
             }
-            verdict = dataclasses.replace(verdict, path={**verdict.path, **words})
-        if not (verdict.equal and verdict.proved):
-            yield f"FSA {index}", verdict
+            found = dataclasses.replace(found, path={**found.path, **words})
+        if not (found.equal and found.proved):
+            yield f"FSA {index}", found
 
 
 def _apart(a: np.ndarray, b: np.ndarray, tolerance: float) -> np.ndarray:
@@ -82,7 +84,7 @@ def _apart(a: np.ndarray, b: np.ndarray, tolerance: float) -> np.ndarray:
     sizes = np.minimum(np.maximum(np.abs(a), np.abs(b))[np.isfinite(a) & np.isfinite(b)], 1)
     unit = float(sizes.mean()) if sizes.any() else 1.0
     with np.errstate(over="ignore"):
-        return beyond(a / unit, b / unit, tolerance)
+        return score_errors(a / unit, b / unit) > tolerance
 
 
 def _leaves(a: Any, b: Any, tolerance: float) -> str | None:

@@ -1,63 +1,61 @@
-"""Whether two saved lattices mean the same, in time and memory linear in their size.
+"""Decides whether two lattices mean the same. The cases, ``locate`` and ``compare`` all ask here.
 
-Where ``compare/lattices.py`` holds a stage's output to an error budget, this answers for a user's
-two files, and says whether its answer is proved. Each step runs only on what the last left open:
+Two FSAs are equal if they give the same label and output sequences the same scores, within a budget.
+Each step runs only on the pairs that the steps before it left open:
 
-1. the same arcs in the same order;
-2. the same fingerprint, whatever the state numbers and arc order;
-3. the same but for one arc, or the same graph with other scores: either settles it exactly;
-4. witness paths, whose sequences must score the same in both. Only this step samples.
+1. They have the same arcs in the same order.
+2. They have the same fingerprint, which ignores state numbers, arc order and dead ends.
+3. They are the same graph with other scores, or the same but for one arc. Either settles it exactly.
+4. Witness paths of each must score the same in both. Only this step samples.
+
+Time and memory are linear in the number of arcs, unless the rules ask for an exhaustive fourth step.
 """
 
 from __future__ import annotations
 
 from typing import Callable, Iterator, Sequence
 
-import numpy as np
-
-from harness.common.compare.fsa_equivalence.cycles import compare_cyclic
-from harness.common.compare.fsa_equivalence.fingerprints import fingerprints, output_keys
-from harness.common.compare.fsa_equivalence.graph import Graph, trimmed
-from harness.common.compare.fsa_equivalence.structure import one_arc_apart, same_graph
-from harness.common.compare.fsa_equivalence.verdict import PROVED, Equivalence, beyond
+from harness.common.compare.fsa_equivalence.fingerprints import fingerprints
+from harness.common.compare.fsa_equivalence.graph import Graph, numbered, trimmed
+from harness.common.compare.fsa_equivalence.rules import EXACT, PROVED, Equivalence, Rules, label_sequence
+from harness.common.compare.fsa_equivalence.structure import compare_cyclic, one_arc_apart, same_arcs, same_graph
 from harness.common.compare.fsa_equivalence.witnesses import compare_witnesses
 from harness.common.formats.lattice import Fsa
 from harness.common.reference.sweep import groups
 
-__all__ = ["PROVED", "Equivalence", "compare_members"]
+__all__ = ["EXACT", "PROVED", "Equivalence", "Rules", "compare_members", "label_sequence"]
 
 
 def compare_members(
-    a: Sequence[Fsa], b: Sequence[Fsa], tolerance: float, advance: Callable[[int, int], None]
+    a: Sequence[Fsa], b: Sequence[Fsa], rules: Rules, advance: Callable[[int, int], None] = lambda done, total: None
 ) -> Iterator[tuple[int, Equivalence]]:
-    """A verdict for each pair that the first two steps do not prove equal."""
+    """Yield the index and the answer of each pair, in order."""
     for group in groups([max(one.num_arcs, other.num_arcs) for one, other in zip(a, b)]):
-        unsettled = [index for index in group if not _same_arcs(a[index], b[index], tolerance)]
+        settled = {index: same_arcs(a[index], b[index], rules) for index in group}
+        unsettled = [index for index in group if settled[index] is None]
         if unsettled:
             ours, theirs = (fingerprints([side[index] for index in unsettled]) for side in (a, b))
             for index, one, other in zip(unsettled, ours, theirs):
-                if one is None or one != other:
-                    yield index, _compare(a[index], b[index], tolerance)
+                if one is not None and one == other:
+                    settled[index] = PROVED
+        for index in group:
+            yield index, settled[index] or _compare(a[index], b[index], rules)
         advance(group.stop, len(a))
 
 
-def _same_arcs(a: Fsa, b: Fsa, tolerance: float) -> bool:
-    same = a.num_states == b.num_states and all(
-        np.array_equal(getattr(a, part), getattr(b, part)) for part in ("src", "dst", "labels")
-    )
-    return same and np.array_equal(output_keys(a), output_keys(b)) and not beyond(a.scores, b.scores, tolerance).any()
-
-
-def _compare(a: Fsa, b: Fsa, tolerance: float) -> Equivalence:
-    a, b = trimmed(a), trimmed(b)
-    one, other = Graph(a, "A"), Graph(b, "B")
+def _compare(a: Fsa, b: Fsa, rules: Rules) -> Equivalence:
+    one, other = (Graph(trimmed(numbered(fsa)), name) for fsa, name in zip((a, b), rules.names))
+    if not (one.fsa.num_arcs or other.fsa.num_arcs):
+        return PROVED
     if one.sweep.cyclic[0] or other.sweep.cyclic[0]:
-        return compare_cyclic(a, b, tolerance)
-    if not (a.num_arcs and b.num_arcs):
-        having = one if a.num_arcs else other
-        return having.difference(0, f"only {having.name} has a path") if having.fsa.num_arcs else PROVED
-    return (
-        one_arc_apart(one, other, tolerance)
-        or same_graph(one, other, tolerance)
-        or compare_witnesses(one, other, tolerance)
-    )
+        return compare_cyclic(one.fsa, other.fsa, rules)
+    if not (one.fsa.num_arcs and other.fsa.num_arcs):
+        having = one if one.fsa.num_arcs else other
+        return having.difference(0, f"only {having.name} has a path")
+    found = same_graph(one, other, rules)
+    beam = rules.budget.beam
+    if found is None and beam is not None:  # two searches rarely differ except at the edge of their beam
+        found = same_graph(one.pruned(beam), other.pruned(beam), rules)
+    elif found is None and not rules.tropical:
+        found = one_arc_apart(one, other, rules)
+    return found or compare_witnesses(one, other, rules)

@@ -13,7 +13,7 @@ _BITS = 2**64 - 1
 
 
 def mix(x: Any) -> Any:
-    """SplitMix64's finaliser, for uint64 arrays and Python integers alike. It keeps 0, which stands for no path."""
+    """Apply SplitMix64's finaliser to uint64 arrays or Python integers. It keeps 0, which stands for no path."""
     x = ((x ^ (x >> 30)) * 0xBF58476D1CE4E5B9) & _BITS
     x = ((x ^ (x >> 27)) * 0x94D049BB133111EB) & _BITS
     return x ^ (x >> 31)
@@ -23,10 +23,12 @@ PATHS = Semiring(0, 1, np.uint64, lambda rest, key: mix((rest * key) & _BITS), l
 
 
 def output_keys(fsa: Fsa) -> np.ndarray:
-    """One number for what each arc emits: 0 for nothing, and the same for a label as for a list of that one."""
+    """Hash what each arc emits: 0 for nothing, and the same for a label as for a list of that one label."""
     aux = fsa.attributes.get("aux_labels")
+    if aux is None:
+        return np.zeros(fsa.num_arcs, np.uint64)
     if not isinstance(aux, Ragged):
-        return np.zeros(fsa.num_arcs, np.uint64) if aux is None else mix(np.maximum(aux, 0).astype(np.uint64))
+        return np.asarray(mix(np.maximum(aux, 0).astype(np.uint64)))
     emitted = aux.values > 0
     splits = np.concatenate([[0], np.cumsum(emitted)])[aux.splits]
     places = np.arange(splits[-1]) - np.repeat(splits[:-1], np.diff(splits))
@@ -36,7 +38,7 @@ def output_keys(fsa: Fsa) -> np.ndarray:
 
 
 def arc_keys(fsa: Fsa, *, with_scores: bool) -> np.ndarray:
-    """Odd, so that multiplying by one loses nothing; 0 for an arc that scores -inf."""
+    """Hash each arc. A key is odd, so that multiplying by it loses nothing, or 0 for an arc that scores -inf."""
     keys = mix(mix(output_keys(fsa) + 1) + fsa.labels.astype(np.uint32))
     if with_scores:
         with np.errstate(invalid="ignore"):
@@ -46,7 +48,7 @@ def arc_keys(fsa: Fsa, *, with_scores: bool) -> np.ndarray:
 
 
 def fingerprints(fsas: Sequence[Fsa]) -> list[int | None]:
-    """None for a member with a cycle."""
+    """Hash all the paths of each FSA. One with a cycle has no fingerprint."""
     sweep = Sweep(fsas)
     hashes = sweep.run(PATHS, sweep.arrange([arc_keys(fsa, with_scores=True) for fsa in fsas]), backward=True)
     return [None if cyclic else value for value, cyclic in zip(hashes[sweep.starts].tolist(), sweep.cyclic)]

@@ -8,16 +8,20 @@ from typing import Any, Sequence
 import numpy as np
 
 from harness.common.compare.fsa_equivalence.fingerprints import PATHS, arc_keys, mix
-from harness.common.compare.fsa_equivalence.verdict import Equivalence
+from harness.common.compare.fsa_equivalence.rules import Equivalence
 from harness.common.formats.lattice import Fsa
 from harness.common.reference.fsa import connect
 from harness.common.reference.sweep import Sweep
 
 
-def trimmed(fsa: Fsa) -> Fsa:
-    """Only the arcs on a path. The attribute ``arc`` keeps their numbers in the file."""
+def numbered(fsa: Fsa) -> Fsa:
+    """Keep only the outputs among the attributes, and add ``arc``: each arc's original number, for messages."""
     outputs = {name: values for name, values in fsa.attributes.items() if name == "aux_labels"}
-    fsa = dataclasses.replace(fsa, attributes={**outputs, "arc": np.arange(fsa.num_arcs, dtype=np.int32)})
+    return dataclasses.replace(fsa, attributes={**outputs, "arc": np.arange(fsa.num_arcs, dtype=np.int32)})
+
+
+def trimmed(fsa: Fsa) -> Fsa:
+    """Keep only the arcs that lie on a path from start to end."""
     sweep = Sweep([fsa])
     if sweep.cyclic[0]:
         return connect(fsa.keeping(np.flatnonzero(fsa.scores != -np.inf)))
@@ -34,7 +38,7 @@ class Hashes:
         self._src = sweep.src
 
     def suspects(self, other: Hashes) -> np.ndarray:
-        """Arcs that the other side lacks, though it has the same paths up to them. The likeliest culprit is first.
+        """Return the arcs that the other side lacks, though it has the same paths up to them, likeliest first.
 
         A changed arc changes ``after`` upstream of it and ``before`` downstream, so it is the last of these.
         """
@@ -48,7 +52,7 @@ def _occurrences(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:
 
 
 class Graph:
-    """Arcs are numbered in the sweep's order."""
+    """A trimmed FSA with its best paths. Arcs are numbered in the sweep's order."""
 
     def __init__(self, fsa: Fsa, name: str) -> None:
         self.fsa, self.name, self.sweep = fsa, name, Sweep([fsa])
@@ -56,6 +60,10 @@ class Graph:
         ranked = np.nan_to_num(self.scores, posinf=0.0)  # so that even a NaN has a path through it
         self.arriving, self._entry = self.sweep.best_arcs(ranked)
         self.remaining, self._exit = self.sweep.best_arcs(ranked, backward=True)
+        with np.errstate(invalid="ignore"):
+            through = self.arriving[self.sweep.src] + ranked + self.remaining[self.sweep.dst]
+            self.below_best: np.ndarray = through.max(initial=-np.inf) - through
+        """For each arc, how far the best path through it falls short of the best of all."""
         self._hashes: dict[bool, Hashes] = {}
 
     def hashes(self, *, with_scores: bool) -> Hashes:
@@ -64,8 +72,16 @@ class Graph:
             self._hashes[with_scores] = Hashes(self.sweep, keys)
         return self._hashes[with_scores]
 
+    def pruned(self, beam: float) -> Graph:
+        """Keep only the arcs that lie on a path within ``beam`` of the best."""
+        return Graph(trimmed(self.fsa.keeping(np.sort(self.sweep.order[self.below_best < beam]))), self.name)
+
+    def best_path(self, weights: np.ndarray) -> list[int]:
+        """Return the path whose arcs have the largest sum of these weights."""
+        return self.sweep.follow(self.sweep.best_arcs(weights)[1], self.sweep.num_states - 1)
+
     def through(self, arc: int) -> list[int]:
-        """The best path that takes this arc."""
+        """Return the best path that takes this arc."""
         before = self.sweep.follow(self._entry, int(self.sweep.src[arc]))
         return [*before, arc, *self.sweep.follow(self._exit, int(self.sweep.dst[arc]), backward=True)]
 

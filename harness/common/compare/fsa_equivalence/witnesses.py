@@ -1,4 +1,4 @@
-"""For two unlike graphs: paths of each, whose label and output sequences must score the same in both."""
+"""Compares two unlike graphs by paths of each, whose label and output sequences must score the same in both."""
 
 from __future__ import annotations
 
@@ -10,100 +10,123 @@ from typing import Any, Iterator, Mapping
 import numpy as np
 
 from harness.common.compare.fsa_equivalence.graph import Graph
-from harness.common.compare.fsa_equivalence.verdict import Equivalence
+from harness.common.compare.fsa_equivalence.rules import EXACT, Equivalence, Rules
 from harness.common.formats.lattice import Ragged
-from harness.common.reference.sweep import TOTAL
+from harness.common.reference.sweep import BEST, TOTAL
 
 # The work that one pair may take, in arcs looked at: this keeps the time linear.
 _LEAST_STEPS, _STEPS_PER_ARC = 500_000, 4
 _SUSPECTS_TRIED = 8
 
 
-class _OutOfSteps(Exception):
-    pass
-
-
-def compare_witnesses(a: Graph, b: Graph, tolerance: float) -> Equivalence:
+def compare_witnesses(a: Graph, b: Graph, rules: Rules) -> Equivalence:
+    """Score best paths that between them use every arc within the beam, and then all paths together."""
     if not all(np.isfinite(side.scores).all() for side in (a, b)):
-        return Equivalence(
-            False, proved=False, message="the graphs differ, and with NaN or +inf no paths can be summed"
-        )
-    arcs = len(a.scores) + len(b.scores)
-    steps = iter(range(_LEAST_STEPS + _STEPS_PER_ARC * arcs))
-    scorers, covered, tried = [_Scorer(a, steps), _Scorer(b, steps)], 0, 0
-    try:
-        for witness in itertools.chain(*(_first_suspects(*pair) for pair in ((a, b), (b, a))), _covering(a, b)):
-            side, arcs_taken, newly_covered = witness
-            path = side.describe(arcs_taken)
-            ours, theirs = (scorer.total(path) for scorer in scorers)
-            if abs(ours - theirs) > (tolerance + 1e-14) * (1 + np.abs(side.scores[arcs_taken])).sum():
-                if min(ours, theirs) == -math.inf:
-                    return Equivalence(False, message=f"only {side.name} has a path with these sequences", path=path)
-                return Equivalence(
-                    False, message=f"these sequences score {ours:.9g} in A and {theirs:.9g} in B", path=path
-                )
-            covered, tried = covered + newly_covered, tried + 1
-    except _OutOfSteps:
-        if not covered:
-            return Equivalence(False, proved=False, message="the graphs differ, and their paths are too many to sum")
-    ours, theirs = (float(side.sweep.run(TOTAL, side.scores)[-1]) for side in (a, b))
-    best = a.through(int((a.arriving[a.sweep.src] + a.scores + a.remaining[a.sweep.dst]).argmax()))
-    if abs(ours - theirs) > (tolerance + 1e-14) * (1 + np.abs(a.scores[best])).sum():
-        return Equivalence(False, message=f"all paths together score {ours:.9g} in A and {theirs:.9g} in B")
-    sample = f"{tried:,} paths that use {covered:,} of their {arcs:,} live arcs"
-    return Equivalence(True, proved=False, message=f"the graphs differ; their totals agree, and so do {sample}")
+        return Equivalence(False, False, "the graphs differ, and with NaN or +inf no paths can be summed")
+    scorer, beam = Scorer(a, b, rules), rules.budget.beam or math.inf
+    errors: list[float] = []
+    covered = 0
+
+    def error_of(scores: list[float], side: Graph, arcs: list[int]) -> float:
+        error = abs(scores[0] - scores[1]) / float((1 + np.abs(side.scores[arcs])).sum())
+        return max(0.0, error - EXACT.worst)
+
+    def differing(what: str, scores: list[float]) -> str:
+        return f"{what} score {scores[0]:.9g} in {a.name} and {scores[1]:.9g} in {b.name}"
+
+    for side, arcs, newly_covered in _witnesses(a, b, beam):
+        path = side.describe(arcs)
+        scores = scorer.scores(path)
+        if scores is None:
+            break
+        if min(scores) == -math.inf:
+            return Equivalence(False, message=f"only {side.name} has a path with these sequences", path=path)
+        errors.append(error_of(scores, side, arcs))
+        if errors[-1] > rules.budget.worst:
+            return rules.measure(np.array(errors), Equivalence(False, True, differing("these sequences", scores), path))
+        covered += newly_covered
+    if not covered:
+        return Equivalence(False, False, "the graphs differ, and their paths are too many to sum")
+    totals = [float(side.sweep.run(scorer.semiring, side.scores)[-1]) for side in (a, b)]
+    if error_of(totals, a, a.through(int(a.below_best.argmin()))) > rules.budget.worst:
+        return Equivalence(False, message=differing("all paths together", totals))
+    sample = f"{len(errors):,} paths that use {covered:,} of their {len(a.scores) + len(b.scores):,} live arcs"
+    sampled = Equivalence(True, False, f"the graphs differ; their totals agree, and so do {sample}")
+    return rules.measure(np.array(errors), sampled)
 
 
-def _first_suspects(one: Graph, other: Graph) -> Iterator[tuple[Graph, list[int], int]]:
-    suspects = one.hashes(with_scores=False).suspects(other.hashes(with_scores=False))
-    return ((one, one.through(arc), 0) for arc in suspects[:_SUSPECTS_TRIED].tolist())
+def _witnesses(a: Graph, b: Graph, beam: float) -> Iterator[tuple[Graph, list[int], int]]:
+    """Yield paths through the likeliest culprits, and then from each side in turn, with how many arcs each adds."""
+    for one, other in ((a, b), (b, a)):
+        suspects = one.hashes(with_scores=False).suspects(other.hashes(with_scores=False))
+        for arc in suspects[one.below_best[suspects] < beam][:_SUSPECTS_TRIED].tolist():
+            yield one, one.through(arc), 0
+    for pair in itertools.zip_longest(_covering(a, beam), _covering(b, beam)):
+        yield from filter(None, pair)
 
 
-def _covering(a: Graph, b: Graph) -> Iterator[tuple[Graph, list[int], int]]:
-    """Paths that between them use every arc, from each side in turn, with how many arcs each adds."""
-
-    def paths(side: Graph) -> Iterator[tuple[Graph, list[int], int]]:
-        fresh = np.ones(len(side.scores), bool)
-        for arc in np.random.RandomState(0).permutation(len(fresh)).data:
-            if fresh[arc]:
-                path = side.through(arc)
-                yield side, path, int(fresh[path].sum())
-                fresh[path] = False
-
-    return filter(None, itertools.chain.from_iterable(itertools.zip_longest(paths(a), paths(b))))
+def _covering(side: Graph, beam: float) -> Iterator[tuple[Graph, list[int], int]]:
+    unused = side.below_best < beam
+    for arc in np.random.RandomState(0).permutation(len(unused)).data:
+        if unused[arc]:
+            path = side.through(arc)
+            yield side, path, int(unused[path].sum())
+            unused[path] = False
 
 
-class _Scorer:
-    def __init__(self, graph: Graph, steps: Iterator[int]) -> None:
-        sweep, self._steps = graph.sweep, steps
+class Scorer:
+    """Scores a path's label and output sequences in both graphs. Epsilons are no part of either sequence."""
+
+    def __init__(self, a: Graph, b: Graph, rules: Rules) -> None:
+        self.semiring = BEST if rules.best_only else TOTAL
+        self._tables = [_Table(a), _Table(b)]
+        self._steps_left = _LEAST_STEPS + _STEPS_PER_ARC * (len(a.scores) + len(b.scores))
+        self._exhaustive = rules.exhaustive
+
+    def scores(self, path: Mapping[str, Any]) -> list[float] | None:
+        """Return the score in each graph, or None once the work that is allowed has been spent."""
+        scores = [self._score(table, [*path["labels"], -1], path["outputs"]) for table in self._tables]
+        return None if self._is_spent() else scores
+
+    def gap(self, path: Mapping[str, Any]) -> float:
+        """Return how far apart the two scores are known to be."""
+        scores = self.scores(path)
+        return abs(scores[0] - scores[1]) if scores else 0.0
+
+    def _is_spent(self) -> bool:
+        return self._steps_left < 0 and not self._exhaustive
+
+    def _score(self, table: _Table, labels: list[int], outputs: list[int]) -> float:
+        scores, pending = {(0, 0, 0, 0): 0.0}, [(0, 0, 0, 0)]
+        while pending and not self._is_spent():
+            first, state, read, written = here = heapq.heappop(pending)
+            if (read, written) == (len(labels), len(outputs)):
+                return scores[here]
+            self._steps_left -= table.leaving[state]
+            for arc in range(first, first + table.leaving[state]):
+                label = table.labels[arc]
+                if label and label != labels[read]:
+                    continue
+                output = [one for one in table.emitted[table.splits[arc] : table.splits[arc + 1]] if one > 0]
+                if outputs[written : written + len(output)] == output:
+                    there = (table.first[table.dst[arc]], table.dst[arc], read + (label != 0), written + len(output))
+                    if there not in scores:
+                        heapq.heappush(pending, there)
+                    scores[there] = self.semiring.plus(scores.get(there, -math.inf), scores[here] + table.scores[arc])
+        return -math.inf
+
+
+class _Table:
+    """A graph's columns as memory views, which a plain loop reads far faster than arrays."""
+
+    def __init__(self, graph: Graph) -> None:
+        sweep = graph.sweep
         # A state's arcs lie together in the sweep, and before those of any state that they lead to.
         first = np.full(sweep.num_states, len(sweep.src))
         starts = np.flatnonzero(np.diff(sweep.src, prepend=-1))
         first[sweep.src[starts]] = starts
-        self._first, self._leaving, self._dst = first.data, sweep.leaving.data, sweep.dst.data
-        self._labels, self._scores = sweep.arrange([graph.fsa.labels]).data, graph.scores.data
+        self.first, self.leaving, self.dst = first.data, sweep.leaving.data, sweep.dst.data
+        self.labels, self.scores = sweep.arrange([graph.fsa.labels]).data, graph.scores.data
         aux = graph.fsa.attributes.get("aux_labels", np.zeros(len(sweep.src), np.int32))[sweep.order]
-        self._outputs = aux if isinstance(aux, Ragged) else Ragged(np.arange(len(aux) + 1), aux)
-
-    def total(self, path: Mapping[str, Any]) -> float:
-        """Of all paths that read these labels and write these outputs. Epsilons are no part of either."""
-        labels, outputs = [*path["labels"], -1], path["outputs"]
-        splits, emitted = self._outputs.splits.data, self._outputs.values.data
-        scores, pending = {(0, 0, 0, 0): 0.0}, [(0, 0, 0, 0)]
-        while pending:
-            first, state, read, written = here = heapq.heappop(pending)
-            if (read, written) == (len(labels), len(outputs)):
-                return scores[here]
-            for arc in range(first, first + self._leaving[state]):
-                if next(self._steps, None) is None:
-                    raise _OutOfSteps
-                label = self._labels[arc]
-                if label and label != labels[read]:
-                    continue
-                output = [one for one in emitted[splits[arc] : splits[arc + 1]] if one > 0]
-                if outputs[written : written + len(output)] == output:
-                    there = (self._first[self._dst[arc]], self._dst[arc], read + (label != 0), written + len(output))
-                    if there not in scores:
-                        heapq.heappush(pending, there)
-                    scores[there] = TOTAL.plus(scores.get(there, -math.inf), scores[here] + self._scores[arc])
-        return -math.inf
+        outputs = aux if isinstance(aux, Ragged) else Ragged(np.arange(len(aux) + 1), aux)
+        self.splits, self.emitted = outputs.splits.data, outputs.values.data
