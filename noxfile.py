@@ -2,7 +2,6 @@
 # requires-python = ">=3.10"
 # dependencies = [
 #     "nox>=2025.2.9",
-#     "charset-normalizer>=3.3",
 #     "filelock>=3.12",
 #     "jinja2>=3.1",
 #     "msgspec>=0.18",
@@ -124,18 +123,20 @@ def lint(session: nox.Session) -> None:
     session.run("lint-imports", "--no-cache")
 
 
-def _in_golden_stack(session: nox.Session, module: str, *requirements: str) -> None:
+def _in_golden_stack(session: nox.Session, module: str) -> None:
     try:
-        stack = prepare(Matrix.load().tagged("golden")[0].with_requirements(requirements), session.log)
+        stack = prepare(Matrix.load().tagged("golden")[0], session.log)
     except NotRun as obstacle:
         session.error(str(obstacle))
-    session.run(stack.python, "-m", module, env=stack.variables, include_outer_env=False, external=True)
+    session.run(
+        stack.python, "-m", module, *session.posargs, env=stack.variables, include_outer_env=False, external=True
+    )
     session.run(sys.executable, "tools/write_manifest.py", external=True)
 
 
 @nox.session(python=False, default=False)
 def golden(session: nox.Session) -> None:
-    """Make the golden outputs and their error budgets again."""
+    """Make the golden outputs and their error budgets again. Arguments name stages."""
     _in_golden_stack(session, "harness.instack.golden")
 
 

@@ -15,14 +15,18 @@ def test_chain(target, _settings):
 
     A stage that cannot run here is bridged with its golden outputs; its own case says why.
     """
-    outputs = {}
+    outputs, obstacles = {}, []
     for stage in CHAINED * (2 if _settings.reaches("standard") else 1):
         target._step(stage.name)
         inputs = stage.gather(lambda name: outputs.get(name) or golden(name))
         try:
             outputs[stage.name] = target._needing(stage.needs).check(
-                stage.reference, inputs, expected=golden(stage.name), budget=budgets("chain", stage.golden_name)
+                stage.reference,
+                inputs,
+                expected=golden(stage.name),
+                budget=budgets("chain", stage.golden_name, target.name),
             )
-        except NotRun:
-            if not outputs:
-                raise
+        except NotRun as obstacle:
+            obstacles.append(obstacle)
+    if not outputs:
+        raise obstacles[0]

@@ -11,7 +11,7 @@ from harness.instack.pipeline.stages import CHAINED, RECORDED
 @pytest.mark.parametrize("stage", [case(stage) for stage in RECORDED])
 def test_stage(stage, target):
     """Alone and on recorded inputs, so that a fault is pinned to its stage."""
-    budget = budgets(target.name if target.name == "cpu+bf16" else target.precision, stage.golden_name)
+    budget = budgets(target.name if target.name == "cpu+bf16" else target.precision, stage.golden_name, target.name)
     target.check(stage.reference, stage.gather(golden), expected=golden(stage.name), budget=budget)
 
 

@@ -1,4 +1,4 @@
-"""Each stage that has an independent referee, on generated inputs."""
+"""Each stage that has an independent reference, on generated inputs."""
 
 import functools
 

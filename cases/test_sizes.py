@@ -8,9 +8,9 @@ from cases.marks import case
 from harness.common.errors import NotRun
 from harness.common.records.target import GPU_ONLY, HARDWARE_ONLY
 from harness.instack.pipeline.recorded import problem_budgets
-from harness.instack.pipeline.sizes import rung
+from harness.instack.pipeline.sizes import sized_input
 from harness.instack.pipeline.stages import STAGES
-from harness.instack.plugin.size_sweep import climb
+from harness.instack.plugin.size_sweep import sweep_sizes
 
 LADDERS = [(stage, ladder) for stage in STAGES.values() if stage.problem for ladder in stage.problem.ladders]
 # Stages that share a ladder follow one another, while its answers are still at hand.
@@ -19,7 +19,7 @@ LADDERS.sort(key=lambda pair: (pair[0].problem.name, pair[1].dimension))
 
 @pytest.fixture
 def _no_collector():
-    """The referees make millions of small lists and no cycles: collecting would take a third of their time."""
+    """The references make millions of small lists and no cycles: collecting would take a third of their time."""
     gc.disable()
     yield
     gc.enable()
@@ -32,14 +32,17 @@ def _no_collector():
 @pytest.mark.usefixtures("_no_collector")
 def test_ladder(stage, ladder, target, _settings):
     def attempt(size):
-        one = rung(stage, ladder, size, _settings.seed)
+        one = sized_input(stage, ladder, size, _settings.seed)
         target.check(
-            one.function, one.arguments, expected=one.expected, budget=problem_budgets(stage.problem, one.growth)
+            one.function,
+            one.arguments,
+            expected=one.expected,
+            budget=problem_budgets(stage.problem, one.growth, target.name),
         )
 
-    climb(
+    sweep_sizes(
         attempt,
-        ladder.rungs(_settings.depth, stage.limit(ladder.dimension, on_gpu=target.name.startswith("cuda:"))),
+        ladder.sizes(_settings.depth, stage.limit(ladder.dimension, on_gpu=target.name.startswith("cuda:"))),
         ladder.dimension,
     )
 
@@ -54,5 +57,5 @@ def test_ladder(stage, ladder, target, _settings):
     ],
 )
 def test_beyond_the_librarys_limit(stage, dimension, target):
-    """The rungs that are left out show in the report as not run."""
+    """The sizes that are left out show in the report as not run."""
     raise NotRun(f"above {dimension} {stage.limit(dimension, on_gpu=True):,}, the library's indexes overflow by design")

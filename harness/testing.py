@@ -30,7 +30,7 @@ __all__ = [
 
 
 def ctc_batches() -> SearchStrategy[dict[str, Any]]:
-    """Float32 ``logits`` ``[batch, frames, symbols]``; int64 ``lengths``, ``targets``, ``target_lengths``.
+    """Draw float32 ``logits`` ``[batch, frames, symbols]``, and int64 ``lengths``, ``targets``, ``target_lengths``.
 
     The blank is 0. They include lengths of 1, empty targets, repeated labels, heavy padding,
     targets too long for their frames, and logits that are not contiguous.
@@ -39,20 +39,20 @@ def ctc_batches() -> SearchStrategy[dict[str, Any]]:
 
 
 def rnnt_batches() -> SearchStrategy[dict[str, Any]]:
-    """As :func:`ctc_batches`, with ``logits`` of ``[batch, frames, tokens + 1, symbols]``."""
+    """Draw what :func:`ctc_batches` does, with ``logits`` of ``[batch, frames, tokens + 1, symbols]``."""
     return strategy(batches.rnnt_batch)
 
 
 def fsas() -> SearchStrategy[Fsa]:
-    """Valid acyclic acceptors with a path: unsorted, with dead ends, parallel arcs and epsilons."""
+    """Draw valid acyclic acceptors with a path: unsorted, with dead ends, parallel arcs and epsilons."""
     return strategy(lattices.fsa)
 
 
 def fsa_vectors() -> SearchStrategy[Lattice]:
-    """Vectors of acceptors or transducers, in which a member may be empty or have no path."""
+    """Draw vectors of acceptors or transducers, in which a member may be empty or have no path."""
     return strategy(lattices.fsa_vector)
 
 
 def launch_shapes() -> SearchStrategy[dict[str, Any]]:
-    """``grid`` and ``block`` for a CUDA kernel, each an int or a tuple, within CUDA's limits."""
+    """Draw a ``grid`` and a ``block`` for a CUDA kernel, each an int or a tuple, within CUDA's limits."""
     return strategy(signals.launch_shape)

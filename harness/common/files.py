@@ -10,7 +10,7 @@ from typing import Iterator
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft that then takes its place whole, so that neither a kill nor a full disk leaves half a file."""
+    """Yield a draft that then replaces the file whole, so that neither a kill nor a full disk leaves half of it."""
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
     try:
         yield draft

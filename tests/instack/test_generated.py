@@ -20,9 +20,9 @@ from harness.common.reference.fsa import connect, is_top_sorted
 from harness.instack.inputs import batches, ladders
 from harness.instack.inputs.draw import seeded_examples
 from harness.instack.pipeline.recorded import problem_budgets
-from harness.instack.pipeline.sizes import rung
+from harness.instack.pipeline.sizes import sized_input
 from harness.instack.pipeline.stages import STAGES
-from harness.instack.plugin.size_sweep import climb
+from harness.instack.plugin.size_sweep import sweep_sizes
 from tests.support import run_own_cases
 
 EDGES = {
@@ -92,8 +92,8 @@ def test_lattices_have_exactly_the_size_asked_for(size):
 @pytest.mark.parametrize("name", LADDERS)
 def test_budgets_stay_tight_at_the_top_of_each_ladder(name):
     stage, ladder = LADDERS[name]
-    size = 1025 if "lattice" in rung(stage, ladder, 8, 0).arguments or "intersect" in name else ladder.top
-    budgets = problem_budgets(stage.problem, rung(stage, ladder, size, 0).growth)
+    size = 1025 if "lattice" in sized_input(stage, ladder, 8, 0).arguments or "intersect" in name else ladder.top
+    budgets = problem_budgets(stage.problem, sized_input(stage, ladder, size, 0).growth)
     assert max(budget.worst for budget in budgets.values()) < 0.02
 
 
@@ -106,14 +106,14 @@ def test_climbing_finds_the_exact_size(threshold):
         if size >= threshold:
             raise Failure.mismatch("stage", "x", f"wrong at {size}")
 
-    if threshold > ladders.RUNGS[-1]:
-        climb(attempt, ladders.RUNGS, "states")
-        assert tried == list(ladders.RUNGS)
+    if threshold > ladders.SIZES[-1]:
+        sweep_sizes(attempt, ladders.SIZES, "states")
+        assert tried == list(ladders.SIZES)
         return
     where = f"first fails at states {threshold:,}" if threshold > ladders.SMALLEST else "fails even at states 8"
     with pytest.raises(Failure, match=f"{where}: wrong at {max(threshold, 8)}$"):
-        climb(attempt, ladders.RUNGS, "states")
-    assert len(tried) <= len(ladders.RUNGS) + 17
+        sweep_sizes(attempt, ladders.SIZES, "states")
+    assert len(tried) <= len(ladders.SIZES) + 17
 
 
 def test_a_rung_that_does_not_fit_in_memory_is_not_a_pass():
@@ -122,7 +122,7 @@ def test_a_rung_that_does_not_fit_in_memory_is_not_a_pass():
             raise NotRun("out of memory")
 
     with pytest.raises(NotRun, match="at batch 46,341: out of memory; sizes up to 1,025 pass"):
-        climb(attempt, ladders.RUNGS, "batch")
+        sweep_sizes(attempt, ladders.SIZES, "batch")
 
 
 def test_the_input_in_flight_at_a_crash_is_saved_and_shrunk():

@@ -181,3 +181,18 @@ def test_dropped_speech_and_a_pure_tone_raise_no_false_alarm():
         tone.writeframes((30000 * np.sin(np.arange(16000) * 0.17)).astype("<i2").tobytes())
     results = run(K2, "--inputs=audio", "--target=cpu", "-k", "test_audio and features").stack["results"]
     assert [result["errors"]["used"] < 0.3 for result in results] == [True, True]
+
+
+def test_a_first_stage_that_cannot_run_does_not_end_the_chain():
+    fault = write(
+        "fault.py",
+        """
+        def no_features_and_a_wrong_encoder():
+            import torch
+            def stft(*args, **kwargs):
+                raise RuntimeError("CUDA out of memory")
+            torch.stft, torch.fft.rfft, torch.nn.functional.glu = stft, stft, lambda x, dim: x.chunk(2, dim)[0]
+        """,
+    )
+    outcome = run(K2, f"--inject={fault}:no_features_and_a_wrong_encoder", "--target=cpu", "-k", "test_chain")
+    assert [(failure["status"], failure["step"]) for failure in outcome.failures] == [("mismatch", "encoder")]

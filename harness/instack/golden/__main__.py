@@ -1,11 +1,11 @@
-"""Write ``fixtures/golden/``. Run by ``nox -s golden``, in the stack that the matrix tags ``golden``."""
+"""Writes ``fixtures/golden/``, for all stages or the named ones. ``nox -s golden`` runs it in the right stack."""
 
 from __future__ import annotations
 
 import json
 import os
 import sys
-from typing import Any
+from typing import Any, Sequence
 
 import numpy as np
 
@@ -19,12 +19,12 @@ from harness.instack.golden import calibration
 from harness.instack.golden.lattice_scores import check_lattice_scores
 from harness.instack.pipeline.corpus import transcripts
 from harness.instack.pipeline.recorded import BUDGETS, BUDGETS_FORMAT, GOLDEN, golden
-from harness.instack.pipeline.stages import RECORDED, Stage
+from harness.instack.pipeline.stages import STAGES, Stage
 from harness.instack.plugin.target_process import TargetProcesses
 
 
 def _as_float32(value: Any) -> Any:
-    """Halves the files and makes them fit as inputs, for half an ulp of error."""
+    """Round the outputs to float32. That halves the files and makes them fit as inputs, for half an ulp of error."""
     if isinstance(value, dict):
         return {key: _as_float32(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -45,23 +45,35 @@ def _write_golden(processes: TargetProcesses, stage: Stage) -> None:
     save_arrays(GOLDEN / f"{stage.name}.npz", _as_float32(outputs))
 
 
-def main() -> None:
+def _sharing_budgets_with(names: Sequence[str]) -> list[Stage]:
+    """List the named stages, and those that are held to the same golden outputs or solve the same problem."""
+    unknown = [name for name in names if name not in STAGES]
+    if unknown:
+        sys.exit(f"error: there is no stage {unknown[0]!r}")
+
+    def budget_names(stage: Stage) -> set[str]:
+        return {stage.golden_name, stage.problem.name} if stage.problem else {stage.golden_name}
+
+    wanted = {key for name in names for key in budget_names(STAGES[name])}
+    return [stage for stage in STAGES.values() if budget_names(stage) & wanted]
+
+
+def main(names: Sequence[str]) -> None:
+    stages = _sharing_budgets_with(names or list(STAGES))
     processes = TargetProcesses()
-    for stage in RECORDED:
-        if not stage.same_as:
+    for stage in stages:
+        if stage.inputs and not stage.same_as:
             print(f"golden outputs of {stage.name}", flush=True)
             _write_golden(processes, stage)
-    stored = {
-        "format": BUDGETS_FORMAT,
-        "made_on": {
-            **survey(sys.executable, PACKAGE.parent, os.environ).environment.versions,
-            "cpu": this_machine().cpu,
-        },
-        **calibration.calibrate(processes),
-    }
+    stored = json.loads(BUDGETS.read_text("utf-8"))
+    if not names:
+        versions = survey(sys.executable, PACKAGE.parent, os.environ).environment.versions
+        stored = {"format": BUDGETS_FORMAT, "made_on": {**versions, "cpu": this_machine().cpu}}
+    for section, measured in calibration.calibrate(processes, stages).items():
+        stored.setdefault(section, {}).update(measured)
     BUDGETS.write_text(json.dumps(stored, indent=1) + "\n", "utf-8")
     processes.close()
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

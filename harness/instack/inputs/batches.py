@@ -14,7 +14,7 @@ from harness.instack.inputs.signals import block_size
 
 
 def _labels(draw: Draw, max_frames: int, max_tokens: int) -> tuple[dict[str, Any], int, int]:
-    """Lengths and targets, the padded number of frames, and the vocabulary's size."""
+    """Draw lengths and targets, the padded number of frames, and the vocabulary's size."""
     size, vocabulary, longest = draw.integer(1, 4), draw.integer(2, 12), draw.integer(1, max_frames)
     lengths = np.array([draw.length(1, longest) for _ in range(size)], np.int64)
     random = draw.random()
@@ -63,7 +63,7 @@ def additive_batch(draw: Draw) -> dict[str, Any]:
 
 
 def aligned_additive_batch(draw: Draw) -> dict[str, Any]:
-    """Utterances of several lengths, each with one alignment that pruning must keep."""
+    """Draw utterances of several lengths, each with one alignment that pruning must keep."""
     random, vocabulary, rows = draw.random(), draw.integer(4, 9), []
     for _ in range(draw.integer(1, 3)):
         tokens = draw.integer(1, 10)

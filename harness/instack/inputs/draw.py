@@ -23,15 +23,15 @@ class Draw:
         return self.integer(1, count) == count
 
     def length(self, low: int, high: int) -> int:
-        """Favours both ends of the range."""
+        """Draw a length, favouring both ends of the range."""
         return self.choice([low, self.integer(low, high), self.integer(low, high), high])
 
     def random(self) -> np.random.RandomState:
-        """For bulk values, which are not worth shrinking one by one."""
+        """Give a generator for bulk values, which are not worth shrinking one by one."""
         return np.random.RandomState(self.integer(0, 2**16))
 
     def layout(self, array: np.ndarray) -> np.ndarray:
-        """Sometimes in Fortran order, which torch sees as a non-contiguous tensor."""
+        """Return the array, sometimes in Fortran order, which torch sees as a non-contiguous tensor."""
         return np.asfortranarray(array) if self.one_in(4) else array
 
 
@@ -39,7 +39,7 @@ Generator = Callable[[Draw], Dict[str, Any]]
 
 
 def seeded_examples(generate: Generator, seed: int, count: int) -> Iterator[dict[str, Any]]:
-    """The same on every stack: ``RandomState``'s stream is frozen."""
+    """Generate inputs that are the same on every stack, since ``RandomState``'s stream is frozen."""
     random = np.random.RandomState(seed)
     draw = Draw(lambda low, high: int(random.randint(low, high + 1)))
     return (generate(draw) for _ in range(count))

@@ -1,4 +1,4 @@
-"""Inputs of any one size, to climb across the limits of integers, blocks and shared memory."""
+"""Inputs of any one size, to sweep across the limits of integers, blocks and shared memory."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from harness.common.reference.fsa import renumber
 from harness.common.reference.losses import IGNORED
 
 # 46,341 is the last size whose pairs of indexes fit in an int32.
-RUNGS = (256, 257, 512, 513, 1024, 1025, 46341, 46342, 65536, 65537)
-DEEP_RUNGS = (2**24, 2**24 + 1, 2**31, 2**31 + 1)
+SIZES = (256, 257, 512, 513, 1024, 1025, 46341, 46342, 65536, 65537)
+DEEP_SIZES = (2**24, 2**24 + 1, 2**31, 2**31 + 1)
 SMALLEST = 8
 # No multiple of a block size, so that copies of an utterance land on every kind of boundary.
 PERIOD = 7
@@ -28,7 +28,7 @@ Random = np.random.RandomState
 class Ladder:
     dimension: str
     build: Callable[[int, Random], dict[str, Any]]
-    top: int = RUNGS[-1]
+    top: int = SIZES[-1]
     """The highest rung, where the work grows faster than the size."""
     deep_top: int = 0
     tile: Callable[[int, dict[str, Any]], int] | None = None
@@ -37,17 +37,17 @@ class Ladder:
     below: tuple[int, ...] = ()
     """Rungs below the usual ones."""
 
-    def rungs(self, depth: str, limit: int | None = None) -> list[int]:
-        """A library's own ``limit`` takes the place of the rungs above it."""
+    def sizes(self, depth: str, limit: int | None = None) -> list[int]:
+        """List the sizes to try at this depth. A library's own ``limit`` takes the place of those above it."""
         top = max(self.top, self.deep_top) if depth == "deep" else self.top
-        sizes = [size for size in (*self.below, *RUNGS, *DEEP_RUNGS) if size <= top]
+        sizes = [size for size in (*self.below, *SIZES, *DEEP_SIZES) if size <= top]
         if limit and limit < sizes[-1]:
             sizes = [*(size for size in sizes if size < limit), limit]
         return sizes[-1:] if depth == "quick" else sizes
 
 
 def _aligned(random: Random, size: int, frames: int, tokens: int, vocabulary: int) -> tuple[dict[str, Any], np.ndarray]:
-    """Labels with no token twice in a row, and the frame at which each is spoken."""
+    """Make labels with no token twice in a row, and the frame at which each is spoken."""
     targets = 1 + (random.randint(1, vocabulary - 1, (size, tokens)).cumsum(1)) % (vocabulary - 1)
     targets[:, -1] = np.where(targets[:, -2:-1].sum(1) == vocabulary - 1, 1, vocabulary - 1)  # the highest id occurs
     spoken = np.sort([random.permutation(frames)[:tokens] for _ in range(size)])
@@ -56,7 +56,7 @@ def _aligned(random: Random, size: int, frames: int, tokens: int, vocabulary: in
 
 
 def _confidence(frames: int, vocabulary: int) -> float:
-    """As sure of its alignment as a trained model is: the loss stays small, and with it the budget."""
+    """Give a logit as sure of its alignment as a trained model is, so that the loss and its budget stay small."""
     return float(np.log(frames * vocabulary))
 
 
@@ -81,7 +81,10 @@ def rnnt(random: Random, size: int = 1, frames: int = 6, tokens: int = 2, vocabu
 
 
 def additive(random: Random, size: int = 1, frames: int = 6, tokens: int = 2, vocabulary: int = 4) -> dict[str, Any]:
-    """One alignment carries all the weight. A rival symbol, in no target, keeps the gradient alive."""
+    """Make a batch in which one alignment carries all the weight.
+
+    A rival symbol, in no target, keeps the gradient alive.
+    """
     labels, spoken = _aligned(random, size, frames, tokens, vocabulary - 1)
     am, lm = np.full((size, frames, vocabulary), -22.0), np.full((size, tokens + 1, vocabulary), -44.0)
     rows = np.arange(size)[:, None]
@@ -114,7 +117,7 @@ def masked(random: Random, size: int = 1, frames: int = 4, bins: int = 4) -> dic
 
 
 def _transducer(random: Random, src: np.ndarray, dst: np.ndarray) -> Fsa:
-    """Each arc has a label of its own, so that following a path never branches."""
+    """Make a transducer in which each arc has a label of its own, so that following a path never branches."""
     order = np.argsort(src, kind="stable")
     src, dst, final = src[order].astype(np.int32), dst[order].astype(np.int32), int(dst.max())
     labels, outputs = (
@@ -125,7 +128,7 @@ def _transducer(random: Random, src: np.ndarray, dst: np.ndarray) -> Fsa:
 
 
 def with_states(count: int, random: Random) -> dict[str, Any]:
-    """Short chains side by side, with their states numbered in no order."""
+    """Make short chains side by side, with their states numbered in no order."""
     inner = np.arange(1, count - 1)
     firsts, is_last = inner[::_CHAIN], (inner % _CHAIN == 0) | (inner == count - 2)
     src, dst = np.concatenate([0 * firsts, inner]), np.concatenate([firsts, np.where(is_last, count - 1, inner + 1)])
@@ -139,7 +142,7 @@ def with_states_twice(count: int, random: Random) -> dict[str, Any]:
 
 
 def with_arcs(count: int, random: Random) -> dict[str, Any]:
-    """Nearly all leave one state."""
+    """Make an FSA with this many arcs, nearly all of which leave one state."""
     src = (np.arange(count) == count - 1).astype(int)
     return {"lattice": Lattice([_transducer(random, src, src + 1)])}
 
@@ -150,7 +153,7 @@ def with_members(count: int, random: Random) -> dict[str, Any]:
 
 
 def along(build: Callable[..., dict[str, Any]], dimension: str, **options: Any) -> Ladder:
-    """A ladder on one of a builder's own arguments."""
+    """Make a ladder on one of a builder's own arguments."""
 
     def sized(size: int, random: Random) -> dict[str, Any]:
         needs_frames = dimension == "tokens" and build is not smoothing
@@ -160,7 +163,7 @@ def along(build: Callable[..., dict[str, Any]], dimension: str, **options: Any) 
 
 
 def batch_ladders(build: Callable[..., dict[str, Any]], **wide: int) -> tuple[Ladder, Ladder]:
-    """By utterances, and at ``deep`` by the elements of the largest input, in whole ``wide`` utterances."""
+    """Make a ladder of utterances, and for ``deep`` one of the largest input's elements, in ``wide`` utterances."""
 
     def holding(elements: int, inputs: dict[str, Any]) -> int:
         return max(PERIOD, -(-elements * PERIOD // max(array.size for array in inputs.values())))

@@ -13,7 +13,7 @@ from harness.instack.inputs.draw import Draw
 
 
 def fsa(draw: Draw, outputs: str = "none", *, may_lack_path: bool = False) -> Fsa:
-    """``outputs`` is the kind of ``aux_labels``: ``none``, ``plain`` or ``ragged``."""
+    """Draw an acyclic FSA. ``outputs`` is the kind of ``aux_labels``: ``none``, ``plain`` or ``ragged``."""
     final = draw.integer(1, 8)
     spine = [0, *(state for state in range(1, final) if not draw.one_in(3)), final]
     ends = list(zip(spine, spine[1:]))
@@ -60,7 +60,7 @@ def one_transducer(draw: Draw) -> dict[str, Any]:
 
 
 def two_acceptors(draw: Draw) -> dict[str, Any]:
-    """Often alike, since two independent ones seldom share a path."""
+    """Draw two acceptors that are often alike, since two independent ones seldom share a path."""
     # At least two: k2 1.23 fails a check of its own on a vector with one arc in all.
     a = [fsa(draw) for _ in range(draw.integer(2, 4))]
     b = [fsa(draw) if draw.one_in(3) else dataclasses.replace(one, scores=one.scores[::-1].copy()) for one in a]

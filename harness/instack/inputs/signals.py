@@ -11,7 +11,7 @@ from harness.instack.inputs.draw import Draw
 
 
 def waveforms(draw: Draw) -> dict[str, Any]:
-    """Noise, loud or faint, or digital silence."""
+    """Draw a batch of loud noise, faint noise or digital silence."""
     num_samples = np.array([draw.length(WINDOW, WINDOW + 12 * HOP) for _ in range(draw.integer(1, 3))], np.int64)
     shape = len(num_samples), int(num_samples.max()) + draw.choice([0, 1, HOP])
     waves = draw.choice([0.1, 1, 1e-4, 0]) * draw.random().uniform(-1, 1, shape)
@@ -19,12 +19,12 @@ def waveforms(draw: Draw) -> dict[str, Any]:
 
 
 def block_size(draw: Draw) -> int:
-    """Threads per block: fewer than the work, more than it, and no multiple of a warp."""
+    """Draw the threads per block: fewer than the work, more than it, and no multiple of a warp."""
     return draw.choice([1, 2, 3, 8, 33])
 
 
 def masked_features(draw: Draw) -> dict[str, Any]:
-    """Masks may be empty, overlap, or reach past the end."""
+    """Draw features, with masks that may be empty, overlap, or reach past the end."""
     size, masks, frames, bins = draw.integer(1, 3), draw.integer(1, 2), draw.integer(1, 20), draw.integer(1, 10)
 
     def spans(limit: int) -> np.ndarray:
@@ -40,7 +40,7 @@ def masked_features(draw: Draw) -> dict[str, Any]:
 
 
 def launch_shape(draw: Draw) -> dict[str, Any]:
-    """A grid and a block, each as an int or a tuple of up to three, within CUDA's limits."""
+    """Draw a grid and a block, each as an int or a tuple of up to three, within CUDA's limits."""
 
     def extent(*limits: int) -> Any:
         sizes = tuple(draw.length(1, limit) for limit in limits[: draw.integer(1, 3)])

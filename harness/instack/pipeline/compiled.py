@@ -30,7 +30,7 @@ def _warmed(encoder: Any, *inputs: Tensor) -> dict[str, Tensor]:
 
 
 def scripted(on: Place, features: np.ndarray, num_frames: np.ndarray) -> dict[str, Tensor]:
-    """Saved and loaded again, as for export."""
+    """Run the encoder under TorchScript, after saving and loading it as for export."""
     saved = io.BytesIO()
     torch.jit.save(torch.jit.script(trained_model(on).encoder), saved)
     saved.seek(0)
@@ -51,7 +51,7 @@ def compiled(on: Place, features: np.ndarray, num_frames: np.ndarray) -> dict[st
 
 
 def graphed(on: Place, features: np.ndarray, num_frames: np.ndarray) -> dict[str, Tensor]:
-    """Captured on silence and replayed on the clips."""
+    """Capture the encoder as a CUDA graph on silence, and replay it on the clips."""
     if not on.device.startswith("cuda"):
         raise NotRun("CUDA graphs need a GPU")
     if not hasattr(torch.cuda, "graph") or int(torch.version.cuda.split(".")[0]) < 11:

@@ -68,7 +68,7 @@ class Conformer(nn.Module):
         self.blocks = nn.ModuleList(Block(width, heads, hidden, kernel) for _ in range(layers))
 
     def forward(self, features: Tensor, num_frames: Tensor, chunk: int = 0) -> Tuple[Tensor, Tensor]:
-        """``[batch, frames, BINS]`` to ``[batch, frames / 4, width]``, and the new lengths.
+        """Encode ``[batch, frames, BINS]`` as ``[batch, frames / 4, width]``, and return the new lengths too.
 
         With ``chunk``, a frame attends to no later chunk of that many output frames.
         """

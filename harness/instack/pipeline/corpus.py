@@ -35,14 +35,14 @@ def transcripts() -> dict[str, str]:
 
 @functools.lru_cache(maxsize=None)
 def words() -> list[str]:
-    """The word table. Near misses of the spoken words give the lattices their alternatives."""
+    """Make the word table. Near misses of the spoken words give the lattices their alternatives."""
     spoken = " ".join(transcripts().values()).split()
     near_misses = (FIXTURES / "model" / "extra_words.txt").read_text("utf-8").split()
     return ["<eps>", *sorted({*spoken, *near_misses})]
 
 
 def tokenize(text: str) -> list[int]:
-    """Letters outside the token table are dropped."""
+    """Turn text into tokens. Letters outside the token table are dropped."""
     spelled = "".join(word + " " for word in text.lower().split())
     return [TOKENS.index(letter) for letter in spelled if letter in TOKENS[WORD_END:]]
 
@@ -52,12 +52,12 @@ def spell(tokens: Iterable[int]) -> str:
 
 
 def short(padded: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The short clips' rows, with no more padding than they need, and their lengths."""
+    """Take the short clips' rows, with no more padding than they need, and their lengths."""
     return padded[:SHORT_CLIPS, : lengths[:SHORT_CLIPS].max()], lengths[:SHORT_CLIPS]
 
 
 def draw_masks(random: np.random.RandomState, num_frames: np.ndarray, bins: int = 80) -> dict[str, np.ndarray]:
-    """Two time and two frequency masks per utterance, each as ``(start, width)``."""
+    """Draw two time and two frequency masks per utterance, each as ``(start, width)``."""
 
     def spans(size: int) -> list[tuple[int, int]]:
         widths = random.randint(0, size // 10 + 2, 2)
@@ -70,7 +70,7 @@ def draw_masks(random: np.random.RandomState, num_frames: np.ndarray, bins: int 
 
 
 def clips() -> dict[str, Any]:
-    """What the first stages take in."""
+    """Load what the first stages take in."""
     audio = [read_wav(FIXTURES / "audio" / f"{name}.wav") for name in transcripts()]
     waves, num_samples = pad(audio, np.float32)
     targets, target_lengths = pad([tokenize(text) for text in transcripts().values()], np.int64)

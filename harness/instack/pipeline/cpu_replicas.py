@@ -12,7 +12,7 @@ from torch import Tensor
 
 @contextlib.contextmanager
 def copies_on_the_cpu() -> Iterator[None]:
-    """Without a GPU, DataParallel skips replication. Only its two device copies are replaced here."""
+    """Replace DataParallel's two device copies, so that it replicates without a GPU."""
 
     def broadcast(tensors: list[Tensor], devices: list[int], detach: bool = False) -> list[list[Tensor]]:
         return [[tensor.clone() for tensor in tensors] for _ in devices]

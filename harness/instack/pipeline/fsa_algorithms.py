@@ -18,7 +18,7 @@ from harness.instack.pipeline.place import Place
 
 
 def _sizes(fsas: k2.Fsa) -> np.ndarray:
-    """Dead states and arcs change no path, so only their number shows them."""
+    """Count the states and arcs. Dead ones change no path, so only their number shows them."""
     return np.array([(fsa.num_states, fsa.num_arcs) for fsa in from_k2(fsas).fsas], np.int64)
 
 
@@ -38,7 +38,7 @@ def arc_sort(on: Place, lattice: Lattice) -> dict[str, Any]:
 
 
 def scores(on: Place, lattice: Lattice) -> dict[str, Any]:
-    """Total scores in both semirings and both precisions, and the best path's own."""
+    """Compute total scores in both semirings and both precisions, and the best path's own."""
     source = on.fsas(lattice).requires_grad_(True)
     fsas = k2.top_sort(k2.connect(source))
     totals = {
@@ -57,7 +57,7 @@ def invert(on: Place, lattice: Lattice) -> dict[str, Any]:
 
 
 def intersect(on: Place, a: Lattice, b: Lattice) -> dict[str, Any]:
-    """Member by member, through both of k2's matching strategies."""
+    """Intersect two vectors member by member, through both of k2's matching strategies."""
     left, right = k2.arc_sort(on.fsas(a)), on.fsas(b)
     same_member = on.tensor(np.arange(len(b.fsas), dtype=np.int32))
     return {
@@ -67,7 +67,7 @@ def intersect(on: Place, a: Lattice, b: Lattice) -> dict[str, Any]:
 
 
 def save_and_load(on: Place, lattice: Lattice) -> dict[str, Any]:
-    """As icefall loads its graphs. ``torch.load``'s own default is the probe ``k2-torch-load``'s."""
+    """Save and load a lattice as icefall does. ``torch.load``'s defaults are left to the probe ``k2-torch-load``."""
     saved = io.BytesIO()
     torch.save(on.fsas(lattice).as_dict(), saved)
     saved.seek(0)

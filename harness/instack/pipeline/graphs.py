@@ -23,7 +23,7 @@ def _lg_with_plain_outputs() -> k2.Fsa:
 
 
 def _finish(graph: k2.Fsa) -> k2.Fsa:
-    """icefall's graphs have ragged outputs, which take another path through k2."""
+    """Sort a graph and make its outputs ragged, as icefall's are: those take another path through k2."""
     graph = graph.clone()
     graph.aux_labels = k2.RaggedTensor(graph.aux_labels.unsqueeze(1).contiguous()).remove_values_eq(0)
     return k2.arc_sort(graph)
@@ -31,12 +31,12 @@ def _finish(graph: k2.Fsa) -> k2.Fsa:
 
 @functools.lru_cache(maxsize=None)
 def lg(device: str) -> k2.Fsa:
-    """Tokens to words, with the bigram's scores also kept as ``lm_scores``."""
+    """Compose the graph from tokens to words, and keep the bigram's scores as ``lm_scores`` too."""
     return _finish(_lg_with_plain_outputs()).to(device)
 
 
 @functools.lru_cache(maxsize=None)
 def hlg(device: str) -> k2.Fsa:
-    """The CTC topology composed with LG."""
+    """Compose the CTC topology with LG."""
     topology = k2.arc_sort(k2.ctc_topo(VOCABULARY - 1))
     return _finish(k2.connect(k2.compose(topology, _lg_with_plain_outputs()))).to(device)

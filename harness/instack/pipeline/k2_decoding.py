@@ -18,7 +18,7 @@ from harness.instack.pipeline.stages import CTC_BEAM, TRANSDUCER_BEAM
 
 
 def transcripts_of(paths: k2.Fsa) -> list[str]:
-    """The words on each linear FSA of a vector."""
+    """Read the words on each linear FSA of a vector."""
     rows = [paths[index].aux_labels for index in range(paths.shape[0])]
     ids = [(row.values if isinstance(row, k2.RaggedTensor) else row).tolist() for row in rows]
     return [" ".join(words()[word] for word in row if word > 0) for row in ids]
@@ -60,7 +60,7 @@ def fast_beam_search(on: Place, encoded: np.ndarray, lengths: np.ndarray) -> dic
 def align(
     on: Place, logits: np.ndarray, lengths: np.ndarray, targets: np.ndarray, target_lengths: np.ndarray
 ) -> dict[str, Any]:
-    """Forced alignment: the best path through each transcript's CTC graph."""
+    """Find the best path through each transcript's CTC graph, which is its forced alignment."""
     log_probs = on.tensor(logits).log_softmax(-1)
     dense, order = dense_fsas(log_probs, on.tensor(lengths))
     tokens = token_lists(on.tensor(targets), on.tensor(target_lengths), order)

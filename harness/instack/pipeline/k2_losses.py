@@ -21,14 +21,14 @@ PRUNE_RANGE = 4
 
 
 def require(*names: str) -> None:
-    """A feature test: old releases of k2 lack whole algorithms."""
+    """Raise :class:`NotRun` unless k2 has this feature. Old releases lack whole algorithms."""
     for name in names:
         if not hasattr(k2, name):
             raise NotRun(f"this k2 has no {name}")
 
 
 def dense_fsas(log_probs: Tensor, lengths: Tensor) -> tuple[k2.DenseFsaVec, Tensor]:
-    """The utterances from longest to shortest, as k2 requires, and that order."""
+    """Sort the utterances from longest to shortest, as k2 requires, and return that order too."""
     frames, order = lengths.cpu().sort(descending=True)
     segments = torch.stack([order, torch.zeros_like(order), frames], 1).int()
     return k2.DenseFsaVec(log_probs, segments), order
@@ -48,12 +48,12 @@ def ctc_criterion(logits: Tensor, lengths: Tensor, targets: Tensor, target_lengt
 
 
 def _in_batch_order(loss: Tensor, order: Tensor) -> Tensor:
-    """And 0 for a target that is too long for its frames, as with torch's ``zero_infinity``."""
+    """Undo the sorting. A target that is too long for its frames gets 0, as with torch's ``zero_infinity``."""
     return loss.masked_fill(loss == float("inf"), 0.0)[order.argsort().to(loss.device)]
 
 
 def _bigram_fsa(bigram: np.ndarray) -> Fsa:
-    """State v follows token v. Its epsilon loops let the topology's blanks pass."""
+    """Make the bigram's FSA. State v follows token v. Its epsilon loops let the topology's blanks pass."""
     size = len(bigram)
     arcs = []
     for state in range(size):
@@ -63,7 +63,7 @@ def _bigram_fsa(bigram: np.ndarray) -> Fsa:
 
 
 def mmi(on: Place, bigram: np.ndarray, **batch: np.ndarray) -> dict[str, Tensor]:
-    """LF-MMI: the transcript's alignments against those of every transcript."""
+    """Compute LF-MMI, which weighs the transcript's alignments against those of every transcript."""
     require("ctc_topo")
 
     def compose(a: k2.Fsa, b: k2.Fsa) -> k2.Fsa:
@@ -113,7 +113,10 @@ def simple_rnnt(on: Place, **batch: np.ndarray) -> dict[str, Tensor]:
 
 
 def pruned_rnnt(on: Place, **batch: np.ndarray) -> dict[str, Tensor]:
-    """Releases choose the band differently. On inputs with one alignment, any right choice loses nothing."""
+    """Compute the pruned RNN-T loss.
+
+    Releases choose the band differently. On inputs with one alignment, any right choice loses nothing.
+    """
     return _additive(on, batch, pruned=True)
 
 

@@ -18,7 +18,7 @@ NUM_PATHS = 200
 
 
 def sample_paths(lattice: k2.Fsa, scale: float = 0.5) -> tuple[k2.Fsa, k2.RaggedShape]:
-    """Random paths with distinct words, as linear FSAs, and their ``[utterance][path]`` shape."""
+    """Sample random paths with distinct words, as linear FSAs, and their ``[utterance][path]`` shape."""
     scores = lattice.scores.clone()
     lattice.scores = scores * scale  # flatter scores give more distinct paths
     paths = k2.random_paths(lattice, use_double_scores=True, num_paths=NUM_PATHS)
@@ -41,13 +41,13 @@ def _word_acceptors(paths: k2.Fsa) -> k2.Fsa:
 
 
 def path_lattices(lattice: k2.Fsa, paths: k2.Fsa, utterances: Tensor) -> k2.Fsa:
-    """For each path, every alignment of its words. This is where k2-fsa/k2#1204 fails."""
+    """Find every alignment of each path's words. This is where k2-fsa/k2#1204 fails."""
     word_fsas = _word_acceptors(paths)
     return _intersect(k2.invert(lattice), word_fsas, utterances)
 
 
 def _intersect(a: k2.Fsa, b: k2.Fsa, b_to_a: Tensor | None = None) -> k2.Fsa:
-    """With no map, every member of ``b`` meets the first of ``a``."""
+    """Intersect two vectors. With no map, every member of ``b`` meets the first of ``a``."""
     if b_to_a is None:
         b_to_a = torch.zeros(b.shape[0], dtype=torch.int32, device=b.device)
     return k2.top_sort(k2.connect(k2.intersect_device(k2.arc_sort(a), b, b_to_a, sorted_match_a=True)))
@@ -58,7 +58,7 @@ def _best_scores(fsas: k2.Fsa) -> Tensor:
 
 
 def nbest(on: Place, lattice: Lattice) -> dict[str, Any]:
-    """The steps of icefall's ``fast_beam_search_nbest_LG`` that follow the search."""
+    """Run the steps of icefall's ``fast_beam_search_nbest_LG`` that follow the search."""
     require("linear_fsa_with_self_loops")
     fsas = on.fsas(lattice)
     paths, shape = sample_paths(fsas)

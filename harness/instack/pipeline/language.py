@@ -12,7 +12,7 @@ from harness.instack.pipeline.corpus import tokenize, transcripts, words
 
 
 def lexicon() -> Fsa:
-    """Tokens to words: a prefix tree that writes each word at its closing space."""
+    """Make the FSA from tokens to words, a prefix tree that writes each word at its closing space."""
     nodes: dict[tuple[int, ...], int] = {(): 0}
     arcs = set()
     for word_id, word in enumerate(words()[1:], 1):
@@ -27,7 +27,7 @@ def lexicon() -> Fsa:
 
 
 def bigram(weight: float = 0.3) -> Fsa:
-    """A word bigram, mixed with the unigram. It has no back-off arcs, so it is deterministic.
+    """Make a word bigram, mixed with the unigram. It has no back-off arcs, so it is deterministic.
 
     State 0 begins a sentence, and state 1 follows any word that the transcripts lack.
     """

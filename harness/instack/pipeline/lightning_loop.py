@@ -33,7 +33,7 @@ class _Module(lightning.LightningModule):
 
 
 def quiet_trainer(on: Place, **settings: Any) -> lightning.Trainer:
-    """On any release, writing and showing nothing."""
+    """Make a trainer that writes and shows nothing, on any release of Lightning."""
     index = torch.device(on.device).index
     accepted = inspect.signature(lightning.Trainer.__init__).parameters
     options: dict[str, Any] = {"gpus": None if index is None else [index]}

@@ -27,7 +27,7 @@ def _resident_bytes() -> int:
 
 
 def train(on: Place) -> dict[str, list[float]]:
-    """Per round: the median seconds of a step, and the bytes in use after it.
+    """Train, and measure for each round the median seconds of a step and the bytes in use after it.
 
     Every round has the same lengths, so that rounds can be compared and caches can fill.
     """

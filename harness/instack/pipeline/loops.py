@@ -42,7 +42,7 @@ class Learner(nn.Module):
         self.layers = nn.Sequential(nn.Linear(WIDTH, 16), nn.Tanh(), nn.Linear(16, VOCABULARY))
 
     def forward(self, batch: Batch) -> Tensor:
-        """The loss of each utterance. It takes the fields by name, as recipes do."""
+        """Compute the loss of each utterance. It takes the fields by name, as recipes do."""
         logits = self.layers(batch.encoded).to(batch.encoded.dtype)
         return ctc_criterion(logits, batch.lengths, batch.targets, batch.target_lengths)
 
@@ -54,7 +54,7 @@ def learner(on: Place) -> Learner:
 def utterances(
     on: Place, encoded: np.ndarray, lengths: np.ndarray, targets: np.ndarray, target_lengths: np.ndarray
 ) -> list[Batch]:
-    """On the CPU, as a dataset's are."""
+    """Split the short clips into utterances. They are on the CPU, as a dataset's are."""
     columns = map(Place("cpu", on.precision).tensor, (*short(encoded, lengths), *short(targets, target_lengths)))
     return [Batch(*row) for row in zip(*columns)]
 
@@ -91,7 +91,7 @@ def _wrap(items: list[Batch]) -> _Wrapped:
 
 
 def from_loaders(on: Place, **data: np.ndarray) -> dict[str, Any]:
-    """NamedTuple, dict and dataclass batches, each through a loader's worker process."""
+    """Train on NamedTuple, dict and dataclass batches, each through a loader's worker process."""
     items = utterances(on, **data)
 
     def load(dataset: list[Any], **options: Any) -> Any:
@@ -112,7 +112,7 @@ def plainly(on: Place, **data: np.ndarray) -> dict[str, Any]:
 
 
 def resumed(on: Place, **data: np.ndarray) -> dict[str, Any]:
-    """Each step in a new model and optimiser, loaded from the last step's checkpoint."""
+    """Take each step in a new model and optimiser, loaded from the last step's checkpoint."""
     checkpoint = None
     for batch in batches(on, **data):
         model = learner(on)
@@ -137,7 +137,7 @@ def _scaler(on: Place) -> Any:
 
 
 def scaled(on: Place, **data: np.ndarray) -> dict[str, Any]:
-    """Under autocast, with an overflow between the two steps that the scaler must skip."""
+    """Train under autocast, with an overflow between the two steps that the scaler must skip."""
     model, scaler, (first, second) = learner(on), _scaler(on), batches(on, **data)
     optimizer = adam(model)
     for batch, factor in ((first, 1.0), (first, float("inf")), (second, 1.0)):

@@ -19,7 +19,10 @@ Criterion = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 
 
 def with_gradients(loss: Tensor, **leaves: Tensor) -> dict[str, Tensor]:
-    """Each utterance gets a weight of its own, so that a backward pass which ignores it shows."""
+    """Return the loss and its gradients.
+
+    Each utterance has its own weight, so a backward pass that ignores it shows.
+    """
     weights = 2.0 ** (torch.arange(len(loss), device=loss.device) % 3).to(loss.dtype)
     loss.backward(weights)
     grads = {name: leaf.grad / weights.view(-1, *[1] * (leaf.dim() - 1)) for name, leaf in leaves.items()}
@@ -27,7 +30,7 @@ def with_gradients(loss: Tensor, **leaves: Tensor) -> dict[str, Tensor]:
 
 
 def differentiate(criterion: Criterion) -> Callable[..., dict[str, Tensor]]:
-    """A criterion as a computation that a target can run."""
+    """Turn a criterion into a computation that a target can run."""
 
     def compute(
         on: Place, logits: np.ndarray, lengths: np.ndarray, targets: np.ndarray, target_lengths: np.ndarray
@@ -46,19 +49,23 @@ def ctc_criterion(
     return F.ctc_loss(log_probs, targets, lengths, target_lengths, reduction="none", zero_infinity=zero_infinity)
 
 
-def require_cudnn(loss: Tensor) -> None:
-    """torch falls back to its own CTC without a word. On a GPU, the graph tells which one ran."""
-    if not loss.is_cuda:
-        return
-    seen, pending = set(), [loss.grad_fn]
+def was_made_by(tensor: Tensor, *nodes: str) -> bool:
+    """Say whether the autograd graph has a node whose name begins with one of these. It shows which kernel ran."""
+    seen, pending = set(), [tensor.grad_fn]
     while pending:
         node = pending.pop()
-        if type(node).__name__.startswith("CudnnCtcLoss"):
-            return
+        if type(node).__name__.startswith(nodes):
+            return True
         if node is not None and node not in seen:
             seen.add(node)
             pending.extend(earlier for earlier, _ in node.next_functions)
-    raise NotRun("torch took its own CTC kernel, and not cuDNN's")
+    return False
+
+
+def require_cudnn(loss: Tensor) -> None:
+    """Raise :class:`NotRun` if torch fell back to its own CTC on a GPU, which it does without a word."""
+    if loss.is_cuda and not was_made_by(loss, "CudnnCtcLoss"):
+        raise NotRun("torch took its own CTC kernel, and not cuDNN's")
 
 
 def _concatenated(targets: Tensor, target_lengths: Tensor) -> Tensor:
@@ -66,7 +73,7 @@ def _concatenated(targets: Tensor, target_lengths: Tensor) -> Tensor:
 
 
 def _cudnn_criterion(sizes_as: Callable[[Tensor], Any], *, only_cudnn: bool = False) -> Criterion:
-    """cuDNN's CTC is for unpadded frames, and concatenated int32 targets on the CPU.
+    """Make a criterion that calls cuDNN's CTC, which takes unpadded frames and concatenated int32 targets on the CPU.
 
     It is reported to mishandle empty and impossible targets (pytorch#21680, pytorch#176910), so
     those go to torch's own kernel. The rest need no ``zero_infinity``, which has a probe of its own.
@@ -93,7 +100,7 @@ def _cudnn_criterion(sizes_as: Callable[[Tensor], Any], *, only_cudnn: bool = Fa
 
 
 def ctc_with_arguments(on: Place, passing: Sequence[bool], **batch: np.ndarray) -> dict[str, Tensor]:
-    """Each way that recipes pass targets and lengths: as int32 or int64, and on either device."""
+    """Compute the loss with targets and lengths passed as recipes do: as int32 or int64, and on either device."""
     concatenate, short_targets, host_targets, short_lengths, host_lengths = passing
 
     def convert(tensor: Tensor, short: bool = short_lengths, host: bool = host_lengths) -> Tensor:
@@ -105,11 +112,15 @@ def ctc_with_arguments(on: Place, passing: Sequence[bool], **batch: np.ndarray) 
         )
         return ctc_criterion(logits, convert(lengths), labels, convert(target_lengths))
 
-    return differentiate(_cudnn_criterion(convert) if concatenate and short_targets else criterion)(on, **batch)
+    if not (concatenate and short_targets):
+        return differentiate(criterion)(on, **batch)
+    # These targets lead to cuDNN. Its int32 lengths on the host are left to the probe cudnn-ctc-host-lengths.
+    avoids_known_issue = on.device.startswith("cuda") and short_lengths and host_lengths
+    return differentiate(_cudnn_criterion(Tensor.tolist if avoids_known_issue else convert))(on, **batch)
 
 
 def smoothed_loss(logits: Tensor, targets: Tensor) -> Tensor:
-    """Label smoothing, with the ordinary masked write that k2-fsa/icefall#240 saw go wrong."""
+    """Compute label smoothing, with the ordinary masked write that k2-fsa/icefall#240 saw go wrong."""
     symbols, targets = logits.size(-1), targets.clone()
     ignored = targets == IGNORED
     targets[ignored] = 0
@@ -124,4 +135,4 @@ def label_smoothing(on: Place, logits: np.ndarray, targets: np.ndarray) -> dict[
 
 
 ctc = differentiate(ctc_criterion)
-cudnn_ctc = differentiate(_cudnn_criterion(lambda sizes: sizes.tolist(), only_cudnn=True))
+cudnn_ctc = differentiate(_cudnn_criterion(Tensor.tolist, only_cudnn=True))

@@ -28,7 +28,7 @@ class StatelessPredictor(nn.Module):
         self.mix = nn.Conv1d(WIDTH, WIDTH, CONTEXT, groups=4)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        """``[batch, n]`` to one vector per full context: ``[batch, n - CONTEXT + 1, WIDTH]``."""
+        """Map ``[batch, n]`` tokens to one vector per full context: ``[batch, n - CONTEXT + 1, WIDTH]``."""
         return self.mix(self.embedding(tokens).transpose(1, 2)).transpose(1, 2)
 
 
@@ -45,12 +45,12 @@ class Model(nn.Module):
         return self.joiner_output(torch.tanh(self.joiner_input(encoded) + predicted))
 
     def transducer_logits(self, encoded: Tensor, targets: Tensor) -> Tensor:
-        """``[batch, frames, tokens + 1, VOCABULARY]``."""
+        """Compute the logits, as ``[batch, frames, tokens + 1, VOCABULARY]``."""
         predicted = self.predictor(F.pad(targets, [CONTEXT, 0], value=BLANK))
         return self.join(encoded[:, :, None], predicted[:, None])
 
     def next_token_logits(self, encoded: Tensor, contexts: Tensor) -> Tensor:
-        """One frame ``[n, WIDTH]`` and one context ``[n, CONTEXT]`` per hypothesis."""
+        """Compute the logits for one frame ``[n, WIDTH]`` and one context ``[n, CONTEXT]`` per hypothesis."""
         return self.join(encoded, self.predictor(contexts)[:, 0])
 
 
@@ -60,7 +60,7 @@ def _weights() -> Any:
 
 
 def trained_model(on: Place) -> Model:
-    """A fresh copy, in evaluation mode."""
+    """Load a fresh copy of the model, in evaluation mode."""
     model = Model()
     model.load_state_dict({name: torch.from_numpy(array) for name, array in _weights().items()})
     return on.module(model).eval()
@@ -93,7 +93,7 @@ def ctc_logits(on: Place, features: np.ndarray, num_frames: np.ndarray) -> dict[
 def heads(
     on: Place, encoded: np.ndarray, lengths: np.ndarray, targets: np.ndarray, target_lengths: np.ndarray
 ) -> dict[str, Any]:
-    """CTC logits for every clip, and transducer logits for the short ones."""
+    """Compute CTC logits for every clip, and transducer logits for the short ones."""
     model = trained_model(on)
     frames, frame_counts, tokens, token_counts = map(
         on.tensor, (*short(encoded, lengths), *short(targets, target_lengths))

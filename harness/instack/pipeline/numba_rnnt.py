@@ -23,7 +23,7 @@ from harness.instack.pipeline.place import Place
 
 @cuda.jit
 def wavefront_kernel(log_probs: Any, lengths: Any, targets: Any, target_lengths: Any, scores: Any) -> None:
-    """One block per utterance and direction. Its threads share each anti-diagonal."""
+    """Fill in the scores, with one block per utterance and direction. Its threads share each anti-diagonal."""
     b, backward = cuda.blockIdx.x, cuda.blockIdx.y
     last_t, last_u = lengths[b] - 1, target_lengths[b]
     for diagonal in range(last_t + last_u + 1):
@@ -49,7 +49,7 @@ def wavefront_kernel(log_probs: Any, lengths: Any, targets: Any, target_lengths:
 
 @cuda.jit
 def gradient_kernel(log_probs: Any, lengths: Any, targets: Any, target_lengths: Any, scores: Any, grad: Any) -> None:
-    """One block per utterance. Its threads stride over the frames."""
+    """Fill in the gradient, with one block per utterance. Its threads stride over the frames."""
     b = cuda.blockIdx.x
     for t in range(cuda.threadIdx.x, lengths[b], cuda.blockDim.x):
         for u in range(target_lengths[b] + 1):

@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 def padding_mask(lengths: Tensor, size: int) -> Tensor:
-    """``[batch, size]``, true past each length."""
+    """Make a ``[batch, size]`` mask that is true past each length."""
     return torch.arange(size, device=lengths.device)[None] >= lengths[:, None]
 
 

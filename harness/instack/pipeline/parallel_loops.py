@@ -36,7 +36,7 @@ class _ByColumns(nn.Module):
 
 
 def _gpus(on: Place) -> list[int]:
-    """This one and the next, which is the same where there is only one."""
+    """Choose this GPU and the next, which is the same one where there is no other."""
     first = torch.device(on.device).index
     return [(first + offset) % torch.cuda.device_count() for offset in range(REPLICAS)]
 
@@ -85,7 +85,7 @@ def _rank(rank: int, devices: list[str], folder: Path, data: dict[str, np.ndarra
 
 
 def ddp(on: Place, **data: np.ndarray) -> dict[str, Any]:
-    """gloo on the CPU, NCCL on GPUs."""
+    """Train in two processes, through gloo on the CPU and NCCL on GPUs."""
     if not distributed.is_available():
         raise NotRun("this torch has no distributed package")
     devices = ["cpu"] * REPLICAS if on.device == "cpu" else [f"cuda:{index}" for index in _gpus(on)]

@@ -24,7 +24,7 @@ class Place:
     """The first argument of every function that a target runs.
 
     ``device`` is a name for torch. ``precision`` is ``fp32``, ``tf32``, ``fp16`` or ``bf16``,
-    or ``fp64`` when the function is run to referee itself.
+    or ``fp64`` when the function is run as its own reference.
     """
 
     device: str = "cpu"
@@ -45,7 +45,7 @@ class Place:
         return {"fp16": torch.float16, "bf16": torch.bfloat16}.get(self.precision)
 
     def tensor(self, array: Any, *, grad: bool = False) -> torch.Tensor:
-        """A copy of an array on this device, laid out as the array is. Floats become ``dtype``."""
+        """Copy an array to this device, laid out as the array is. Floats become ``dtype``."""
         import torch
 
         tensor = torch.from_numpy(np.array(array))
@@ -53,22 +53,22 @@ class Place:
         return tensor.to(dtype).to(self.device).requires_grad_(grad)
 
     def fsas(self, lattice: Lattice) -> Any:
-        """A lattice as k2's FsaVec, on this device."""
+        """Turn a lattice into k2's FsaVec, on this device."""
         from harness.instack.pipeline.k2_bridge import to_k2
 
         return to_k2(lattice).to(self.device)
 
     def module(self, module: torch.nn.Module) -> Any:
-        """The module, moved to this device and ``dtype``."""
+        """Move the module to this device and ``dtype``, and return it."""
         return module.to(self.dtype).to(self.device)
 
     def _check_holds(self, result: Any) -> None:
-        """A tensor or an FSA that is elsewhere is no evidence about this device."""
+        """Raise if a tensor or an FSA is on another device, since it is then no evidence about this one."""
         if str(result.device) != self.device:
             raise WrongDevice(f"a result is on {result.device}, but the work was meant for {self.device}")
 
     def autocast(self) -> ContextManager[Any]:
-        """Mixed precision on a half-precision target, and nothing on any other."""
+        """Give a context that mixes precisions on a half-precision target, and does nothing on any other."""
         import torch
 
         if self.half is None:

@@ -25,21 +25,22 @@ _OPTIONS = ("threads", "passing")
 class Problem:
     name: str
     """Problems of one name share their budgets."""
-    referee: Callable[..., dict[str, Any]]
+    reference: Callable[..., dict[str, Any]]
     generate: Generator
     growth: Callable[[Values, Values], Mapping[str, float]] = lambda inputs, answer: {}
-    """From the inputs and the referee's answer, how far each output's rounding error grows."""
+    """From the inputs and the reference's answer, how far each output's rounding error grows."""
     ladders: tuple[Ladder, ...] = ()
 
     def answer(self, inputs: Values) -> dict[str, Any]:
-        return self.referee(**{name: value for name, value in inputs.items() if name not in _OPTIONS})
+        return self.reference(**{name: value for name, value in inputs.items() if name not in _OPTIONS})
 
 
 def _recursion_growth(inputs: Values, answer: Values) -> dict[str, float]:
-    """Each step of the recursion rounds a log-probability as large as the loss, after a softmax's sum.
+    """Say how a loss's error grows.
 
-    Those errors add up like a random walk, and a gradient takes the exponential of their sum.
-    Log-probabilities near zero also round the same way at every step, which shows in a small loss.
+    Each step of the recursion rounds a log-probability as large as the loss, after a softmax's sum. Those errors
+    add up like a random walk, and a gradient takes the exponential of their sum. Log-probabilities near zero also
+    round the same way at every step, which shows in a small loss.
     """
     logits = inputs["logits"] if "logits" in inputs else inputs["am"]
     steps = (inputs["lengths"] + inputs["target_lengths"]).max()
@@ -53,7 +54,7 @@ def _sum_growth(inputs: Values, answer: Values) -> dict[str, float]:
 
 
 def _path_growth(inputs: Values, answer: Values) -> dict[str, float]:
-    """A float32 total is rounded once for each arc that adds to it."""
+    """Say how a path score's error grows. A float32 total is rounded once for each arc that adds to it."""
     walk = float(np.sqrt(max([1, *(fsa.num_arcs for fsa in inputs["lattice"].fsas)])))
     return {"best_float": walk, "total_float": walk}
 

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import functools
 import json
+from pathlib import Path
 from typing import Any, Mapping
 
 from harness.common.compare.budget import Budget
 from harness.common.formats.arrays import load_arrays
 from harness.common.layout import FIXTURES
+from harness.common.records.target import Target
 from harness.instack.pipeline.corpus import clips
 from harness.instack.pipeline.problems import Problem
 from harness.instack.pipeline.stages import STAGES
 
 GOLDEN = FIXTURES / "golden"
 BUDGETS = GOLDEN / "budgets.json"
+GPU_BUDGETS = GOLDEN / "gpu_budgets.json"
+"""Those that healthy GPUs need, where they are wider than the ones made on a CPU."""
 BUDGETS_FORMAT = 1
 
 
@@ -24,15 +28,21 @@ def golden(stage: str) -> Any:
 
 
 @functools.lru_cache(maxsize=None)
-def _stored() -> Any:
-    return json.loads(BUDGETS.read_text("utf-8"))
+def _stored(file: Path) -> Any:
+    return json.loads(file.read_text("utf-8"))
 
 
-def budgets(section: str, name: str) -> dict[str, Budget]:
-    """By output. ``section`` is ``problems``, ``chain``, or for the stages alone a precision or ``cpu+bf16``."""
-    return {output: Budget(**fields) for output, fields in _stored()[section][name].items()}
+def budgets(section: str, name: str, target: str = "cpu") -> dict[str, Budget]:
+    """Look up the budget of each output on this target.
+
+    ``section`` is ``problems``, ``chain``, or for the stages alone a precision or ``cpu+bf16``.
+    """
+    on_gpu = _stored(GPU_BUDGETS).get(section, {}).get(name, {}) if Target.named(target).is_gpu else {}
+    on_cpu = _stored(BUDGETS)[section][name]
+    return {output: Budget(**{**fields, **on_gpu.get(output, {})}) for output, fields in on_cpu.items()}
 
 
-def problem_budgets(problem: Problem, growth: Mapping[str, float]) -> dict[str, Budget]:
-    """Grown to fit one input. Only the referee's answer has a say in that, never the run being judged."""
-    return {name: budget.times(growth.get(name, 1)) for name, budget in budgets("problems", problem.name).items()}
+def problem_budgets(problem: Problem, growth: Mapping[str, float], target: str = "cpu") -> dict[str, Budget]:
+    """Grow the budgets to fit one input. Only the reference's answer has a say in that, never the run being judged."""
+    stored = budgets("problems", problem.name, target)
+    return {name: budget.times(growth.get(name, 1)) for name, budget in stored.items()}

@@ -30,7 +30,7 @@ def ctc_greedy(on: Place, logits: np.ndarray, lengths: np.ndarray) -> dict[str, 
 
 
 def transducer_greedy(on: Place, encoded: np.ndarray, lengths: np.ndarray) -> dict[str, list[str]]:
-    """At most one token per frame, the whole batch at once."""
+    """Decode the whole batch at once, with at most one token per frame."""
     model, frames, ends = trained_model(on), on.tensor(encoded), on.tensor(lengths)
     contexts = on.tensor(np.full((len(lengths), CONTEXT), BLANK))
     emitted = []
@@ -44,7 +44,10 @@ def transducer_greedy(on: Place, encoded: np.ndarray, lengths: np.ndarray) -> di
 
 
 def ctc_prefix_search(on: Place, logits: np.ndarray, lengths: np.ndarray) -> dict[str, Any]:
-    """The search's own scores jump when a near tie is pruned, so its candidates' are judged."""
+    """Decode by prefix search.
+
+    The search's own scores jump when a near tie is pruned, so its candidates' are judged.
+    """
     scores, tokens = on.tensor(logits).log_softmax(-1).topk(BEAM)
     utterances = zip(scores.tolist(), tokens.tolist(), lengths)
     transcripts = [spell(_best_prefix(row[:length], ids[:length])) for row, ids, length in utterances]
@@ -71,7 +74,7 @@ def _best_prefix(scores: list[list[float]], tokens: list[list[int]]) -> tuple[in
 
 
 def modified_beam_search(on: Place, encoded: np.ndarray, lengths: np.ndarray) -> dict[str, Any]:
-    """The transducer, one token per frame. Hypotheses are not merged, so the best score is smooth."""
+    """Decode the transducer, one token per frame. Hypotheses are not merged, so the best score is smooth."""
     model, frames, size = trained_model(on), on.tensor(encoded), len(lengths)
     scores = on.tensor(np.tile([0.0] + [-np.inf] * (BEAM - 1), (size, 1)))
     contexts = on.tensor(np.full((size, BEAM, CONTEXT), BLANK))
@@ -91,7 +94,7 @@ def modified_beam_search(on: Place, encoded: np.ndarray, lengths: np.ndarray) ->
 
 
 def describe_alignments(log_probs: Tensor, paths: Sequence[Tensor], scores: Tensor) -> dict[str, Any]:
-    """Near ties may go either way, so an alignment is judged by its words, its length and its score."""
+    """Give each alignment's words, length and score. Near ties may go either way, so only those are judged."""
     along = [rows[: len(path)].gather(1, path.long()[:, None]).sum() for rows, path in zip(log_probs, paths)]
     return {
         "transcripts": [_spell_ctc(path) for path in paths],

@@ -1,4 +1,4 @@
-"""One rung of a size ladder, ready to be run and judged."""
+"""The input of one size on a ladder, ready to be run and judged."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from harness.instack.pipeline.stages import Stage
 
 
 @dataclass(frozen=True)
-class Rung:
+class SizedInput:
     function: str
     arguments: dict[str, Any]
     expected: dict[str, Any]
@@ -23,19 +23,19 @@ class Rung:
 
 @functools.lru_cache(maxsize=16)
 def _solved(problem: Problem, ladder: Ladder, size: int, seed: int) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Kept, since the next stage or target climbs the same ladder."""
+    """Build an input and its answer. Both are kept, since the next stage or target tries the same sizes."""
     inputs = ladder.build(size, np.random.RandomState([seed, size % 2**32]))
     return inputs, problem.answer(inputs)
 
 
-def rung(stage: Stage, ladder: Ladder, size: int, seed: int) -> Rung:
+def sized_input(stage: Stage, ladder: Ladder, size: int, seed: int) -> SizedInput:
     assert stage.problem
     inputs, answer = _solved(stage.problem, ladder, size, seed)
     growth = stage.problem.growth(inputs, answer)
     if ladder.tile is None:
-        return Rung(stage.reference, inputs, answer, growth)
+        return SizedInput(stage.reference, inputs, answer, growth)
     arguments = {"function": stage.reference, "inputs": inputs, "size": ladder.tile(size, inputs)}
-    return Rung(
+    return SizedInput(
         "harness.instack.pipeline.tiling:tiled",
         arguments,
         {name: np.stack([one, one]) for name, one in answer.items()},

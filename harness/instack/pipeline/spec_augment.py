@@ -15,7 +15,7 @@ from harness.instack.pipeline.place import Place
 
 @cuda.jit
 def mask_kernel(features: Any, num_frames: Any, time_masks: Any, bin_masks: Any) -> None:
-    """One block per utterance and pair of masks; its threads stride over the frames."""
+    """Clear the masks, with one block per utterance and pair of masks. Its threads stride over the frames."""
     utterance, mask = cuda.blockIdx.x, cuda.blockIdx.y
     first_frame, frames = time_masks[utterance, mask, 0], time_masks[utterance, mask, 1]
     first_bin, bins = bin_masks[utterance, mask, 0], bin_masks[utterance, mask, 1]
@@ -47,7 +47,7 @@ def spec_augment(
     bin_masks: np.ndarray,
     threads: int = 16,
 ) -> dict[str, torch.Tensor]:
-    """Masks are ``[batch, masks, 2]``: a start and a width."""
+    """Mask the features. Masks are ``[batch, masks, 2]``: a start and a width."""
     tensors = [on.tensor(array).contiguous() for array in (features, num_frames, time_masks, bin_masks)]
     if runs_kernels(tensors[0]):
         launch(mask_kernel, time_masks.shape[:2], threads, *tensors)

@@ -28,7 +28,7 @@ class Stage:
     beam: float | None = None
     """How far below its best path the lattice was pruned."""
     float64: bool = True
-    """False where k2 refuses it. The golden outputs then come from the referee, or else from float32."""
+    """False where k2 refuses it. The golden outputs then come from the reference, or else from float32."""
     depth: str = "quick"
     limits: Mapping[str, int] = field(default_factory=dict)
     """By a ladder's dimension, the size beyond which the library is wrong by design."""
@@ -46,7 +46,7 @@ class Stage:
         return self.same_as or self.name
 
     def gather(self, outputs: Any) -> dict[str, Any]:
-        """This stage's inputs. ``outputs(name)`` gives an earlier stage's outputs."""
+        """Collect this stage's inputs. ``outputs(name)`` gives an earlier stage's outputs."""
 
         def fetch(source: str) -> Any:
             stage, *keys = source.split(".")
@@ -59,7 +59,7 @@ class Stage:
 
 
 def resolve(function: Any) -> Any:
-    """A function, or the one that ``module:name`` names."""
+    """Import the function that ``module:name`` names. A function itself is returned as it is."""
     if not isinstance(function, str):
         return function
     module, _, name = function.partition(":")
@@ -114,6 +114,7 @@ _TABLE = [
     Stage("encoder", "model:encode", _FEATURES, traits=_NEURAL),
     Stage("streaming-encoder", "other_models:streaming", _FEATURES, traits=_NEURAL),
     Stage("large-encoder", "other_models:production_conformer", _FEATURES, traits=_NEURAL, depth="deep"),
+    Stage("fused-attention", "other_models:fused_attention", _ENCODED, traits=_NEURAL, depth="standard"),
     Stage("bilstm-encoder", "other_models:bilstm", _ENCODED, traits=_NEURAL),
     Stage("heads", "model:heads", _LABELLED, traits=_NEURAL),
     Stage("lstm-predictor", "other_models:lstm_predictor", _TARGETS, traits=_NEURAL),

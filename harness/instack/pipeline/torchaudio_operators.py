@@ -23,7 +23,10 @@ def _operator(name: str) -> Any:
 
 
 def rnnt_criterion(*batch: Tensor) -> Tensor:
-    """The CPU takes rows of one frame or no token, whose cost CUDA never writes (pytorch/audio#3048)."""
+    """Compute torchaudio's RNN-T loss.
+
+    The CPU takes rows of one frame or no token, whose cost CUDA never writes (pytorch/audio#3048).
+    """
     logits, lengths, _, target_lengths = batch
     unwritten = (lengths == 1) | (target_lengths == 0)
     if not (logits.is_cuda and unwritten.any()):
@@ -37,7 +40,7 @@ def rnnt_criterion(*batch: Tensor) -> Tensor:
 
 
 def _rnnt_loss(logits: Tensor, lengths: Tensor, targets: Tensor, target_lengths: Tensor) -> Tensor:
-    """It refuses padding beyond the longest utterance and the longest target."""
+    """Trim the padding beyond the longest utterance and target, which torchaudio refuses, and compute the loss."""
     frames, tokens = int(lengths.max()), int(target_lengths.max())
     logits, targets = logits[:, :frames, : tokens + 1].contiguous(), targets[:, :tokens].int().contiguous()
     return _operator("rnnt_loss")(logits, targets, lengths.int(), target_lengths.int(), blank=BLANK, reduction="none")
@@ -47,10 +50,12 @@ def align(
     on: Place, logits: np.ndarray, lengths: np.ndarray, targets: np.ndarray, target_lengths: np.ndarray
 ) -> dict[str, Any]:
     log_probs, tokens, forced_align = on.tensor(logits).log_softmax(-1), on.tensor(targets), _operator("forced_align")
-    aligned = [
-        forced_align(log_probs[None, index, :frames], tokens[None, index, :size], blank=BLANK)
-        for index, (frames, size) in enumerate(zip(lengths, target_lengths))
-    ]
+    # Its kernel runs on the current device. That is left to the probe torchaudio-align-second-gpu.
+    with torch.cuda.device_of(log_probs):
+        aligned = [
+            forced_align(log_probs[None, index, :frames], tokens[None, index, :size], blank=BLANK)
+            for index, (frames, size) in enumerate(zip(lengths, target_lengths))
+        ]
     scores = torch.stack([frame_scores.sum() for _, frame_scores in aligned])
     return describe_alignments(log_probs, [path[0] for path, _ in aligned], scores)
 

@@ -16,7 +16,10 @@ CLIP = 5.0
 
 
 def gradients(module: nn.Module) -> dict[str, Tensor]:
-    """One vector per layer: alone, a bias whose gradient all but cancels would need a vast budget."""
+    """Join the gradients into one vector per layer.
+
+    Alone, a bias whose gradient all but cancels would need a vast budget.
+    """
     layers = {
         name or "all": [one.grad for one in layer.parameters(recurse=False)] for name, layer in module.named_modules()
     }
@@ -55,12 +58,12 @@ def _backward(on: Place, batch: Mapping[str, np.ndarray], ctc: Criterion, rnnt: 
 
 
 def backward(on: Place, **batch: np.ndarray) -> dict[str, Any]:
-    """torch's CTC loss through the encoder."""
+    """Backpropagate torch's CTC loss through the encoder."""
     return _backward(on, batch, ctc_criterion, None)
 
 
 def k2_backward(on: Place, **batch: np.ndarray) -> dict[str, Any]:
-    """k2's CTC and RNN-T losses through both heads and the encoder."""
+    """Backpropagate k2's CTC and RNN-T losses through both heads and the encoder."""
     from harness.instack.pipeline import k2_losses
 
     # k2's CTC refuses float64, so torch's gives the golden answer.

@@ -33,7 +33,10 @@ class Examples:
         self._deadline = float("inf")
 
     def check(self, stage: str, name: str, generate: Generator, test: Callable[[dict[str, Any]], None]) -> None:
-        """Hypothesis's inputs for a seed change with its version, so NumPy draws the first ones."""
+        """Try the test on generated inputs.
+
+        Hypothesis's inputs for a seed change with its version, so NumPy draws the first ones.
+        """
         __tracebackhide__ = True
         with contextlib.suppress(_Stop):
             with contextlib.suppress(Failure):

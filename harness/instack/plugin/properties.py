@@ -22,23 +22,23 @@ _GARBAGE, _EXTRA_FRAMES = 30.0, 3
 _SAME_TOTAL = Budget(mean=1e-12, worst=1e-12, floor=1.0)
 
 
-def _budgets(stage: Stage, inputs: dict[str, Any], answer: dict[str, Any]) -> dict[str, Budget]:
+def _budgets(target: TargetRunner, stage: Stage, inputs: dict[str, Any], answer: dict[str, Any]) -> dict[str, Budget]:
     assert stage.problem
-    return problem_budgets(stage.problem, stage.problem.growth(inputs, answer))
+    return problem_budgets(stage.problem, stage.problem.growth(inputs, answer), target.name)
 
 
 def agrees_with_referee(target: TargetRunner, stage: Stage, inputs: dict[str, Any]) -> None:
     assert stage.problem
     answer = stage.problem.answer(inputs)
-    target.check(stage.reference, inputs, expected=answer, budget=_budgets(stage, inputs, answer))
+    target.check(stage.reference, inputs, expected=answer, budget=_budgets(target, stage, inputs, answer))
 
 
 def _agrees_with_itself(
     target: TargetRunner, stage: Stage, inputs: dict[str, Any], changed: dict[str, Any], change: Callable[[Any], Any]
 ) -> None:
-    """On the changed inputs, each output must be the change of what it was. Both runs round."""
+    """Check that changing the inputs changes each output alike. Both runs round, so the budget is doubled."""
     assert stage.problem
-    budgets = _budgets(stage, inputs, stage.problem.answer(inputs))
+    budgets = _budgets(target, stage, inputs, stage.problem.answer(inputs))
     expected = {name: change(value) for name, value in target.run(stage.reference, inputs).items()}
     target.check(
         stage.reference, changed, expected=expected, budget={name: one.times(2) for name, one in budgets.items()}
@@ -57,7 +57,7 @@ def ignores_batch_order(target: TargetRunner, stage: Stage, inputs: dict[str, An
 
 
 def ignores_padding(target: TargetRunner, stage: Stage, inputs: dict[str, Any]) -> None:
-    """With more frames of padding, and garbage in all of them."""
+    """Check that more frames of padding, with garbage in all of them, change nothing."""
 
     def lengthened(array: np.ndarray) -> np.ndarray:
         return np.pad(array, [(0, _EXTRA_FRAMES * (axis == 1)) for axis in range(array.ndim)])
@@ -68,7 +68,7 @@ def ignores_padding(target: TargetRunner, stage: Stage, inputs: dict[str, Any]) 
 
 
 def keeps_total_scores(target: TargetRunner, stage: Stage, inputs: dict[str, Any]) -> None:
-    """Summed over every path, where comparing lattices only samples them."""
+    """Check that the total scores stay the same. They sum over every path."""
     got, want = (
         np.array([[total_score(fsa, plus) for plus in (max, log_add)] for fsa in lattice.fsas])
         for lattice in (target.run(stage.reference, inputs)["lattice"], inputs["lattice"])

@@ -70,17 +70,17 @@ class TargetRunner:
         """Run the function, fail the case unless its result is within budget, and return it.
 
         ``budget`` is one :class:`Budget`, a dict with one per output, or None for equality.
-        Without ``expected``, the referee is the same function in float64 on the CPU.
+        Without ``expected``, the reference is the same function in float64 on the CPU.
         """
         __tracebackhide__ = True
         if expected is None:
             expected = self._referee(function, inputs)
         got = self.run(function, inputs)
-        findings = compare(got, expected, budget)
+        deviations = compare(got, expected, budget)
         on_cpu = self._on_cpu(function, inputs, got)
         apart = compare(got, on_cpu, of_any_type(budget)) if on_cpu is not None and self._target != CPU else None
-        self._measure(findings, apart)
-        fault = first_fault(findings)
+        self._measure(deviations, apart)
+        fault = first_fault(deviations)
         if fault is None:
             return got
         reason = f"{self._target.label} is wrong in {fault.output}: {fault.fault}"
@@ -97,7 +97,7 @@ class TargetRunner:
         return self._run(CPU, function, inputs, referee=True)
 
     def _needing(self, modules: Sequence[str]) -> TargetRunner:
-        """This target, for a step that needs other modules than the case as a whole."""
+        """Copy this target, for a step that needs other modules than the case as a whole."""
         obstacle = self._watchdog.why_absent(modules)
         if obstacle:
             raise NotRun(obstacle)
@@ -106,13 +106,13 @@ class TargetRunner:
         return runner
 
     def _within(self, seconds: float | None) -> TargetRunner:
-        """This target, with less time for each computation."""
+        """Copy this target, with less time for each computation."""
         runner = copy.copy(self)
         runner._seconds = min(seconds or self._seconds, self._seconds)
         return runner
 
     def _conclude(self, status: str, symptom: Failure | None) -> None:
-        """A probe's finding, which stands though pytest sees a pass."""
+        """Record a probe's finding, which stands though pytest sees a pass."""
         case = self._watchdog.case
         self._watchdog.case = (case.failing(symptom) if symptom else case).with_(status=status)
 
@@ -128,7 +128,7 @@ class TargetRunner:
             )
 
     def _on_cpu(self, function: Function, inputs: Mapping[str, Any], got: Any) -> Any:
-        """The CPU's result, or None where it has none: that is for the CPU's own case to report."""
+        """Get the CPU's result, or None where it has none: that is for the CPU's own case to report."""
         key = hashlib.sha256(pickle.dumps((function, dict(inputs)), 4)).digest()
         if self._target == CPU:
             self._cpu_answers[key] = got
@@ -139,8 +139,8 @@ class TargetRunner:
                 self._cpu_answers[key] = None
         return self._cpu_answers[key]
 
-    def _measure(self, findings: list[Deviation], apart: list[Deviation] | None) -> None:
-        tightest = max(findings, key=lambda finding: finding.used, default=Deviation())
+    def _measure(self, deviations: list[Deviation], apart: list[Deviation] | None) -> None:
+        tightest = max(deviations, key=lambda one: one.used, default=Deviation())
         errors = self._watchdog.case.errors
         if errors is None or tightest.used > errors["used"]:
             from_cpu = next((found.worst for found in apart or () if found.output == tightest.output), None)

@@ -29,7 +29,7 @@ SAVED_INPUTS = pytest.StashKey[List[SavedInput]]()
 
 
 def find_saved_inputs(folders: Sequence[Path]) -> list[SavedInput]:
-    """Reads each once, so that a bad file is a usage error and never a broken stack."""
+    """Find the saved inputs and read each once, so that a bad file is a usage error and never a broken stack."""
     found = []
     for folder in dict.fromkeys([FIXTURES, *folders]):
         if not folder.is_dir():

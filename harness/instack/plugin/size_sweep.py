@@ -1,4 +1,4 @@
-"""Climbing a size ladder, and finding the exact size at which it first fails."""
+"""Tries a ladder's sizes, and finds the exact one at which a stage first fails."""
 
 from __future__ import annotations
 
@@ -9,11 +9,14 @@ from harness.common.records.signature import Failure
 from harness.instack.inputs.ladders import SMALLEST
 
 
-def climb(attempt: Callable[[int], object], rungs: Sequence[int], dimension: str) -> None:
-    """``attempt(size)`` raises :class:`Failure` where that size fails."""
+def sweep_sizes(attempt: Callable[[int], object], sizes: Sequence[int], dimension: str) -> None:
+    """Try each size in turn, and raise for the exact one that first fails.
+
+    ``attempt(size)`` raises :class:`Failure`.
+    """
     __tracebackhide__ = True
     passed = None
-    for size in rungs:
+    for size in sizes:
         try:
             attempt(size)
         except NotRun as reason:
@@ -27,7 +30,7 @@ def climb(attempt: Callable[[int], object], rungs: Sequence[int], dimension: str
 
 
 def _narrow(attempt: Callable[[int], object], good: int | None, bad: int, failure: Failure) -> tuple[str, Failure]:
-    """Bisect between the rungs, taking it that what fails at one size fails at all larger ones."""
+    """Bisect between the sizes, taking it that what fails at one size fails at all larger ones."""
     if failure.signature.status in ("timeout", "flaky"):  # too slow to search, or not to be trusted
         return f"fails at {{}} {bad:,}" + (f" and passes at {good:,}" if good else ""), failure
     while good is None or bad - good > 1:
