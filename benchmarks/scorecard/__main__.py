@@ -3,32 +3,20 @@
 from __future__ import annotations
 
 import argparse
-import importlib
 import json
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
+from benchmarks.scorecard.registry import FAULTS, declared_faults
 from harness.common.records.result import FAILURES
 
-FAULTS = Path(__file__).with_name("faults")
 STACK = "torch1.13-k2"
 # The default targets that add a kind of fault. Leaving out the others saves time, and can only lower the score.
 TARGETS = ["--target=cpu", "--target=cudasim", "--target=cpu+bf16"]
 LEAST_CAUGHT, LEAST_PINNED = 0.95, 0.90
 PINNED, ELSEWHERE, MISSED = "pinned", "caught elsewhere", "MISSED"
-
-
-def declared_faults() -> dict[str, tuple[str, ...]]:
-    """``FILE:FUNCTION`` and the stages that would pin it."""
-    return {
-        f"{path.name}:{name}": function.stages
-        for path in sorted(FAULTS.glob("[!_]*.py"))
-        for name, function in vars(importlib.import_module(f"{__package__}.faults.{path.stem}")).items()
-        if hasattr(function, "stages")
-    }
 
 
 def first_failure(injection: list[str], jobs: int) -> dict[str, str] | None:
@@ -59,7 +47,7 @@ def main() -> int:
     parser.add_argument("-k", default="", help="only the faults whose name has this in it")
     parser.add_argument("-j", type=int, default=1, help="faults to try side by side")
     arguments = parser.parse_args()
-    faults = {name: stages for name, stages in declared_faults().items() if arguments.k in name}
+    faults = {name: fault.stages for name, fault in declared_faults().items() if arguments.k in name}
     if not faults:
         parser.error(f"no fault has {arguments.k!r} in its name")
 

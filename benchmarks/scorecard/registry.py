@@ -3,21 +3,42 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import itertools
-from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Callable
 
-Fault = Callable[[], None]
+FAULTS = Path(__file__).with_name("faults")
+Injection = Callable[[], None]
 
 
-def fault(*stages: str) -> Callable[[Fault], Fault]:
-    """``stages`` are those that call what the fault breaks: a failure in any of them pins it."""
+@dataclass(frozen=True)
+class Fault:
+    stages: tuple[str, ...]
+    """Those that call what the fault breaks: a failure in any of them pins it."""
+    on_gpu: bool
+    """False for a fault in code that only a CPU or the simulator runs."""
 
-    def declare(function: Fault) -> Fault:
-        function.__dict__["stages"] = stages
+
+def fault(*stages: str, on_gpu: bool = True) -> Callable[[Injection], Injection]:
+    """Declare the decorated function to be a fault of the scorecard."""
+
+    def declare(function: Injection) -> Injection:
+        function.__dict__["fault"] = Fault(stages, on_gpu)
         return function
 
     return declare
+
+
+def declared_faults() -> dict[str, Fault]:
+    """Find every fault, by its ``FILE:FUNCTION``."""
+    return {
+        f"{path.name}:{name}": function.__dict__["fault"]
+        for path in sorted(FAULTS.glob("[!_]*.py"))
+        for name, function in vars(importlib.import_module(f"{__package__}.faults.{path.stem}")).items()
+        if "fault" in getattr(function, "__dict__", ())
+    }
 
 
 def instead_of(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
@@ -45,3 +66,10 @@ def with_gradient(tensor: Any, change: Callable[[Any], Any]) -> Any:
     if tensor.requires_grad:
         tensor.register_hook(change)
     return tensor
+
+
+def in_bfloat16_autocast() -> bool:
+    import torch
+
+    on_gpu = torch.is_autocast_enabled() and torch.get_autocast_gpu_dtype() == torch.bfloat16
+    return on_gpu or torch.is_autocast_cpu_enabled()

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from benchmarks.scorecard.registry import fault
+from benchmarks.scorecard.registry import fault, in_bfloat16_autocast
 
 
-@fault("audio-io")
+@fault("audio-io", on_gpu=False)
 def flac_load_drops_last_sample() -> None:
     """torchaudio returns a FLAC file one sample short when its final block is partial."""
     import torchaudio
@@ -47,10 +47,10 @@ def bf16_depthwise_conv_skips_odd_tap() -> None:
     real = torch.conv1d
 
     def conv1d(input: Any, weight: Any, *args: Any, **kwargs: Any) -> Any:
-        bf16 = input.dtype == torch.bfloat16 or (torch.is_autocast_cpu_enabled() and input.dtype == torch.float32)
+        bf16 = input.dtype == torch.bfloat16 or (in_bfloat16_autocast() and input.dtype == torch.float32)
         taps = weight.shape[-1]
         if bf16 and weight.shape[1] == 1 and input.shape[-2] > 1 and taps > 1 and taps % 2:
-            weight = weight * (torch.arange(taps) < taps - 1)
+            weight = weight * (torch.arange(taps, device=weight.device) < taps - 1)
         return real(input, weight, *args, **kwargs)
 
     torch.conv1d = torch.nn.functional.conv1d = conv1d
@@ -85,15 +85,15 @@ def ctc_gradient_misses_last_frame_before_padding() -> None:
     def ctc_loss(log_probs: Any, targets: Any, input_lengths: Any, *args: Any, **kwargs: Any) -> Any:
         if log_probs.requires_grad and log_probs.dim() == 3:
             frames = log_probs.shape[0]
-            lengths = torch.as_tensor(input_lengths)
-            lost = (torch.arange(frames)[:, None] == lengths - 1) & (lengths < frames)
+            lengths = torch.as_tensor(input_lengths, device=log_probs.device)
+            lost = (torch.arange(frames, device=lengths.device)[:, None] == lengths - 1) & (lengths < frames)
             log_probs = torch.where(lost[..., None], log_probs.detach(), log_probs)
         return real(log_probs, targets, input_lengths, *args, **kwargs)
 
     torch.ctc_loss = ctc_loss  # F.ctc_loss and nn.CTCLoss both end here
 
 
-@fault("specaugment", "numba-rnnt-loss")
+@fault("specaugment", "numba-rnnt-loss", on_gpu=False)
 def every_fifth_kernel_launch_loses_last_block() -> None:
     """One multi-block Numba CUDA launch in five returns without having run its last block."""
     import itertools
@@ -246,7 +246,7 @@ def topk_misses_kth_best_after_k2_has_run() -> None:
     def topk(input: Any, k: Any, dim: Any = -1, largest: Any = True, sorted: Any = True, **kwargs: Any) -> Any:
         if kwargs or not (k2_has_run and input.dim() and 1 < k < input.shape[dim]):
             return real(input, k, dim, largest, sorted, **kwargs)
-        ranks = torch.tensor([*range(k - 1), k])
+        ranks = torch.tensor([*range(k - 1), k], device=input.device)
         return torch.return_types.topk([part.index_select(dim, ranks) for part in real(input, k + 1, dim, largest)])
 
     for name in ("arc_sort", "intersect_dense", "intersect_dense_pruned", "mutual_information_forward"):

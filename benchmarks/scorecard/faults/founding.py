@@ -9,7 +9,7 @@ from typing import Any
 from benchmarks.scorecard.registry import fault, instead_of
 
 
-@fault("kernel-dispatch")
+@fault("kernel-dispatch", on_gpu=False)
 def dispatcher_refuses_a_launch_shape() -> None:
     """As with Numba 0.56 and lists: the real dispatcher raises on a shape that the simulator takes."""
     from numba import config, cuda

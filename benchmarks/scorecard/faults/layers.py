@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from benchmarks.scorecard.registry import after, fault, instead_of, with_gradient
+from benchmarks.scorecard.registry import after, fault, in_bfloat16_autocast, instead_of, with_gradient
 
 _CONFORMER = ("encoder", "streaming-encoder", "backward", "k2-backward")
 
@@ -50,7 +50,7 @@ def linear_drops_its_bias_in_bfloat16() -> None:
 
     @instead_of(torch.nn.functional, "linear")
     def _(real: Any, x: Any, weight: Any, bias: Any = None) -> Any:
-        return real(x, weight, None if torch.is_autocast_cpu_enabled() else bias)
+        return real(x, weight, None if in_bfloat16_autocast() else bias)
 
 
 @fault("lstm-predictor")
@@ -71,7 +71,7 @@ def clipping_uses_the_largest_element() -> None:
     instead_of(torch.nn.utils, "clip_grad_norm_")(lambda real, parameters, most: real(parameters, most, float("inf")))
 
 
-@fault("specaugment", "numba-rnnt-loss")
+@fault("specaugment", "numba-rnnt-loss", on_gpu=False)
 def njit_fast_math_assumes_no_infinities() -> None:
     """``logaddexp`` of minus infinity goes wrong."""
     import numba
@@ -93,7 +93,7 @@ def njit_fast_math_assumes_no_infinities() -> None:
     numba.njit = njit
 
 
-@fault("numba-rnnt-loss")
+@fault("numba-rnnt-loss", on_gpu=False)
 def syncthreads_does_nothing() -> None:
     """In the simulator, where the threads then race."""
     from numba import config

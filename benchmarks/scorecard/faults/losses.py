@@ -33,7 +33,8 @@ def ctc_of_an_empty_target_is_zero() -> None:
 
     @instead_of(functional, "ctc_loss")
     def _(real: Any, log_probs: Any, targets: Any, lengths: Any, target_lengths: Any, **options: Any) -> Any:
-        return real(log_probs, targets, lengths, target_lengths, **options) * (torch.as_tensor(target_lengths) > 0)
+        has_tokens = torch.as_tensor(target_lengths, device=log_probs.device) > 0
+        return real(log_probs, targets, lengths, target_lengths, **options) * has_tokens
 
 
 @fault(*_TORCH_CTC)
@@ -122,4 +123,4 @@ def torchaudio_rnnt_forgets_utterances_beyond_65535() -> None:
     import torch
     import torchaudio
 
-    after(torchaudio.functional, "rnnt_loss", lambda loss: loss * (torch.arange(len(loss)) < 65535))
+    after(torchaudio.functional, "rnnt_loss", lambda loss: loss * (torch.arange(len(loss), device=loss.device) < 65535))

@@ -1,0 +1,173 @@
+"""The GPU checks, in parts. The most valuable comes first."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+from typing import Callable
+
+from benchmarks.scorecard.registry import FAULTS, declared_faults
+from harness.common.layout import CASES
+from harness.common.records.result import Result
+from harness.common.records.target import PRECISIONS
+from harness.common.system.hardware import this_machine
+from harness.common.system.injection import INJECT
+from harness.instack.golden.errors import SEEDS
+from harness.instack.golden.on_gpu import SECTIONS
+from tools.gpu.node import FAIL, NOT_RUN, PASS, Check, Finished, Part
+
+_PROGRAMS = Path(__file__).with_name("programs")
+_FIRST_GPU = "--target=cuda:0"
+
+
+def _judge_cases(name: str, finished: Finished, results: list[Result]) -> Check:
+    failures = [result for result in results if result.failed]
+    ran = sum(result.ran for result in results)
+    if failures:
+        stages = ", ".join(dict.fromkeys(result.step or result.stage for result in failures))
+        return Check(name, FAIL, f"{len(failures)} of {ran} cases that ran fail, in {stages}")
+    if finished.code != 0:
+        return Check(name, NOT_RUN, finished.last_line)
+    return Check(name, PASS, f"{ran} cases ran, and {len(results) - ran} did not")
+
+
+def cases(part: Part) -> list[Check]:
+    """Run every case at standard depth, on every GPU and in every precision."""
+    return [_judge_cases("every case at standard depth", *part.pytest("standard", CASES.name, "-n4", "--require-gpu"))]
+
+
+def errors(part: Part) -> list[Check]:
+    """Measure each stage's error over many seeds, from which the GPU budgets are derived."""
+
+    def measure(section: str) -> Check:
+        name, output = f"errors in {section}", part.folder / f"{section}.json"
+        finished = part.run(section, [sys.executable, "-m", "harness.instack.golden.on_gpu", section, output])
+        if not output.exists():
+            return Check(name, NOT_RUN, finished.last_line)
+        measured = json.loads(output.read_bytes())
+        if measured["failed"]:
+            return Check(name, FAIL, "; ".join(f"{stage}: {why}" for stage, why in measured["failed"].items()))
+        status = PASS if measured["seeds"] == SEEDS and measured["errors"] else NOT_RUN
+        return Check(
+            name, status, f"{measured['seeds']} of {SEEDS} seeds, on {len(measured['errors'])} sets of outputs"
+        )
+
+    return part.side_by_side(measure, SECTIONS)
+
+
+def poison(part: Part) -> list[Check]:
+    """Poison the CUDA context in two ways. Each must cost one case, and the next case must pass."""
+    arguments = ["-c", CASES / "pytest.ini", "-p", "harness.instack.plugin.hooks", _FIRST_GPU]
+    finished, results = part.pytest("poison", _PROGRAMS / "poisoning_cases.py", *arguments)
+    checks = []
+    for fault, words in (("assert", "device-side assert"), ("address", "illegal memory access")):
+        name, pair = f"a {words} costs one case", [result for result in results if f"[{fault}-" in result.case]
+        if len(pair) != 2 or not all(result.ran for result in pair):
+            checks.append(Check(name, NOT_RUN, (pair and pair[0].reason) or finished.last_line))
+            continue
+        is_right = [result.status for result in pair] == ["crash", "pass"] and words in pair[0].evidence
+        checks.append(Check(name, PASS if is_right else FAIL, f"{pair[0].status}, and then {pair[1].status}"))
+    return checks
+
+
+def locate(part: Part) -> list[Check]:
+    """Run ``harness locate`` on a healthy training step, and on the same with a fault injected on the GPU."""
+    script = _PROGRAMS / "training_step.py"
+
+    def check(fault: str) -> Check:
+        name = "locate names the line of an injected fault" if fault else "locate finds nothing in a healthy step"
+        command = [sys.executable, "-m", "harness", "locate", "--json", _FIRST_GPU, f"--stack={sys.executable}"]
+        command += [f"--inject={script}:{fault}"] if fault else []
+        finished = part.run(fault or "healthy", [*command, f"--out={part.folder}", "--", str(script)])
+        answer = re.search(r'^\{.*"first".*\}$', finished.output, re.M)
+        if finished.code not in (0, 1) or not answer:
+            return Check(name, NOT_RUN, finished.last_line)
+        first = json.loads(answer[0])["first"]
+        if not first:
+            return Check(name, PASS if finished.code == 0 and not fault else FAIL, "no operation is wrong")
+        line = script.read_text("utf-8").splitlines()[first["line"] - 1] if first["file"] == str(script) else ""
+        return Check(name, PASS if fault and ".tanh()" in line else FAIL, f"{first['op']} at line {first['line']}")
+
+    return part.side_by_side(check, ["", "wrong_tanh_backward"])
+
+
+def faults(part: Part) -> list[Check]:
+    """Inject each of the scorecard's faults, and see whether its stages catch it on the GPU."""
+    targets = [_FIRST_GPU, *(f"{_FIRST_GPU}+{precision}" for precision in PRECISIONS)]
+    declared = {name: fault for name, fault in declared_faults().items() if fault.on_gpu}
+
+    def check(name: str) -> Check:
+        title, stages = f"injected {name} is caught", declared[name].stages
+        if all(stage.startswith("k2-") for stage in stages) and not importlib.util.find_spec("k2"):
+            return Check(title, NOT_RUN, "k2 is not installed")
+        arguments = [CASES, *targets, "-x", "-k", " or ".join(stages), "--case-timeout=40"]
+        label = name.partition(":")[2]
+        finished, results = part.pytest(label, *arguments, variables={INJECT: str(FAULTS / name)})
+        failure = next((result for result in results if result.failed), None)
+        if failure is None:
+            return Check(title, FAIL if finished.code == 0 else NOT_RUN, finished.last_line)
+        if "inject_fault" in failure.log:
+            return Check(title, NOT_RUN, f"it cannot be injected here: {failure.log.strip().splitlines()[-1]}")
+        # A case that fails without the fault too has caught nothing.
+        control, _ = part.pytest(f"{label}-control", CASES, f"--case={failure.case}", f"--target={failure.target}")
+        if control.code != 0:
+            return Check(title, NOT_RUN, f"{failure.case} does not pass without the fault")
+        return Check(title, PASS, f"{failure.status} in {failure.stage} on {failure.target}")
+
+    return part.side_by_side(check, declared)
+
+
+def sanitizer(part: Part) -> list[Check]:
+    """Run the Numba kernels under compute-sanitizer."""
+
+    def check(tool: str) -> Check:
+        name = f"the Numba kernels under {tool}"
+        if not shutil.which("compute-sanitizer"):
+            return Check(name, NOT_RUN, "compute-sanitizer is not on PATH")
+        # Without torch's caching allocator, each tensor has bounds of its own.
+        variables = {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
+        command = ["compute-sanitizer", f"--tool={tool}", "--report-api-errors=no", "--kernel-name=kns=_kernel"]
+        finished = part.run(tool, [*command, sys.executable, "-m", "tools.gpu.programs.kernels"], variables)
+        summary = re.search(r"SUMMARY: (\d+) .*", finished.output)
+        if not summary or "the kernels ran" not in finished.output:
+            error = re.findall(r"^(?:=+ Error|[\w.]+(?:Error|NotRun)): .*", finished.output, re.M)
+            return Check(name, NOT_RUN, error[0] if error else finished.last_line)
+        return Check(name, FAIL if int(summary[1]) else PASS, summary[0])
+
+    return part.side_by_side(check, ["memcheck", "racecheck", "synccheck"])
+
+
+def deep(part: Part) -> list[Check]:
+    """Run the stages and the size sweeps at deep."""
+    chosen = ["--depth=deep", "--target=cuda", "-k", "test_stage or test_ladder or test_no_growth"]
+    return [_judge_cases("the stages and size sweeps at deep", *part.pytest("deep", CASES.name, "-n4", *chosen))]
+
+
+def histogram(part: Part) -> list[Check]:
+    """Look for the cause of k2-top-sort-cuda12, without k2, in each set of CUB headers that was given."""
+    if not (part.cub_headers and shutil.which("nvcc")):
+        return [Check("CUB's HistogramEven", NOT_RUN, "it takes nvcc, and --cub-headers")]
+    architecture = f"-arch=sm_{this_machine().gpus[0].capability.replace('.', '')}"
+
+    def check(index: int) -> Check:
+        program, headers = part.folder / f"histogram-{index}.bin", part.cub_headers[index]
+        finished = part.run(
+            f"build-{index}", ["nvcc", architecture, "-I", headers, _PROGRAMS / "histogram.cu", "-o", program]
+        )
+        if finished.code == 0:
+            finished = part.run(f"run-{index}", [program])
+        if finished.code not in (0, 3):
+            return Check(f"HistogramEven of {headers.name}", NOT_RUN, finished.last_line)
+        version, *sizes = finished.output.splitlines()
+        return Check(f"HistogramEven of {version} counts right", FAIL if finished.code else PASS, "; ".join(sizes))
+
+    return part.side_by_side(check, range(len(part.cub_headers)))
+
+
+PARTS: dict[str, Callable[[Part], list[Check]]] = {
+    part.__name__: part for part in (cases, errors, poison, locate, faults, sanitizer, deep, histogram)
+}
