@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import logging
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 import typer
 
@@ -12,7 +14,9 @@ from harness import __version__
 from harness.cli import bisect, bundle, compare, doctor, inspect, locate, reduce, replay, report, run, stacks
 from harness.common.errors import BAD_USAGE, INTERRUPTED, BadInput
 from harness.common.output import printable
+from harness.common.system.hardware import STAND_IN_NOTICE, this_machine
 
+_VERBOSE = "Show each command that is run, and where its output went."
 app = typer.Typer(
     help="Which versions of torch, CUDA, Numba and k2 work together?\n\nExample: harness run --depth quick",
     add_completion=False,
@@ -40,23 +44,41 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
+def _log_commands(asked: bool) -> None:
+    if asked:
+        logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
+        logging.getLogger("harness").setLevel(logging.INFO)
+
+
 @app.callback()
 def _options(
     version: bool = typer.Option(False, "--version", callback=_show_version, is_eager=True, help="Print the version."),
+    verbose: bool = typer.Option(False, "-v", "--verbose", callback=_log_commands, expose_value=False, help=_VERBOSE),
 ) -> None:
     pass
 
 
+def _share_option(group: Any, option: Any) -> None:
+    for command in getattr(group, "commands", {}).values():
+        command.params.append(option)
+        _share_option(command, option)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    root = typer.main.get_command(app)
+    _share_option(root, next(option for option in root.params if "--verbose" in option.opts))
     try:
-        app(arguments, prog_name="harness")
+        root(arguments, prog_name="harness")
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else INTERRUPTED
     except BadInput as error:
         return _refuse(str(error), arguments)
     except OSError as error:  # a full disk, a read-only folder
         return _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error), arguments)
+    finally:
+        if not {"inspect", "compare", "report"} & set(arguments[:2]) and this_machine().has_stand_in_gpu:
+            print(STAND_IN_NOTICE, file=sys.stderr)
     return 0
 
 

@@ -1,4 +1,4 @@
-"""Progress: bars on a terminal, and plain lines in a log."""
+"""Shows progress: bars on a terminal, and plain lines in a log."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 from harness.common.output import printable
 from harness.common.records.result import Result
+from harness.common.records.target import Target
+from harness.common.system.hardware import this_machine
 from harness.report.terminal_text import text
 
 _LOG_WIDTH = 200
@@ -52,7 +54,8 @@ class StackProgress:
     def advance(self, result: Result, done: int, total: int) -> None:
         self._bars.update(self._task, completed=done, total=total or None)
         if result.failed:
-            self._print(f"{result.status} in {result.case} on {result.target}", result.status)
+            target = Target.named(result.target).label_on(this_machine().to_json())
+            self._print(f"{result.status} in {result.case} on {target}", result.status)
         elif not self._bars.console.is_terminal and total and done * _LINES_PER_RUN % total < _LINES_PER_RUN:
             self._print(f"{done} of {total} cases")
 

@@ -1,1 +1,1 @@
-"""Supervising the cases or a command on a stack."""
+"""Supervises the cases or a command on one stack or many."""

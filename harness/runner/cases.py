@@ -1,4 +1,4 @@
-"""Running the cases on a stack with pytest, and starting it again whenever a case kills it."""
+"""Runs the cases on a stack with pytest, and starts it again whenever a case kills it."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from harness.common.errors import BadInput, NotRun
-from harness.common.records.journal import Journal
+from harness.common.records.journal import Journal, JournalReader
 from harness.common.records.result import COLLECTION, Result
 from harness.common.records.signature import Failure
 from harness.common.system.crash_note import CrashNote
@@ -28,20 +28,19 @@ class _Watcher:
     """Passes each new line of the journal on to the progress display."""
 
     def __init__(self, journal: Journal, progress: Progress) -> None:
-        self._journal, self._progress = journal, progress
-        self._size, self._shown = 0, set(journal.read().finished)
+        self._reader, self._progress = JournalReader(journal.path), progress
+        self._shown = len(self._reader.read().finished)
         self.all_done_at: float | None = None
 
     def poll(self) -> None:
-        size = self._journal.path.stat().st_size
-        if size == self._size:
-            return
-        self._size, run = size, self._journal.read()
-        for key, result in run.finished.items():
-            if key not in self._shown:
-                self._shown.add(key)
-                self._progress.advance(result, len(self._shown & run.planned.keys()), len(run.planned))
-        self.all_done_at = time.monotonic() if run.planned and not run.missing else None
+        run = self._reader.read()
+        new = list(run.finished.values())[self._shown :]
+        done = len(run.finished.keys() & run.planned.keys())
+        for number, result in enumerate(new, done - len(new) + 1):
+            self._progress.advance(result, max(0, number), len(run.planned))
+        self._shown += len(new)
+        if new:
+            self.all_done_at = time.monotonic() if 0 < done == len(run.planned) else None
 
 
 def run_cases(stack: Stack, suite: Path, request: RunRequest, journal: Journal, progress: Progress) -> None:
@@ -64,7 +63,7 @@ def run_cases(stack: Stack, suite: Path, request: RunRequest, journal: Journal, 
 
 
 def _wait(child: Child, watcher: _Watcher, seconds_to_exit: float) -> int | None:
-    """Each case times itself. None if pytest is still there long after the last one."""
+    """Wait for pytest's exit code, or give None if it lingers after the last case. Each case times itself."""
     while (code := child.wait(0.5)) is None:
         watcher.poll()
         if watcher.all_done_at and time.monotonic() > watcher.all_done_at + seconds_to_exit + _GRACE_SECONDS:
@@ -73,7 +72,7 @@ def _wait(child: Child, watcher: _Watcher, seconds_to_exit: float) -> int | None
 
 
 def _account_for_exit(journal: Journal, code: int | None, output: str, request: RunRequest) -> None:
-    """pytest ended outside any case."""
+    """Record or raise what went wrong, if anything, when pytest ended outside any case."""
     usage = re.search(r"^(?:ERROR|Exit|!+ _pytest.outcomes.Exit): (.*?)[ !]*$", output, re.M)
     if code == _USAGE_ERROR and usage:
         raise BadInput(usage[1])

@@ -1,4 +1,4 @@
-"""Running the user's own command on a stack, as one case."""
+"""Runs the user's own command on a stack."""
 
 from __future__ import annotations
 
@@ -13,14 +13,13 @@ from pathlib import Path
 
 from harness.common.errors import UNTESTED, BadInput
 from harness.common.records.journal import Journal
-from harness.common.records.result import PASS, Result
+from harness.common.records.result import COMMAND, PASS, Result
 from harness.common.records.signature import Failure
 from harness.common.records.target import CPU, Target, choose_targets
 from harness.common.system.processes import Child, module_command, read_log
 from harness.runner.request import Progress, RunRequest
 from harness.stacks.stack import Stack
 
-STAGE = "command"
 _PYTEST_USAGE, _PYTEST_NO_TESTS = 4, 5
 
 
@@ -31,7 +30,7 @@ def run_command(stack: Stack, suite: Path, request: RunRequest, journal: Journal
         targets = choose_targets(request.targets, len(stack.machine.gpus))
     else:
         targets = [CPU if _obstacle(stack, suite, Target("cuda:0")) else Target("cuda:0")]
-    cases = [Result(shlex.join(request.command), str(target), STAGE) for target in targets]
+    cases = [Result(shlex.join(request.command), str(target), COMMAND) for target in targets]
     journal.add_plan(cases)
     finished = journal.read().finished
     for done, (target, case) in enumerate(zip(targets, cases, strict=True), 1):

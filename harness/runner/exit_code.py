@@ -1,4 +1,4 @@
-"""One exit code for a whole run."""
+"""Decides the one exit code of a whole run."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from harness.common.records.stack import NOT_RUN, StackRun
 def exit_code(
     runs: Sequence[StackRun], *, match: re.Pattern[str] | None = None, strict: bool = False, require_gpu: bool = False
 ) -> tuple[int, str | None]:
-    """The code, and its reason where the verdicts alone do not show it."""
+    """Give the code, and its reason where the verdicts alone do not show it."""
     bad = [result for run in runs for result in run.results if result.failed or (strict and result.is_caveat)]
     if any(match is None or match.search(result.evidence) for result in bad):
         return FAILED, None

@@ -1,4 +1,4 @@
-"""One stack's run as a unit of work. As a module, it is what a Slurm job runs: ``CELL_FILE``."""
+"""Describes one stack's run as a unit of work. A Slurm job runs this module on a ``JOB_FILE``."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from harness.common.errors import BadInput
 from harness.common.files import replace_file
 from harness.common.output import printable
 from harness.common.records.result import Result
-from harness.runner.request import RunRequest
 from harness.runner.stack_run import journal_of, run_stack
 from harness.stacks.cache import digest
 from harness.stacks.prepare import Source
@@ -36,18 +35,16 @@ class _Log:
         self.say(f"{done} of {total}: {result.status} in {result.case} on {result.target}")
 
 
-def main(cell_file: Path) -> None:
-    """Leaves a receipt beside the file, unless it is stopped first."""
-    cell: StackJob
-    request: RunRequest
-    cell, request = pickle.loads(cell_file.read_bytes())  # written by our own controller, as submitit's are
+def main(job_file: Path) -> None:
+    """Run the job and leave a receipt beside its file, unless it is stopped first."""
+    job, request = pickle.loads(job_file.read_bytes())  # written by our own controller, as submitit's are
     try:
-        run = run_stack(cell.source, cell.rerun, request, _Log())
-        receipt = {"journal": journal_of(cell.source, request).path.name, "run": digest(run.header)}
+        run = run_stack(job.source, job.rerun, request, _Log())
+        receipt = {"journal": journal_of(job.source, request).path.name, "run": digest(run.header)}
     except BadInput as error:
         receipt = {"error": str(error)}
-    time.sleep(_SIGNAL_SECONDS)  # a cancellation that has reached our children must reach us before the receipt
-    replace_file(cell_file.with_suffix(".receipt"), json.dumps(receipt).encode())
+    time.sleep(_SIGNAL_SECONDS)  # a canjobation that has reached our children must reach us before the receipt
+    replace_file(job_file.with_suffix(".receipt"), json.dumps(receipt).encode())
 
 
 if __name__ == "__main__":

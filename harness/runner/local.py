@@ -1,4 +1,4 @@
-"""Running cells on this machine."""
+"""Runs stacks on this machine, side by side as far as its cores, memory and GPUs allow."""
 
 from __future__ import annotations
 
@@ -8,34 +8,63 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from harness.common.records.stack import StackRun
-from harness.common.system.hardware import free_memory, this_machine, usable_cores
+from harness.common.records.target import choose_targets
+from harness.common.system.hardware import Machine, free_memory, this_machine, usable_cores
 from harness.common.system.processes import stopping_all
 from harness.runner.job import StackJob
 from harness.runner.request import Progress, RunRequest
-from harness.runner.slots import plan_slots
 from harness.runner.stack_run import run_stack
+
+BYTES_PER_STACK = 3 * 2**30
+"""pytest and up to four target processes, each with its own torch."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Slots:
+    gpus: list[tuple[int, ...] | None]
+    """For each slot, its share of the visible GPUs, or None for all."""
+    limit: str | None = None
+    """Why there are fewer than were asked for."""
+
+
+def plan_slots(jobs: int, targets: Sequence[str], machine: Machine, cores: int, memory: int) -> Slots:
+    limits = {f"{cores} cores": cores, f"{memory / 2**30:.0f} GiB of free memory": max(1, memory // BYTES_PER_STACK)}
+    count = len(machine.gpus)
+    uses_gpus = count and any(target.is_gpu for target in choose_targets(targets, count))
+    if uses_gpus:
+        # A stack must meet each model, and `cuda:1` must mean the same GPU to every stack.
+        if len(set(machine.gpus)) == 1 and not any("cuda:" in target for target in targets):
+            limits[f"{count} GPUs"] = count
+        else:
+            limits["GPUs that each stack needs whole"] = 1
+    tightest = min(limits, key=lambda name: limits[name])
+    slots = min(jobs, limits[tightest])
+    limit, share = tightest if slots < jobs else None, count // slots
+    if not uses_gpus or slots == 1:
+        return Slots([None] * slots, limit)
+    return Slots([tuple(range(slot * share, (slot + 1) * share)) for slot in range(slots)], limit)
 
 
 def run_locally(
-    cells: Sequence[StackJob], request: RunRequest, progress_of: Callable[[str], Progress]
+    jobs: Sequence[StackJob], request: RunRequest, progress_of: Callable[[str], Progress]
 ) -> list[StackRun]:
-    slots = plan_slots(min(request.jobs, len(cells)), request.targets, this_machine(), usable_cores(), free_memory())
+    slots = plan_slots(min(request.jobs, len(jobs)), request.targets, this_machine(), usable_cores(), free_memory())
     if slots.limit:
         progress_of("-j").say(f"{len(slots.gpus)} at a time, with {slots.limit}")
     free: queue.SimpleQueue[tuple[int, ...] | None] = queue.SimpleQueue()
     for share in slots.gpus:
         free.put(share)
 
-    def run_one(cell: StackJob) -> StackRun:
+    def run_one(job: StackJob) -> StackRun:
         own = dataclasses.replace(request, jobs=len(slots.gpus), gpus=free.get())
         try:
-            return run_stack(cell.source, cell.rerun, own, progress_of(cell.source.name))
+            return run_stack(job.source, job.rerun, own, progress_of(job.source.name))
         finally:
             free.put(own.gpus)
 
     with ThreadPoolExecutor(len(slots.gpus)) as pool:
         try:
-            return list(pool.map(run_one, cells))
+            return list(pool.map(run_one, jobs))
         except BaseException:
             with stopping_all():
                 pool.shutdown(cancel_futures=True)

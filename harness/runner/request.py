@@ -1,4 +1,4 @@
-"""What a run is asked to do, the same for every stack."""
+"""Describes what a run is asked to do, which is the same for every stack."""
 
 from __future__ import annotations
 
@@ -31,13 +31,13 @@ class RunRequest:
     """Names a submission to Slurm, whose jobs take up each other's results."""
 
     def selection(self) -> list[str]:
-        """As arguments of ``harness run``."""
+        """Give the arguments of ``harness run`` that narrow the run, or replace its cases."""
         arguments = [f"--target={name}" for name in self.targets] + [f"--case={case}" for case in self.case_ids]
         arguments += ["-k", self.keyword] if self.keyword else []
         return [*arguments, "--", *self.command] if self.command else arguments
 
     def setting(self) -> list[str]:
-        """The arguments that a rerun of any one case needs too."""
+        """Give the arguments that a rerun of any one case needs too."""
         arguments = [] if self.command else [f"--depth={self.depth}", f"--seed={self.seed}"]
         arguments += [f"--cases={folder}" for folder in self.case_folders]
         arguments += [f"--inputs={folder}" for folder in self.input_folders]
@@ -46,7 +46,7 @@ class RunRequest:
 
 
 class Progress(Protocol):
-    """Told what one stack's run is doing."""
+    """Is told what one stack's run is doing."""
 
     def say(self, text: str) -> None: ...
 

@@ -1,4 +1,4 @@
-"""Running cells as Slurm jobs. All that is known of them lies in files, so that any process may die."""
+"""Runs stacks as Slurm jobs. All that is known of them lies in files, so that any process may die."""
 
 from __future__ import annotations
 
@@ -33,9 +33,9 @@ _POLLS_WITHOUT_SLURM = 40
 
 @dataclass
 class _Task:
-    cell: StackJob
+    job: StackJob
     file: Path
-    """The cell for its job. Beside it lie the job's id and, at the end, its receipt."""
+    """Holds the pickled job. Beside it lie Slurm's id for it and, at the end, its receipt."""
     progress: Progress
     submissions: int = 0
     polls_absent: int = 0
@@ -43,12 +43,12 @@ class _Task:
     run: StackRun | None = None
 
     @property
-    def job(self) -> str | None:
+    def slurm_id(self) -> str | None:
         path = self.file.with_suffix(".job")
         return path.read_text("utf-8") if path.exists() else None
 
     def collect(self, *folders: Path) -> None:
-        """Another run of the stack may have taken its file of results since."""
+        """Read the job's results if it has ended, and if no other run has taken their file since."""
         path = self.file.with_suffix(".receipt")
         receipt = json.loads(path.read_text("utf-8")) if path.exists() else {}
         if "error" in receipt:
@@ -60,7 +60,7 @@ class _Task:
 
 
 def run_on_slurm(
-    cells: Sequence[StackJob],
+    jobs: Sequence[StackJob],
     request: RunRequest,
     resources: slurm_queue.Resources,
     progress_of: Callable[[str], Progress],
@@ -71,8 +71,8 @@ def run_on_slurm(
     same_work = (dataclasses.replace(request, resume=False), staged_suite().name, hash_own_files(request), os.getcwd())
     hardware = resources.partition, resources.gpus, resources.options
     tasks = [
-        _Task(cell, folder / f"{digest(_identity(cell), same_work, hardware)}.cell", progress_of(cell.source.name))
-        for cell in cells
+        _Task(job, folder / f"{digest(_identity(job), same_work, hardware)}.pickle", progress_of(job.source.name))
+        for job in jobs
     ]
     request = dataclasses.replace(request, jobs=1, batch=uuid.uuid4().hex[:12])
     if (active := slurm_queue.queued()) is None:
@@ -81,20 +81,20 @@ def run_on_slurm(
         _submit([task for task in tasks if _needs_a_job(task, request, active, resources.has_gpus)], resources)
         _watch(tasks, request, resources)
     except (KeyboardInterrupt, BadInput):
-        slurm_queue.cancel([task.job for task in tasks if task.job and not task.run and task.state])
+        slurm_queue.cancel([task.slurm_id for task in tasks if task.slurm_id and not task.run and task.state])
         raise
     return [task.run for task in tasks if task.run]
 
 
-def _identity(cell: StackJob) -> object:
-    local = [Path(text) for text in getattr(cell.source, "packages", ()) if text.startswith("/")]
-    return cell.source, list(map(content_hash, local))
+def _identity(job: StackJob) -> object:
+    local = [Path(text) for text in getattr(job.source, "packages", ()) if text.startswith("/")]
+    return job.source, list(map(content_hash, local))
 
 
 def _needs_a_job(task: _Task, request: RunRequest, active: dict[str, str], for_gpu: bool) -> bool:
-    """The stack is installed here, since a compute node may have no network."""
-    if task.job in active:
-        task.progress.say(f"job {task.job} is still in the queue: waiting for it")
+    """Say whether to submit the task, and if so install its stack here: a compute node may have no network."""
+    if task.slurm_id in active:
+        task.progress.say(f"job {task.slurm_id} is still in the queue: waiting for it")
         return False
     if request.resume:
         task.collect(request.out / "results")
@@ -103,18 +103,20 @@ def _needs_a_job(task: _Task, request: RunRequest, active: dict[str, str], for_g
     task.run = None
     task.file.with_suffix(".receipt").unlink(missing_ok=True)
     try:
-        source, _ = fetch(task.cell.source, task.progress.say, for_gpu=for_gpu)
+        source, _ = fetch(task.job.source, task.progress.say, for_gpu=for_gpu)
     except NotRun as obstacle:
-        task.run = record_obstacle(task.cell.source, task.cell.rerun, request, str(obstacle))
+        task.run = record_obstacle(task.job.source, task.job.rerun, request, str(obstacle))
         return False
-    replace_file(task.file, pickle.dumps((dataclasses.replace(task.cell, source=source), request)))
+    replace_file(task.file, pickle.dumps((dataclasses.replace(task.job, source=source), request)))
     return True
 
 
 def _submit(tasks: Sequence[_Task], resources: slurm_queue.Resources) -> None:
-    jobs = slurm_queue.submit([task.file for task in tasks], resources, tasks[0].file.parent / "logs") if tasks else []
-    for task, job in zip(tasks, jobs, strict=True):
-        replace_file(task.file.with_suffix(".job"), job.encode())
+    if not tasks:
+        return
+    ids = slurm_queue.submit([task.file for task in tasks], resources, tasks[0].file.parent / "logs")
+    for task, slurm_id in zip(tasks, ids, strict=True):
+        replace_file(task.file.with_suffix(".job"), slurm_id.encode())
         task.submissions, task.polls_absent, task.state = task.submissions + 1, 0, "submitted"
 
 
@@ -129,7 +131,7 @@ def _watch(tasks: Sequence[_Task], request: RunRequest, resources: slurm_queue.R
         for task in waiting:
             task.collect(request.out / "results", request.out / "results" / "previous")
             if active is not None and not task.run:
-                _follow(task, active.get(task.job or ""), request)
+                _follow(task, active.get(task.slurm_id or ""), request)
         lost = [task for task in waiting if not task.run and task.polls_absent >= _POLLS_BEFORE_LOST]
         try:
             _submit(lost, resources)
@@ -143,14 +145,14 @@ def _follow(task: _Task, state: str | None, request: RunRequest) -> None:
     task.polls_absent = 0 if state else task.polls_absent + 1
     if state and state != task.state:
         task.state = state
-        task.progress.say(f"job {task.job} is {state}")
+        task.progress.say(f"job {task.slurm_id} is {state}")
     if task.polls_absent < _POLLS_BEFORE_LOST:
         return
     if task.submissions < MAX_SUBMISSIONS:
-        task.progress.say(f"job {task.job} ended before its work did: submitting what is left")
+        task.progress.say(f"job {task.slurm_id} ended before its work did: submitting what is left")
         return
-    name = task.cell.source.name
+    name = task.job.source.name
     partial = [run for run in read_runs(request.out) if (run.header.name, run.header.batch) == (name, request.batch)]
-    reason = f"{MAX_SUBMISSIONS} jobs ended early; the last was {task.job}, whose log is in slurm/logs"
+    reason = f"{MAX_SUBMISSIONS} jobs ended early; the last was {task.slurm_id}, whose log is in slurm/logs"
     task.progress.say(reason)
-    task.run = partial[-1] if partial else record_obstacle(task.cell.source, task.cell.rerun, request, reason)
+    task.run = partial[-1] if partial else record_obstacle(task.job.source, task.job.rerun, request, reason)

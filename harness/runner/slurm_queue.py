@@ -1,7 +1,8 @@
-"""Talking to Slurm: submitting through submitit, and asking ``squeue``."""
+"""Talks to Slurm: submits through submitit, and asks ``squeue``."""
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 import shutil
@@ -16,6 +17,7 @@ from harness.common.layout import PACKAGE
 from harness.common.system.processes import module_command
 
 JOB_NAME = "speech-stack-harness"
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,8 @@ def check_available() -> None:
         raise BadInput("--executor slurm needs submitit: in a clone, run `pip install '.[slurm]'`") from None
 
 
-def submit(cell_files: Sequence[Path], resources: Resources, logs: Path) -> list[str]:
-    """One job array. Returns each task's id."""
+def submit(job_files: Sequence[Path], resources: Resources, logs: Path) -> list[str]:
+    """Submit one job array, and give each task's id."""
     import submitit
 
     executor = submitit.SlurmExecutor(logs)
@@ -68,8 +70,9 @@ def submit(cell_files: Sequence[Path], resources: Resources, logs: Path) -> list
         stderr_to_stdout=True,
         additional_parameters={"requeue": True, **further},
     )
-    # exec leaves submitit's handlers behind, so that a cancelled job ends at once; results are on disk anyway.
-    commands = [module_command(sys.executable, PACKAGE.parent, "harness.runner.job", file) for file in cell_files]
+    # exec leaves submitit's handlers behind, so that a canjobed job ends at once; results are on disk anyway.
+    commands = [module_command(sys.executable, PACKAGE.parent, "harness.runner.job", file) for file in job_files]
+    _log.info("submitting %d jobs, with their output in %s", len(commands), logs)
     try:
         return [job.job_id for job in executor.map_array(os.execv, [sys.executable] * len(commands), commands)]
     except submitit.core.utils.FailedJobError as error:
@@ -77,12 +80,13 @@ def submit(cell_files: Sequence[Path], resources: Resources, logs: Path) -> list
 
 
 def queued() -> dict[str, str] | None:
-    """The state of each job of ours that has not ended. None if Slurm does not answer.
+    """Give the state of each job of ours that has not ended, or None if Slurm does not answer.
 
     submitit would ask ``sacct``, which knows nothing where there is no accounting.
     """
     command = ["squeue", "--noheader", "--array", "--all", f"--user={os.getuid()}", "--format=%i %T %r"]
     variables = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
+    _log.info("running %s", " ".join(command))
     answer = subprocess.run(command, capture_output=True, text=True, env=variables, check=False)
     rows = (line.split(maxsplit=2) for line in answer.stdout.splitlines())
     states = {job: state.lower() + (f" ({reason})" if state == "PENDING" else "") for job, state, reason in rows}

@@ -1,4 +1,4 @@
-"""One stack's run, from its spec to its last result."""
+"""Runs one stack, from its spec to its last result, or resumes an earlier run of it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import filelock
@@ -23,7 +23,6 @@ from harness.common.system.survey import survey
 from harness.runner.cases import run_cases
 from harness.runner.command import run_command
 from harness.runner.request import Progress, RunRequest
-from harness.runner.slots import confined
 from harness.stacks.cache import digest
 from harness.stacks.content import content_hash
 from harness.stacks.lock import last_lock
@@ -52,7 +51,7 @@ def _header(source: Source, rerun: Sequence[str], request: RunRequest) -> Header
 
 
 def run_stack(source: Source, rerun: Sequence[str], request: RunRequest, progress: Progress) -> StackRun:
-    """``rerun`` is the command that names this stack."""
+    """Prepare the stack, run the request on it, and give its results. ``rerun`` is the command that names it."""
     journal, header = journal_of(source, request), _header(source, rerun, request)
     with _alone_with(journal, progress):
         earlier = _content(journal)
@@ -103,12 +102,8 @@ def _run(source: Source, header: Header, request: RunRequest, journal: Journal, 
     if request.resume and _is_done(journal, header, source):
         return
     stack = confined(prepare(source, progress.say), request.gpus)
-    facts = {
-        "lock": list(map(str, stack.pins)),
-        "differences": list(stack.differences),
-        "machine": stack.machine.to_json(),
-    }
-    header = dataclasses.replace(header, **facts)  # type: ignore[arg-type]
+    lock, machine = list(map(str, stack.pins)), stack.machine.to_json()
+    header = dataclasses.replace(header, lock=lock, differences=list(stack.differences), machine=machine)
     progress.say("importing")
     found = survey(stack.python, staged_suite(), stack.variables)
     check_build(stack, found.environment)
@@ -148,30 +143,42 @@ def _is_done(journal: Journal, header: Header, source: Source) -> bool:
 
 
 def _can_resume(earlier: StackRun, header: Header, environment: Environment, progress: Progress) -> bool:
-    changed = _changes(earlier.header, header) + ["environment"] * (earlier.environment != environment)
+    changed = _changes(earlier.header, header)
+    if earlier.environment != environment:
+        changed.append("environment")
     if changed:
         progress.say(f"starting afresh, since these have changed: {', '.join(changed)}")
     return not changed and not earlier.obstacle and bool(earlier.planned)
 
 
 def hash_own_files(request: RunRequest) -> str:
-    paths = [
-        *request.case_folders,
-        *request.input_folders,
-        *([Path(request.inject.rpartition(":")[0])] if request.inject else []),
-    ]
+    paths = [*request.case_folders, *request.input_folders]
+    if request.inject:
+        paths.append(Path(request.inject.rpartition(":")[0]))
     return digest([content_hash(path) for path in paths]) if paths else ""
 
 
+def confined(stack: Stack, gpus: Sequence[int] | None, inherited: Mapping[str, str] = os.environ) -> Stack:
+    """Give the stack only these of the GPUs that we see. They keep their names, be they indexes or UUIDs."""
+    if gpus is None:
+        return stack
+    names = [name.strip() for name in inherited.get("CUDA_VISIBLE_DEVICES", "").split(",") if name.strip()]
+    visible = ",".join(names[index] if names else str(index) for index in gpus)
+    machine = dataclasses.replace(
+        stack.machine, gpus=tuple(stack.machine.gpus[index] for index in gpus if index < len(stack.machine.gpus))
+    )
+    return dataclasses.replace(stack, variables={**stack.variables, "CUDA_VISIBLE_DEVICES": visible}, machine=machine)
+
+
 def check_build(stack: Stack, environment: Environment) -> None:
-    """A verdict on another CUDA build would be filed under the wrong name."""
+    """Refuse another CUDA build than was asked for: its verdict would be filed under the wrong name."""
     built = environment.versions.get("cuda") or "cpu"
     if stack.cuda and "torch" in environment.versions and not f"{built}.".startswith(f"{stack.cuda}."):
         raise NotRun(f"CUDA {stack.cuda} was asked for, but the torch that could be had is built for {built}")
 
 
 def _shadowed(stack: Stack, environment: Environment) -> list[Result]:
-    """Locked packages that something outside the stack has replaced."""
+    """Give a failure for each locked package that something outside the stack has replaced."""
     locked = {pin.name for pin in stack.pins}
     return [
         Result(f"import {name}", "cpu", "import").failing(

@@ -1,4 +1,4 @@
-"""One run of a command or a case on a stack that is ready: the step that every search repeats."""
+"""Runs a command or a case once on a stack that is ready. Every search repeats this step."""
 
 from __future__ import annotations
 
@@ -44,10 +44,12 @@ class Trial:
     results: list[Result]
     output: str = ""
     """What a command printed."""
+    tests: list[Result] = dataclasses.field(default_factory=list)
+    """Each test of the suite that a command ran. ``results`` has only the command itself."""
 
     @property
     def failures(self) -> list[Result]:
-        """An affected probe counts: it has a signature like any failure."""
+        """The results that failed. An affected probe counts, since it has a signature like any failure."""
         return [result for result in self.results if result.failed or result.status == AFFECTED]
 
     @property
@@ -66,7 +68,7 @@ class _Silent:
 
 
 def run_trial(stack: Stack, request: RunRequest) -> Trial:
-    """Leaves nothing behind, so ``request.out`` is not used."""
+    """Run the request once. It leaves nothing behind, so ``request.out`` is not used."""
     with tempfile.TemporaryDirectory(prefix="harness-") as folder:
         request = dataclasses.replace(request, out=Path(folder))
         journal = Journal.of(request.out, "trial", {})

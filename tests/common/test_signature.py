@@ -1,6 +1,8 @@
 import pytest
 
-from harness.common.records.signature import Failure
+from harness.common.records.result import Result
+from harness.common.records.signature import Failure, Signature
+from tests.support import write
 
 K2_CHECK = (
     "[F] /home/{user}/k2/k2/csrc/top_sort.cu:{line}:k2::FsaVec k2::TopSorter::TopSort(k2::Array1<int>*) "
@@ -64,3 +66,74 @@ def test_the_first_failing_worker_counts():
 def test_a_pytest_suites_failure():
     log = "    def test():\n>       f()\nE       TypeError: unhashable type: 'list'\n\n1 failed in 0.12s\n"
     assert str(of_exit(1, log)) == "error TypeError: unhashable type: 'list'"
+
+
+def failed_at(statement, line=7, error="AssertionError", function="step"):
+    code = f"    {statement}\n" if statement else ""
+    return of_exit(1, f'Traceback (most recent call last):\n  File "t.py", line {line}, in {function}\n{code}{error}\n')
+
+
+def raised(error, function="step"):
+    return of_exit(1, trace(function, error))
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [
+        (failed_at("assert a"), failed_at("assert a", line=90), True),
+        (failed_at("assert a"), failed_at("assert b"), False),
+        (failed_at("", line=1), failed_at("", line=2), False),
+        (failed_at("", line=1), failed_at("assert a", line=1), True),
+        (failed_at("assert a"), Signature("error", "AssertionError", "", "t.py:step"), True),  # as it was once stored
+        (failed_at("assert a"), failed_at("assert a", function="other"), False),
+        (raised("ValueError: bad shape [1, 2]"), raised("ValueError: bad shape [3, 4, 5]. See the docs", "new"), True),
+        (raised("ValueError: bad shape"), raised("ValueError: bad shapes"), False),
+        (raised("ValueError: bad shape"), raised("TypeError: bad shape"), False),
+        (raised("ValueError: bad shape"), raised("ValueError"), False),
+        (raised("RuntimeError: CUDA error: an illegal memory access"), raised("RuntimeError: shape '[2]'"), False),
+        (Signature("mismatch", "ctc", "grad"), Signature("mismatch", "ctc", "grad bias"), False),
+        (of_exit(-11, ""), of_exit(139, ""), True),
+        (of_exit(-11, ""), of_exit(-6, ""), False),
+    ],
+)
+def test_the_same_failure_in_two_releases(one, other, is_same):
+    assert (one.is_same(other), other.is_same(one)) == (is_same, is_same)
+
+
+def test_in_the_same_code_the_frame_counts():
+    assert not raised("ValueError: no").is_same(raised("ValueError: no", "other"), same_code=True)
+
+
+def test_one_statement_written_twice_is_two_failures_and_its_file_may_change():
+    source = write("t.py", "assert x\nassert x\n")
+    assert not failed_at("assert x", line=1).is_same(failed_at("assert x", line=2))
+    second = failed_at("assert x", line=2)
+    source.write_text("\n\n\nassert x\nassert x\n")
+    assert failed_at("assert x", line=5).is_same(second)
+    assert not failed_at("assert x", line=4).is_same(second)
+
+
+@pytest.mark.parametrize(
+    ("code", "log", "shortage"),
+    [
+        (1, trace("f", "RuntimeError: CUDA out of memory. Tried to allocate 2.00 GiB"), "out of memory"),
+        (1, trace("f", "RuntimeError: CUDA out of memory. Tried to allocate 131072.00 GiB"), None),
+        (1, trace("f", "RuntimeError: can't allocate memory: you tried to allocate 140737488355328 bytes"), None),
+        (1, trace("f", "RuntimeError: std::bad_alloc"), "out of memory"),
+        (1, trace("f", "MemoryError"), "out of memory"),
+        (
+            -6,
+            "terminate called after throwing an instance of 'std::bad_alloc'\n what(): std::bad_alloc",
+            "out of memory",
+        ),
+        (-11, "warning: out of memory, retrying with a smaller batch", None),
+        (1, trace("f", "OSError: [Errno 28] No space left on device"), "out of disk space"),
+        (1, trace("f", "RuntimeError: CUDA-capable device(s) is/are busy or unavailable"), "the GPU is busy"),
+        (1, trace("f", "AssertionError: expected out of memory"), None),
+        (1, trace("f", "AttributeError: module 'torch' has no attribute 'OutOfMemoryError'"), None),
+        (1, trace("f", "ImportError: libgomp.so.1: cannot allocate memory in static TLS block"), None),
+    ],
+)
+def test_a_shortage_is_not_run_and_its_look_alikes_fail(code, log, shortage):
+    result = Result("case", "cpu", "stage").failing(Failure.of_exit(code, log, expected=True))
+    assert (result.shortage, result.failed) == (shortage, shortage is None)

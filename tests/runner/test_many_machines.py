@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness.common.system.hardware import Gpu, Machine
-from harness.runner.slots import confined, plan_slots
+from harness.runner.local import plan_slots
+from harness.runner.stack_run import confined
 from harness.stacks.stack import Stack
 from tests.support import HARNESS, HERE, ROOT, call, harness, make_wheel, needs, run, wait_until, write
 

@@ -56,9 +56,9 @@ def test_judging_names_the_side_that_is_wrong():
     assert list(on_stand_in.values()) == ["pass", "mismatch", "flaky", "not-run", "not-run", "error", "mismatch"]
     wrong = results["test_it[wrong_on_stand_in]", "cpu-scalar"]
     assert wrong["reason"].startswith("cpu-scalar (stand-in) is wrong in y: 1 at [0], expected 0")
-    assert wrong["reason"].endswith("cpu agrees with the referee")
+    assert "; cpu agrees with the refere" in wrong["reason"]
     assert (wrong["stage"], wrong["signature"]["message"], wrong["stand_in"]) == ("doubling", "y", True)
-    assert results["test_it[greedy]", "cpu"]["reason"] == "out of memory"
+    assert results["test_it[greedy]", "cpu"]["reason"].startswith("out of memory")
     assert results["test_assertion", "cpu"]["status"] == "mismatch"
 
     again = harness(*shlex.split(wrong["rerun"])[1:], "--json")
@@ -313,3 +313,12 @@ def test_a_partial_mirror_does_not_hide_the_main_indexs_wheel(own_cache):
         patch.setenv("PIP_EXTRA_INDEX_URL", extra)
         uv("pip", "install", "--python", sys.executable, "--target", Path("site").resolve(), "tiny")
     assert "'main'" in Path("site/tiny/__init__.py").read_text()
+
+
+@pytest.mark.parametrize("words", [["-v", "run"], ["run", "--verbose"]])
+def test_verbose_shows_each_command_and_its_log(words):
+    outcome = harness(*words, HERE, "--json", "--", "echo", "-v", "http://me:s3cret@host/")
+    (log,) = Path("harness-out/logs").iterdir()
+    assert f"running echo -v http://host/, with its output in {log}" in outcome.err
+    assert (outcome.stack["verdict"], log.read_text()) == ("works", "-v http://me:s3cret@host/\n")
+    assert "--verbose" in harness("stacks", "list", "--help").out

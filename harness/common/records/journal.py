@@ -1,4 +1,4 @@
-"""A stack's results on disk: JSON Lines, appended as they come, so that a kill loses nothing."""
+"""Stores a stack's results as JSON Lines, appended as they come, so that a kill loses nothing."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Journal:
 
     @classmethod
     def of(cls, out: Path, name: str, machine: Mapping[str, Any]) -> Journal:
-        """One file per stack and kind of machine. The hash keeps apart names that spell alike."""
+        """Name the file of one stack on one kind of machine. The hash keeps apart names that spell alike."""
         digest = hashlib.sha256(json.dumps([name, machine], sort_keys=True).encode()).hexdigest()[:8]
         readable = re.sub(r"[^A-Za-z0-9.]+", "-", name)[-60:].strip("-.") or "stack"
         return cls(out / "results" / f"{readable}-{digest}.jsonl")
@@ -59,7 +59,7 @@ class Journal:
                 raise OSError(f"no space left to write {self.path}")
 
     def drop_torn_line(self) -> None:
-        """Before appending to a file whose writer was killed."""
+        """Make a file whose writer was killed fit to append to."""
         os.truncate(self.path, self.path.read_bytes().rfind(b"\n") + 1)
 
     def drop_last_failures(self) -> None:
@@ -71,47 +71,61 @@ class Journal:
         replace_file(self.path, b"".join(lines))
 
     def read(self) -> StackRun:
-        lines = self.path.read_bytes().split(b"\n")
-        run = None
-        for number, line in enumerate(lines, 1):
-            try:
-                if line.strip():
-                    run = self._apply(run, json.loads(line))
-            except (AttributeError, KeyError, TypeError, ValueError) as error:
-                if number < len(lines):  # the last has no line break: its writer was killed
-                    raise BadInput(f"{self.path}, line {number}: not a line of results ({error})") from error
-        if run is None:
-            raise BadInput(f"{self.path} holds no results")
-        return run
+        return JournalReader(self.path).read()
 
-    def _apply(self, run: StackRun | None, fields: dict[str, Any]) -> StackRun:
+
+class JournalReader:
+    """Follows a file of results as it grows, and parses each line once."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._offset, self._lines = path, 0, 0
+        self._runs: list[StackRun] = []
+
+    def read(self) -> StackRun:
+        with self._path.open("rb") as stream:
+            stream.seek(self._offset)
+            for line in stream:
+                try:
+                    if line.strip():
+                        self._apply(json.loads(line))
+                except (AttributeError, LookupError, TypeError, ValueError) as error:
+                    if not line.endswith(b"\n"):  # its writer is still at it, or was killed
+                        break
+                    raise BadInput(f"{self._path}, line {self._lines + 1}: not a line of results ({error})") from error
+                self._offset, self._lines = self._offset + len(line), self._lines + 1
+        if not self._runs:
+            raise BadInput(f"{self._path} holds no results")
+        return self._runs[-1]
+
+    def _apply(self, fields: dict[str, Any]) -> None:
         kind = fields["type"]
-        if run is None:
+        if not self._runs:
             if fields["format"] > FORMAT:
-                raise BadInput(f"{self.path} has format {fields['format']}; upgrade the harness to read it")
-            return StackRun(_build(Header, fields))
+                raise BadInput(f"{self._path} has format {fields['format']}; upgrade the harness to read it")
+            self._runs.append(StackRun(_build(Header, fields)))
+        run = self._runs[-1]
         if kind == "environment":
             run.environment = _build(Environment, fields)
         elif kind == "plan":
+            known = fields.get("known", {})
             for case, target, stage, case_kind in fields["cases"]:
-                run.planned[case, target] = Result(
-                    case, target, stage, case_kind, known=fields.get("known", {}).get(case)
-                )
+                run.planned[case, target] = Result(case, target, stage, case_kind, known=known.get(case))
+            run.collected += fields.get("collected", 0)
+            run.uncollected += fields.get("uncollected", [])
         elif kind == "result":
             result = Result.from_json(fields)
             run.finished[result.key] = result
         elif kind == "end":
             run.ended, run.obstacle = True, fields["obstacle"]
-        return run
 
 
 def results_folder(folder: Path) -> Path:
-    """An output folder and its ``results`` both name the same runs."""
+    """Find the results, given either an output folder or its ``results``."""
     return (folder / "results" if (folder / "results").is_dir() else folder).resolve()
 
 
 def read_runs(folder: Path) -> list[StackRun]:
-    """Oldest first."""
+    """Read every run in a folder, the oldest first."""
     paths = sorted(results_folder(folder).glob("*.jsonl"))
     runs = [Journal(path).read() for path in paths if not path.name.startswith(".")]
     return sorted(runs, key=lambda run: run.header.started)

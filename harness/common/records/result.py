@@ -1,4 +1,4 @@
-"""What became of one case on one target."""
+"""Records what became of one case on one target."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ STATUSES = (*FAILURES, AFFECTED, PASS, NOT_AFFECTED, NOT_RUN)
 CHECK, PROBE = "check", "probe"
 COLLECTION = "collection"
 """The stage of what goes wrong in pytest outside any case."""
+COMMAND, SUITE = "command", "tests"
+"""The stages of a user's command, and of each test that it ran."""
 _LOG_LIMIT = 8000
 
 
@@ -42,6 +44,8 @@ class Result:
     """Of a wrong ``output``: its ``worst`` and ``mean`` error, each with its budget, and of an array the ``shape``,
     the worst element's ``index``, how many are ``wrong``, the values ``got`` and ``want`` from flat index ``start``
     on, and the ``profile`` of errors over the whole."""
+    explained: bool = False
+    """Of a command that failed: so did tests that it ran, and they have results of their own."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -92,7 +96,7 @@ class Result:
         return self.with_(status=signature.status, signature=signature, reason=reason, log=log, mismatch=mismatch)
 
     def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "signature": self.signature and dataclasses.asdict(self.signature)}
+        return {**vars(self), "signature": self.signature and self.signature.to_json()}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Result:

@@ -1,4 +1,4 @@
-"""What makes two failures the same failure, read from an exception or from a dead process's log."""
+"""Says what makes two failures the same, and reads that from an exception or a dead process's log."""
 
 from __future__ import annotations
 
@@ -44,6 +44,9 @@ class Signature:
         message = f": {self.message}" if self.message else ""
         return f"{self.status} {self.kind}{message}" + (f" @ {self.frame}" if self.frame else "")
 
+    def to_json(self) -> dict[str, str]:
+        return {name: value for name, value in vars(self).items() if value or name != "statement"}
+
     def is_same(self, known: Signature, *, log: str = "", same_code: bool = False) -> bool:
         """Say whether this is the ``known`` failure. Every command asks this one method.
 
@@ -52,7 +55,9 @@ class Signature:
         """
         if (self.status, self.kind) != (known.status, known.kind):
             return False
-        if self.statement and known.statement and self.statement != known.statement:
+        # Only some Pythons show the code of `python -c`, and a line's number cannot be compared with its code.
+        statements = {self.statement, known.statement} - {""}
+        if len(statements) == 2 and len({bool(re.fullmatch(r"line \d+", text)) for text in statements}) == 1:
             return False
         if same_code:
             return (self.message, self.frame) == (known.message, known.frame)
@@ -105,7 +110,7 @@ class Failure(Exception):
 
     @classmethod
     def of_exit(cls, code: int | None, log: str, *, timed_out: bool = False, expected: bool = False) -> Failure:
-        """A process ended with this code. Unless an exit was ``expected``, any is a crash."""
+        """Read why a process ended with this code. Unless an exit was ``expected``, any is a crash."""
         # faulthandler prints the innermost frame first.
         _, fatal, dump = log.rpartition("Fatal Python error")
         if timed_out or (not expected and code == 1 and re.search(r"^Timeout \(\d+:.*\)!$", log, re.M)):
@@ -147,15 +152,18 @@ def _statement(frames: str) -> str:
     path, line, code = found[-1][0], int(found[-1][1]), found[-1][2].strip()
     if not code:
         return f"line {line}"
+    linecache.checkcache(path)  # a checkout changes between trials
     source = linecache.getlines(path) if path.endswith(".py") and os.path.isfile(path) else []
     earlier = [text.strip() for text in source[: line - 1]].count(code)
     return f"{code} (number {earlier + 1} in the file)" if earlier else code
 
 
 def _signal_name(code: int | None) -> str | None:
-    """A shell reports a signal as 128 and its number."""
+    """Name the signal behind an exit code, if there is one. A shell reports it as 128 and its number."""
+    if not code:
+        return None
     try:
-        return signal.Signals(-code if code < 0 else code - 128).name if code else None
+        return signal.Signals(-code if code < 0 else code - 128).name
     except ValueError:
         return None
 
@@ -171,16 +179,13 @@ def _last_exception(log: str) -> tuple[str, str, str] | None:
     reported = _PYTEST_ERROR.search(log)
     if reported:
         return (reported[1] or "AssertionError").rpartition(".")[2], reported[2], ""
-    for match in (own or found)[-1:]:
-        return (
-            match["kind"].rpartition(".")[2],
-            match["text"] or _next_line(log, match.end()),
-            match["frames"],
-        )
-    return None
+    if not found:
+        return None
+    last = (own or found)[-1]
+    return last["kind"].rpartition(".")[2], last["text"] or _next_line(log, last.end()), last["frames"]
 
 
 def _next_line(log: str, position: int) -> str:
-    """Some messages, such as k2's, begin with a line break."""
+    """Read on after the type, since some messages, such as k2's, begin with a line break."""
     rest = log[position : position + 400]
     return rest.strip() if rest.startswith("\n ") else ""

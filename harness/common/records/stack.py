@@ -1,4 +1,4 @@
-"""One stack's run: what it was, what happened, and the verdict that follows."""
+"""Records one stack's run: what it was, what happened, and the verdict that follows."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness import __version__
-from harness.common.records.result import PROBE, Result
+from harness.common.records.result import PROBE, SUITE, Result
 from harness.common.records.target import Target
 
 WORKS, CAVEATS, BROKEN, NOT_RUN = "works", "caveats", "broken", "not-run"
@@ -41,6 +41,14 @@ class Header:
         default_factory=lambda: datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds")
     )
 
+    def selection_of(self, result: Result) -> list[str]:
+        """Give the arguments that run this run's command again: for a test of its suite, that test alone."""
+        if result.stage != SUITE:
+            return self.selection
+        end = self.selection.index("--")
+        options = [word for word in self.selection[:end] if not word.startswith("--case=")]
+        return [*options, f"--case={result.case}", *self.selection[end:]]
+
 
 @dataclass(frozen=True)
 class Environment:
@@ -64,6 +72,15 @@ class StackRun:
     ended: bool = False
     obstacle: str | None = None
     """Why the stack could not be tested at all."""
+    collected: int = 0
+    """How many cases pytest found for this depth and these targets, before any were deselected. 0 if unknown."""
+    uncollected: list[str] = field(default_factory=list)
+    """Our files of cases that pytest never opened."""
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether less than the whole suite was planned, by whatever means."""
+        return bool(self.header.selection or self.uncollected) or len(self.planned) < self.collected
 
     @property
     def missing(self) -> list[Result]:

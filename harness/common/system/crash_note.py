@@ -1,4 +1,4 @@
-"""What a pytest process leaves behind for whoever outlives it: the case in flight, and its stderr."""
+"""Keeps a pytest process's running case and its stderr in files, for whoever outlives the process."""
 
 from __future__ import annotations
 
@@ -22,11 +22,12 @@ class CrashNote:
         self._note.write_bytes(b"")
 
     def result(self, exit_code: int | None) -> Result | None:
-        """The result of the case that the process died in, if it died in one."""
+        """Give the result of the case that the process died in, if it died in one."""
         text = self._note.read_text("utf-8") if self._note.exists() else ""
         if not text:
             return None
         self.clear()
         case = Result.from_json(json.loads(text))
-        # A process that ends itself has already said why.
-        return case if case.failed else case.failing(Failure.of_exit(exit_code, read_log(self.log)))
+        if case.failed or case.shortage:  # a process that ends itself has already said why
+            return case
+        return case.failing(Failure.of_exit(exit_code, read_log(self.log)))

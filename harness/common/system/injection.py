@@ -1,4 +1,4 @@
-"""Damaging a library on purpose, to test the harness. Every report of such a run says so."""
+"""Damages a library on purpose, to test the harness. Every report of such a run says so."""
 
 from __future__ import annotations
 

@@ -1,9 +1,12 @@
-"""Child processes that end when we do, with everything that they started."""
+"""Starts child processes that end when we do, with everything that they started."""
 
 from __future__ import annotations
 
 import contextlib
+import logging
 import os
+import re
+import shlex
 import subprocess
 import sys
 import threading
@@ -18,6 +21,7 @@ _RUN_MODULE = (
     "runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
 )
 _stopping = threading.Event()
+_log = logging.getLogger(__name__)
 
 
 def module_command(python: str | Path, root: Path, module: str, *arguments: object) -> list[str]:
@@ -42,13 +46,10 @@ class Child:
     """A running command, with its output appended to ``log``. A context manager that kills it."""
 
     def __init__(
-        self,
-        command: Sequence[str],
-        log: Path,
-        *,
-        env: Mapping[str, str] | None = None,
-        pass_fds: Sequence[int] = (),
+        self, command: Sequence[str], log: Path, *, env: Mapping[str, str] | None = None, pass_fds: Sequence[int] = ()
     ) -> None:
+        shown = re.sub(r"://[^/\s]*@", "://", " ".join(shlex.quote(str(word)) for word in command))  # no passwords
+        _log.info("running %s, with its output in %s", shown, log)
         watched, held = os.pipe()
         self._lifeline = os.fdopen(held, "wb")
         with os.fdopen(watched, "rb"), log.open("ab") as output:
@@ -63,7 +64,7 @@ class Child:
             )
 
     def wait(self, seconds: float | None = None) -> int | None:
-        """The exit code, negative for a signal, or None if it is still running after ``seconds``."""
+        """Give the exit code, negative for a signal, or None if it is still running after ``seconds``."""
         left = float("inf") if seconds is None else seconds
         while left > 0:
             stop_if_interrupted()
@@ -74,7 +75,7 @@ class Child:
 
     def kill(self) -> None:
         self._lifeline.close()
-        self._guard.wait()
+        _log.info("ended with code %s", self._guard.wait())
 
     def __enter__(self) -> Child:
         return self
@@ -84,7 +85,7 @@ class Child:
 
 
 def read_log(path: Path, start: int = 0) -> str:
-    """The text from byte ``start`` on; of a very long log, its last mebibyte."""
+    """Read the text from byte ``start`` on, or the last mebibyte of a very long log."""
     with contextlib.suppress(FileNotFoundError), path.open("rb") as stream:
         stream.seek(max(start, stream.seek(0, os.SEEK_END) - _LOG_LIMIT))
         return stream.read().decode("utf-8", "replace")

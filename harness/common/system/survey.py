@@ -1,4 +1,4 @@
-"""Asking an interpreter what it has, without dying when one of its imports does."""
+"""Asks an interpreter what it has, without dying when one of its imports does."""
 
 from __future__ import annotations
 
@@ -79,8 +79,7 @@ def _ask(
 ) -> tuple[list[dict[str, Any]], int | None, str]:
     with tempfile.TemporaryDirectory(prefix="harness-") as folder:
         answer, log = Path(folder, "answer"), Path(folder, "log")
-        with Child(
-            module_command(python, root, "harness.common.system.self_report", answer, *modules), log, env=env
-        ) as child:
+        command = module_command(python, root, "harness.common.system.self_report", answer, *modules)
+        with Child(command, log, env=env) as child:
             code = child.wait(_SECONDS)
         return [json.loads(line) for line in read_log(answer).splitlines()], code, read_log(log)

@@ -1,4 +1,4 @@
-"""The plugin's entry: options, markers and fixtures."""
+"""Registers the plugin's options, markers and fixtures with pytest."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from harness.common.records.journal import Journal
 from harness.common.system.crash_note import CrashNote
 from harness.common.system.hardware import usable_cores
 from harness.instack.plugin.examples import Examples
-from harness.instack.plugin.identity import needs_of, target_of
+from harness.instack.plugin.outcomes import needs_of, target_of
 from harness.instack.plugin.recorder import Recorder
 from harness.instack.plugin.runner import Baselines, TargetRunner
 from harness.instack.plugin.saved_inputs import SAVED_INPUTS, find_saved_inputs

@@ -1,20 +1,64 @@
-"""From pytest's account of a case to its status and signature."""
+"""Translates pytest's items and reports into cases, statuses and signatures."""
 
 from __future__ import annotations
 
+import functools
 import traceback
 from pathlib import Path
 
 import pytest
 
-from harness.common.records.result import AFFECTED, NOT_AFFECTED, NOT_RUN, PASS, Result
+from harness.common.known.catalogue import catalogue
+from harness.common.layout import CASES
+from harness.common.records.result import AFFECTED, NOT_AFFECTED, NOT_RUN, PASS, PROBE, Result
 from harness.common.records.signature import Failure
+from harness.common.records.target import CPU, Target
+
+
+def target_of(item: pytest.Item) -> Target:
+    """Give the target of a case. One that does not take the ``target`` fixture runs in pytest's process, on the CPU."""
+    target = item.callspec.params.get("target") if hasattr(item, "callspec") else None
+    return target if isinstance(target, Target) else CPU
+
+
+def needs_of(item: pytest.Item) -> list[str]:
+    return [name for mark in item.iter_markers("needs") for name in mark.args]
+
+
+def file_id(path: Path, config: pytest.Config) -> str:
+    """Name a file of cases. Ours are named from ``cases/``, and a user's from their folder, so none collide."""
+    return _file_id(path, config.invocation_params.dir, tuple(config.args))
+
+
+@functools.lru_cache(maxsize=None)
+def _file_id(path: Path, start: Path, arguments: tuple[str, ...]) -> str:
+    path = path.resolve()
+    folders = [(start / argument.partition("::")[0]).resolve() for argument in arguments]
+    roots = [CASES, *(folder.parent for folder in folders if folder in path.parents), path.parent]
+    return path.relative_to(next(root for root in roots if root in path.parents)).as_posix()
+
+
+def identify(item: pytest.Item) -> Result:
+    """Give the item as a result that has not run yet. Its id is its node id without the target."""
+    target = str(target_of(item))
+    name = item.nodeid.partition("::")[2]
+    for suffix, closing in ((f"[{target}]", ""), (f"-{target}]", "]")):
+        if "target" in getattr(item, "fixturenames", ()) and name.endswith(suffix):
+            name = name[: -len(suffix)] + closing
+    stage = item.get_closest_marker("stage")
+    stage_name = stage.args[0] if stage else item.path.stem.replace("test_", "", 1)
+    case = Result(f"{file_id(item.path, item.config)}::{name}", target, stage_name)
+    probe = item.get_closest_marker("probe")
+    if not probe:
+        return case
+    issue = catalogue()[probe.args[0]]
+    return case.with_(kind=PROBE, known=issue.id, note=bool(issue.note))
 
 
 def outcome(
     case: Result, item: pytest.Item, report: pytest.TestReport, error: BaseException | None, stderr: str
 ) -> Result:
-    """The case after one more phase. A failure or a probe's finding stands, whatever a later phase does."""
+    """Give the case after one more phase. A failure or a probe's answer stands, whatever a later phase does."""
     if case.failed or case.status in (AFFECTED, NOT_AFFECTED):
         return case
     if report.skipped:

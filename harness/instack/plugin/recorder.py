@@ -1,4 +1,4 @@
-"""In each process that runs cases: watching them, and writing each result as it comes."""
+"""Watches the cases in each process that runs them, and writes each result as it comes."""
 
 from __future__ import annotations
 
@@ -22,8 +22,7 @@ from harness.common.system.crash_note import CrashNote
 from harness.common.system.hardware import this_machine
 from harness.common.system.self_report import installed_packages
 from harness.instack.plugin import devices
-from harness.instack.plugin.identity import file_id, identify, needs_of, target_of
-from harness.instack.plugin.outcomes import outcome
+from harness.instack.plugin.outcomes import file_id, identify, needs_of, outcome, target_of
 from harness.instack.plugin.settings import Settings
 from harness.instack.plugin.watchdog import CaseWatchdog
 

@@ -1,8 +1,9 @@
-"""Under plain pytest, the work that ``harness run`` otherwise does around the cases."""
+"""Does under plain pytest what ``harness run`` otherwise does around the cases."""
 
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import os
 import shutil
 import sys
@@ -19,14 +20,14 @@ from harness.common.records.result import AFFECTED, COLLECTION, Result
 from harness.common.records.stack import Header
 from harness.common.records.target import STAND_INS, Target
 from harness.common.system.crash_note import CrashNote
-from harness.common.system.hardware import this_machine
+from harness.common.system.hardware import STAND_IN_NOTICE, this_machine
 from harness.common.system.injection import INJECT
 from harness.common.system.survey import survey
 from harness.instack.plugin.settings import Settings
 
 
 def _selection(config: pytest.Config, settings: Settings) -> list[str]:
-    """Whatever leaves cases out, so that the run is never taken for a whole one."""
+    """List the arguments that leave cases out, as far as we know them."""
     option = config.option
     is_all = any(Path(config.invocation_params.dir, path).resolve() == CASES.resolve() for path in config.args)
     words = [] if is_all else list(config.args)
@@ -52,18 +53,8 @@ class PlainSession:
         rerun = ["pytest", *config.args, f"--depth={settings.depth}", f"--seed={settings.seed}"]
         rerun += [f"--inputs={folder}" for folder in config.option.inputs]
         self._injected = os.environ.get(INJECT)
-        self.journal.begin(
-            Header(
-                "current",
-                rerun,
-                machine,
-                settings.depth,
-                settings.seed,
-                _selection(config, settings),
-                suite=suite_hash(),
-                injected=self._injected,
-            )
-        )
+        header = Header("current", rerun, machine, settings.depth, settings.seed, _selection(config, settings))
+        self.journal.begin(dataclasses.replace(header, suite=suite_hash(), injected=self._injected))
         if settings.results:
             found = survey(sys.executable, PACKAGE.parent, os.environ)
             self.journal.add_environment(found.environment)
@@ -75,7 +66,7 @@ class PlainSession:
             config.option.maxworkerrestart = str(sys.maxsize)
 
     def pytest_report_header(self) -> list[str]:
-        targets = ", ".join(target.label for target in self._settings.targets)
+        targets = ", ".join(target.label_on(this_machine().to_json()) for target in self._settings.targets)
         return [f"harness: depth {self._settings.depth}, seed {self._settings.seed}, targets {targets}"]
 
     @pytest.hookimpl(optionalhook=True)
@@ -84,21 +75,17 @@ class PlainSession:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if not error:
+            return
         code = None
         with contextlib.suppress(Exception):  # execnet has no public way to a worker's exit code
-            code = node.gateway._io.popen.wait(5) if error else None
-        self._crashed_case = CrashNote(self.scratch, node.gateway.id).result(code) if error else None
-        if self._crashed_case:
-            self.journal.add_result(self._crashed_case)
-        if (
-            error
-            and (not self._crashed_case or self._crashed_case.stage == COLLECTION)
-            and not self.journal.read().planned
-        ):
+            code = node.gateway._io.popen.wait(5)
+        self._crashed_case = case = CrashNote(self.scratch, node.gateway.id).result(code)
+        if case:
+            self.journal.add_result(case)
+        if (not case or case.stage == COLLECTION) and not self.journal.read().planned:
             # Its replacement would die the same way, without end.
-            pytest.exit(
-                f"a worker died before any case ran: {self._crashed_case.reason if self._crashed_case else error}", 1
-            )
+            pytest.exit(f"a worker died before any case ran: {case.reason if case else error}", 1)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, report: Any) -> None:
@@ -134,6 +121,8 @@ class PlainSession:
         run = self.journal.read()
         devices = {Target.named(name).device for name in run.targets_covered}
         notes = [f"{name} is a stand-in ({what}), not a GPU" for name, what in STAND_INS.items() if name in devices]
+        if this_machine().has_stand_in_gpu:
+            notes.append(STAND_IN_NOTICE)
         if devices and not run.ran_on_gpu:
             notes.append("nothing ran on a GPU")
         affected = dict.fromkeys(str(result.known) for result in run.results if result.status == AFFECTED)

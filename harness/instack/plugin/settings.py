@@ -1,4 +1,4 @@
-"""The plugin's command-line options."""
+"""Declares and reads the plugin's command-line options."""
 
 from __future__ import annotations
 
