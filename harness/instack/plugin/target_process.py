@@ -10,6 +10,7 @@ from __future__ import annotations
 import multiprocessing
 import os
 import pickle
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -23,6 +24,7 @@ from harness.common.system.processes import Child, module_command, read_log
 from harness.instack.plugin.worker import Request
 
 GRACE_SECONDS = 30
+_BEYOND_A_STAND_IN = re.compile(r"^the stand-in GPU cannot compute .*", re.M)
 
 
 class _Process:
@@ -35,6 +37,11 @@ class _Process:
 
     def ask(self, request: Request) -> Any:
         start = self._log.stat().st_size
+        answer = self._answer(request, start)
+        refusal = _BEYOND_A_STAND_IN.search(read_log(self._log, start))
+        return NotRun(refusal[0]) if refusal else answer
+
+    def _answer(self, request: Request, start: int) -> Any:
         try:
             self._connection.send(request)
             # The process times itself, which shows where it hangs. This is in case it cannot.
