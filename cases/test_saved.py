@@ -32,7 +32,7 @@ def solving(*wanted):
 
 # The pipeline's own cases cover these.
 CLIPS = {FIXTURES / "audio" / f"{name}.wav" for name in transcripts()}
-MOST_ARCS_REFEREED = 500_000
+MOST_ARCS_FOR_REFERENCE = 500_000
 # Double sums of the same float32 scores, in another order.
 SAME_TOTALS = Budget(mean=1e-9, worst=1e-9, floor=1.0)
 TAKES = {
@@ -71,13 +71,13 @@ def totals(lattice):
     for members in groups([fsa.num_arcs for fsa in lattice.fsas]):
         sweep = Sweep([lattice.fsas[index] for index in members])
         if sweep.cyclic.any():
-            raise NotRun("the referee cannot score an FSA with a cycle")
+            raise NotRun("the reference cannot score an FSA with a cycle")
         found.append([sweep.run(semiring, sweep.scores)[sweep.finals] for semiring in (BEST, TOTAL)])
     return np.concatenate(found, 1)
 
 
 def keeps_totals(target, stage, lattice):
-    """The full referee would take longer than the time allowed, and the stack would get the blame."""
+    """The full reference would take longer than the time allowed, and the stack would get the blame."""
     if stage.problem is problems.INVERT and "aux_labels" not in lattice.fsas[0].attributes:
         raise NotRun("an acceptor has no outputs to invert")
     want, outputs = totals(lattice), target.run(stage.reference, {"lattice": lattice})
@@ -121,13 +121,16 @@ def test_nbest(stage, path, target):
 
 def test_lattice(stage, path, target):
     lattice = scorable(path)
-    if sum(fsa.num_arcs for fsa in lattice.fsas) > MOST_ARCS_REFEREED and stage.problem is not problems.SAVE_AND_LOAD:
+    if (
+        sum(fsa.num_arcs for fsa in lattice.fsas) > MOST_ARCS_FOR_REFERENCE
+        and stage.problem is not problems.SAVE_AND_LOAD
+    ):
         keeps_totals(target, stage, lattice)
         return
     try:
         agrees_with_referee(target, stage, {"lattice": lattice})
     except Cyclic:
-        raise NotRun("the referee cannot score an FSA with a cycle") from None
+        raise NotRun("the reference cannot score an FSA with a cycle") from None
 
 
 def sensitivity(outputs):

@@ -1,4 +1,4 @@
-"""``harness compare``."""
+"""The options and the output of ``harness compare``."""
 
 from __future__ import annotations
 
@@ -10,8 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from harness.cli.display import console
 from harness.cli.file_options import AcousticScale, AuxColumns, Format, finite
+from harness.cli.file_steps import SHOWN, counting, say, say_rest
 from harness.cli.options import Json
+from harness.common.formats.text import first_items
 
 if TYPE_CHECKING:
     from harness.common.compare.fsa_equivalence import Equivalence
@@ -37,7 +40,6 @@ def compare(
     Example:
       harness compare on-gpu.pt on-cpu.pt --tolerance 1e-4
     """
-    from harness.cli.file_steps import counting
     from harness.common.compare.documents import compare_documents
     from harness.common.formats.document import read_document
     from harness.common.formats.lattice_text import TextOptions
@@ -50,8 +52,8 @@ def compare(
         for name, document in zip("AB", documents, strict=True)
         for note in (document.content.notes if document.kind == "lattice" else ())
     ]
-    differences = [(where, verdict) for where, verdict in found if not verdict.equal]
-    proved = any(verdict.proved for _, verdict in differences) if differences else not found
+    differences = [(where, one) for where, one in found if not one.equal]
+    proved = any(one.proved for _, one in differences) if differences else not found
     if as_json:
         listed = [
             {"where": where, "equal": one.equal, "proved": one.proved, "message": one.message, "path": one.path}
@@ -65,20 +67,16 @@ def compare(
 
 
 def _show(found: Sequence[tuple[str, Equivalence]], notes: Sequence[str], *, equal: bool, proved: bool) -> None:
-    from harness.cli.display import console
-    from harness.cli.file_steps import SHOWN, say, say_rest
-    from harness.triage.inspect.output import sequence
-
     terminal = console(stderr=False)
     if equal:
         say(terminal, "equal" if proved else "equal, as far as sampled", "pass")
     else:
         say(terminal, "different" if proved else "not shown to be equal", "mismatch")
-    for where, verdict in found[:SHOWN]:
-        say(terminal, f"{where}: {verdict.message}" if where else verdict.message)
+    for where, one in found[:SHOWN]:
+        say(terminal, f"{where}: {one.message}" if where else one.message)
         for key in ("labels", "outputs", "arcs"):
-            if verdict.path and verdict.path[key]:
-                say(terminal, f"  {key} of the path in {verdict.path['in']}: {sequence(verdict.path[key])}")
+            if one.path and one.path[key]:
+                say(terminal, f"  {key} of the path in {one.path['in']}: {first_items(one.path[key])}")
     say_rest(terminal, len(found))
     for note in notes:
         say(terminal, f"note: {note}", "caveats")

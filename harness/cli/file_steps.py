@@ -30,7 +30,7 @@ def say_rest(terminal: Console, count: int) -> None:
 
 @contextlib.contextmanager
 def counting(doing: str, unit: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal. A log gets a line every few seconds, and so none for a small file."""
+    """Show progress as a bar on a terminal. A log gets a line every few seconds, and so none for a small file."""
     with progress_bars() as bars:
         task, last_line = bars.add_task(printable(doing), total=None), time.monotonic()
 

@@ -26,9 +26,9 @@ def fault(got, want, budget=BUDGET):
 
 def test_rounding_is_within_budget_and_its_margin_is_told():
     want = np.random.RandomState(0).randn(1000)
-    (finding,) = compare(want.astype(np.float32), want, BUDGET)
-    assert finding.fault is None
-    assert 0 < finding.used < 0.02
+    (deviation,) = compare(want.astype(np.float32), want, BUDGET)
+    assert deviation.fault is None
+    assert 0 < deviation.used < 0.02
 
 
 def test_one_wrong_element_in_two_million():

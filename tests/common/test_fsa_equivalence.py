@@ -42,6 +42,11 @@ def changed(fsa, arc, what):
     return dataclasses.replace(fsa, **{f"{what}s": column})
 
 
+def best_through(fsa):
+    before, after = (reference.state_scores(fsa, max, backward=way) for way in (False, True))
+    return before[fsa.src] + fsa.scores + after[fsa.dst]
+
+
 def noisy(random, fsa):
     return dataclasses.replace(fsa, scores=fsa.scores * (1 + 1e-7 * random.randn(fsa.num_arcs)))
 
@@ -95,7 +100,7 @@ def test_agrees_with_listing_every_path(fsa, random, changes, reshaped):
 @pytest.mark.parametrize("name", ["single.pt", "ragged_with_symbols.pt"])
 def test_one_change_in_a_real_lattice(name, what):
     fsa, random = read_fixture(LATTICES / name).fsas[0], np.random.RandomState(0)
-    by_weight = [arc for arc in np.argsort(reference.BestPaths(fsa).scores) if fsa.labels[arc] != -1]
+    by_weight = [arc for arc in np.argsort(best_through(fsa)) if fsa.labels[arc] != -1]
     for arc in [*by_weight[::60], by_weight[-1]]:  # from the weakest to one on the best path
         other = changed(fsa, arc, what)
         for found in (verdict(fsa, shuffled(random, other)), verdict(fsa, shuffled(random, noisy(random, other)))):
@@ -124,7 +129,7 @@ def test_one_golden_hlg_arc_off_by_a_ten_thousandth():
     fsa, random = golden("k2-hlg-decode")["lattice"].fsas[0], np.random.RandomState(0)
     budget = budgets("fp32", "k2-hlg-decode")["lattice"]
     assert both_callers(shuffled(random, noisy(random, fsa)), fsa, budget) == (True, True)
-    on_a_path = reference.BestPaths(fsa).scores > -math.inf
+    on_a_path = best_through(fsa) > -math.inf
     for arc in random.choice(np.flatnonzero(on_a_path & (np.abs(fsa.scores) < 5)), 4):
         off = dataclasses.replace(fsa, scores=fsa.scores + 1e-4 * (np.arange(fsa.num_arcs) == arc))
         assert both_callers(off, fsa, budget) == (False, False)
@@ -133,7 +138,7 @@ def test_one_golden_hlg_arc_off_by_a_ten_thousandth():
 
 def test_a_search_that_differs_at_the_edge_of_its_beam_is_still_judged_arc_by_arc():
     fsa, budget = golden("k2-hlg-decode")["lattice"].fsas[0], budgets("fp32", "k2-hlg-decode")["lattice"]
-    through = reference.BestPaths(fsa).scores
+    through = best_through(fsa)
     narrower = reference.connect(fsa.keeping(np.flatnonzero(through > through.max() - budget.beam - 0.5)))
     assert narrower.num_arcs < fsa.num_arcs
     assert not compare_lattices(Lattice([narrower]), Lattice([fsa]), budget).fault

@@ -1,4 +1,4 @@
-"""The referees, against brute force and against other projects' expected values."""
+"""Holds the references to brute force and to other projects' expected values."""
 
 import itertools
 import math
@@ -62,11 +62,46 @@ def rnnt_by_enumeration(logits, target):
 @pytest.mark.parametrize("frames", [1, 2, 4])
 @pytest.mark.parametrize("loss", ["ctc", "rnnt"])
 def test_losses_equal_the_sum_over_alignments(loss, frames, target):
-    oracle, brute = {"ctc": (losses.ctc, ctc_by_enumeration), "rnnt": (losses.rnnt, rnnt_by_enumeration)}[loss]
+    reference, brute = {"ctc": (losses.ctc, ctc_by_enumeration), "rnnt": (losses.rnnt, rnnt_by_enumeration)}[loss]
     logits = np.random.RandomState(frames).randn(frames, *([len(target) + 1] if loss == "rnnt" else []), 3)
-    answer = oracle(logits[None], [frames], *pad([target], np.int64))
+    answer = reference(logits[None], [frames], *pad([target], np.int64))
     assert answer["loss"][0] == pytest.approx(brute(logits, target), abs=1e-12)
     np.testing.assert_allclose(answer["grad"][0], numerical_gradient(lambda x: brute(x, target), logits), atol=1e-8)
+
+
+@pytest.mark.parametrize("blank", [0, 2])
+@pytest.mark.parametrize("loss", ["ctc", "rnnt"])
+def test_padding_and_the_number_of_the_blank_change_no_loss(loss, blank):
+    reference, brute = {"ctc": (losses.ctc, ctc_by_enumeration), "rnnt": (losses.rnnt, rnnt_by_enumeration)}[loss]
+    lengths, targets = [2, 4], [[2], [1, 2]]
+    logits = np.random.RandomState(0).randn(*((2, 4, 3, 3) if loss == "rnnt" else (2, 4, 3)))
+
+    def each(values):
+        return [brute(row[:frames], target) for row, frames, target in zip(values, lengths, targets, strict=True)]
+
+    rotated, sizes = pad([(np.array(target) + blank) % 3 for target in targets], np.int64)
+    answer = reference(np.roll(logits, blank, -1), lengths, rotated, sizes, blank=blank)
+    np.testing.assert_allclose(answer["loss"], each(logits), atol=1e-12)
+    want = numerical_gradient(lambda values: sum(each(values)), logits)
+    np.testing.assert_allclose(np.roll(answer["grad"], -blank, -1), want, atol=1e-8)
+
+
+@pytest.mark.parametrize("target", [[], [1], [2, 1], [1, 1]])
+def test_mmi_equals_the_sum_over_every_transcript(target):
+    logits, bigram = np.random.RandomState(0).randn(3, 3), np.random.RandomState(1).randn(3, 3)
+
+    def brute(values):
+        log_probs, own, every = losses.log_softmax(values), [], []
+        for path in itertools.product(range(3), repeat=3):
+            tokens = [symbol for symbol, _ in itertools.groupby(path) if symbol]
+            every.append(log_probs[range(3), path].sum() + bigram[[0, *tokens], [*tokens, 0]].sum())
+            if tokens == target:
+                own.append(every[-1])
+        return np.logaddexp.reduce(every) - np.logaddexp.reduce(own)
+
+    answer = losses.mmi(logits[None], [3], *pad([target], np.int64), bigram)
+    assert answer["loss"][0] == pytest.approx(brute(logits), abs=1e-12)
+    np.testing.assert_allclose(answer["grad"][0], numerical_gradient(brute, logits), atol=1e-8)
 
 
 def test_log_mel_equals_a_direct_fourier_sum():
@@ -114,6 +149,19 @@ def test_intersection_pairs_equal_paths(a, b):
         got = scored(algorithms.intersect(a, other))
         assert [labels for labels, _ in got] == [labels for labels, _ in want]
         assert [score for _, score in got] == pytest.approx([score for _, score in want], abs=1e-8)
+
+
+def test_intersection_may_take_epsilons_alone():
+    a, b = Fsa.of([(0, 1, 0, 1), (1, 2, 4, 2), (2, 3, -1, 0)]), Fsa.of([(0, 1, 4, 10), (1, 2, -1, 20)])
+    assert scored(algorithms.intersect(a, b, skip_epsilons=True)) == [((0, 4, -1), 33)]
+    assert not algorithms.intersect(a, b).num_arcs
+
+
+def test_attributes_follow_their_arcs():
+    arcs = [(0, 2, 1, 0), (0, 3, 2, 0), (1, 4, -1, 0), (2, 1, 3, 0)]  # state 3 is a dead end
+    fsa = Fsa.of(arcs, index=np.arange(4))
+    assert algorithms.connect(fsa).attributes["index"].tolist() == [0, 2, 3]
+    assert algorithms.top_sort(fsa).attributes["index"].tolist() == [0, 3, 2]
 
 
 def test_a_cycle_is_refused():

@@ -13,8 +13,9 @@ from harness.common.errors import BadInput
 from harness.common.formats.arrays import load_arrays, save_arrays
 from harness.common.formats.batch import Batch
 from harness.common.formats.fixture import find_fixtures, read_fixture
+from harness.common.formats.inert import Inert
 from harness.common.formats.lattice import Fsa, Lattice, Ragged
-from harness.common.formats.torch_file import Inert, read_torch_file
+from harness.common.formats.torch_file import read_torch_file
 from harness.common.layout import FIXTURES
 from harness.common.reference import lattices
 from tests.support import write

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from harness.common.formats.document import read_document, write_document
-from harness.common.formats.torch_file import read_torch_file
-from harness.common.formats.torch_tensors import traits, with_traits
+from harness.common.formats.torch_file import read_torch_file, traits, with_traits
 from harness.common.formats.torch_writer import write_torch_file
 from tests.common.test_torch_file import K2_SAYS, zipped
 from tests.lattice_support import BATCH, LATTICES, cli, saved

@@ -1,5 +1,6 @@
 """What the committed fixtures and golden outputs promise."""
 
+import collections
 import hashlib
 import json
 
@@ -9,17 +10,29 @@ import pytest
 from harness.common.compare.budget import Budget
 from harness.common.compare.outputs import compare, first_fault
 from harness.common.layout import FIXTURES
-from harness.common.reference.fsa import best_path, output_sequences
+from harness.common.reference.fsa import best_path, top_sort
+from harness.common.reference.losses import log_softmax
 from harness.instack.golden.lattice_scores import check_lattice_scores
 from harness.instack.pipeline.corpus import WEIGHTS, transcripts, words
 from harness.instack.pipeline.recorded import BUDGETS, budgets, golden
-from harness.instack.pipeline.stages import RECORDED
+from harness.instack.pipeline.stages import RECORDED, STAGES
 
 SEARCHES = [stage for stage in RECORDED if stage.beam]
 
 
 def named(stages):
     return pytest.mark.parametrize("stage", stages, ids=lambda stage: stage.name)
+
+
+def output_sequences(fsa, limit):
+    """Distinct output sequences: all of them, or ``limit`` where there are more."""
+    fsa = top_sort(fsa)
+    prefixes = collections.defaultdict(set, {0: {()}})
+    for source, destination, output in zip(fsa.src.tolist(), fsa.dst.tolist(), fsa.outputs(), strict=True):
+        for prefix in prefixes[source]:
+            if len(prefixes[destination]) < limit:
+                prefixes[destination].add(prefix + output)
+    return prefixes[fsa.num_states - 1]
 
 
 def test_the_manifest_is_true():
@@ -55,8 +68,45 @@ def test_lattice_scores_agree_with_numpy(stage):
         check_lattice_scores(golden(stage.name)["lattice"], {name: value * 1.01 for name, value in inputs.items()})
 
 
-@named([stage for stage in RECORDED if stage.problem])
-def test_golden_outputs_agree_with_the_independent_referee(stage):
+def is_from_the_reference(stage):
+    """Where the library refuses float64, the reference itself wrote the golden outputs."""
+    writer = STAGES[stage.golden_name]
+    return writer.problem and not writer.float64
+
+
+def test_only_one_golden_file_needs_a_check_of_its_own():
+    assert [stage.name for stage in RECORDED if is_from_the_reference(stage)] == ["k2-mmi-loss"]
+
+
+def mmi_denominator(logits, bigram):
+    """A forward pass in plain probabilities, over the last token and whether a blank has followed it."""
+    follows = np.exp(bigram.astype(float))
+    in_blank, in_token, total = np.eye(len(bigram))[0], np.zeros(len(bigram)), 0.0
+    for emits in np.exp(log_softmax(logits)):
+        entering = (in_blank + in_token) @ follows - in_token * follows.diagonal()  # a repeat needs a blank between
+        in_blank, in_token = (in_blank + in_token) * emits[0], (entering + in_token) * emits
+        in_token[0] = 0
+        scale = in_blank.sum() + in_token.sum()
+        in_blank, in_token, total = in_blank / scale, in_token / scale, total + np.log(scale)
+    return total + np.log((in_blank + in_token) @ follows[:, 0])
+
+
+def test_the_golden_mmi_loss_is_torchs_ctc_loss_plus_a_denominator_found_another_way():
+    inputs, mmi, ctc = STAGES["k2-mmi-loss"].gather(golden), golden("k2-mmi-loss"), golden("ctc-loss")
+    bigram, random = inputs["bigram"], np.random.RandomState(0)
+    for index, frames in enumerate(inputs["lengths"]):
+        logits = inputs["logits"][index, :frames].astype(float)
+        tokens = inputs["targets"][index, : inputs["target_lengths"][index]]
+        numerator = bigram[[0, *tokens], [*tokens, 0]].sum(dtype=float) - float(ctc["loss"][index])
+        assert mmi["loss"][index] == pytest.approx(mmi_denominator(logits, bigram) - numerator, rel=1e-6, abs=1e-6)
+        step = 1e-4 * random.randn(*logits.shape)
+        rise = (mmi_denominator(logits + step, bigram) - mmi_denominator(logits - step, bigram)) / 2
+        slope = mmi["grad"][index, :frames].astype(float) - ctc["grad"][index, :frames]
+        assert (slope * step).sum() == pytest.approx(rise, abs=1e-10)
+
+
+@named([stage for stage in RECORDED if stage.problem and not is_from_the_reference(stage)])
+def test_golden_outputs_agree_with_the_independent_reference(stage):
     answer = stage.problem.answer(stage.gather(golden))
     assert first_fault(compare(golden(stage.name), answer, Budget(1e-7, 1e-7))) is None
 

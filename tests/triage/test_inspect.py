@@ -18,14 +18,13 @@ from harness.common.errors import BadInput
 from harness.common.formats import opening
 from harness.common.formats.document import read_document, write_document
 from harness.common.formats.lattice import Fsa, Lattice
-from harness.common.formats.torch_file import read_torch_file
-from harness.common.formats.torch_tensors import with_traits
-from harness.common.reference import fsa as oracle
+from harness.common.formats.torch_file import read_torch_file, with_traits
+from harness.common.reference import fsa as reference
 from harness.triage.inspect import Limits, find_bad_data, survey
 from harness.triage.inspect.lattices import score
 from tests.common.test_torch_file import K2_SAYS, zipped
 from tests.lattice_support import BATCH, LATTICES, TEXTS, VECTORS, batch_of, cli, saved, strict_json
-from tests.support import ROOT, shared, write
+from tests.support import shared_path, write
 
 CHAIN = [(0, 1, 1, 0.5), (1, 2, 2, 0.25), (2, 3, -1, 0)]
 
@@ -49,19 +48,29 @@ def test_counts_and_scores_are_k2s(name):
         assert got == [None if one == -math.inf else pytest.approx(one, abs=1e-6) for one in want]
 
 
-def test_the_shared_samples():
-    for name, want in shared("samples/lattices/expected.json")["files"].items():
-        facts = cli("inspect", ROOT.parent / "shared/samples/lattices" / name, "--json").json
-        assert {key: facts[key] for key in want} == {key: pytest.approx(want[key], abs=1e-6) for key in want}
-    kaldi = cli("inspect", ROOT.parent / "shared/outside/kaldi/theanolm_lattice.lat", "--json").json
-    assert (kaldi["states"], kaldi["arcs"], kaldi["best_scores"]) == (24, 39, [pytest.approx(-20218.25)])
+def test_a_kaldi_lattice_of_another_project():
+    facts = cli("inspect", shared_path("outside/kaldi/theanolm_lattice.lat"), "--json").json
+    assert (facts["states"], facts["arcs"], facts["best_scores"]) == (24, 39, [pytest.approx(-20218.25)])
 
 
-def agrees_with_the_referee(fsas):
+def test_a_kaldi_lattice_as_a_decoder_writes_it():
+    arcs = ["0 1 7 2.5,1000,3_3_4", "0 2 8 1.25,1010,5_6", "1 3 0 0,200.5,9", "2 3 9 3,150,", "2 4 6 1,900,1_1"]
+    path = write("lat.1", "\n".join(["utt-1 ", *arcs, "3 0.5,0,", "4", "", ""]).replace(" ", "\t"))
+    facts = cli("inspect", path, "--json").json
+    assert (facts["states"], facts["arcs"], facts["best_scores"]) == (6, 7, [-1164.75])
+    assert facts["members"][0]["best_path"] == {"labels": [8, 9]}
+
+
+def test_a_damaged_capture_is_refused():
+    outcome = cli("inspect", saved("call.pt", {"harness_capture": 1, "call": 5}))
+    assert (outcome.code, "a damaged capture" in outcome.err) == (2, True)
+
+
+def agrees_with_the_reference(fsas):
     for fsa, scored in zip(fsas, score(fsas), strict=True):
-        assert scored.best == pytest.approx(oracle.total_score(fsa, max))
-        assert scored.total == pytest.approx(oracle.total_score(fsa, oracle.log_add))
-        assert scored.connected == (oracle.connect(fsa).num_states == fsa.num_states)
+        assert scored.best == pytest.approx(reference.total_score(fsa, max))
+        assert scored.total == pytest.approx(reference.total_score(fsa, reference.log_add))
+        assert scored.connected == (reference.connect(fsa).num_states == fsa.num_states)
         if scored.has_path:
             assert fsa.scores[scored.path].sum(dtype=float) == pytest.approx(scored.best)
             assert [0, *fsa.dst[scored.path]] == [*fsa.src[scored.path], fsa.num_states - 1]
@@ -69,13 +78,13 @@ def agrees_with_the_referee(fsas):
 
 @given(VECTORS)
 def test_the_sweep_on_small_lattices(lattice):
-    agrees_with_the_referee(lattice.fsas)
+    agrees_with_the_reference(lattice.fsas)
 
 
 def test_the_sweep_where_it_changes_between_arrays_and_loops():
     random = np.random.RandomState(0)
     shapes = [(5, 60), (200, 2), (30, 9), (1, 1)]
-    agrees_with_the_referee([shuffled(random, trellis(random, *shape)) for shape in shapes])
+    agrees_with_the_reference([shuffled(random, trellis(random, *shape)) for shape in shapes])
 
 
 def test_a_batch():

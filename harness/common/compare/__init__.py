@@ -1,1 +1,1 @@
-"""Whether two tensors, lattices or transcripts mean the same, and by what margin."""
+"""Decides whether two tensors, lattices or transcripts mean the same, and by what margin."""

@@ -1,4 +1,4 @@
-"""Two files, leaf by leaf: lattices by meaning, floats within a tolerance, and all else exactly."""
+"""Compares two files leaf by leaf: lattices by meaning, floats within a tolerance, and all else exactly."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ Advance = Callable[[int, int], None]
 def compare_documents(
     a: Document, b: Document, tolerance: float, advance: Advance
 ) -> Iterator[tuple[str, Equivalence]]:
-    """Each place that is not proved equal. Nothing, for two files that are."""
+    """Yield each place that is not proved equal, with its answer."""
     ours, theirs = dict(walk(a.content)), dict(walk(b.content))
     unlike: set[Place] = set()
     for place in {**ours, **theirs}:
@@ -79,7 +79,7 @@ def _lattices(
 
 
 def _apart(a: np.ndarray, b: np.ndarray, tolerance: float) -> np.ndarray:
-    """Each element by its own size, so that a mask of -1e9 hides nothing. Near zero, by the tensor's, up to 1."""
+    """Mark the elements that differ, each by its own size, so that a mask of -1e9 hides nothing."""
     a, b = a.astype(np.float64), b.astype(np.float64)
     sizes = np.minimum(np.maximum(np.abs(a), np.abs(b))[np.isfinite(a) & np.isfinite(b)], 1)
     unit = float(sizes.mean()) if sizes.any() else 1.0
@@ -88,7 +88,7 @@ def _apart(a: np.ndarray, b: np.ndarray, tolerance: float) -> np.ndarray:
 
 
 def _leaves(a: Any, b: Any, tolerance: float) -> str | None:
-    """The words of ``compare_arrays`` take B as what is expected."""
+    """Say how two leaves differ, if they do. The message takes B as what is expected."""
     if isinstance(a, Ragged):
         return _leaves(a.splits, b.splits, 0) or _leaves(a.values, b.values, tolerance)
     if isinstance(a, (float, np.ndarray)):

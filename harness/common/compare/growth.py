@@ -1,4 +1,4 @@
-"""Whether time or memory keeps growing over the rounds of a long run."""
+"""Decides whether time or memory keeps growing over the rounds of a long run."""
 
 from __future__ import annotations
 
@@ -11,14 +11,12 @@ _LEAKS = {"host_bytes": 32 * 2**20, "device_bytes": 2**20}
 
 
 def find_growth(rounds: Mapping[str, Sequence[float]]) -> Deviation | None:
-    """The last three rounds' best against rounds two to four's worst.
+    """Compare the best of the last three rounds with the worst of rounds two to four.
 
     The first round fills caches, and a busy machine or a lazy allocator spoils single rounds.
     """
-    early, late = (
-        {name: pick(values[part]) for name, values in rounds.items()}
-        for pick, part in ((max, slice(1, 4)), (min, slice(-3, None)))
-    )
+    early = {name: max(values[1:4]) for name, values in rounds.items()}
+    late = {name: min(values[-3:]) for name, values in rounds.items()}
     if late["seconds"] > _SLOWDOWN * early["seconds"]:
         return Deviation(
             "seconds", f"a step took {early['seconds']:.3g} s early in the run and {late['seconds']:.3g} s late"

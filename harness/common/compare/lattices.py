@@ -6,8 +6,9 @@ import dataclasses
 import math
 
 from harness.common.compare.budget import Budget, Deviation
-from harness.common.compare.fsa_equivalence import EXACT, Equivalence, Rules, compare_members, label_sequence
+from harness.common.compare.fsa_equivalence import EXACT, Equivalence, Rules, compare_members
 from harness.common.formats.lattice import Lattice
+from harness.common.formats.text import first_items
 
 
 def compare_lattices(got: Lattice, want: Lattice, budget: Budget | None) -> Deviation:
@@ -32,5 +33,5 @@ def compare_lattices(got: Lattice, want: Lattice, budget: Budget | None) -> Devi
 def _explain(found: Equivalence) -> str:
     if not found.path:
         return found.message
-    labels, outputs = (label_sequence(found.path[key]) for key in ("labels", "outputs"))
+    labels, outputs = (first_items(found.path[key]) for key in ("labels", "outputs"))
     return f"{found.message} (the path has labels [{labels}] and outputs [{outputs}])"

@@ -1,4 +1,4 @@
-"""A computation's whole result: arrays, lattices and transcripts in any containers."""
+"""Compares a computation's whole result: arrays, lattices and transcripts in any containers."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _NUMBERS = (np.ndarray, np.generic, float)
 
 
 def compare(got: Any, want: Any, budgets: Budgets) -> list[Deviation]:
-    """One finding per leaf.
+    """Return one deviation per leaf.
 
     ``budgets`` is one for all, or one per key of ``want``. What has no budget must be equal.
     """
@@ -26,14 +26,14 @@ def compare(got: Any, want: Any, budgets: Budgets) -> list[Deviation]:
 
 
 def of_any_type(budgets: Budgets) -> Budgets:
-    """For comparing two runs, which agree even if both give the wrong float type."""
+    """Drop the float type from budgets: two runs agree even if both give the wrong one."""
     if isinstance(budgets, Mapping):
         return {name: dataclasses.replace(budget, dtype=None) for name, budget in budgets.items()}
     return budgets and dataclasses.replace(budgets, dtype=None)
 
 
-def first_fault(findings: list[Deviation]) -> Deviation | None:
-    return next((finding for finding in findings if finding.fault), None)
+def first_fault(deviations: list[Deviation]) -> Deviation | None:
+    return next((one for one in deviations if one.fault), None)
 
 
 def _walk(got: Any, want: Any, budgets: Budgets, path: str) -> Iterator[Deviation]:

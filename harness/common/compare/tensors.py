@@ -1,4 +1,4 @@
-"""Arrays: floats within a budget, and everything else exactly."""
+"""Compares arrays: floats within a budget, and everything else exactly."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _VALUES_KEPT, _BINS = 41, 60
 
 
 def compare_arrays(got: np.ndarray, want: np.ndarray, budget: Budget | None) -> Deviation:
-    """With no budget, floats must be equal too."""
+    """Measure an array against its reference. With no budget, floats must be equal too."""
     if got.shape != want.shape:
         return Deviation(fault=f"shape {got.shape}, expected {want.shape}")
     if budget is None or want.dtype.kind != "f":
@@ -30,8 +30,8 @@ def compare_arrays(got: np.ndarray, want: np.ndarray, budget: Budget | None) -> 
     scale = max(np.sqrt(np.square(exact).sum() / finite.sum()), budget.floor, np.finfo(np.float32).tiny)
     errors = np.abs(np.where(finite, got, 0) - exact) / (np.abs(exact) + scale)
     where = _element(got, want, int(errors.argmax()))
-    finding = Deviation.measured(float(errors.sum() / finite.sum()), float(errors.max()), budget, where)
-    return _placed(finding, got, want, errors, budget.worst) if finding.fault else finding
+    deviation = Deviation.measured(float(errors.sum() / finite.sum()), float(errors.max()), budget, where)
+    return _placed(deviation, got, want, errors, budget.worst) if deviation.fault else deviation
 
 
 def _same(got: np.ndarray, want: np.ndarray) -> np.ndarray:
@@ -48,12 +48,12 @@ def differences(got: np.ndarray, want: np.ndarray, wrong: np.ndarray) -> Deviati
     if not wrong.any():
         return Deviation()
     first = _element(got, want, int(wrong.argmax()))
-    finding = Deviation(fault=f"{int(wrong.sum())} of {wrong.size} elements differ; the first is {first}")
-    return _placed(finding, got, want, wrong, 0) if want.dtype.kind in "biuf" else finding
+    deviation = Deviation(fault=f"{int(wrong.sum())} of {wrong.size} elements differ; the first is {first}")
+    return _placed(deviation, got, want, wrong, 0) if want.dtype.kind in "biuf" else deviation
 
 
-def _placed(finding: Deviation, got: np.ndarray, want: np.ndarray, errors: np.ndarray, allowed: float) -> Deviation:
-    """With the worst element's place and neighbours, and the worst error in each stretch of the flattened array."""
+def _placed(deviation: Deviation, got: np.ndarray, want: np.ndarray, errors: np.ndarray, allowed: float) -> Deviation:
+    """Add the worst element's place and neighbours, and the worst error in each stretch of the array."""
     errors = np.ravel(errors)
     flat = int(errors.argmax())
     start = max(0, min(flat - _VALUES_KEPT // 2, errors.size - _VALUES_KEPT))
@@ -70,4 +70,4 @@ def _placed(finding: Deviation, got: np.ndarray, want: np.ndarray, errors: np.nd
             for error in np.maximum.reduceat(errors, np.arange(bins) * errors.size // bins).tolist()
         ],
     }
-    return dataclasses.replace(finding, detail={**finding.detail, **detail})
+    return dataclasses.replace(deviation, detail={**deviation.detail, **detail})

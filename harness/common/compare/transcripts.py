@@ -1,4 +1,4 @@
-"""Transcripts, and their word error rate."""
+"""Compares transcripts, and measures their word error rate."""
 
 from __future__ import annotations
 

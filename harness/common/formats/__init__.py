@@ -1,1 +1,1 @@
-"""Lattices, batches and audio as NumPy data. No reader runs code from a file."""
+"""Reads and writes lattices, batches and audio as NumPy data. No reader runs code from a file."""

@@ -1,4 +1,4 @@
-"""Our own array files (weights, golden outputs, failing examples): a tree of data in an ``.npz``.
+"""Stores a tree of data in an ``.npz``: our weights, golden outputs and failing examples.
 
 The entry ``tree`` is JSON: the format version and the structure, whose leaves name other entries.
 """

@@ -1,4 +1,4 @@
-"""The batch that icefall saves when a training step raises."""
+"""Reads the batch that icefall saves when a training step raises."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Batch:
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Batch:
-        """Cuts are left unread: an audio source in one may be a command or a URL."""
+        """Cut out each supervision. Cuts are left unread: an audio source in one may be a command or a URL."""
         inputs, utterances = saved["inputs"], utterances_of(saved)
         for index, one in enumerate(utterances):
             if not one.fits(inputs):
@@ -72,7 +72,7 @@ def _id(cut: Any) -> str | None:
 
 
 def pad(rows: Sequence[Any], dtype: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Rows padded with zeros, to a width of at least 1, and their lengths."""
+    """Pad rows with zeros, to a width of at least 1, and return them with their lengths."""
     lengths = np.array([len(row) for row in rows], np.int64)
     padded = np.zeros((len(rows), max(1, lengths.max()), *np.shape(rows[0])[1:]), dtype)
     for index, row in enumerate(rows):

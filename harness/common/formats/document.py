@@ -1,4 +1,4 @@
-"""Any file that the harness can read, told by its content, and written back in the same format."""
+"""Reads any file that the harness knows, telling its format by content, and writes it back in that format."""
 
 from __future__ import annotations
 
@@ -109,7 +109,7 @@ def _as_saved(node: Any) -> SavedLattice:
 
 
 def write_document(path: Path, document: Document) -> None:
-    """Equal documents give equal bytes."""
+    """Write a document in its own format. Equal documents give equal bytes."""
     with path.open("wb") as stream:
         if not document.gzipped:
             _write(stream, document)

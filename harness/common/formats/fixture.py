@@ -1,4 +1,4 @@
-"""Finding the input files in a folder, and telling their kind by content."""
+"""Finds the input files in a folder, and tells their kind by content."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _LITTER = {"__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini"}
 
 
 def find_fixtures(folder: Path) -> list[Path]:
-    """Every file but notes, hidden files and our own data, so that none is silently passed over."""
+    """List every file but notes, hidden files and our own data, so that none is silently passed over."""
 
     def is_input(path: Path) -> bool:
         parts = path.relative_to(folder).parts
@@ -34,7 +34,7 @@ def find_fixtures(folder: Path) -> list[Path]:
 
 
 def read_fixture(path: Path) -> Fixture:
-    """A lattice in any format, a saved batch, a failing example, or a WAV file's samples."""
+    """Read a lattice in any format, a saved batch, a failing example, or a WAV file's samples."""
     document = read_document(path)
     with naming(path):
         if document.kind == "lattice":

@@ -1,4 +1,4 @@
-"""What a pickle says about an object, kept as a record: nothing that it names is imported or called."""
+"""Keeps what a pickle says about an object as a record, so that nothing that it names is imported or called."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def is_inert_class(node: Any) -> bool:
 
 
 def instance(module: str, name: str, state: Any) -> Inert:
-    """The record of an ordinary object, which loading makes without calling ``__init__``."""
+    """Make the record of an ordinary object, which loading creates without calling ``__init__``."""
     record = Inert.__new__(inert_class(module, name))
     record.state = state
     return record

@@ -1,4 +1,4 @@
-"""k2's FSAs as NumPy data, to and from the layout of ``Fsa.as_dict()``."""
+"""Holds k2's FSAs as NumPy data, and converts them to and from the layout of ``Fsa.as_dict()``."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class Fsa:
 
     @classmethod
     def of(cls, arcs: Iterable[Sequence[float]], **attributes: np.ndarray | Ragged) -> Fsa:
-        """From ``(source, destination, label, score)`` rows, which keep their order."""
+        """Make an FSA from ``(source, destination, label, score)`` rows, which keep their order."""
         table = np.array(list(arcs), np.float64).reshape(-1, 4)
         src, dst, labels = table[:, :3].astype(np.int32).T
         return cls(_count_states(src, dst, labels), src, dst, labels, table[:, 3], attributes)
@@ -67,7 +67,7 @@ class Fsa:
         return len(self.src)
 
     def outputs(self) -> list[tuple[int, ...]]:
-        """What each arc emits, without epsilons and the final -1. An acceptor emits nothing."""
+        """Return what each arc emits, without epsilons and the final -1. An acceptor emits nothing."""
         aux = self.attributes.get("aux_labels")
         if aux is None:
             return [()] * self.num_arcs
@@ -75,13 +75,13 @@ class Fsa:
         return [tuple(label for label in row if label > 0) for row in rows]
 
     def take(self, arcs: np.ndarray, new_state: np.ndarray, num_states: int) -> Fsa:
-        """These arcs, in this order, with state ``s`` renamed ``new_state[s]``."""
+        """Keep these arcs, in this order, with state ``s`` renamed ``new_state[s]``."""
         src, dst = (new_state[states[arcs]].astype(np.int32) for states in (self.src, self.dst))
         attributes = {name: values[arcs] for name, values in self.attributes.items()}
         return Fsa(num_states, src, dst, self.labels[arcs], self.scores[arcs], attributes)
 
     def keeping(self, arcs: np.ndarray) -> Fsa:
-        """These arcs, given in ascending order, with the start, the final state and the states that they touch."""
+        """Keep these arcs, given in ascending order, with the start, the final state and the states they touch."""
         used = np.zeros(self.num_states, bool)
         used[:1] = used[-1:] = used[self.src[arcs]] = used[self.dst[arcs]] = len(arcs) > 0
         return self.take(arcs, np.cumsum(used) - 1, int(used.sum()))
@@ -95,7 +95,7 @@ class Lattice:
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Lattice:
-        """From ``Fsa.as_dict()``. Entries that are not per arc, such as symbols, are left out."""
+        """Read ``Fsa.as_dict()``. Entries that are not per arc, such as symbols, are left out."""
         arcs, state_counts, arc_splits = _unpack(saved["arcs"])
         check_state_count(sum(state_counts), len(arcs))
         attributes = {
@@ -119,7 +119,7 @@ class Lattice:
         return cls(fsas)
 
     def as_dict(self) -> dict[str, Any]:
-        """The layout of an FsaVec's ``as_dict()``. Scores are rounded to float32."""
+        """Return the layout of an FsaVec's ``as_dict()``. Scores are rounded to float32."""
         states = np.cumsum([0, *(fsa.num_states for fsa in self.fsas)])
         arcs = np.cumsum([0, *(fsa.num_arcs for fsa in self.fsas)])
         head = np.concatenate([[len(self.fsas), 0], states, arcs])
@@ -158,7 +158,7 @@ def _count_states(src: np.ndarray, dst: np.ndarray, labels: np.ndarray) -> int:
 
 
 def _unpack(packed: Any) -> tuple[np.ndarray, list[int], list[int]]:
-    """The arcs as ``[arcs, 4]``, each member's number of states, and where its arcs begin."""
+    """Return the arcs as ``[arcs, 4]``, each member's number of states, and where its arcs begin."""
     if not isinstance(packed, np.ndarray) or packed.dtype != np.int32:
         raise BadInput("'arcs' is not an int32 tensor")
     if packed.ndim == 2 and packed.shape[1] == 4:
@@ -175,7 +175,7 @@ def _unpack(packed: Any) -> tuple[np.ndarray, list[int], list[int]]:
 
 
 def validate(fsa: Fsa, index: int) -> None:
-    """The rules that k2 checks when it makes an FSA."""
+    """Check the rules that k2 checks when it makes an FSA."""
     final = fsa.num_states - 1
     faults = {
         "names a state that does not exist": (np.minimum(fsa.src, fsa.dst) < 0) | (fsa.dst > final),

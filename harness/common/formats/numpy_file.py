@@ -1,4 +1,4 @@
-"""``.npy`` and ``.npz``, with each size that a header claims checked before anything is allocated."""
+"""Reads and writes ``.npy`` and ``.npz``. Each size that a header claims is checked before it is allocated."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def write_npy(stream: IO[bytes], array: np.ndarray) -> None:
 
 
 def write_npz(stream: IO[bytes], arrays: Mapping[str, np.ndarray]) -> None:
-    """Equal data gives equal bytes."""
+    """Write arrays as ``numpy.savez_compressed`` does, but so that equal data gives equal bytes."""
     with zipfile.ZipFile(stream, "w") as archive:
         for name, array in arrays.items():
             entry = zipfile.ZipInfo(f"{name}.npy")  # dated 1980, unlike np.savez's

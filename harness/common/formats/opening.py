@@ -1,4 +1,4 @@
-"""Opening a stranger's file: gzip, pipes, size limits, and one message for any damage."""
+"""Opens an untrusted file: it handles gzip and pipes, limits sizes, and gives one message for any damage."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class OpenedFile:
 
 @contextlib.contextmanager
 def opened(path: Path) -> Iterator[OpenedFile]:
-    """The content as a stream that can seek, unpacked if it is gzipped."""
+    """Yield the content as a stream that can seek, unpacked if it is gzipped."""
     with contextlib.ExitStack() as files:
         stream: IO[bytes] = files.enter_context(path.open("rb"))
         if not path.is_file():
@@ -91,7 +91,7 @@ def check_size(size: int, limit: int, what: str) -> None:
 
 
 def check_entries(archive: zipfile.ZipFile) -> None:
-    """Nothing is unpacked to disk here, but whoever is handed the file next may do so."""
+    """Refuse an archive that is too large, or unsafe for whoever unpacks it next."""
     check_size(sum(entry.file_size for entry in archive.infolist()), MAX_BYTES, "the content")
     for entry in archive.infolist():
         if ".." in re.split(r"[/\\]", entry.filename) or entry.filename.startswith(("/", "\\")):
@@ -112,7 +112,7 @@ def refusing_damage() -> Iterator[None]:
 
 @contextlib.contextmanager
 def naming(path: Path) -> Iterator[None]:
-    """Puts the file's name before every refusal."""
+    """Put the file's name before every refusal."""
     try:
         yield
     except OSError as error:

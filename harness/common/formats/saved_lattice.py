@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.common.formats.inert import Inert
 from harness.common.formats.lattice import Fsa, Lattice, Ragged
-from harness.common.formats.torch_tensors import traits, with_traits
+from harness.common.formats.torch_file import traits, with_traits
 
 # k2 renamed its symbol tables in 1.0.
 _SYMBOL_TABLES = {"labels": ("labels_sym", "symbols"), "aux_labels": ("aux_labels_sym", "aux_symbols")}
@@ -62,7 +62,7 @@ class SavedLattice:
         return dataclasses.replace(self, lattice=Lattice([self.fsas[index] for index in indices]), keys=keys)
 
     def as_dict(self) -> dict[str, Any]:
-        """What ``k2.Fsa.from_dict`` takes."""
+        """Return what ``k2.Fsa.from_dict`` takes."""
 
         def placed(values: Any) -> Any:
             if isinstance(values, Ragged):

@@ -1,4 +1,8 @@
-"""What ``torch.save`` wrote, read without torch and without importing anything that it names."""
+"""Reads what ``torch.save`` wrote, without torch and without importing anything that the file names.
+
+What torch knows of a tensor and NumPy does not (its device, bfloat16, ``requires_grad``) is kept in
+the metadata of the array's dtype. That survives indexing, and the writer reads it back.
+"""
 
 from __future__ import annotations
 
@@ -7,20 +11,57 @@ import io
 import pickle
 import pickletools
 import zipfile
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Mapping
 
 import numpy as np
 
 from harness.common.errors import BadInput
 from harness.common.formats.inert import Inert, inert_class
-from harness.common.formats.opening import check_entries, check_size, opened, refusing_damage
-from harness.common.formats.torch_tensors import DTYPES, Storage, revive
+from harness.common.formats.lattice import Ragged
+from harness.common.formats.opening import MAX_BYTES, check_entries, check_size, opened, refusing_damage
 
 MAX_PICKLE_BYTES = 64 * 2**20
 PRE_ZIP_MAGIC = 0x1950A86A20F9469CFC6C
+DTYPES = {
+    "Double": "<f8",
+    "Float": "<f4",
+    "Half": "<f2",
+    "BFloat16": "<u2",
+    "Long": "<i8",
+    "Int": "<i4",
+    "Short": "<i2",
+    "Char": "i1",
+    "Byte": "u1",
+    "Bool": "?",
+    "ComplexFloat": "<c8",
+    "ComplexDouble": "<c16",
+}
+_TENSORS = ("torch._utils._rebuild_tensor", "torch._utils._rebuild_tensor_v2")
+_NUMPY_ARRAYS = ("numpy.core.multiarray._reconstruct", "numpy._core.multiarray._reconstruct")
+_RAGGED = ("_k2.ragged.RaggedTensor", "_k2.RaggedInt")
 
-__all__ = ["PRE_ZIP_MAGIC", "Inert", "read_pre_zip", "read_torch_file", "read_zip"]
+
+@dataclass(frozen=True)
+class Storage:
+    kind: str
+    key: str
+    device: str
+
+
+def traits(array: np.ndarray) -> Mapping[str, Any]:
+    """Return any of ``device``, ``bfloat16``, ``requires_grad``, ``parameter`` and ``numpy`` (it was no tensor)."""
+    return array.dtype.metadata or {}
+
+
+def with_traits(array: np.ndarray, **more: Any) -> np.ndarray:
+    held = {name: value for name, value in {**traits(array), **more}.items() if value and value != "cpu"}
+    return array.view(np.dtype(array.dtype.str, metadata=held)) if held else array
+
+
+def type_name(array: np.ndarray) -> str:
+    return "bfloat16" if traits(array).get("bfloat16") else array.dtype.name
 
 
 class _Unpickler(pickle.Unpickler):
@@ -43,7 +84,7 @@ class _Unpickler(pickle.Unpickler):
 
 
 def read_torch_file(path: Path) -> Any:
-    """The saved object, with tensors as read-only arrays and unknown objects as :class:`Inert`."""
+    """Return the saved object, with tensors as read-only arrays and unknown objects as :class:`Inert`."""
     with opened(path) as source, refusing_damage():
         if source.head.startswith(b"PK"):
             with zipfile.ZipFile(source.stream) as archive:
@@ -60,11 +101,11 @@ def read_zip(archive: zipfile.ZipFile) -> Any:
         raise BadInput("a ZIP archive, but not one written by torch.save or numpy.savez")
     check_size(entries["data.pkl"].file_size, MAX_PICKLE_BYTES, "its pickle")
     saved, kinds = _unpickle(io.BytesIO(archive.read(entries["data.pkl"])))
-    return revive(saved, {key: archive.read(entries[f"data/{key}"]) for key in kinds})
+    return _revive(saved, {key: archive.read(entries[f"data/{key}"]) for key in kinds})
 
 
 def read_pre_zip(stream: IO[bytes]) -> Any:
-    """The container of torch 1.5 and older: several pickles in a row, and then the storages."""
+    """Read the container of torch 1.5 and older: several pickles in a row, and then the storages."""
     pickles = io.BytesIO(stream.read(MAX_PICKLE_BYTES))
     if _unpickle(pickles)[0] != PRE_ZIP_MAGIC:
         raise BadInput("a pickle, but not one written by torch.save")
@@ -75,11 +116,11 @@ def read_pre_zip(stream: IO[bytes]) -> Any:
     for key in keys:
         size = int.from_bytes(rest[:8], "little") * np.dtype(DTYPES[kinds[key]]).itemsize
         storages[key], rest = rest[8 : 8 + size], rest[8 + size :]
-    return revive(saved, storages)
+    return _revive(saved, storages)
 
 
 def _unpickle(stream: io.BytesIO) -> tuple[Any, dict[str, str]]:
-    """The next pickle in the stream, and the element type of each storage that it uses."""
+    """Return the next pickle in the stream, and the element type of each storage that it uses."""
     start = stream.tell()
     # A dry pass first: the unpickler allocates whatever a length or a memo index claims.
     for count, (opcode, argument, _) in enumerate(pickletools.genops(stream)):
@@ -87,3 +128,82 @@ def _unpickle(stream: io.BytesIO) -> tuple[Any, dict[str, str]]:
             raise ValueError("a memo index is out of range")
     unpickler = _Unpickler(bytes(stream.getbuffer()[start : stream.tell()]))
     return unpickler.load(), unpickler.storage_kinds
+
+
+def _revive(saved: Any, storages: Mapping[str, Any]) -> Any:
+    """Put arrays in place of tensors, inside records too."""
+    seen: dict[int, tuple[Any, Any]] = {}  # holds each node, so that no other can take its id
+
+    def visit(node: Any) -> Any:
+        if id(node) not in seen:
+            seen[id(node)] = node, node  # a record may refer to itself
+            seen[id(node)] = node, convert(node)
+        return seen[id(node)][1]
+
+    def convert(node: Any) -> Any:
+        if isinstance(node, dict):
+            for key, value in list(dict.items(node)):
+                node[key] = visit(value)
+            getattr(node, "__dict__", {}).clear()  # on an OrderedDict, a pickle can hide methods this way
+        elif isinstance(node, list):
+            node[:] = map(visit, node)
+        elif isinstance(node, tuple):
+            return tuple(map(visit, node))
+        elif isinstance(node, Storage):
+            data = storages[node.key]
+            return _tensor(node, data, 0, (len(data) // np.dtype(DTYPES[node.kind]).itemsize,), (1,))
+        elif isinstance(node, Inert):
+            return convert_record(node)
+        return node
+
+    def convert_record(node: Inert) -> Any:
+        if node.name in _TENSORS:
+            storage, offset, shape, strides, *rest = node.arguments
+            array = _tensor(storage, storages[storage.key], offset, shape, strides)
+            return with_traits(array, requires_grad=rest[:1] == [True])
+        for part in ("arguments", "state", "entries", "elements"):
+            setattr(node, part, visit(getattr(node, part)))
+        if node.name == "torch._utils._rebuild_parameter":
+            return with_traits(node.arguments[0], parameter=True, requires_grad=node.arguments[1] is True)
+        if node.name in _RAGGED and len(node.state) == 3:
+            return _ragged(node.state[0], node.state[2])
+        if node.name == "_codecs.encode" and node.arguments[1:] == ("latin1",):  # bytes, in protocol 2
+            return node.arguments[0].encode("latin1")
+        return _numpy_array(node) if node.name in _NUMPY_ARRAYS else node
+
+    return visit(saved)
+
+
+def _tensor(storage: Storage, data: Any, offset: int, shape: tuple[int, ...], strides: tuple[int, ...]) -> np.ndarray:
+    dtype = np.dtype(DTYPES[storage.kind])
+    size = dtype.itemsize
+    if min((offset, *shape, *strides)) < 0:
+        raise ValueError("a tensor has a negative size or stride")
+    if 0 in shape:
+        array: np.ndarray = np.zeros(shape, dtype)
+    elif (offset + sum((n - 1) * step for n, step in zip(shape, strides)) + 1) * size > len(data):
+        raise ValueError("a tensor is larger than its storage")
+    else:
+        array = np.ndarray(shape, dtype, data, offset * size, [step * size for step in strides])
+    check_size(array.size * size, MAX_BYTES, "a tensor")
+    if storage.kind == "BFloat16":
+        widened = array.astype(np.uint32)
+        widened <<= 16
+        array = with_traits(widened.view(np.float32), bfloat16=True)
+    return with_traits(array, device=storage.device)
+
+
+def _ragged(splits: np.ndarray, values: np.ndarray) -> Ragged:
+    flat = splits.ndim == values.ndim == 1 and splits.dtype == np.int32
+    if not (flat and splits[0] == 0 and splits[-1] == len(values) and (splits[1:] >= splits[:-1]).all()):
+        raise ValueError("a ragged tensor's row splits do not fit its values")
+    return Ragged(splits, values)
+
+
+def _numpy_array(record: Inert) -> Any:
+    """Rebuild a pickled array of numbers. Any other stays a record."""
+    _version, shape, dtype, fortran, data = record.state
+    code = f"{dtype.state[1]}{dtype.arguments[0]}"
+    if not isinstance(data, bytes) or code[1] not in "biufc":
+        return record
+    return with_traits(np.frombuffer(data, code).reshape(shape, order="F" if fortran else "C"), numpy=True)

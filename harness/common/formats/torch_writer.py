@@ -1,4 +1,4 @@
-"""``torch.save`` without torch: writes back what :func:`read_torch_file` read, records included."""
+"""Writes what :func:`read_torch_file` read, records included, as ``torch.save`` would but without torch."""
 
 from __future__ import annotations
 
@@ -14,8 +14,7 @@ import numpy as np
 
 from harness.common.formats.inert import Inert, inert_class, instance, is_inert_class
 from harness.common.formats.lattice import Ragged
-from harness.common.formats.torch_file import PRE_ZIP_MAGIC
-from harness.common.formats.torch_tensors import DTYPES, Storage, traits
+from harness.common.formats.torch_file import DTYPES, PRE_ZIP_MAGIC, Storage, traits
 
 _PROTOCOL = 2
 _KINDS = {np.dtype(code).str: kind for kind, code in DTYPES.items() if kind != "BFloat16"}
@@ -28,7 +27,7 @@ _PRE_ZIP_SYSTEM = {
 
 
 def write_torch_file(path: Path, saved: Any, *, pre_zip: bool = False) -> None:
-    """Arrays become tensors, and :class:`Ragged` k2's ragged tensors. Equal data gives equal bytes.
+    """Save arrays as tensors, and :class:`Ragged` as k2's ragged tensors. Equal data gives equal bytes.
 
     A view keeps its strides, with zeros in its gaps: copy a slice to make the file small. Only
     torch 1.6 and newer read the ZIP container; every torch reads the ``pre_zip`` one.
@@ -116,7 +115,7 @@ class _Pickler(pickle._Pickler):
 
 
 def _laid_out(array: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
-    """A flat storage, and the strides that find the array in it."""
+    """Return a flat storage, and the strides that find the array in it."""
     if array.flags.c_contiguous or any(step < 0 or step % array.itemsize for step in array.strides):
         sizes = [max(1, size) for size in array.shape]
         return array.ravel(), tuple(int(np.prod(sizes[axis + 1 :])) for axis in range(array.ndim))
@@ -127,7 +126,7 @@ def _laid_out(array: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
 
 
 def _numpy_record(array: np.ndarray) -> Inert:
-    """Under NumPy 1's names, which NumPy 2 reads too."""
+    """Describe an array under NumPy 1's names, which NumPy 2 reads too."""
     dtype = inert_class("numpy", "dtype")(array.dtype.str[1:], False, True)
     dtype.state = np.dtype(array.dtype.str).__reduce__()[2]
     record = inert_class("numpy.core.multiarray", "_reconstruct")(inert_class("numpy", "ndarray"), (0,), b"b")

@@ -1,4 +1,4 @@
-"""Nested dicts, lists, tuples and records: walking their leaves, and replacing some."""
+"""Walks nested dicts, lists, tuples and records, and replaces parts of them."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def children(node: Any) -> list[tuple[Any, Any]]:
 
 
 def walk(tree: Any) -> Iterator[tuple[Place, Any]]:
-    """Every node with the keys that lead to it, parents first. A node within itself is not entered again."""
+    """Yield every node with the keys that lead to it, parents first. A node within itself is not entered again."""
     pending: list[tuple[Place, Any, tuple[int, ...]]] = [((), tree, ())]
     entered, allowance = set(), _FREE_REPEATS
     while pending:
@@ -59,7 +59,7 @@ def at(tree: Any, place: Place) -> Any:
 
 
 def replaced(tree: Any, place: Place, value: Any) -> Any:
-    """A tree with ``value`` at ``place``, which shares all else with the old one."""
+    """Return a tree with ``value`` at ``place``, which shares all else with the old one."""
     if not place:
         return value
     key, child = place[0], replaced(at(tree, place[:1]), place[1:], value)
@@ -76,7 +76,7 @@ def replaced(tree: Any, place: Place, value: Any) -> Any:
 
 
 def converted(tree: Any, wanted: Callable[[Any], bool], convert: Callable[[Any], Any]) -> Any:
-    """A tree with each outermost node that is ``wanted`` converted."""
+    """Return a tree in which each outermost node that is ``wanted`` is converted."""
     outermost: list[Place] = []
     for place, node in walk(tree):
         if wanted(node) and not (outermost and place[: len(outermost[-1])] == outermost[-1]):

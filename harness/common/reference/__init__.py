@@ -1,1 +1,1 @@
-"""Independent answers in float64 NumPy, written to be read and not to be fast."""
+"""Computes independent answers in float64 NumPy. The code is written to be read, and not to be fast."""

@@ -1,4 +1,4 @@
-"""Log-mel features and SpecAugment."""
+"""Computes log-mel features and SpecAugment."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def count_frames(num_samples: Any) -> Any:
 
 
 def mel_filters() -> np.ndarray:
-    """Triangles of equal width on the mel scale, as ``[frequencies, BINS]``."""
+    """Return triangles of equal width on the mel scale, as ``[frequencies, BINS]``."""
 
     def mel(hertz: Any) -> Any:
         return 1127 * np.log1p(hertz / 700)
@@ -29,7 +29,7 @@ def mel_filters() -> np.ndarray:
 
 
 def log_mel(waves: np.ndarray, num_samples: np.ndarray) -> dict[str, np.ndarray]:
-    """``features`` is ``[batch, frames, BINS]``, and zero past each utterance's end."""
+    """Compute ``features`` of ``[batch, frames, BINS]``, which are zero past each utterance's end."""
     window = np.hanning(WINDOW + 1)[:-1]
     num_frames = count_frames(num_samples)
     features = np.zeros((len(waves), count_frames(waves.shape[1]), BINS))

@@ -1,4 +1,4 @@
-"""FSA algorithms. Epsilon is an ordinary label here, as it is in k2's device algorithms."""
+"""Plain FSA algorithms. Epsilon is an ordinary label here, as it is in k2's device algorithms."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def log_add(a: float, b: float) -> float:
 
 
 def arcs_by_state(states: np.ndarray, num_states: int) -> list[list[int]]:
-    """For each state, the arcs that have it in ``states``: pass an FSA's ``src`` or ``dst``."""
+    """List each state's arcs: those that leave it for an FSA's ``src``, and those that enter it for ``dst``."""
     arcs: list[list[int]] = [[] for _ in range(num_states)]
     for arc, state in enumerate(states.tolist()):
         arcs[state].append(arc)
@@ -47,7 +47,7 @@ def topological_order(fsa: Fsa) -> list[int]:
 
 
 def state_scores(fsa: Fsa, plus: Plus, *, backward: bool = False) -> np.ndarray:
-    """Each state's score from the start, or with ``backward`` to the final state."""
+    """Return each state's score from the start, or with ``backward`` to the final state."""
     order = topological_order(fsa)
     near, far = (fsa.dst, fsa.src.tolist()) if backward else (fsa.src, fsa.dst.tolist())
     arcs, weights = arcs_by_state(near, fsa.num_states), fsa.scores.tolist()
@@ -61,46 +61,28 @@ def state_scores(fsa: Fsa, plus: Plus, *, backward: bool = False) -> np.ndarray:
 
 
 def total_score(fsa: Fsa, plus: Plus) -> float:
-    """With ``max``, the best path's score; with ``log_add``, the sum over paths. No path: -inf."""
+    """Return the best path's score with ``max``, or the sum over paths with ``log_add``. No path gives -inf."""
     return float(state_scores(fsa, plus)[-1]) if fsa.num_arcs else -math.inf
 
 
 def arc_posteriors(fsa: Fsa) -> np.ndarray:
-    """The gradient of the log-semiring total with respect to each arc's score."""
+    """Return the gradient of the log-semiring total with respect to each arc's score."""
     forward, backward = state_scores(fsa, log_add), state_scores(fsa, log_add, backward=True)
     if not fsa.num_arcs or forward[-1] == -math.inf:
         return np.zeros(fsa.num_arcs)
     return np.asarray(np.exp(forward[fsa.src] + fsa.scores + backward[fsa.dst] - forward[-1]))
 
 
-class BestPaths:
-    """The best path through any arc of an acyclic FSA."""
-
-    def __init__(self, fsa: Fsa) -> None:
-        arriving = state_scores(fsa, max)[fsa.src] + fsa.scores
-        remaining = state_scores(fsa, max, backward=True)[fsa.dst]
-        self.scores: np.ndarray = arriving + remaining
-        """Per arc; -inf for one that is on no path."""
-        self._src, self._dst = fsa.src.tolist(), fsa.dst.tolist()
-        # Later entries win, so each state is left with its best arc.
-        self._entry = {self._dst[arc]: arc for arc in np.argsort(arriving).tolist()}
-        self._exit = {self._src[arc]: arc for arc in np.argsort(remaining + fsa.scores).tolist()}
-
-    def through(self, arc: int) -> list[int]:
-        path = collections.deque([arc])
-        while self._src[path[0]] != 0:
-            path.appendleft(self._entry[self._src[path[0]]])
-        while self._dst[path[-1]] in self._exit:
-            path.append(self._exit[self._dst[path[-1]]])
-        return list(path)
-
-
 def best_path(fsa: Fsa) -> list[int]:
-    """The arcs of the best path; none where there is no path."""
+    """Return the arcs of the best path, or none where there is no path."""
     if total_score(fsa, max) == -math.inf:
         return []
-    paths = BestPaths(fsa)
-    return paths.through(int(paths.scores.argmax()))
+    arriving = state_scores(fsa, max)[fsa.src] + fsa.scores
+    best_entry = {int(fsa.dst[arc]): arc for arc in np.argsort(arriving).tolist()}  # the last, and best, wins
+    path = [best_entry[fsa.num_states - 1]]
+    while fsa.src[path[-1]] != 0:
+        path.append(best_entry[int(fsa.src[path[-1]])])
+    return path[::-1]
 
 
 def _reachable(start: int, near: np.ndarray, far: np.ndarray, num_states: int) -> np.ndarray:
@@ -116,7 +98,7 @@ def _reachable(start: int, near: np.ndarray, far: np.ndarray, num_states: int) -
 
 
 def connect(fsa: Fsa) -> Fsa:
-    """Without the states that lie on no path from start to end."""
+    """Remove the states that lie on no path from start to end."""
     count = fsa.num_states
     if not count:
         return fsa
@@ -125,25 +107,25 @@ def connect(fsa: Fsa) -> Fsa:
 
 
 def renumber(fsa: Fsa, order: list[int]) -> Fsa:
-    """With its states in this order, which begins with the start and ends with the final state."""
+    """Put the states in this order, which begins with the start and ends with the final state."""
     new_state = np.argsort(order)
     return fsa.take(np.argsort(new_state[fsa.src], kind="stable"), new_state, fsa.num_states)
 
 
 def top_sort(fsa: Fsa) -> Fsa:
-    """Connected, and with every arc leading to a higher state."""
+    """Connect the FSA, and renumber it so that every arc leads to a higher state."""
     connected = connect(fsa)
     return renumber(connected, topological_order(connected))
 
 
 def arc_sort(fsa: Fsa) -> Fsa:
-    """Each state's arcs by label, compared as unsigned so that -1 is last, then by destination."""
+    """Sort each state's arcs by label, compared as unsigned so that -1 is last, and then by destination."""
     order = np.lexsort((fsa.dst, fsa.labels.astype(np.uint32), fsa.src))
     return fsa.take(order, np.arange(fsa.num_states), fsa.num_states)
 
 
 def intersect(a: Fsa, b: Fsa, *, skip_epsilons: bool = False) -> Fsa:
-    """The connected acceptor of the label sequences that both accept, with scores added.
+    """Return the connected acceptor of the label sequences that both accept, with scores added.
 
     With ``skip_epsilons``, ``a`` takes its epsilon arcs alone, and ``b`` must have none.
     """
@@ -168,7 +150,7 @@ def intersect(a: Fsa, b: Fsa, *, skip_epsilons: bool = False) -> Fsa:
 
 
 def invert(fsa: Fsa) -> Fsa:
-    """Labels and outputs swapped. An arc with several outputs becomes a chain of arcs."""
+    """Swap labels and outputs. An arc with several outputs becomes a chain of arcs."""
     final, spare = fsa.num_states - 1, itertools.count(fsa.num_states - 1)
     rows: list[tuple[Any, ...]] = []
     columns = (fsa.src.tolist(), fsa.dst.tolist(), fsa.labels.tolist(), fsa.scores.tolist(), fsa.outputs())
@@ -181,17 +163,6 @@ def invert(fsa: Fsa) -> Fsa:
     new_final = next(spare)
     rows = sorted(((s, new_final if d < 0 else d, *rest) for s, d, *rest in rows), key=lambda row: row[0])
     return Fsa.of((row[:4] for row in rows), aux_labels=np.array([row[4] for row in rows], np.int32))
-
-
-def output_sequences(fsa: Fsa, limit: int) -> set[tuple[int, ...]]:
-    """Distinct output sequences: all of them, or ``limit`` where there are more."""
-    fsa = top_sort(fsa)
-    prefixes: dict[int, set[tuple[int, ...]]] = collections.defaultdict(set, {0: {()}})
-    for source, destination, output in zip(fsa.src.tolist(), fsa.dst.tolist(), fsa.outputs()):
-        for prefix in prefixes[source]:
-            if len(prefixes[destination]) < limit:
-                prefixes[destination].add(prefix + output)
-    return prefixes[fsa.num_states - 1]
 
 
 def is_top_sorted(fsa: Fsa) -> bool:

@@ -1,4 +1,4 @@
-"""The answers to ``pipeline/fsa_algorithms.py``, output for output."""
+"""Computes the answers to ``pipeline/fsa_algorithms.py``, output for output."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def scores(lattice: Lattice) -> dict[str, Any]:
 
 
 def _arc_posteriors(fsa: Fsa) -> np.ndarray:
-    """Through ``connect``, since a dead part may have a cycle."""
+    """Compute the posteriors on the connected FSA, since a dead part may have a cycle."""
     live = algorithms.connect(dataclasses.replace(fsa, attributes={"arc": np.arange(fsa.num_arcs)}))
     posteriors = np.zeros(fsa.num_arcs)
     posteriors[np.asarray(live.attributes["arc"])] = algorithms.arc_posteriors(live)
@@ -58,7 +58,7 @@ def save_and_load(lattice: Lattice) -> dict[str, Any]:
 
 
 def contents(lattice: Lattice) -> list[dict[str, Any]]:
-    """Every number in each member, as bytes: here, equal by meaning is not enough."""
+    """Return every number in each member as bytes: here, equal by meaning is not enough."""
 
     def as_bytes(value: Any) -> Any:
         if isinstance(value, Ragged):

@@ -1,4 +1,4 @@
-"""CTC, RNN-T, LF-MMI and label smoothing. ``grad`` is that of the summed loss with respect to the logits."""
+"""Computes the CTC, RNN-T, LF-MMI and label smoothing losses, with ``grad``: that of their sum, by the logits."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ def log_softmax(logits: np.ndarray) -> np.ndarray:
 
 
 def _logit_grad(log_probs: np.ndarray, occupancy: np.ndarray) -> np.ndarray:
-    """From how often each symbol is used, on average over all alignments."""
+    """Derive the gradient from how often each symbol is used, on average over all alignments."""
     return np.asarray(np.exp(log_probs) * occupancy.sum(-1, keepdims=True) - occupancy)
 
 
 def ctc(
     logits: np.ndarray, lengths: np.ndarray, targets: np.ndarray, target_lengths: np.ndarray, blank: int = 0
 ) -> dict[str, np.ndarray]:
-    """``logits`` is ``[batch, frames, symbols]``. A target too long for its frames costs 0."""
+    """Compute the CTC loss of ``[batch, frames, symbols]``. A target too long for its frames costs 0."""
     loss, grad = np.zeros(len(logits)), np.zeros(logits.shape)
     for index, (frames, size) in enumerate(zip(lengths, target_lengths)):
         log_probs = log_softmax(logits[index, :frames])
@@ -40,7 +40,7 @@ def ctc(
 
 
 def _ctc_arrivals(emit: np.ndarray, symbols: np.ndarray) -> np.ndarray:
-    """The log-probability of being at each position at each frame, before that frame's symbol."""
+    """Return the log-probability of being at each position at each frame, before that frame's symbol."""
     arrivals = np.full(emit.shape, -np.inf)
     arrivals[0, :2] = 0
     for position, symbol in enumerate(symbols):
@@ -53,7 +53,7 @@ def _ctc_arrivals(emit: np.ndarray, symbols: np.ndarray) -> np.ndarray:
 
 
 def _walk(entering: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """The log-probability of reaching each place on a line that can be entered at any of them."""
+    """Return the log-probability of reaching each place on a line that can be entered at any of them."""
     walked = np.concatenate([[0], np.cumsum(steps)])
     return np.asarray(walked + np.logaddexp.accumulate(entering - walked))
 
@@ -61,7 +61,7 @@ def _walk(entering: np.ndarray, steps: np.ndarray) -> np.ndarray:
 def rnnt(
     logits: np.ndarray, lengths: np.ndarray, targets: np.ndarray, target_lengths: np.ndarray, blank: int = 0
 ) -> dict[str, np.ndarray]:
-    """``logits`` is ``[batch, frames, tokens + 1, symbols]``."""
+    """Compute the RNN-T loss of ``[batch, frames, tokens + 1, symbols]``."""
     loss, grad = np.zeros(len(logits)), np.zeros(logits.shape)
     for index, (frames, size) in enumerate(zip(lengths, target_lengths)):
         log_probs = log_softmax(logits[index, :frames, : size + 1])
@@ -78,7 +78,7 @@ def rnnt(
 
 
 def _grid_arrivals(down: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The log-probability of reaching each cell from the top left, given each step's."""
+    """Return the log-probability of reaching each cell from the top left, given each step's."""
     arrivals = np.full((len(right), down.shape[1]), -np.inf)
     arrivals[0, 0] = 0
     for column in range(down.shape[1]):
@@ -88,7 +88,7 @@ def _grid_arrivals(down: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 def additive_rnnt(am: np.ndarray, lm: np.ndarray, **labels: Any) -> dict[str, np.ndarray]:
-    """RNN-T whose joiner only adds ``[batch, frames, symbols]`` and ``[batch, tokens + 1, symbols]``."""
+    """Compute RNN-T for a joiner that adds ``[batch, frames, symbols]`` and ``[batch, tokens + 1, symbols]``."""
     answer = rnnt(am[:, :, None].astype(np.float64) + lm[:, None], **labels)
     return {"loss": answer["loss"], "am_grad": answer["grad"].sum(2), "lm_grad": answer["grad"].sum(1)}
 
@@ -96,7 +96,7 @@ def additive_rnnt(am: np.ndarray, lm: np.ndarray, **labels: Any) -> dict[str, np
 def mmi(
     logits: np.ndarray, lengths: np.ndarray, targets: np.ndarray, target_lengths: np.ndarray, bigram: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """LF-MMI on the CTC topology. ``bigram[a, b]`` scores token b after a; 0 is the start, and the end."""
+    """Compute LF-MMI on the CTC topology. ``bigram[a, b]`` scores token b after a; 0 is the start and the end."""
     numerator = ctc(logits, lengths, targets, target_lengths)
     loss, grad = numerator["loss"], numerator["grad"]
     for index, (frames, size) in enumerate(zip(lengths, target_lengths)):
@@ -110,7 +110,7 @@ def mmi(
 
 
 def _all_transcripts(log_probs: np.ndarray, bigram: np.ndarray) -> tuple[float, np.ndarray]:
-    """The denominator and its occupancies. State v is in a blank after token v, and V + v in token v."""
+    """Return the denominator and its occupancies. State v is in a blank after token v, and V + v in token v."""
     frames, size = log_probs.shape
     token, same = np.arange(1, size), np.arange(2 * size) % size
     moves = np.full((2 * size, 2 * size), -np.inf)
@@ -130,7 +130,7 @@ def _all_transcripts(log_probs: np.ndarray, bigram: np.ndarray) -> tuple[float, 
 
 
 def label_smoothing(logits: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
-    """``logits`` is ``[batch, tokens, symbols]``. Targets of ``IGNORED`` cost nothing."""
+    """Compute the smoothed loss of ``[batch, tokens, symbols]``. Targets of ``IGNORED`` cost nothing."""
     log_probs, symbols = log_softmax(logits), logits.shape[-1]
     wanted = (1 - SMOOTHING) * (targets[..., None] == np.arange(symbols)) + SMOOTHING / symbols
     wanted *= (targets != IGNORED)[..., None]

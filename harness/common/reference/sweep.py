@@ -1,4 +1,4 @@
-"""Scores of millions of arcs: the members of a lattice side by side, swept in topological order.
+"""Scores millions of arcs, by sweeping the members of a lattice side by side in topological order.
 
 Time and memory are linear in states and arcs. Where many states are ready at once NumPy takes them
 together, and where few are (a long chain) a plain loop does, which is then the faster.
@@ -36,7 +36,9 @@ def _larger(a: float, b: float) -> float:
 
 
 def _log_sum(a: float, b: float) -> float:
-    return a + math.log(2) if a == b else log_add(a, b) if a == a and b == b else math.nan
+    if a != a or b != b:
+        return math.nan
+    return a + math.log(2) if a == b else log_add(a, b)  # two equal infinities have no difference
 
 
 BEST = Semiring(-math.inf, 0.0, np.float64, operator.add, _larger, np.maximum)
@@ -45,7 +47,7 @@ REACHED = Semiring(False, True, np.bool_, operator.and_, operator.or_, np.maximu
 
 
 def groups(sizes: Sequence[int]) -> Iterator[range]:
-    """Runs of members with enough arcs to keep NumPy busy, and few enough to keep memory small."""
+    """Yield runs of members with enough arcs to keep NumPy busy, and few enough to keep memory small."""
     start = total = 0
     for index, size in enumerate(sizes):
         if total and total + size > _ARCS_AT_ONCE:
@@ -79,11 +81,11 @@ class Sweep:
         self.scores = self.arrange([fsa.scores for fsa in fsas])
 
     def arrange(self, columns: Sequence[np.ndarray]) -> np.ndarray:
-        """One value per arc from each member, in the sweep's order."""
+        """Join a column of each member, with one value per arc, and put it in the sweep's order."""
         return np.concatenate(columns)[self.order]
 
     def run(self, semiring: Semiring, weights: np.ndarray, *, backward: bool = False) -> np.ndarray:
-        """For each state, the sum over the paths from the start, or with ``backward`` to the final state."""
+        """Sum the paths from the start to each state, or with ``backward`` from each state to the end."""
         values = np.full(self.num_states, semiring.zero, semiring.dtype)
         values[self.finals if backward else self.starts] = semiring.one
         near, far = (self.dst, self.src) if backward else (self.src, self.dst)
@@ -99,13 +101,13 @@ class Sweep:
         return values
 
     def live(self) -> np.ndarray:
-        """Which arcs lie on a path from start to end. One that scores -inf is as good as absent."""
+        """Mark the arcs that lie on a path from start to end. One that scores -inf is as good as absent."""
         usable = self.scores != -math.inf
         forward, backward = (self.run(REACHED, usable, backward=way) for way in (False, True))
         return np.asarray(usable & forward[self.src] & backward[self.dst])
 
     def best_arcs(self, weights: np.ndarray, *, backward: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Each state's best score, and the arc that gives it, or -1 where there is none."""
+        """Return each state's best score, and the arc that gives it, or -1 where there is none."""
         best = self.run(BEST, weights, backward=backward)
         near, far = (self.dst, self.src) if backward else (self.src, self.dst)
         chosen = np.full(self.num_states, -1, np.int32)
@@ -118,7 +120,7 @@ class Sweep:
         return best, chosen
 
     def follow(self, chosen: np.ndarray, state: int, *, backward: bool = False) -> list[int]:
-        """The arcs that ``best_arcs`` chose from the start to ``state``, or with ``backward`` from it to the end."""
+        """List the arcs that ``best_arcs`` chose up to ``state``, or with ``backward`` from it to the end."""
         arc_of, next_state, path = chosen.data, (self.dst if backward else self.src).data, []
         while arc_of[state] >= 0:
             path.append(arc_of[state])
@@ -126,14 +128,14 @@ class Sweep:
         return path if backward else path[::-1]
 
     def own_arcs(self, member: int, arcs: Sequence[int] | np.ndarray) -> np.ndarray:
-        """From places in the sweep to a member's own arc numbers."""
+        """Convert places in the sweep to a member's own arc numbers."""
         return np.asarray(self.order[np.asarray(arcs, np.intp)] - self.arc_splits[member])
 
 
 def _schedule(
     dst: np.ndarray, leaving: np.ndarray, waiting: np.ndarray
 ) -> tuple[np.ndarray, list[tuple[slice, bool]], np.ndarray]:
-    """Kahn's algorithm. The order of arcs; its steps, each with whether NumPy may take it at once; what still waits."""
+    """Run Kahn's algorithm. Return the arcs' order, its steps (and if NumPy may take each at once), and what waits."""
     first_arc = np.cumsum(leaving) - leaving
     order, latest = np.empty(len(dst), np.int32), np.empty(len(leaving), np.int32)
     steps, done = [], 0
@@ -158,7 +160,7 @@ def _schedule(
 
 
 def _one_by_one(ready: list[int], dst: Any, first_arc: Any, leaving: Any, waiting: Any) -> tuple[list[int], np.ndarray]:
-    """Goes on until many states are ready again."""
+    """Take states one at a time, until many are ready again."""
     arcs: list[int] = []
     while 0 < len(ready) <= _FEW_STATES and len(arcs) < _ARCS_AT_ONCE:
         state = ready.pop(0)

@@ -1,4 +1,4 @@
-"""The utterances of an icefall batch, and their bad data."""
+"""Lists the utterances of an icefall batch, and finds their bad data."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness.common.formats.batch import Utterance, unit_of, utterances_of
-from harness.common.formats.torch_tensors import traits, type_name
+from harness.common.formats.torch_file import traits, type_name
 from harness.common.output import counted
 from harness.triage.inspect.findings import BadData, Inspection, Limits, non_finite
 
@@ -17,7 +17,7 @@ _TOKEN = re.compile(f"\\s*(?:[{_UNSPACED}]|[^\\s{_UNSPACED}]+)")
 
 
 def least_tokens(text: str) -> list[str]:
-    """Words, or characters where there are no spaces. A batch has no token ids, and these are a lower bound."""
+    """Split into words, or characters where there are no spaces. That is a lower bound on the tokens."""
     return _TOKEN.findall(text)
 
 

@@ -1,4 +1,4 @@
-"""A small lattice, or a batch's features, as SVG. Text goes in as text, never as markup."""
+"""Draws a small lattice, or a batch's features, as SVG. Text goes in as text, never as markup."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from harness.common.formats.batch import utterances_of
 from harness.common.formats.document import Document
 from harness.common.formats.lattice import Fsa
 from harness.common.formats.saved_lattice import SavedLattice
+from harness.common.output import printable
 from harness.triage.inspect.lattices import arc_labels, score
-from harness.triage.inspect.output import plain
 
 MAX_ARCS, MAX_UTTERANCES = 1000, 64
 _COLUMN, _ROW, _RADIUS, _MARGIN, _BEND = 170, 90, 15, 60, 44
@@ -42,7 +42,7 @@ def draw(document: Document, member: int | None) -> str:
 
 def _add(parent: ElementTree.Element, tag: str, text: str = "", **attributes: Any) -> ElementTree.Element:
     element = ElementTree.SubElement(parent, tag, {key.replace("_", "-"): str(v) for key, v in attributes.items()})
-    element.text = plain(text)
+    element.text = printable(text)
     return element
 
 
@@ -70,10 +70,11 @@ def _lattice(svg: ElementTree.Element, saved: SavedLattice, chosen: range) -> tu
 
 
 def _layout(fsa: Fsa, top: int) -> list[complex]:
-    """Each state one column past the farthest that leads to it. Arcs that close a cycle do not count."""
+    """Put each state one column past the farthest that leads to it. Arcs that close a cycle do not count."""
     before: dict[int, list[int]] = collections.defaultdict(list)
     for src, dst in zip(fsa.src.tolist(), fsa.dst.tolist(), strict=True):
-        before[dst] += [src] if src != dst else []
+        if src != dst:
+            before[dst].append(src)
     column: dict[int, int] = {}
     pending = list(range(fsa.num_states))
     while pending:
@@ -99,7 +100,9 @@ def _draw_arcs(svg: ElementTree.Element, fsa: Fsa, labels: list[str], points: li
             aside = (end - start) / abs(end - start) * -1j * _BEND * bend * 0.6
             controls = [start + (end - start) * share + aside for share in (1 / 3, 2 / 3)]
         start, end = (p + (c - p) / abs(c - p) * _RADIUS for p, c in zip((start, end), controls, strict=True))
-        colour = _BAD if not fsa.scores[arc] < np.inf else _BEST if arc in best else _INK
+        colour = _BEST if arc in best else _INK
+        if not fsa.scores[arc] < np.inf:
+            colour = _BAD
         curve = "M{} C{} {} {}".format(*(f"{p.real:.1f} {p.imag:.1f}" for p in (start, *controls, end)))
         _add(svg, "path", d=curve, fill="none", stroke=colour, marker_end=f"url(#tip{colour[1:]})")
         # Off the middle, where crossing arcs meet.
@@ -127,7 +130,7 @@ def _batch(svg: ElementTree.Element, saved: dict[str, Any], chosen: range) -> tu
 
 
 def _pixels(segment: np.ndarray) -> np.ndarray:
-    """Darker for larger values, low bins below, and a red column wherever a frame is not finite."""
+    """Draw larger values darker, low bins below, and a red column wherever a frame is not finite."""
     frames = np.abs(segment)[:, None] if segment.ndim == 1 else segment
     starts = np.arange(0, len(frames), -(-len(frames) // _WIDTH))
     bad = np.logical_or.reduceat(~np.isfinite(frames).all(1), starts)

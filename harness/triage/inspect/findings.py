@@ -43,12 +43,12 @@ class Inspection:
 
 
 def finite(value: Any) -> float | None:
-    """JSON has no NaN and no infinity."""
+    """Return a number for JSON, which has no NaN and no infinity."""
     return float(value) if math.isfinite(value) else None
 
 
 def non_finite(values: np.ndarray, where: str, index: int | None = None, *, what: str = "value") -> list[BadData]:
-    """-inf is let be: it is the logarithm of zero, and every mask has it."""
+    """Find NaN and +inf. -inf is allowed: it is the logarithm of zero, and every mask has it."""
     if values.dtype.kind != "f" or not values.size or values.max() < math.inf:
         return []
     problems = []

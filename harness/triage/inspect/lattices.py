@@ -1,4 +1,4 @@
-"""A lattice's sizes, properties, scores, best paths and bad data."""
+"""Finds a lattice's sizes, properties, scores, best paths and bad data."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import numpy as np
 from harness.common.formats.lattice import FINAL_LABEL, Fsa, Ragged
 from harness.common.formats.saved_lattice import SavedLattice
 from harness.common.output import counted
-from harness.common.reference import fsa as oracle
+from harness.common.reference import fsa as reference
 from harness.common.reference.sweep import TOTAL, Sweep, groups
 from harness.triage.inspect.findings import BadData, Inspection, Limits, finite, non_finite
 
@@ -49,8 +49,8 @@ def inspect_lattice(saved: SavedLattice, limits: Limits, advance: Advance) -> In
         "properties": {
             "acyclic": not any(one.cyclic for one in scored),
             "connected": all(one.connected for one in scored),
-            "top_sorted": all(map(oracle.is_top_sorted, fsas)),
-            "arc_sorted": all(map(oracle.is_arc_sorted, fsas)),
+            "top_sorted": all(map(reference.is_top_sorted, fsas)),
+            "arc_sorted": all(map(reference.is_arc_sorted, fsas)),
             "epsilon_free": all(fsa.labels.all() for fsa in fsas),
         },
         "device": saved.device,
@@ -69,23 +69,20 @@ def score(fsas: Sequence[Fsa]) -> list[Scored]:
     total = sweep.run(TOTAL, scores)
     # With no cycle, every state is on a path if only the start has no way in, and only the final state none out.
     loose_ends = np.add.reduceat((sweep.entering == 0).astype(np.int32) + (sweep.leaving == 0), sweep.starts)
-    return [
-        _score_cyclic(fsa)
-        if sweep.cyclic[member]
-        else Scored(
-            best[final],
-            total[final],
-            sweep.own_arcs(member, sweep.follow(entry, final)),
-            connected=not fsa.num_states or (loose_ends[member] == 2 and not sweep.entering[sweep.starts[member]]),
-            has_path=best[final] != -math.inf,
-        )
-        for member, (fsa, final) in enumerate(zip(fsas, sweep.finals.tolist(), strict=True))
-    ]
+    scored = []
+    for member, (fsa, final) in enumerate(zip(fsas, sweep.finals.tolist(), strict=True)):
+        if sweep.cyclic[member]:
+            scored.append(_score_cyclic(fsa))
+            continue
+        path = sweep.own_arcs(member, sweep.follow(entry, final))
+        connected = not fsa.num_states or (loose_ends[member] == 2 and not sweep.entering[sweep.starts[member]])
+        scored.append(Scored(best[final], total[final], path, connected, has_path=best[final] != -math.inf))
+    return scored
 
 
 def _score_cyclic(fsa: Fsa) -> Scored:
-    """The cycle may lie on no path, and the scores are then defined."""
-    live = oracle.connect(dataclasses.replace(fsa, attributes={"arc": np.arange(fsa.num_arcs)}))
+    """Score an FSA with a cycle. The scores are defined if the cycle lies on no path."""
+    live = reference.connect(dataclasses.replace(fsa, attributes={"arc": np.arange(fsa.num_arcs)}))
     connected = live.num_states == fsa.num_states
     if Sweep([live]).cyclic[0]:
         return Scored(math.nan, math.nan, np.zeros(0, int), connected, cyclic=True)
@@ -107,7 +104,7 @@ def _member(saved: SavedLattice, index: int, path: np.ndarray) -> dict[str, obje
 
 
 def arc_labels(saved: SavedLattice, fsa: Fsa) -> list[str]:
-    """``label`` or ``label:outputs`` for each arc, in words where the file has them."""
+    """Return ``label`` or ``label:outputs`` for each arc, in words where the file has them."""
     words, output_words = (saved.symbols.get(name, {}) for name in ("labels", "aux_labels"))
     labels = [str(words.get(label, label or "ε")) for label in fsa.labels.tolist()]
     if "aux_labels" not in fsa.attributes:
@@ -145,7 +142,7 @@ def _bad_data(saved: SavedLattice, fsa: Fsa, index: int, scored: Scored, limits:
 
 
 def _a_cycle(fsa: Fsa) -> list[int]:
-    """Each state that no order can place has a predecessor of the same kind, so walking back must come round."""
+    """Find a cycle. Each state that no order can place has such a predecessor, so walking back comes round."""
     unplaced = np.ones(fsa.num_arcs, bool)
     unplaced[Sweep([fsa]).order] = False
     before = dict(zip(fsa.dst[unplaced].tolist(), fsa.src[unplaced].tolist(), strict=True))

@@ -1,4 +1,4 @@
-"""Loose tensors and the names in a pickle, and their bad data."""
+"""Describes loose tensors and the names in a pickle, and finds their bad data."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.common.formats.inert import Inert, is_inert_class
 from harness.common.formats.saved_lattice import SavedLattice
-from harness.common.formats.torch_tensors import traits, type_name
+from harness.common.formats.torch_file import traits, type_name
 from harness.common.formats.tree import walk
 from harness.common.output import counted
 from harness.triage.inspect.findings import BadData, Limits, finite
@@ -38,7 +38,7 @@ def describe(array: np.ndarray) -> dict[str, Any]:
 
 
 def _nodes(tree: Any) -> Iterator[Any]:
-    """With what lies in a lattice's symbol tables and other extras."""
+    """Yield every node, with those in a lattice's symbol tables and other extras."""
     for _, node in walk(tree):
         yield from _nodes(node.extras) if isinstance(node, SavedLattice) else [node]
 
@@ -48,7 +48,7 @@ def classes_in(tree: Any) -> list[str]:
 
 
 def calls_in(tree: Any) -> list[BadData]:
-    """What ``torch.load`` would call, beyond rebuilding ordinary data."""
+    """Report what ``torch.load`` would call, beyond rebuilding ordinary data."""
     called = {node.name for node in _nodes(tree) if isinstance(node, Inert) and node.called}
     return [
         BadData("code", "", f"torch.load would call {name[:100]}; load this file only if you trust its author")
@@ -58,7 +58,7 @@ def calls_in(tree: Any) -> list[BadData]:
 
 
 def bad_neighbours(entries: Mapping[Any, Any], prefix: str, limits: Limits) -> Iterator[BadData]:
-    """Lengths and labels, known by their usual names, against the tensors beside them."""
+    """Check lengths and labels, known by their usual names, against the tensors beside them."""
     arrays = {name: array for name, array in entries.items() if isinstance(name, str) and isinstance(array, np.ndarray)}
     integers = {name: array for name, array in arrays.items() if array.dtype.kind == "i" and array.size}
     for name, values in integers.items():
@@ -78,7 +78,7 @@ def bad_neighbours(entries: Mapping[Any, Any], prefix: str, limits: Limits) -> I
 
 
 def _beyond(lengths: np.ndarray, where: str, other: str, shape: tuple[int, ...]) -> Iterator[BadData]:
-    """The tensor may be ``[batch, time, ...]``, ``[time, batch, ...]``, or all its rows joined."""
+    """Check lengths against a tensor of ``[batch, time, ...]``, ``[time, batch, ...]``, or all rows joined."""
     axes = [shape[1 - axis] for axis in (0, 1) if len(shape) > 1 and shape[axis] == len(lengths)]
     room = max(axes or shape or [0])
     for index in np.flatnonzero((lengths < 0) | (lengths > room)).tolist():

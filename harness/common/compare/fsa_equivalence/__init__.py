@@ -17,13 +17,13 @@ from typing import Callable, Iterator, Sequence
 
 from harness.common.compare.fsa_equivalence.fingerprints import fingerprints
 from harness.common.compare.fsa_equivalence.graph import Graph, numbered, trimmed
-from harness.common.compare.fsa_equivalence.rules import EXACT, PROVED, Equivalence, Rules, label_sequence
+from harness.common.compare.fsa_equivalence.rules import EXACT, PROVED, Equivalence, Rules
 from harness.common.compare.fsa_equivalence.structure import compare_cyclic, one_arc_apart, same_arcs, same_graph
 from harness.common.compare.fsa_equivalence.witnesses import compare_witnesses
 from harness.common.formats.lattice import Fsa
 from harness.common.reference.sweep import groups
 
-__all__ = ["EXACT", "PROVED", "Equivalence", "Rules", "compare_members", "label_sequence"]
+__all__ = ["EXACT", "PROVED", "Equivalence", "Rules", "compare_members"]
 
 
 def compare_members(

@@ -1,4 +1,4 @@
-"""64-bit hashes of all the paths from, or to, a state. State numbers, arc order and dead ends do not enter."""
+"""Hashes all the paths from, or to, a state in 64 bits. State numbers, arc order and dead ends do not enter."""
 
 from __future__ import annotations
 

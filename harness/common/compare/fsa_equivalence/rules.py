@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from dataclasses import dataclass, field
-from typing import Any, Mapping, Sequence
+from typing import Any, Mapping
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from harness.common.compare.budget import Budget
 
 EXACT = Budget(mean=1e-14, worst=1e-14)
 """Allows only for float64 sums that are taken in another order."""
-_LABELS_SHOWN = 24
 
 
 @dataclass(frozen=True)
@@ -68,9 +67,3 @@ def score_errors(a: Any, b: Any) -> np.ndarray:
         errors = np.abs(a - b) / score_sizes(a, b)
     same = (a == b) | (np.isnan(a) & np.isnan(b))
     return np.where(same, 0.0, np.where(np.isnan(errors), np.inf, errors))
-
-
-def label_sequence(labels: Sequence[object]) -> str:
-    """Show the start of a sequence of labels or words."""
-    more = f" and {len(labels) - _LABELS_SHOWN:,} more" if len(labels) > _LABELS_SHOWN else ""
-    return " ".join(map(str, labels[:_LABELS_SHOWN])) + more

@@ -1,4 +1,4 @@
-"""Lattices as text: k2's own, what ``print(fsa)`` shows, OpenFst's and Kaldi's."""
+"""Reads and writes lattices as text: k2's own, what ``print(fsa)`` shows, OpenFst's and Kaldi's."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ __all__ = ["FORMATS", "MAX_BYTES", "TextOptions", "read", "write"]
 
 
 def read(text: str, options: TextOptions) -> tuple[str, SavedLattice]:
-    """The format, and the lattice."""
+    """Return the text's format, and its lattice."""
     text = text.replace("\u2212", "-").replace("\ufeff", "").replace("\u200b", "")  # as web pages render it
     form = _guess(text) if options.format is None else options.format
     if form == "k2" and k2_text.PRINTED.search(text):

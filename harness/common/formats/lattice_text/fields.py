@@ -1,4 +1,4 @@
-"""What the text formats share: numbered lines, and the states, labels and scores on them."""
+"""Parses what the text formats share: numbered lines, and the states, labels and scores on them."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class Line(NamedTuple):
 
 
 def lines_of(text: str, first: int = 1) -> Iterator[Line]:
-    """Without empty lines, comments, and the fences around a paste."""
+    """Yield the lines, without empty ones, comments, and the fences around a paste."""
     for number, line in enumerate(text.split("\n"), first):
         fields = line.split()
         if fields and not fields[0].startswith(("#", "```")):
@@ -63,7 +63,7 @@ def is_real(text: str) -> bool:
 
 
 def labels_in(lines: Sequence[Line], column: int) -> tuple[list[int], dict[int, str]]:
-    """A column of numbers or of words, and for words their table.
+    """Read a column of numbers or of words. For words, return their table too.
 
     A word's number is its hash, so that two files agree on it with no table between them.
     """
@@ -82,12 +82,12 @@ def labels_in(lines: Sequence[Line], column: int) -> tuple[list[int], dict[int, 
 
 
 def spelled(labels: Any, table: Mapping[int, str] | None) -> list[str]:
-    """Where the file had words, an epsilon that it lacked is spelled too."""
+    """Write labels as the words that the file had, if any. An epsilon that it lacked is spelled too."""
     words = {0: _EPSILONS[0], **table} if table else {}
     return [words.get(label, str(label)) for label in labels.tolist()]
 
 
 def written(values: Any) -> list[str]:
-    """The shortest text that reads back as the same number, with a point, so that it passes for no label."""
+    """Write each number as the shortest text that reads back the same, with a point so that it is no label."""
     texts = np.asarray(values + values.dtype.type(0)).astype(str).tolist()  # adding 0 turns -0 into 0
     return [text.replace("inf", "Infinity") for text in texts]

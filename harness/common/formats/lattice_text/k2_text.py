@@ -1,4 +1,4 @@
-"""``src dst label [aux...] [[ ragged ]...] [score]``, with the final state alone on the last line."""
+"""Reads and writes k2's text: ``src dst label [aux...] [[ ragged ]...] [score]``, then the final state alone."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _ATTRIBUTE = re.compile(r"^[ \t]*(\w+): *(tensor|RaggedTensor)\(([^()]*)\)", re.
 
 
 def read(text: str, options: TextOptions) -> SavedLattice:
-    """Several FSAs may follow one another."""
+    """Read one FSA, or several that follow one another."""
     members: list[list[Line]] = [[]]
     for line in _lines(text, 1):
         members[-1].append(line)
@@ -30,7 +30,7 @@ def read(text: str, options: TextOptions) -> SavedLattice:
 
 
 def read_printed(text: str, options: TextOptions) -> SavedLattice:
-    """The lines after the properties tell which attribute each column is."""
+    """Read what ``print(fsa)`` shows. The lines after the properties tell which attribute each column is."""
     body, _, trailer = text.partition("properties_str")
     before, *parts = _MEMBER.split(body)
     members, first = [], 1 + before.count("\n")
@@ -54,7 +54,7 @@ def _lines(text: str, first: int) -> Iterable[Line]:
 
 
 def _split(line: Line) -> tuple[list[str], list[list[int]]]:
-    """The fields outside brackets, and the lists inside them."""
+    """Return the fields outside brackets, and the lists inside them."""
     if "[" not in line.fields:
         return line.fields, []
     pieces = re.split(r"\[([^\[\]]*)\]", " ".join(line.fields))
@@ -128,7 +128,7 @@ def write_printed(saved: SavedLattice) -> str:
 
 
 def _columns(fsa: Fsa) -> dict[str, Any]:
-    """In k2's order: by name, and the ragged ones last."""
+    """Return the integer attributes in k2's order: by name, and the ragged ones last."""
     kept = [item for item in fsa.attributes.items() if isinstance(item[1], Ragged) or item[1].dtype == np.int32]
     return dict(sorted(kept, key=lambda item: (isinstance(item[1], Ragged), item[0])))
 

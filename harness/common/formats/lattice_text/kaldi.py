@@ -1,4 +1,7 @@
-"""A key line, then ``src dst word graph,acoustic,ids`` or ``src dst id word graph,acoustic``, then an empty line."""
+"""Reads and writes Kaldi's text lattices, each of which is a key line, its arcs and an empty line.
+
+An arc is ``src dst word graph,acoustic,ids``, or ``src dst id word graph,acoustic``.
+"""
 
 from __future__ import annotations
 
@@ -73,7 +76,7 @@ def _fsa(lines: Sequence[Line], columns: dict[str, list[int]], acoustic_scale: f
 
 
 def _weight(line: Line, column: int) -> tuple[float, float, list[int]]:
-    """Kaldi leaves out a weight that costs nothing."""
+    """Read an arc's two costs and its transition ids. Kaldi leaves out a weight that costs nothing."""
     if len(line.fields) <= column:
         return 0.0, 0.0, []
     parts = line.fields[column].split(",")

@@ -1,4 +1,4 @@
-"""``src dst in [out] [cost]`` and ``state [cost]``, where a cost is minus a score."""
+"""Reads and writes OpenFst's text: ``src dst in [out] [cost]`` and ``state [cost]``. A cost is minus a score."""
 
 from __future__ import annotations
 
@@ -30,10 +30,10 @@ def read(text: str, options: TextOptions) -> SavedLattice:
     if not finals:
         raise BadInput("as OpenFst text it has no final state, and as k2's no arc with label -1; is it cut short?")
     has_outputs, notes = _has_outputs(arcs) if options.aux_columns is None else (options.aux_columns > 0, [])
-    width = 3 + has_outputs
+    width = 4 if has_outputs else 3
     for line in arcs:
         if len(line.fields) not in (width, width + 1):
-            raise line.refusal(f"expected an arc of OpenFst: src dst in {'out ' * has_outputs}[cost]")
+            raise line.refusal(f"expected an arc of OpenFst: src dst {'in out' if has_outputs else 'in'} [cost]")
     costs = [line.real(line.fields[width]) if len(line.fields) > width else 0.0 for line in arcs]
     costs += [line.real(line.fields[1]) if len(line.fields) > 1 else 0.0 for line in finals]
     labels, words = labels_in(arcs, 2)
@@ -60,7 +60,7 @@ def _has_outputs(arcs: Sequence[Line]) -> tuple[bool, list[str]]:
 def with_one_final_state(
     arcs: Sequence[Line], finals: Sequence[Line], labels: list[int], scores: np.ndarray, attributes: dict[str, Any]
 ) -> Fsa:
-    """As k2 converts it: the start swaps numbers with state 0, and each final state gets an arc to a new one.
+    """Convert as k2 does: the start swaps numbers with state 0, and each final state gets an arc to a new one.
 
     ``scores`` and ``attributes`` have a row for each arc and then for each final state.
     """
@@ -84,7 +84,7 @@ def write(saved: SavedLattice) -> str:
 
 
 def lines_for(saved: SavedLattice, fsa: Fsa, costs: Sequence[str]) -> str:
-    """Arcs and final states in the order of their states, so that the start comes first."""
+    """Write arcs and final states in the order of their states, so that the start comes first."""
     columns = {"labels": fsa.labels, **{name: fsa.attributes[name] for name in {"aux_labels"} & set(fsa.attributes)}}
     labels = zip(*(spelled(values, saved.symbols.get(name)) for name, values in columns.items()))
     final = fsa.num_states - 1
