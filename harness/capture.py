@@ -50,7 +50,7 @@ _VARIABLES = ("K2_", "CUDA_LAUNCH_BLOCKING", "CUBLAS_", "NVIDIA_TF32", "PYTORCH_
 
 
 def capture(folder: Any = "captures", *, finite: bool = False, crashes: bool = False) -> Any:
-    """A decorator, or a context manager that gives ``call(function, *args, **kwargs)``.
+    """Save the calls that fail. This is a decorator, or a context that gives ``call(function, *args, **kwargs)``.
 
     Each call's arguments are first copied to the CPU. If the call raises, or the rest of the ``with`` block
     does, they are written into ``folder`` and the exception goes on unchanged. With ``finite``, a result
@@ -119,7 +119,7 @@ class _Capture:
 
 @contextlib.contextmanager
 def _harmless(what: str) -> Iterator[None]:
-    """Our own trouble must neither end a training run nor hide its exception."""
+    """Print any exception and go on: our own trouble must neither end a training run nor hide its exception."""
     try:
         yield
     except Exception as error:
@@ -145,7 +145,7 @@ def name_of(constant: Any) -> str:
 
 
 def copy_of(tensor: Any, device: Any = "cpu", dtype: Any = None) -> Any:
-    """With the same strides, since they choose the kernel, and with zeros in any gaps."""
+    """Copy a tensor with the same strides, since they choose the kernel. Any gaps hold zeros."""
     shape, strides = tensor.shape, tensor.stride()
     if tensor.is_contiguous():
         return torch.empty_strided(shape, strides, dtype=dtype or tensor.dtype, device=device).copy_(tensor.detach())
@@ -157,7 +157,7 @@ def copy_of(tensor: Any, device: Any = "cpu", dtype: Any = None) -> Any:
 
 
 def _kind_of(value: Any) -> str | None:
-    """Of the values that are stored as plain data, with a note on how to restore them."""
+    """Name the kind of a value that is stored as plain data, with a note on how to restore it. Others give None."""
     if type(value) in (torch.Tensor, torch.nn.Parameter):
         dense = value.layout == torch.strided and not getattr(value, "is_nested", False)
         plain = dense and value.device.type in ("cpu", "cuda") and name_of(value.dtype) in _STORED + _COMPLEX
@@ -174,7 +174,7 @@ def _kind_of(value: Any) -> str | None:
 
 
 class Snapshot:
-    """A copy on the CPU. ``data`` is tensors, scalars and containers; ``notes`` say, by path, what each was."""
+    """Holds a copy on the CPU. ``data`` is tensors, scalars and containers; ``notes`` say, by path, what each was."""
 
     def __init__(self, data: Any, notes: dict[str, Any], objects: list[Any]) -> None:
         self.data, self.notes, self.objects = data, notes, objects
@@ -182,15 +182,15 @@ class Snapshot:
 
     @classmethod
     def of(cls, value: Any) -> Snapshot:
-        """Objects of any other class are only referred to, until :meth:`stored` pickles them."""
+        """Copy a value. Objects of other classes are only referred to, until :meth:`stored` pickles them."""
         self = cls(None, {}, [])
         self.data = self._pack(value, "")
         self._copies.clear()
         return self
 
     @property
-    def used_gpu(self) -> bool:
-        return any(note.get("device", "").startswith("cuda") for note in self.notes.values())
+    def gpus(self) -> set[str]:
+        return {note["device"] for note in self.notes.values() if note.get("device", "").startswith("cuda")}
 
     def _pack(self, value: Any, path: str) -> Any:
         if type(value) in _SCALARS:
@@ -211,7 +211,8 @@ class Snapshot:
             note["grad"] = "parameter" if isinstance(value, torch.nn.Parameter) else "inner"
         if kind == "tensor":
             note["dtype"] = name_of(value.dtype)
-            note.update({"grad": "leaf"} if note.get("grad") == "inner" and value.is_leaf else {})
+            if note.get("grad") == "inner" and value.is_leaf:
+                note["grad"] = "leaf"
             if id(value) not in self._copies:  # holding the original keeps its id from being reused
                 copy = copy_of(value)
                 self._copies[id(value)] = value, torch.view_as_real(copy) if note["dtype"] in _COMPLEX else copy
@@ -236,7 +237,7 @@ class Snapshot:
         return name_of(value)
 
     def restore(self, place: Callable[[str], str] = str, retype: Callable[[Any], Any] | None = None) -> Any:
-        """Fresh values. ``place`` maps each device's name, and ``retype`` each type outside k2's objects."""
+        """Make fresh values. ``place`` maps each device's name, and ``retype`` each type outside k2's objects."""
         made: dict[int, Any] = {}
 
         def visit(data: Any, path: str, retype: Callable[[Any], Any]) -> Any:
@@ -259,7 +260,7 @@ class Snapshot:
         return visit(self.data, "", retype or _same)
 
     def stored(self) -> dict[str, Any]:
-        """As entries of a file. The objects are pickled together, so that they go on sharing their tensors."""
+        """Give the entries of a file. The objects are pickled together, so that they go on sharing their tensors."""
         objects, unsaved = list(self.objects), []
         try:
             pickled, held = _pickle(objects)
@@ -296,7 +297,7 @@ def _as_tensor(data: bytes) -> Any:
 
 
 def _pickle(value: Any) -> tuple[bytes, list[Any]]:
-    """What lives on a device is held apart: it may have to move, and k2's objects cannot be pickled."""
+    """Pickle a value, and hold apart what lives on a device: it may have to move, and k2's objects do not pickle."""
     held: dict[int, tuple[int, Any]] = {}
 
     class Pickler(pickle.Pickler):
@@ -338,7 +339,9 @@ def _restore_other(data: Any, note: dict[str, Any], device: str) -> Any:
         return slice(*data) if kind == "slice" else torch.Size(data)
     if kind in ("layout", "memory_format"):
         return getattr(torch, data)
-    return torch.device(device) if kind == "device" else ... if kind == "ellipsis" else data
+    if kind == "device":
+        return torch.device(device)
+    return ... if kind == "ellipsis" else data
 
 
 # What a call depends on beside its arguments
@@ -415,8 +418,9 @@ def _set_random_state(state: dict[str, Any], on_gpu: bool) -> None:
 
 @functools.lru_cache(maxsize=None)
 def _packages() -> dict[str, str]:
-    """From the names of the metadata folders: Python 3.7 has no importlib.metadata."""
-    folders = [found for entry in sys.path[::-1] for found in glob.glob(os.path.join(glob.escape(entry), "*-*-info"))]
+    """List the installed packages by the names of their metadata folders: Python 3.7 has no importlib.metadata."""
+    entries = [entry for entry in sys.path if not entry.endswith("_vendor")]  # importing setuptools adds its own
+    folders = [found for entry in entries[::-1] for found in glob.glob(os.path.join(glob.escape(entry), "*-*-info"))]
     names = [os.path.basename(folder).rpartition(".")[0].split("-") for folder in folders]
     return {parts[0].lower().replace("_", "-").replace(".", "-"): parts[1] for parts in names if len(parts) > 1}
 
@@ -448,7 +452,7 @@ def current_rank() -> int | None:
 
 
 def _source() -> dict[str, Any]:
-    """The script, how far its top level has got, and where the user's own modules are found."""
+    """Record the script, how far its top level has got, and where the user's own modules are found."""
     main, frame, line = sys.modules["__main__"], inspect.currentframe(), None
     while frame:
         line = frame.f_lineno if frame.f_code.co_name == "<module>" and frame.f_globals is vars(main) else line
@@ -468,7 +472,7 @@ def _source() -> dict[str, Any]:
 
 def _record_of(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
     def alone(value: Any) -> Any:
-        """The call is run again in one process."""
+        """Unwrap a distributed model, since the call is run again in one process."""
         return value.module if isinstance(value, torch.nn.parallel.DistributedDataParallel) else value
 
     call = {"args": [alone(value) for value in args], "kwargs": {key: alone(value) for key, value in kwargs.items()}}
@@ -480,7 +484,7 @@ def _record_of(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
 
 
 def record(function: str, call: Snapshot) -> dict[str, Any]:
-    """``function`` is ``module:name``, and ``call`` holds ``args`` and ``kwargs``."""
+    """Build a file's content. ``function`` is ``module:name``, and ``call`` holds ``args`` and ``kwargs``."""
     facts = {"settings": current_settings(), "environment": current_environment()}
     return {"harness_capture": FORMAT, "function": function, **call.stored(), **facts}
 
@@ -491,7 +495,7 @@ def _gpus_of(record: dict[str, Any]) -> list[str]:
 
 
 def save(content: dict[str, Any], folder: str) -> str:
-    """Under a name that no other worker takes, however they are seeded. A kill leaves no half of a file."""
+    """Write a file, under a name that no other worker takes however they are seeded. A kill leaves no half of it."""
     os.makedirs(folder, exist_ok=True)
     label = "".join(c if c.isalnum() or c in "._" else "-" for c in content["function"].rpartition(":")[2])
     rank = content["environment"]["rank"]
@@ -507,7 +511,7 @@ def save(content: dict[str, Any], folder: str) -> str:
 
 
 def load(file: Any) -> Any:
-    """Runs whatever code the file holds."""
+    """Load a file. This runs whatever code it holds."""
     unrestricted = {"weights_only": False} if "weights_only" in inspect.signature(torch.load).parameters else {}
     return torch.load(file, map_location="cpu", **unrestricted)
 
@@ -516,7 +520,7 @@ def load(file: Any) -> Any:
 
 
 def available(device: str) -> str:
-    """The device that a value was on, or the nearest that is here."""
+    """Name the device that a value was on, or else the nearest that is here."""
     if not device.startswith("cuda"):
         return device
     return f"cuda:{int(device[5:] or 0) % torch.cuda.device_count()}" if torch.cuda.is_available() else "cpu"
@@ -544,7 +548,7 @@ def _define_main(script: str, package: str | None, line: int | None) -> None:
 
 
 class SavedCall:
-    """Loading one runs the code that it names. It exits with 125 where the call cannot be made."""
+    """Loads a saved call, which runs the code that it names. It exits with 125 where the call cannot be made."""
 
     def __init__(self, path: str) -> None:
         os.environ[SWITCH] = "off"
@@ -582,7 +586,7 @@ class SavedCall:
                 _define_main(os.path.join(beside, source["script"]), source["package"], source["line"])
 
     def run(self) -> Any:
-        """The call, and its backward pass if the failure came after it had returned."""
+        """Run the call, and then its backward pass if the failure came after it had returned."""
         if "random" in self.record:
             _set_random_state(self.record["random"], self._on_gpu)
         with applied(self.record["settings"], self._on_gpu):

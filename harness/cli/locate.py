@@ -1,4 +1,4 @@
-"""``harness locate``."""
+"""Defines the options of ``harness locate``, and prints what it found."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ import typer
 from typer import Argument, Option
 
 from harness.cli.options import Inject, Json, MatrixFile, With
-from harness.common.errors import NotRun
 
 
 def locate(
@@ -38,36 +37,24 @@ def locate(
       harness locate --stack torch1.13-k2 --against torch1.12-k2 -- decode.py
       harness locate -- torchrun --nproc_per_node=2 train.py
     """
-    from harness.cli.display import StackProgress, console, progress_bars
-    from harness.common.records.result import Result
-    from harness.common.records.trace import Trace
+    from harness.cli.display import console, progress_of_stacks
     from harness.report.terminal_text import text
     from harness.runner.request import RunRequest
     from harness.runner.selection import choose_stacks
     from harness.runner.validation import check_fault, one_target
-    from harness.stacks.prepare import prepare
-    from harness.triage.locate import setup, tracing_run
     from harness.triage.locate.output import LocateOutput
+    from harness.triage.locate.tracing_run import as_command, prepare_and_locate
 
     target = one_target(target)
     check_fault(inject)
-    command = setup.as_command(script)
-    request = RunRequest(out / "located", (target,) if target else (), command=command, timeout=timeout, inject=inject)
-    (chosen,) = choose_stacks([stack], matrix, with_ or [])
-    others = choose_stacks([against], matrix, []) if against else []
-    with progress_bars() as bars:
-        say = StackProgress(bars, chosen.source.name).say
-        try:
-            ready = prepare(chosen.source, say)
-            other = (
-                setup.as_referee(prepare(others[0].source, StackProgress(bars, against or "").say)) if others else None
-            )
-            say("running, with each operation checked")
-            located = tracing_run.locate(ready, request, say, allow_nan=allow_nan, against=other)
-        except NotRun as obstacle:
-            located = tracing_run.Located(None, Trace(), Result("", target or "cpu", "", reason=str(obstacle)))
-    story = LocateOutput(located, stack, target, against, inject)
-    console(stderr=json).print(text("\n".join(story.lines())), soft_wrap=True)
+    targets = (target,) if target else ()
+    request = RunRequest(out / "located", targets, command=as_command(script), timeout=timeout, inject=inject)
+    (job,) = choose_stacks([stack], matrix, with_ or [])
+    other = choose_stacks([against], matrix, [])[0] if against else None
+    with progress_of_stacks() as progress_of:
+        located = prepare_and_locate(job, other, request, progress_of, allow_nan)
+    output = LocateOutput(located, stack, target, against, inject)
+    console(stderr=json).print(text("\n".join(output.lines())), soft_wrap=True)
     if json:
-        print(dumps(story.as_json()))
-    raise typer.Exit(story.exit_code)
+        print(dumps(output.as_json()))
+    raise typer.Exit(output.exit_code)

@@ -138,6 +138,15 @@ def test_no_bundle_is_written_that_does_not_fail(condition, reason):
     assert Path("bundle.zip").read_text() == "an earlier one"
 
 
+@pytest.mark.parametrize(("first", "code"), [("True", 0), ("x[0, 1] == 2", 1)])
+def test_two_bare_asserts_are_told_apart(first, code):
+    """Once the audio is noise, the script fails either at the same assert, or at an earlier one."""
+    np.save("x.npy", np.ones((2, 3)) * [1, 2, 3])
+    script = f"import sys, numpy\nx = numpy.load(sys.argv[1])\nok = {first}\nassert ok\nok = False\nassert ok\n"
+    outcome = harness("bundle", "x.npy", HERE, "--remove=audio", "--", "python", write("s.py", script), "{}")
+    assert (outcome.code, Path("bundle.zip").exists()) == (code, code == 0)
+
+
 @pytest.mark.stacks
 def test_a_captured_step_fails_alone_and_anonymously():
     script = """\

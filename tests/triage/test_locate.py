@@ -1,12 +1,15 @@
 """``harness locate`` on real stacks, with faults injected below it."""
 
+import sys
 from pathlib import Path
 
 import pytest
 
-from harness.common.records.trace import CHECKED, ERROR, UNCHECKED, OpCall, Trace, TraceWriter
+from harness.common.records.trace import CHECKED, ERROR, UNCHECKED, OpCall, Trace, TraceConfig, TraceWriter
+from harness.instack.tracing.source_line import line_in
+from harness.triage.replay.calls import call_command
 from tests.failures import K2, NEW, OLD, SCRIPTS, fault
-from tests.support import HERE, harness, write
+from tests.support import HERE, ROOT, call, harness, write
 
 RECIPE = SCRIPTS / "recipe.py"
 stacks = pytest.mark.stacks
@@ -50,7 +53,7 @@ def test_an_injected_fault_is_named(stack, name, op, source):
     first = outcome.json["first"]
     assert (outcome.code, first["op"]) == (1, op)
     assert first["kind"] == {"k2_check_fails": "error", "k2_aborts": "crash"}.get(name, "mismatch")
-    assert source in source_of(first)
+    assert (Path(first["file"]), source in source_of(first)) == (RECIPE, True)
     assert Path(first["inputs"]).is_file()
     assert outcome.json["injected"].endswith(name)
     assert "injected on purpose" in outcome.err
@@ -111,15 +114,31 @@ def test_bad_usage(arguments, message):
     assert (outcome.code, message in outcome.err) == (2, True)
 
 
-def test_a_ledger_is_whole_at_every_moment():
-    ledger, running = TraceWriter("."), OpCall("aten.mm.default", "a long name.py", 3, 12)
+def test_our_own_files_are_never_named_as_the_users_line():
+    """The tracer finds its own folder from ``__file__``, which would go wrong silently if it were moved."""
+    script = str(Path("train.py").resolve())
+    ours = [*(ROOT / "harness/instack/tracing").rglob("*.py"), ROOT / "harness/capture.py"]
+    stack = [f'  File "{file}", line 7, in f\n' for file in (script, *ours)]
+    assert (len(ours) > 10, line_in(stack)) == (True, (script, 7))
+
+
+def test_the_startup_files_find_the_harness_in_a_stack_that_lacks_it():
+    variables = TraceConfig(str(Path.cwd())).variables({}, ROOT)
+    show = "import sys; print(sys.modules['harness'].__file__)"
+    assert call(sys.executable, "-c", show, env=variables).out == f"{ROOT / 'harness/__init__.py'}\n"
+    rerun = call(sys.executable, "-S", *call_command("absent.pt")[1:])
+    assert (rerun.code, rerun.err) == (125, "torch is not installed\n")
+
+
+def test_a_trace_is_whole_at_every_moment():
+    writer, running = TraceWriter("."), OpCall("aten.mm.default", "a long name.py", 3, 12)
     for _ in range(11):
-        ledger.count(CHECKED, "aten.add.Tensor")
-    ledger.count(UNCHECKED, "aten.randn.default", "it is random")
-    ledger.in_flight(running)
-    ledger.report(OpCall("k2.connect", None, None, 1, kind=ERROR))
-    account = Trace.read(Path())
-    assert (account.total(CHECKED), account.total(UNCHECKED), account.in_flight) == (11, 1, [running])
-    assert (account.found, [suspect.op for suspect in account.raised]) == ([], ["k2.connect"])
-    ledger.in_flight(None)
+        writer.count(CHECKED, "aten.add.Tensor")
+    writer.count(UNCHECKED, "aten.randn.default", "it is random")
+    writer.in_flight(running)
+    writer.report(OpCall("k2.connect", None, None, 1, kind=ERROR))
+    trace = Trace.read(Path())
+    assert (trace.total(CHECKED), trace.total(UNCHECKED), trace.in_flight) == (11, 1, [running])
+    assert (trace.found, [raised.op for raised in trace.raised]) == ([], ["k2.connect"])
+    writer.in_flight(None)
     assert Trace.read(Path()).in_flight == []

@@ -14,13 +14,14 @@ import pytest
 from harness.common.errors import BadInput
 from harness.common.formats.document import read_document, write_document
 from harness.common.records.result import Result
-from harness.common.records.signature import Signature
+from harness.common.records.signature import Failure, Signature
 from harness.common.records.stack import Header, StackRun
 from harness.triage.inspect import BadData
 from harness.triage.replay import archive
-from harness.triage.replay.conclusion import Replayed, conclude
+from harness.triage.replay.conclusion import conclude
 from harness.triage.replay.replay_file import ReplayFile
-from tests.failures import NEW, OLD, fault, python_of
+from harness.triage.replay.runs import Replayed
+from tests.failures import K2, NEW, OLD, fault, python_of
 from tests.support import HARNESS, HERE, ROOT, call, harness, write
 
 BATCH, LATTICE = ROOT / "fixtures/batches/lhotse.pt", ROOT / "fixtures/lattices/vector.pt"
@@ -50,7 +51,6 @@ def replayed(name, again=(), **statuses):
         ([replayed("a", ["pass", "error"], cpu="error")], "flaky", "2 of 3 runs"),
         ([replayed("a", ["crash"], cpu="pass")], "flaky", "1 of 2 runs"),
         ([replayed("a", cpu="flaky")], "flaky", "k2-top-sort"),
-        ([replayed("a", cpu="pass", gpu="error:CUDA out of memory")], "out-of-memory", "cuda:0"),
         ([replayed("a", cpu="pass", gpu="not-run:out of memory")], "out-of-memory", "cuda:0"),
         ([replayed("a", cpu="pass", gpu="not-run:no GPU")], "not-reproduced", "1 runs passed, on cpu"),
         ([replayed("a", cpu="not-run:no k2")], "not-run", "no k2"),
@@ -64,9 +64,9 @@ def test_conclusions(stacks, kind, words):
 def test_odd_data_that_did_no_harm_is_a_note():
     nan, cycle = BadData("nan", "args/0", "NaN"), BadData("cycle", "FSA 0", "a cycle")
     for kind, problem in (("capture", nan), ("lattice", cycle)):
-        subject = ReplayFile(Path("file"), kind, [problem])
-        assert conclude(subject, [replayed("a", cpu="error")]).kind == "bad-data"
-        harmless = conclude(subject, [replayed("a", cpu="pass")])
+        file = ReplayFile(Path("file"), kind, [problem])
+        assert conclude(file, [replayed("a", cpu="error")]).kind == "bad-data"
+        harmless = conclude(file, [replayed("a", cpu="pass")])
         assert (harmless.kind, harmless.notes) == ("not-reproduced", [f"In the file, {problem}"])
 
 
@@ -81,9 +81,9 @@ def test_a_batch_with_a_length_beyond_its_tensor_names_the_utterance():
     assert [problem["index"] for problem in outcome.json["bad_data"]] == [1]
 
 
-def make_bundle(script=None, lock=("numpy==1.0",), more=()):
+def make_bundle(script=None, lock=("numpy==1.0",), more=(), signature=None):
     environment = {"versions": {"python": "3.7.1"}, "packages": {"absent-here": "4.2"}, "machine": {}}
-    signature = Signature("error", "ValueError", "as saved")
+    signature = signature or Signature("error", "ValueError", "as saved")
     manifest = archive.Manifest(signature, "\x1b[31m[bold]", "cpu", list(lock), environment, [], None)
     files = {"repro.py": script or LEAVES_A_MARK.format(str(Path("ran").resolve())), **dict(more)}
     with zipfile.ZipFile("bundle.zip", "w", zipfile.ZIP_DEFLATED) as bundle:
@@ -207,3 +207,41 @@ def test_a_call_that_one_release_refuses():
     assert (found["conclusion"], found["summary"].endswith(f"passes on {OLD}.")) == ("version", True)
     assert "torch" in [row["name"] for row in found["differences"][OLD]]
     assert found["differences"][NEW] == []
+
+
+def capture_a_step(body, python):
+    script = f"import torch\nfrom harness.capture import capture\n\n@capture\ndef step(x):\n    {body}\n\n"
+    call(python, write("s.py", script + "step(torch.ones(2))"), env={"PYTHONPATH": str(ROOT)})
+    (file,) = Path("captures").iterdir()
+    return file
+
+
+@pytest.mark.stacks
+def test_another_error_from_the_same_function_is_not_the_saved_one_and_the_same_python_has_no_differences():
+    body = "raise RuntimeError('CUDA error: an illegal memory access was encountered')"
+    file = capture_a_step(body, python_of(K2))
+    write("s.py", Path("s.py").read_text().replace(body, "return x + torch.ones(3)"))
+    outcome = harness("replay", file, f"--stack={python_of(K2)}", "--repeat=1", "--yes", "--json")
+    assert (outcome.code, outcome.json["conclusion"]) == (125, "not-reproduced")
+    assert "must match the size" in outcome.json["notes"][0]
+    assert not [words for words in ("Reproduced", "To shrink it") if words in outcome.err]
+
+    # Neither torchaudio nor k2 was imported, and each says more of its version than its metadata does.
+    assert outcome.stack["versions"]["torchaudio"] == "0.13.1+cu117"
+    assert list(outcome.json["differences"].values()) == [[]]
+
+
+@pytest.mark.parametrize(
+    ("message", "status", "kind"),
+    [
+        ("CUDA out of memory. Tried to allocate 131072.00 GiB", "error", "reproduced"),
+        ("CUDA out of memory. Tried to allocate 2.00 GiB", "not-run", "out-of-memory"),
+        ("std::bad_alloc", "not-run", "out-of-memory"),
+    ],
+)
+def test_run_and_replay_agree_on_what_is_lack_of_memory(message, status, kind):
+    script = f"raise RuntimeError({message!r})"
+    (ran,) = harness("run", HERE, "--json", "--", "python", "-c", script).stack["results"]
+    bundle = make_bundle(script, signature=Failure.of_exception(RuntimeError(message)).signature)
+    found = harness("replay", bundle, HERE, "--repeat=1", "--yes", "--json")
+    assert (ran["status"], found.stack["results"][0]["status"], found.json["conclusion"]) == (status, status, kind)

@@ -1,4 +1,7 @@
-"""What a traced process tells the controller. It is on disk at every moment, so that a crash loses none of it."""
+"""Carries the controller's settings to each traced process, and that process's findings back.
+
+A trace is on disk at every moment, so that a crash loses none of it.
+"""
 
 from __future__ import annotations
 
@@ -10,15 +13,17 @@ import threading
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Mapping
 
 CHECKED, REPEATED, UNCHECKED = "checked", "repeated", "unchecked"
 MISMATCH, NAN, DIFFERS, ERROR, CRASH, TIMEOUT = "mismatch", "nan", "differs", "error", "crash", "timeout"
 _IN_FLIGHT_BYTES, _DIGITS = 8192, 12
+CONFIG_VARIABLE = "HARNESS_LOCATE"
 
 
 @dataclass(frozen=True)
 class OpCall:
-    """One call of one operation."""
+    """Describes one call of one operation."""
 
     op: str
     file: str | None
@@ -35,17 +40,17 @@ class OpCall:
 
 
 class TraceWriter:
-    """One file per process: the operation in flight, then a line for each counter, all overwritten in place."""
+    """Writes one process's file: the operation in flight, then a line for each counter, all overwritten in place."""
 
     def __init__(self, folder: str) -> None:
         self._stem = os.path.join(folder, f"{os.getpid()}-{os.urandom(4).hex()}")
-        self._file = os.open(self._stem + ".ledger", os.O_WRONLY | os.O_CREAT, 0o600)
+        self._file = os.open(self._stem + ".counts", os.O_WRONLY | os.O_CREAT, 0o600)
         self._end = os.write(self._file, b"\n" * _IN_FLIGHT_BYTES)
         self._counters: dict[tuple[str, str, str], list[int]] = {}
         self._lock = threading.Lock()
 
-    def in_flight(self, suspect: OpCall | None) -> None:
-        line = json.dumps(vars(suspect)).encode() if suspect else b""
+    def in_flight(self, call: OpCall | None) -> None:
+        line = json.dumps(vars(call)).encode() if call else b""
         os.pwrite(self._file, line[: _IN_FLIGHT_BYTES - 1] + b"\n", 0)
 
     def count(self, how: str, op: str, reason: str = "") -> None:
@@ -58,15 +63,15 @@ class TraceWriter:
             counter[1] += 1
             os.pwrite(self._file, f"{counter[1]:{_DIGITS}}".encode(), counter[0])
 
-    def report(self, suspect: OpCall) -> None:
-        """An exception is no finding yet: the script may catch it. Only the last one is kept."""
-        Path(self._stem + ".part").write_text(json.dumps(dataclasses.asdict(suspect)), "utf-8")
-        os.replace(self._stem + ".part", self._stem + (".raised" if suspect.kind == ERROR else ".found"))
+    def report(self, call: OpCall) -> None:
+        """Record a finding, or the latest exception. That is no finding yet, since the script may catch it."""
+        Path(self._stem + ".part").write_text(json.dumps(dataclasses.asdict(call)), "utf-8")
+        os.replace(self._stem + ".part", self._stem + (".raised" if call.kind == ERROR else ".found"))
 
 
 @dataclass
 class Trace:
-    """All the ledgers of a run. Each list has the earliest first."""
+    """Holds what all the processes of a run have written. Each list has the earliest call first."""
 
     processes: int = 0
     counts: collections.Counter[tuple[str, str, str]] = field(default_factory=collections.Counter)
@@ -77,23 +82,51 @@ class Trace:
     @classmethod
     def read(cls, folder: Path) -> Trace:
         self = cls()
-        for suspects, pattern in ((self.found, "*.found"), (self.raised, "*.raised")):
-            suspects.extend(OpCall(**json.loads(path.read_bytes())) for path in folder.glob(pattern))
-        for path in folder.glob("*.ledger"):
+        for calls, pattern in ((self.found, "*.found"), (self.raised, "*.raised")):
+            calls.extend(OpCall(**json.loads(path.read_bytes())) for path in folder.glob(pattern))
+        for path in folder.glob("*.counts"):
             self._add(path.read_bytes())
-        for suspects in (self.found, self.raised, self.in_flight):
-            suspects.sort(key=lambda suspect: suspect.time)
+        for calls in (self.found, self.raised, self.in_flight):
+            calls.sort(key=lambda call: call.time)
         return self
 
-    def _add(self, ledger: bytes) -> None:
+    def _add(self, content: bytes) -> None:
         self.processes += 1
         try:
-            for line in ledger[_IN_FLIGHT_BYTES:].splitlines():
+            for line in content[_IN_FLIGHT_BYTES:].splitlines():
                 how, op, reason = json.loads(line[_DIGITS:])
                 self.counts[how, op, reason] += int(line[:_DIGITS])
-            self.in_flight.append(OpCall(**json.loads(ledger.partition(b"\n")[0])))
+            self.in_flight.append(OpCall(**json.loads(content.partition(b"\n")[0])))
         except (TypeError, ValueError):  # nothing is in flight, or it is being written just now
             return
 
     def total(self, how: str) -> int:
         return sum(count for key, count in self.counts.items() if key[0] == how)
+
+
+@dataclass(frozen=True)
+class TraceConfig:
+    """Tells every traced process what to check."""
+
+    folder: str
+    """Where each process writes its counts, its findings and their inputs."""
+    allow_nan: bool = False
+    inject: str | None = None
+    against: dict[str, Any] | None = None
+    """The other stack's ``python``, its ``variables``, and whether it ``has_k2``."""
+    save_at: list[Any] | None = None
+    """The rank, number and name of an operation that killed an earlier run: save its inputs, and stop."""
+
+    def variables(self, inherited: Mapping[str, str], suite: Path) -> dict[str, str]:
+        """Write this configuration, and give the environment in which every Python is traced by it."""
+        file = Path(self.folder, "config.json")
+        file.write_text(json.dumps(dataclasses.asdict(self)), "utf-8")
+        path = [str(suite / "harness" / "instack" / "tracing" / "startup"), inherited.get("PYTHONPATH")]
+        return {**inherited, CONFIG_VARIABLE: str(file), "PYTHONPATH": os.pathsep.join(filter(None, path))}
+
+    @classmethod
+    def from_environment(cls) -> TraceConfig | None:
+        file = os.environ.get(CONFIG_VARIABLE)
+        if not file or not os.path.exists(file):
+            return None
+        return cls(**json.loads(Path(file).read_text("utf-8")))

@@ -1,4 +1,4 @@
-"""Between our lattices and k2's, through k2's own ``from_dict`` and ``as_dict``."""
+"""Converts between our lattices and k2's, through k2's own ``from_dict`` and ``as_dict``."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ import k2
 import torch
 
 from harness.common.formats.lattice import Lattice, Ragged
+from harness.instack.arrays import as_data
 
 
 def to_k2(lattice: Lattice) -> k2.Fsa:
-    """An FsaVec on the CPU."""
+    """Build an FsaVec on the CPU."""
 
     def convert(value: Any) -> Any:
         if not isinstance(value, Ragged):
@@ -23,9 +24,4 @@ def to_k2(lattice: Lattice) -> k2.Fsa:
 
 
 def from_k2(fsa: k2.Fsa) -> Lattice:
-    def convert(value: Any) -> Any:
-        if isinstance(value, k2.RaggedTensor):
-            return Ragged(convert(value.shape.row_splits(1)), convert(value.values))
-        return value.detach().cpu().numpy().copy() if isinstance(value, torch.Tensor) else None
-
-    return Lattice.from_dict({name: convert(value) for name, value in fsa.as_dict().items()})
+    return as_data(fsa)

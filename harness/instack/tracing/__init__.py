@@ -1,1 +1,1 @@
-"""Inside a stack: checking each operation of a script that knows nothing of us, and running a saved call."""
+"""Checks each operation of a script that knows nothing of us, and runs a saved call again."""

@@ -1,9 +1,8 @@
-"""Tying what goes wrong in a backward pass to the forward line that it belongs to."""
+"""Ties what goes wrong in a backward pass to the forward line that it belongs to."""
 
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import functools
 from typing import Any, Callable, Iterator
 
@@ -16,7 +15,7 @@ from harness.instack.tracing.source_line import Line, current_line, line_in
 
 
 def watch(checker: Checker, *, seen: bool) -> None:
-    """``seen`` says whether the checker is shown a backward pass's operations at all."""
+    """Wrap the functions that start a backward pass. ``seen`` says whether the checker is shown its operations."""
     # Anomaly mode makes each node remember where it was made. It is off during the pass, where it would raise.
     torch.set_anomaly_enabled(seen)
     for name in ("backward", "grad"):
@@ -28,7 +27,7 @@ def _watched(checker: Checker, run: Callable[..., Any], seen: bool) -> Callable[
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if not seen:
             if not checker.is_busy:
-                checker.ledger.count(UNCHECKED, "backward", "a backward pass cannot be seen before torch 1.12")
+                checker.writer.count(UNCHECKED, "backward", "a backward pass cannot be seen before torch 1.12")
             return run(*args, **kwargs)
         roots = [] if checker.is_busy else leaves(args[:1] or kwargs.get("tensors", kwargs.get("outputs")))
         hook = functools.partial(_after_node, checker, current_line())
@@ -46,9 +45,10 @@ def _watched(checker: Checker, run: Callable[..., Any], seen: bool) -> Callable[
             left, checker.deferred = checker.deferred, outer
             for handle in handles:
                 handle.remove()
-            for finding in left if left and left is not outer else ():
-                if finding.suspect.kind != NAN:
-                    checker.conclude(finding)
+            if left is not outer:
+                for finding in left or ():
+                    if finding.call.kind != NAN:
+                        checker.conclude(finding)
 
     return wrapper
 
@@ -73,12 +73,11 @@ def _after_node(checker: Checker, started_at: Line, node: Any, gradients: Any, _
         # torch's own formulas divide zero by zero and then mask the result.
         nan_survives = any(map(has_nan, gradients))
     for finding in findings:
-        suspect = finding.suspect
-        if suspect.kind == NAN and not nan_survives:
+        call = finding.call
+        if call.kind == NAN and not nan_survives:
             continue
-        line: Line = suspect.file, suspect.line
+        line: Line = call.file, call.line
         if line in (started_at, (None, None)):  # else it is in a backward function of the user's own
             forward = line_in(node.metadata.get("traceback_", ()))
             line = forward if forward[0] else started_at
-        suspect = dataclasses.replace(suspect, file=line[0], line=line[1], backward=type(node).__name__)
-        checker.conclude(dataclasses.replace(finding, suspect=suspect))
+        checker.conclude(finding.with_call(file=line[0], line=line[1], backward=type(node).__name__))

@@ -1,4 +1,4 @@
-"""Holding one call's outputs against a second opinion."""
+"""Judges one call's outputs: whether they agree with the reference, and whether the call has made a NaN."""
 
 from __future__ import annotations
 
@@ -15,16 +15,18 @@ from harness.capture import Snapshot
 from harness.common.compare.budget import Budget
 from harness.common.compare.lattices import compare_lattices
 from harness.common.compare.tensors import compare_arrays
-from harness.common.formats.lattice import Lattice
-from harness.instack.tracing import reference, ties
-from harness.instack.tracing.arrays import as_data, aspect_of
-from harness.instack.tracing.operation import Operation, Undecided
-from harness.instack.tracing.outcome import has_nan, leaves
+from harness.common.formats.lattice import Fsa, Lattice
+from harness.instack.tracing.operation import CannotJudge, Operation
+from harness.instack.tracing.outcome import ASPECTS, has_nan, leaves
+from harness.instack.tracing.reference import Reference, comparable, nudged, on_cpu, run_on_cpu, with_rounded_scalars
 from harness.instack.tracing.tolerances import OpTolerance
 
 _NUDGES = 4
 _FSA_SCORES = Budget(mean=1e-5, worst=1e-4, floor=1.0)
 _SHARE_OF_BEAM = 0.75
+_WITH_INDICES = ("sort", "topk", "max", "min", "kthvalue", "median", "nanmedian", "mode", "cummax", "cummin")
+_INDEXED_WRITES = ("index_put", "index_put_impl", "setitem", "scatter", "index_copy", "put")
+_NEVER_INITIALISED = ("log_alpha", "out")
 
 
 @dataclass(frozen=True)
@@ -36,43 +38,43 @@ class Fault:
     aspect: str | None = None
 
 
-def find_fault(op: Operation, before: Snapshot, got: list[Any], opinion: reference.Opinion) -> Fault | None:
-    """Raises :class:`Undecided` where a difference may be no fault."""
-    allowance = OpTolerance(op, before, got, both_round=opinion.rounded)
+def find_fault(op: Operation, before: Snapshot, got: list[Any], reference: Reference) -> Fault | None:
+    """Find the first output that is wrong. Raises :class:`CannotJudge` where a difference may be no fault."""
+    tolerance = OpTolerance(op, before, got, both_round=reference.rounded)
     wanted = op.named(before.data).get("output_mask") or [True] * len(got)
-    got, want = (ties.by_value(op, before, side)[: op.outputs] for side in (got, opinion.outputs))
-    undecided = None
+    got, want = (_indices_as_values(op, before, side)[: op.outputs] for side in (got, reference.outputs))
+    obstacle = None
     for index, (ours, theirs, is_wanted) in enumerate(zip(got, want, wanted)):
         if not is_wanted or ours is None or theirs is None:
             continue
         try:
-            ours_as_data = as_data(ours)
-            if isinstance(ours_as_data, Lattice):
-                fault = _judge_fsas(op, before, index, ours_as_data, as_data(theirs))
+            data = comparable(ours)
+            if isinstance(data, Lattice):
+                fault = _judge_fsas(op, before, index, data, comparable(theirs))
             else:
-                fault = _Numbers(op, before, allowance, want, index, ours).judge()
-        except Undecided as reason:
-            fault, undecided = None, reason
+                fault = _ArrayJudge(op, before, tolerance, want, index, ours).judge()
+        except CannotJudge as reason:
+            fault, obstacle = None, reason
         if fault:
-            ties.rule_out(op, before)
+            _require_one_write_each(op, before)
             return fault
-    if undecided:
-        raise undecided
+    if obstacle:
+        raise obstacle
     return None
 
 
-class _Numbers:
+class _ArrayJudge:
     def __init__(
-        self, op: Operation, before: Snapshot, allowance: OpTolerance, wants: list[Any], index: int, got: Any
+        self, op: Operation, before: Snapshot, tolerance: OpTolerance, wants: list[Any], index: int, got: Any
     ) -> None:
-        self._op, self._before, self._allowance, self._wants, self._index = op, before, allowance, wants, index
+        self._op, self._before, self._tolerance, self._wants, self._index = op, before, tolerance, wants, index
         self._largest = torch.finfo(got.dtype).max if torch.is_tensor(got) and got.is_floating_point() else np.inf
-        self._got = np.asarray(as_data(got))
+        self._got = np.asarray(comparable(got))
         self._want = self._like_got(wants[index])
 
     def _like_got(self, value: Any) -> np.ndarray:
-        """What overflows the result's own type is rightly infinite."""
-        array = np.asarray(as_data(value))
+        """Convert a reference's output, so that what overflows the result's own type counts as rightly infinite."""
+        array = np.asarray(comparable(value))
         if array.dtype.kind != "f":
             return array
         # Whatever rounds up to the largest number, or past it, may land on either.
@@ -85,7 +87,7 @@ class _Numbers:
         got, want = self._got, self._want
         if got.dtype.kind == want.dtype.kind and np.array_equal(got, want.astype(got.dtype)):
             return None
-        budget = self._allowance.tight() if want.dtype.kind == "f" else None
+        budget = self._tolerance.tight() if want.dtype.kind == "f" else None
         if not compare_arrays(got, want, budget).fault:
             return None
         if budget:
@@ -93,40 +95,40 @@ class _Numbers:
         fault = compare_arrays(got, want, budget).fault
         if fault and not self._agrees_with_rounded_scalars(budget):
             if any(map(has_nan, leaves(self._before.data))):
-                raise Undecided("its inputs already hold NaN")
+                raise CannotJudge("its inputs already hold NaN")
             return Fault(self._index, fault, want, budget)
         if budget and not compare_arrays(np.where(np.isfinite(want), 0, want), want, budget).fault:
-            raise Undecided("rounding alone could give any result")
+            raise CannotJudge("rounding alone could give any result")
         return None
 
     def _grown(self, tight: Budget) -> Budget:
         spreads = [(0.0, 0.0)]
         with contextlib.suppress(RuntimeError, TypeError, AssertionError):  # it has no float64 kernel
-            exact = np.asarray(as_data(reference.run_on_cpu(self._op, self._before)[self._index]))
+            exact = np.asarray(comparable(run_on_cpu(self._op, self._before)[self._index]))
             for seed in range(_NUDGES if self._op.widens else 0):
-                moved = reference.nudged(self._op, self._before, self._allowance.ulp, seed)[self._index]
-                found = compare_arrays(np.asarray(as_data(moved)), exact, Budget(1, 1, tight.floor))
+                moved = nudged(self._op, self._before, self._tolerance.ulp, seed)[self._index]
+                found = compare_arrays(np.asarray(comparable(moved)), exact, Budget(1, 1, tight.floor))
                 spreads.append((found.mean, found.worst))
-        return self._allowance.grown(self._want, self._size(), *np.max(spreads, 0).tolist())
+        return self._tolerance.grown(self._want, self._size(), *np.max(spreads, 0).tolist())
 
     def _size(self) -> float:
-        """Of the log-probabilities that a recursion's gradient is the exponential of."""
+        """Give the size of the log-probabilities that a recursion's gradient is the exponential of."""
         named = self._op.named(self._before.data)
         total = named.get("neg_log_likelihood", self._wants[0] if self._index else None)
         if not self._op.recursive or total is None or (self._op.answer and named.get("use_double_scores")):
             return 0.0
-        sizes = np.abs(np.asarray(as_data(total)))
+        sizes = np.abs(np.asarray(comparable(total)))
         return float(sizes[np.isfinite(sizes)].max(initial=0))
 
     def _agrees_with_rounded_scalars(self, budget: Budget | None) -> bool:
-        if not self._op.widens or self._op.answer or self._allowance.dtype == torch.float64:
+        if not self._op.widens or self._op.answer or self._tolerance.dtype == torch.float64:
             return False
         if not any(torch.is_tensor(leaf) and leaf.is_floating_point() for leaf in leaves(self._before.data)):
             return False
         with contextlib.suppress(RuntimeError, TypeError, AssertionError):
-            rounded = reference.with_rounded_scalars(self._op, self._before, self._allowance.dtype)[self._index]
-            exact = reference.run_on_cpu(self._op, self._before)[self._index]
-            if not np.array_equal(as_data(rounded), as_data(exact)):
+            rounded = with_rounded_scalars(self._op, self._before, self._tolerance.dtype)[self._index]
+            exact = run_on_cpu(self._op, self._before)[self._index]
+            if not np.array_equal(comparable(rounded), comparable(exact)):
                 return not compare_arrays(self._got, self._like_got(rounded), budget).fault
         return False
 
@@ -134,17 +136,27 @@ class _Numbers:
 def _judge_fsas(op: Operation, before: Snapshot, index: int, got: Lattice, want: Lattice) -> Fault | None:
     for aspect in op.aspects:
         if aspect == "paths":
-            text = compare_lattices(got, want, dataclasses.replace(_FSA_SCORES, beam=_beam(op, before))).fault
-            if text and ("with a cycle" in text or "NaN or +inf" in text):
-                raise Undecided("its arcs differ, and with a cycle or a NaN that proves nothing")
+            found = compare_lattices(got, want, dataclasses.replace(_FSA_SCORES, beam=_beam(op, before)))
+            text = found.fault
+            if text and not found.proved:
+                raise CannotJudge("its arcs differ, and with a cycle or a NaN that proves nothing")
         else:
-            expected = aspect_of(want, aspect)
-            text = compare_arrays(aspect_of(got, aspect), expected, _FSA_SCORES).fault
+            expected = _aspect_of(want, aspect)
+            text = compare_arrays(_aspect_of(got, aspect), expected, _FSA_SCORES).fault
             text = text and f"in {aspect}, by FSA: {text}"
         if text:
-            expected = aspect_of(want, aspect)
+            expected = _aspect_of(want, aspect)
             return Fault(index, text, expected, _FSA_SCORES if expected.dtype.kind == "f" else None, aspect)
     return None
+
+
+def _aspect_of(lattice: Lattice, name: str) -> np.ndarray:
+    """Measure one of ``outcome.ASPECTS``, which gives a number for each FSA."""
+
+    def arcs(fsa: Fsa) -> list[Any]:
+        return list(zip(fsa.src.tolist(), fsa.dst.tolist(), fsa.labels.tolist(), fsa.scores.tolist(), fsa.outputs()))
+
+    return np.array([ASPECTS[name](arcs(fsa)) for fsa in lattice.fsas])
 
 
 def _beam(op: Operation, before: Snapshot) -> float | None:
@@ -153,3 +165,78 @@ def _beam(op: Operation, before: Snapshot) -> float | None:
     bound = inspect.signature(op.function).bind(*before.data["args"], **before.data["kwargs"])
     bound.apply_defaults()
     return _SHARE_OF_BEAM * float(bound.arguments[op.beam])
+
+
+def _indices_as_values(op: Operation, before: Snapshot, outputs: list[Any]) -> list[Any]:
+    """Replace indices by the values that they point at, since equal values may come in any order."""
+    if op.short_name not in _WITH_INDICES or len(outputs) != 2:
+        return outputs
+    named = op.named(before.data)
+    if named.get("sorted") is False:
+        raise CannotJudge("the order of its results is not defined")
+    if not op.is_kernel or not named["self"].dim():
+        return outputs[:1]
+    source, indices, dim = named["self"], outputs[1].cpu(), named.get("dim", -1)
+    if indices.numel() and not 0 <= int(indices.min()) <= int(indices.max()) < source.shape[dim]:
+        return [outputs[0], indices]
+    return [outputs[0], source.gather(dim, indices if indices.dim() == source.dim() else indices.unsqueeze(dim))]
+
+
+def _require_one_write_each(op: Operation, before: Snapshot) -> None:
+    """Raise :class:`CannotJudge` if the call writes one element twice, and so may keep either value."""
+    named = op.named(before.data)
+    name = op.short_name
+    if name not in _INDEXED_WRITES or named.get("accumulate") or named.get("reduce"):
+        return
+    named = op.named(before.restore(on_cpu))
+    values = next((named[key] for key in ("values", "src", "source") if key in named), None)
+    if not isinstance(values, torch.Tensor) or values.numel() <= 1:
+        return
+    places = torch.arange(named["self"].numel(), device="cpu").view(named["self"].shape)
+    if name == "scatter":
+        written = places.gather(named["dim"], named["index"])
+    elif name == "setitem":
+        written = places[named["index"]]
+    elif "indices" in named:
+        written = places[tuple(slice(None) if index is None else index for index in named["indices"])]
+    else:
+        written = named["index"]
+    if written.unique().numel() < written.numel():
+        raise CannotJudge("it writes an element more than once")
+
+
+class NanWatch:
+    """Tells an operation that makes a NaN from one that only passes it on."""
+
+    def __init__(self) -> None:
+        self._overflowed = False
+        """A gradient scaler lets float16 gradients overflow, and then skips the step."""
+
+    def is_made_by(self, op: Operation, before: Snapshot, got: list[Any], *, in_backward: bool) -> bool:
+        if "amp_update_scale" in op.name:
+            self._overflowed = False
+        elif in_backward and not self._overflowed:
+            self._overflowed = _has_infinity([leaf for leaf in got if getattr(leaf, "dtype", None) == torch.float16])
+        if not any(map(has_nan, got[: op.outputs])):
+            return False
+        if op.gradients and _has_infinity(got[:1]):  # the script may never use that total's gradient
+            return False
+        call = before.restore(on_cpu)
+        unread = [value for name, value in op.named(call).items() if name in _NEVER_INITIALISED]
+        inputs = [leaf for leaf in leaves(call) if not any(leaf is value for value in unread)]
+        return not any(map(has_nan, inputs)) and not (self._overflowed and _has_infinity(inputs))
+
+
+def _has_infinity(values: Any) -> bool:
+    tensors = [leaf for leaf in leaves(values) if isinstance(leaf, torch.Tensor) and leaf.is_floating_point()]
+    return any(bool(torch.isinf(tensor).any()) for tensor in tensors)
+
+
+def describe_nans(before: Snapshot, got: list[Any]) -> str:
+    index, output = next((index, output) for index, output in enumerate(got) if has_nan(output))
+    places = torch.isnan(torch.as_tensor(getattr(output, "scores", output)))
+    inputs = "infinities, but no NaN" if _has_infinity(before.data) else "no NaN and no infinity"
+    return (
+        f"output {index}: {int(places.sum())} of {places.numel()} elements are NaN, "
+        f"the first at {places.nonzero(as_tuple=False)[0].tolist()}; its inputs hold {inputs}"
+    )

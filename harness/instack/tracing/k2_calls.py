@@ -1,4 +1,4 @@
-"""k2's kernels never pass through torch's dispatcher, so its functions are wrapped."""
+"""Hands k2's calls to the checker. Its kernels never pass through torch's dispatcher, so its functions are wrapped."""
 
 from __future__ import annotations
 

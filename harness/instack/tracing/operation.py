@@ -1,26 +1,49 @@
-"""What the checker must know about an operation."""
+"""Describes an operation to the checker, and lists what is special about some of torch's."""
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import Any, Callable, Mapping
 
+# They compute nothing: they allocate, or change how memory is seen.
+_IDLE = re.compile(
+    r"(new_)?empty.*|resize.*|set|lift.*|unsafe_view|unsafe_split.*|local_scalar_dense|record_stream|is_.*|sym_.*"
+    r"|t|transpose|(un)?squeeze|as_strided|detach|pin_memory|use_cudnn.*|fused_sdp_choice|has_compatible.*|item|size"
+)
+_RANDOM = re.compile(r".*dropout(?!_backward).*|rand.*|normal.*|uniform|bernoulli|multinomial|rrelu.*|poisson")
+_UNJUDGED = {
+    r"linalg_(svd|eig.*|qr|lu.*|lstsq|ldl.*|solve_ex|slogdet|det)|svd.*|symeig|eig|qr|lu.*": "its factors may differ",
+    r"cdist.*|euclidean_dist": "it is approximate by design",
+    r"amp_.*|cudnn_rnn.*|.*embedding_bag.*backward|mkldnn_rnn_layer_backward": "it takes one kernel's own work space",
+    r"argsort|unique.*": "its order is not defined",
+}
+_FIRST_OUTPUT_ONLY = re.compile(
+    r".*batch_norm(?!.*backward).*|ctc_loss|nll_loss.*forward|log_sigmoid_forward|embedding_bag.*|.*max_pool.d(_with_indices)?"
+    r"|scaled_dot_product(?!.*backward).*|mkldnn_rnn_layer|weight_norm_interface|.*multi_head_attention"
+)
+# Each of these subtracts numbers near 1, or near its inputs' size.
+_CANCELS = re.compile(r".*(gelu|elu|softplus|log_softmax|logsumexp|logcumsumexp|logaddexp|log_sigmoid|loss|entropy)")
+_MULTIPLIES = re.compile(r".*(mm|matmul|mv|linear|conv.*|lstm|gru|rnn.*|einsum|attention.*|tensordot)(_backward)?")
+# Upsampling computes its coordinates in the tensor's type, and so reads other elements in float64.
+_DEPENDS_ON_THE_TYPE = re.compile(r"nan_to_num|nextafter|round|histc|.*rms_norm|isclose|upsample.*")
 
-class Undecided(Exception):
-    """This call cannot be judged. The message is the reason that the report gives."""
+
+class CannotJudge(Exception):
+    """Says that a call cannot be judged. The message is the reason that the report gives."""
 
 
 @dataclass(frozen=True)
 class Operation:
     name: str
     address: str
-    """``module:name``, by which another process finds it."""
+    """Its ``module:name``, by which another process finds it."""
     function: Callable[..., Any]
     parameters: tuple[str, ...] = ()
     written: tuple[int | str, ...] = ()
     """The positions and keywords of arguments that it changes. They are outputs too, after its results."""
     unjudged: str | None = None
-    """Why its values cannot be judged. It can still raise, crash or make a NaN."""
+    """The reason why its values cannot be judged. It can still raise, crash or make a NaN."""
     outputs: int | None = None
     """How many outputs count, where the rest are work space that each kernel fills in its own way."""
     answer: Callable[..., list[Any]] | None = None
@@ -44,8 +67,26 @@ class Operation:
 
     @property
     def short_name(self) -> str:
-        """Such as ``add`` for ``aten.add_.Tensor``."""
+        """Give the bare name, such as ``add`` for ``aten.add_.Tensor``."""
         return self.name.split(".")[1 if self.is_kernel else -1].strip("_")
 
     def named(self, call: Mapping[str, Any]) -> dict[str, Any]:
         return {**dict(zip(self.parameters, call["args"])), **call["kwargs"]}
+
+
+def is_idle(name: str) -> bool:
+    return bool(_IDLE.fullmatch(name.strip("_")))
+
+
+def facts_of(name: str, *, is_random: bool = False) -> dict[str, Any]:
+    """Give the fields of an :class:`Operation` that follow from the name of one of torch's."""
+    name = name.strip("_")
+    unjudged = next((reason for pattern, reason in _UNJUDGED.items() if re.fullmatch(pattern, name)), None)
+    return {
+        "unjudged": "it is random" if is_random or _RANDOM.fullmatch(name) else unjudged,
+        "outputs": 1 if _FIRST_OUTPUT_ONLY.fullmatch(name) else None,
+        "floor": 1.0 if _CANCELS.fullmatch(name) else 0.0,
+        "recursive": "ctc_loss" in name or "rnnt" in name,
+        "multiplies": bool(_MULTIPLIES.fullmatch(name)),
+        "widens": not _DEPENDS_ON_THE_TYPE.fullmatch(name),
+    }

@@ -1,4 +1,4 @@
-"""Another stack as the referee. It is given each call's very inputs, so that its generators need not agree."""
+"""Uses another stack as the reference. It gets each call's very inputs, so that its generators need not agree."""
 
 from __future__ import annotations
 
@@ -17,16 +17,16 @@ from harness import capture
 from harness.capture import Snapshot
 from harness.common.layout import PACKAGE
 from harness.common.system.processes import Child, module_command
-from harness.instack.tracing.operation import Operation, Undecided
+from harness.instack.tracing.operation import CannotJudge, Operation
 from harness.instack.tracing.outcome import outputs, with_gradients
-from harness.instack.tracing.reference import Opinion, on_cpu
+from harness.instack.tracing.reference import Reference, on_cpu
 
 _SECONDS = 600
 _OF_THE_TARGET = ("CUDA_VISIBLE_DEVICES", "ATEN_CPU_CAPABILITY", "OMP_NUM_THREADS")
 
 
 def _send(connection: Connection, message: Any) -> None:
-    """Through torch.save, which unlike a pickled array is the same in every release."""
+    """Send a message through torch.save, which unlike a pickled array is the same in every release."""
     stream = io.BytesIO()
     torch.save(message, stream)
     connection.send_bytes(stream.getvalue())
@@ -51,11 +51,13 @@ class OtherStack:
         with theirs:
             return Child(command, self._log, env=variables, pass_fds=[theirs.fileno()]), ours
 
-    def opinion(self, op: Operation, before: Snapshot) -> Opinion:
+    def compute(self, op: Operation, before: Snapshot) -> Reference:
         if op.address.startswith("k2") and not self._stack["has_k2"]:
-            raise Undecided("the other stack has no k2")
+            raise CannotJudge("the other stack has no k2")
         request = {"function": op.address, "written": op.written, "gradients": op.gradients, **before.stored()}
-        request["settings"] = {**capture.current_settings(), **({"autocast": {}} if op.is_kernel else {})}
+        request["settings"] = capture.current_settings()
+        if op.is_kernel:  # its arguments have been cast already
+            request["settings"]["autocast"] = {}
         with self._lock:
             child, connection = self._running = self._running or self._start()
             try:
@@ -66,10 +68,10 @@ class OtherStack:
             if answer is None:
                 child.kill()
                 self._running = None
-                raise Undecided("the other stack crashes or hangs on it")
+                raise CannotJudge("the other stack crashes or hangs on it")
         if isinstance(answer, str):
-            raise Undecided(answer)
-        return Opinion(Snapshot.from_stored(answer, on_cpu).restore(on_cpu), independent=True, rounded=True)
+            raise CannotJudge(answer)
+        return Reference(Snapshot.from_stored(answer, on_cpu).restore(on_cpu), independent=True, rounded=True)
 
 
 def _answer(request: dict[str, Any]) -> Any:
@@ -77,10 +79,12 @@ def _answer(request: dict[str, Any]) -> Any:
         function = capture.resolve(request["function"])
     except (AttributeError, ImportError, RuntimeError):
         return "the other stack does not have it"
+    if request["gradients"]:
+        function = with_gradients(function)
     try:
         call = Snapshot.from_stored(request, capture.available).restore(capture.available)
         with capture.applied(request["settings"], torch.cuda.is_available()):
-            result = (with_gradients(function) if request["gradients"] else function)(*call["args"], **call["kwargs"])
+            result = function(*call["args"], **call["kwargs"])
         return Snapshot.of(outputs(result, call, request["written"])).stored()
     except Exception as error:
         return f"the other stack raises {type(error).__name__} on it"

@@ -1,4 +1,4 @@
-"""An operation's outputs, and their check against the answer that was saved with its inputs.
+"""Lists an operation's outputs, and checks them against the answer that was saved with its inputs.
 
 Bundles carry this file, so it needs only torch.
 """
@@ -20,7 +20,7 @@ class WrongValue(Exception):
 
 
 def fail(op: str, kind: str, detail: str) -> NoReturn:
-    """The first line is the same whatever the input, so that it can be the failure's signature."""
+    """Raise :class:`WrongValue`. Its first line is the same for any input, so that it can be the signature."""
     verb = {"nan": "makes a NaN", "differs": "differs from the other stack"}.get(kind, "is wrong")
     raise WrongValue(f"{op} {verb}\n{detail}")
 
@@ -34,15 +34,15 @@ def leaves(value: Any) -> list[Any]:
 
 
 def outputs(result: Any, call: Mapping[str, Any], written: Sequence[int | str]) -> list[Any]:
-    """The results, and then the arguments that the call has changed without returning them."""
+    """List the results, and then the arguments that the call has changed without returning them."""
     returned = [] if result is None else leaves(result)
     arguments = {**dict(enumerate(call["args"])), **call["kwargs"]}
     changed = leaves([arguments[key] for key in written if key in arguments])
-    return returned + (changed if not returned else changed[len(returned) :])
+    return returned + changed[len(returned) :]
 
 
 def with_gradients(function: Callable[..., Any]) -> Callable[..., list[Any]]:
-    """Gives the first result, and then its sum's gradient for each argument that requires one."""
+    """Wrap a function to give its first result, and then that one's gradient for each argument that requires one."""
 
     def differentiated(*args: Any, **kwargs: Any) -> list[Any]:
         inputs = [getattr(leaf, "scores", leaf) for leaf in leaves([args, kwargs])]
@@ -62,7 +62,7 @@ def has_nan(value: Any) -> bool:
 
 
 def digest(data: Any) -> str:
-    """Of a saved call's tensors, since its saved answer holds for no others."""
+    """Hash a saved call's tensors, since its saved answer holds for no others."""
     tensors = [leaf for leaf in leaves(data) if isinstance(leaf, torch.Tensor)]
     facts = [(list(tensor.shape), tensor.flatten()[:4096].double().tolist()) for tensor in tensors]
     return hashlib.sha256(repr(facts).encode()).hexdigest()
@@ -79,7 +79,7 @@ def _arcs_of(fsas: Any) -> list[Arcs]:
 
 
 def _mark_of_paths(arcs: Arcs) -> float:
-    """The total score of an acyclic FSA once each label and output adds an amount of its own.
+    """Compute the total score of an acyclic FSA once each label and output adds an amount of its own.
 
     It does not depend on state numbers or arc order. Scores count for little, so that weak paths show too.
     """
@@ -97,7 +97,8 @@ def _mark_of_paths(arcs: Arcs) -> float:
                 low, high = sorted([total, totals.get(end, -math.inf)])
                 totals[end] = high + math.log1p(math.exp(low - high))
             entering[end] -= 1
-            ready += [] if entering[end] else [end]
+            if not entering[end]:
+                ready.append(end)
     return next((totals.get(arc[1], -math.inf) for arc in arcs if arc[2] == -1), -math.inf)
 
 
@@ -130,7 +131,7 @@ def check_saved(call: Any) -> None:
 
 
 def _difference(got: Any, want: Any, budget: Mapping[str, float] | None) -> str | None:
-    """An element's error is ``|got - want| / (|want| + the root mean square of want)``."""
+    """Describe the worst element if any is wrong. Its error is ``|got - want| / (|want| + RMS of want)``."""
     if got.shape != want.shape:
         return f"shape {list(got.shape)}, expected {list(want.shape)}"
     got, want = (tensor.flatten().double() if budget else tensor.flatten() for tensor in (got, want))

@@ -1,4 +1,4 @@
-"""A second opinion on one call: from NumPy where it has one, and else from the CPU at higher precision."""
+"""Computes the reference for one call: with NumPy where we can, and else on the CPU at higher precision."""
 
 from __future__ import annotations
 
@@ -10,10 +10,12 @@ import numpy as np
 import torch
 
 from harness.capture import Snapshot
-from harness.instack.tracing.arrays import as_data
-from harness.instack.tracing.operation import Operation, Undecided
+from harness.common.reference.fsa import Cyclic
+from harness.instack.arrays import as_data
+from harness.instack.tracing.operation import CannotJudge, Operation
 from harness.instack.tracing.outcome import leaves, outputs
 
+MAX_ARCS = 100_000
 _HALVES = (torch.float16, torch.bfloat16)
 _TO_DOUBLE = {**dict.fromkeys([*_HALVES, torch.float32], torch.float64), torch.complex64: torch.complex128}
 _TO_SINGLE = dict.fromkeys(_HALVES, torch.float32)
@@ -23,7 +25,7 @@ _MOVED = ("self", "values", "value", "src")
 
 
 @dataclass(frozen=True)
-class Opinion:
+class Reference:
     outputs: list[Any]
     independent: bool
     """False where the same kernel has only run again."""
@@ -35,31 +37,49 @@ def on_cpu(device: str) -> str:
     return "cpu"
 
 
-def second_opinion(op: Operation, before: Snapshot) -> Opinion:
-    on_gpu = before.used_gpu
+def comparable(value: Any) -> Any:
+    """Convert a value to data that can be judged. Complex numbers become pairs of real ones."""
+    data = as_data(value, _require_readable)
+    if isinstance(data, np.ndarray) and data.dtype.kind == "c":
+        return np.stack([data.real, data.imag], -1)
+    return data
+
+
+def _require_readable(value: Any) -> None:
+    if not isinstance(value, torch.Tensor):
+        if value.num_arcs > MAX_ARCS:
+            raise CannotJudge(f"it has more than {MAX_ARCS:,} arcs")
+    elif value.layout != torch.strided or value.is_quantized or value.device.type == "meta":
+        raise CannotJudge("it gives a sparse, quantized or meta tensor")
+
+
+def compute_reference(op: Operation, before: Snapshot) -> Reference:
+    on_gpu = bool(before.gpus)
     if op.answer:
-        with contextlib.suppress(Undecided) if on_gpu else contextlib.nullcontext():
-            call = before.restore(on_cpu)
-            named = {name: as_data(value) for name, value in call["kwargs"].items()}
-            return Opinion(op.answer(*as_data(call["args"]), **named), independent=True)
+        try:
+            call = comparable(before.restore(on_cpu))
+            return Reference(op.answer(*call["args"], **call["kwargs"]), independent=True)
+        except (CannotJudge, Cyclic) as reason:
+            if not on_gpu:  # for a GPU, the CPU is still an independent reference
+                raise CannotJudge(str(reason)) from None
     if op.widens:
         for wider in (_TO_DOUBLE, _TO_SINGLE):
             if any(getattr(torch, note.get("dtype", "bool")) in wider for note in before.notes.values()):
                 with contextlib.suppress(RuntimeError, TypeError, AssertionError):  # no kernel for that type
-                    return Opinion(run_on_cpu(op, before, wider), independent=True)
+                    return Reference(run_on_cpu(op, before, wider), independent=True)
     if op.is_kernel and op.short_name in _MOVERS:
-        with contextlib.suppress(RuntimeError, Undecided):
-            return Opinion(_moved_as_floats(op, before), independent=True)
+        with contextlib.suppress(RuntimeError, CannotJudge):
+            return Reference(_moved_as_floats(op, before), independent=True)
     try:
-        return Opinion(run_on_cpu(op, before, {}), independent=on_gpu, rounded=True)
+        return Reference(run_on_cpu(op, before, {}), independent=on_gpu, rounded=True)
     except (RuntimeError, TypeError) as error:
-        raise Undecided("the CPU cannot compute it") from error
+        raise CannotJudge("the CPU cannot compute it") from error
 
 
 def run_on_cpu(
     op: Operation, before: Snapshot, wider: dict[Any, Any] = _TO_DOUBLE, change: Callable[[Any], Any] | None = None
 ) -> list[Any]:
-    """``change`` may alter the restored call first."""
+    """Run the call on the CPU with its types widened. ``change`` may alter the restored arguments first."""
     call = before.restore(on_cpu, lambda dtype: wider.get(dtype, dtype))
     if change:
         with torch.no_grad():
@@ -78,14 +98,14 @@ def _moved_as_floats(op: Operation, before: Snapshot) -> list[Any]:
             if name in _MOVED:
                 floats = torch.as_tensor(value).double()
                 if original not in (torch.int64, torch.int32) or bool((floats.abs() >= 2**53).any()):
-                    raise Undecided("float64 cannot hold it")
+                    raise CannotJudge("float64 cannot hold it")
                 call["args"][index] = floats if isinstance(value, torch.Tensor) else value
 
     return [output.to(original) for output in run_on_cpu(op, before, {}, widen)]
 
 
 def nudged(op: Operation, before: Snapshot, ulp: float, seed: int) -> list[Any]:
-    """The float64 outputs after each input has moved by about an ulp: how ill-conditioned the call is."""
+    """Compute in float64 after moving each input by about an ulp, to show how ill-conditioned the call is."""
     generator = np.random.RandomState(seed // 2)
 
     def nudge(call: Any) -> None:
@@ -102,14 +122,16 @@ def nudged(op: Operation, before: Snapshot, ulp: float, seed: int) -> list[Any]:
 
 
 def with_rounded_scalars(op: Operation, before: Snapshot, dtype: Any) -> list[Any]:
-    """A kernel may round the 0.1 in ``x > 0.1`` to the tensor's type first."""
+    """Compute in float64 with the scalars rounded first, as a kernel may round the 0.1 in ``x > 0.1``."""
 
     def rounded(value: Any) -> Any:
         if isinstance(value, torch.Tensor) and not value.dim() and value.is_floating_point():
             return value.to(dtype).to(value.dtype)
-        return torch.tensor(value, dtype=torch.float64).to(dtype).item() if type(value) in (int, float) else value
+        if type(value) is float or (type(value) is int and abs(value) > 256):  # smaller ones may be axes
+            return torch.tensor(value, dtype=torch.float64).to(dtype).item()
+        return value
 
     def change(call: Any) -> None:
-        call["args"] = [value if type(value) is int and abs(value) <= 256 else rounded(value) for value in call["args"]]
+        call["args"] = [rounded(value) for value in call["args"]]
 
     return run_on_cpu(op, before, change=change)

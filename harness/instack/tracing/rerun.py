@@ -1,4 +1,4 @@
-"""Running a saved call again, and judging its values if they were what was wrong."""
+"""Runs a saved call again, and judges its values if they were what was wrong."""
 
 from __future__ import annotations
 
@@ -8,11 +8,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from harness.common.records.trace import CHECKED, DIFFERS, MISMATCH, Trace
-from harness.common.records.trace_config import TraceConfig
+from harness.common.errors import UNTESTED
+from harness.common.records.trace import CHECKED, DIFFERS, MISMATCH, Trace, TraceConfig
 from harness.instack.tracing import start
-
-_UNTESTED = 125
 
 
 def rerun(path: str, fault: str = "") -> None:
@@ -35,7 +33,7 @@ def rerun(path: str, fault: str = "") -> None:
 
 
 def _judge_afresh(call: Any) -> None:
-    """The saved answer would not do: ``reduce`` changes the inputs."""
+    """Judge the call against a new reference. The saved answer would not do, since ``reduce`` changes the inputs."""
     from harness.capture import resolve
 
     with tempfile.TemporaryDirectory(prefix="harness-") as folder:
@@ -45,9 +43,9 @@ def _judge_afresh(call: Any) -> None:
         counts, op = Trace.read(Path(folder)).counts, call.record["located"]["op"]
     if not any(how == CHECKED and name == op for how, name, _ in counts):
         reasons = [reason for _, name, reason in counts if name == op and reason]
-        _give_up(f"{op} cannot be judged here: {reasons[0] if reasons else 'there is no second opinion'}")
+        _give_up(f"{op} cannot be judged here: {reasons[0] if reasons else 'it has no reference'}")
 
 
 def _give_up(reason: str) -> None:
     print(reason, file=sys.stderr)
-    sys.exit(_UNTESTED)
+    sys.exit(UNTESTED)

@@ -1,4 +1,4 @@
-"""Which line of the user's own code an operation comes from."""
+"""Finds the line of the user's own code that an operation comes from."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _UNDER_TEST = re.compile(r"[/\\](torch|k2)[/\\]|[/\\]capture\.py$")
 
 
 @functools.lru_cache(maxsize=None)
-def _distance(file: str) -> int:
+def _owner_of(file: str) -> int:
     if file.startswith(_TRACER):
         return _MACHINERY
     installed = re.search(r"[/\\](site|dist)-packages(?=[/\\])", file)
@@ -25,16 +25,18 @@ def _distance(file: str) -> int:
     in_package = installed or os.path.exists(os.path.join(folder, "__init__.py"))
     if in_package and _UNDER_TEST.search(file[installed.end() :] if installed else file):
         return _MACHINERY
-    return _LIBRARY if installed else _MACHINERY if file.startswith((_STANDARD, "<frozen")) else _OWN
+    if installed:
+        return _LIBRARY
+    return _MACHINERY if file.startswith((_STANDARD, "<frozen")) else _OWN
 
 
 def _choose(innermost_first: Iterable[tuple[str, int]]) -> Line:
-    """The innermost line of the user's own, or else of an installed library such as Lightning."""
+    """Choose the innermost line of the user's own, or else of an installed library such as Lightning."""
     fallback: Line = None, None
     for file, line in innermost_first:
-        if _distance(file) == _OWN:
+        if _owner_of(file) == _OWN:
             return file if file.startswith("<") else os.path.abspath(file), line
-        if _distance(file) == _LIBRARY and not fallback[0]:
+        if _owner_of(file) == _LIBRARY and not fallback[0]:
             fallback = file, line
     return fallback
 

@@ -1,4 +1,4 @@
-"""Waiting for a script to import torch and k2, so that it still decides when and with which variables."""
+"""Starts tracing once the script imports torch and k2, so that it still decides when and with which variables."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any, Callable
 
-from harness.common.records.trace_config import TraceConfig
+from harness.common.records.trace import TraceConfig
 from harness.common.system.injection import INJECT, inject_fault
 
 if TYPE_CHECKING:
@@ -16,41 +16,40 @@ if TYPE_CHECKING:
 
 
 def start_from_environment() -> None:
-    orders = TraceConfig.from_environment()
-    if orders:
-        start(orders)
+    config = TraceConfig.from_environment()
+    if config:
+        start(config)
 
 
 def inject(fault: str | None) -> None:
-    """Without leaving the variable behind, or a target's process would inject it again, above our wrappers."""
+    """Inject a fault, and leave no variable behind: a target's process would inject it again, above our wrappers."""
     if fault:
         os.environ[INJECT] = fault
         inject_fault()
         del os.environ[INJECT]
 
 
-def start(orders: TraceConfig, *, raising: bool = False) -> None:
-    """A finding ends the process, or with ``raising`` raises an exception."""
+def start(config: TraceConfig, *, raising: bool = False) -> None:
+    """Trace this process. A finding ends it, or with ``raising`` raises an exception."""
 
     @functools.lru_cache(maxsize=None)
     def checker() -> Checker:
         from harness.instack.tracing.checker import Checker
 
-        return Checker(orders, raising=raising)
+        return Checker(config, raising=raising)
 
     def trace_torch() -> None:
-        from harness.instack.tracing import aten, backward, methods
+        from harness.instack.tracing import backward, torch_calls
 
-        methods.watch_indexed_writes(checker())
-        (aten.watch if aten.can_watch() else methods.watch_functions)(checker())
-        backward.watch(checker(), seen=aten.can_watch())
+        torch_calls.watch(checker())
+        backward.watch(checker(), seen=torch_calls.sees_kernels())
 
     def trace_k2() -> None:
         from harness.instack.tracing import k2_calls
 
         k2_calls.watch(checker())
 
-    inject(orders.inject)
+    inject(config.inject)
     _after_import("torch", trace_torch)
     _after_import("k2", trace_k2)
 

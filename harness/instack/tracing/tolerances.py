@@ -1,4 +1,4 @@
-"""How wrong one call may be. It follows from the inputs and the referee, never from the result being judged."""
+"""Decides how wrong one call may be, from its inputs and the reference, and never from the result being judged."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import torch
 
 from harness.capture import Snapshot, current_settings
 from harness.common.compare.budget import Budget
+from harness.common.packages import numbers
 from harness.instack.tracing.operation import Operation
 from harness.instack.tracing.outcome import leaves
 
@@ -18,7 +19,7 @@ _SINGLE, _TF32 = 2.0**-23, 2.0**-10
 _BY_CUDNN = ("conv", "lstm", "gru", "rnn")
 _SUMS_OVER_THE_BATCH = ("conv", "norm", "embedding", "index_put", "index_add", "scatter")
 _ADDS_IN_PLACE = (*_SUMS_OVER_THE_BATCH[2:], "col2im", "unfold", "pad", "pool", "upsample")
-_OLD_CPU_KERNELS = tuple(map(int, torch.__version__.split(".")[:2])) < (2, 3)
+_OLD_CPU_KERNELS = numbers(torch.__version__) < (2, 3)
 """They also sum in half precision."""
 
 
@@ -30,12 +31,12 @@ def coarsest_type(values: Any) -> Any:
 class OpTolerance:
     def __init__(self, op: Operation, before: Snapshot, got: list[Any], *, both_round: bool) -> None:
         self._op, self._before, self._sides = op, before, 2 if both_round else 1
-        self._on_gpu = before.used_gpu
+        self._on_gpu = bool(before.gpus)
         self.dtype = coarsest_type([before.data, got])
         self.ulp = max(torch.finfo(self.dtype).eps, self._least_ulp(got))
 
     def _least_ulp(self, got: list[Any]) -> float:
-        """What it computes in, where that is coarser than the types of its inputs and outputs."""
+        """Give the precision that it computes in, where that is coarser than the types of its inputs and outputs."""
         op = self._op
         if not op.is_kernel and op.multiplies and any(current_settings()["autocast"].values()):
             return float(torch.finfo(torch.bfloat16).eps)
@@ -50,7 +51,7 @@ class OpTolerance:
         return self._of(self.ulp, self.ulp)
 
     def grown(self, want: np.ndarray, size: float, spread_mean: float, spread_worst: float) -> Budget:
-        """For a long sum, and an ill-conditioned one. ``size`` is that of a recursion's log-probabilities."""
+        """Give the budget of a long or ill-conditioned sum. ``size`` is that of a recursion's log-probabilities."""
         name = self._op.short_name
         sums_coarsely = (_OLD_CPU_KERNELS and not self._on_gpu) or any(mark in name for mark in _ADDS_IN_PLACE)
         # Each term of a sum is rounded, and those errors add up like a random walk.

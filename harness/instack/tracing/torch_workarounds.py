@@ -1,4 +1,4 @@
-"""What raises under any dispatch mode in torch 1.12 and 1.13, and so must run outside it."""
+"""Runs outside the dispatch mode those calls that raise under any mode in torch 1.12 and 1.13."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def replace_builtin(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
         importlib.import_module("torch.jit._builtins")._register_builtin(wrapper, f"aten::{wrapper.__name__}")
 
 
-def mend_what_modes_break(checker: Checker) -> None:
+def install_workarounds(checker: Checker) -> None:
     if _raises(lambda: torch.Tensor(1)):
         torch.Tensor.__new__ = staticmethod(functools.partial(_outside_the_mode, torch.Tensor.__new__))
     if _raises(lambda: torch.randperm(1, generator=torch.Generator())):  # as a DataLoader that shuffles does
@@ -53,7 +53,7 @@ def _taking_a_generator(checker: Checker, function: Callable[..., Any]) -> Calla
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         if kwargs.get("generator") is None:
             return function(*args, **kwargs)
-        checker.ledger.count(UNCHECKED, f"torch.{function.__name__}", "it is random")
+        checker.writer.count(UNCHECKED, f"torch.{function.__name__}", "it is random")
         return _outside_the_mode(function, *args, **kwargs)
 
     return wrapper

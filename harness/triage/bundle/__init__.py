@@ -1,1 +1,1 @@
-"""Writing a failure as an archive that a maintainer can run without the harness."""
+"""Writes a failure as an archive that a maintainer can run without the harness."""

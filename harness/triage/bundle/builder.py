@@ -1,24 +1,26 @@
-"""From a failing input to a bundle that has been seen to fail in the same way by itself."""
+"""Builds a bundle from a failing input, and sees it fail in the same way by itself."""
 
 from __future__ import annotations
 
 import dataclasses
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.common.errors import NotRun
+from harness.common.errors import BadInput, NotRun
+from harness.common.formats.document import read_document
 from harness.common.formats.opening import check_size
 from harness.common.records.result import Result
 from harness.common.records.target import Target
 from harness.common.records.trace import MISMATCH
 from harness.runner.request import RunRequest
-from harness.runner.trial import run_trial, with_file
+from harness.runner.trial import run_trial, takes_file, with_file
 from harness.stacks.stack import Stack
 from harness.triage.bundle.contents import Contents, cleaned_copy
-from harness.triage.bundle.metadata import write_papers
+from harness.triage.bundle.metadata import scrubbed_signature, write_metadata
 from harness.triage.inspect import Limits
 from harness.triage.locate.tracing_run import locate
 from harness.triage.replay import archive
@@ -29,30 +31,67 @@ _OWN_SCRIPT = "write a script that fails on it, and pass `-- python SCRIPT {}`"
 
 
 class NoBundle(Exception):
-    """The failure could not be made to stand alone. The message says why."""
+    """Says why the failure could not be made to stand alone."""
+
+
+@dataclass(frozen=True)
+class BundleInput:
+    """Holds a file and what fails on it: its own call, the user's script, or else the cases of a stage."""
+
+    file: Path
+    call: Call | None
+    command: tuple[str, ...]
+    stage: str | None
+
+    @classmethod
+    def read(cls, file: Path, command: Sequence[str], case: str | None, inject: str | None) -> BundleInput:
+        script = _script_command(command) if command else ()
+        if script and (case or inject):
+            raise BadInput("a script replaces the cases, so --case and --inject do not go with it")
+        call = Call.read(file) if read_document(file).kind == "capture" else None
+        if call and (script or case):
+            raise BadInput(f"{file} brings its own call, so it takes neither a script nor --case")
+        return cls(file, call, script, _stage_of(case) if case else None)
+
+
+def _script_command(command: Sequence[str]) -> tuple[str, ...]:
+    words = command[1:] if command[0] in ("python", "python3") else command
+    if not words or not words[0].endswith(".py") or not Path(words[0]).is_file():
+        raise BadInput("a bundle can carry only `python SCRIPT.py [ARG]...`, with a script that exists")
+    if not takes_file(words[1:]):
+        raise BadInput("put {} where the script takes FILE")
+    return ("python", *words)
+
+
+def _stage_of(case: str) -> str:
+    """Read the stage from an id such as ``test_saved.py::test_lattice[k2-top-sort-FOLDER/FILE]``."""
+    found = re.fullmatch(r"(?:.*\[)?([a-z0-9-]+?)(?:-replayed-\w+/.*|-\w+/.*)?\]?", case)
+    if not found:
+        raise BadInput(f"--case {case!r}: expected a stage, such as k2-top-sort, or a case's id")
+    return found[1]
 
 
 @dataclass(frozen=True)
 class BundleBuilder:
     stack: Stack
     request: RunRequest
-    """Its targets, timeout and injected fault. Any ``case_ids`` are names of stages."""
+    """Only its targets, timeout and injected fault are used."""
     removed: Sequence[str]
     say: Callable[[str], None]
 
-    def make(self, file: Path, command: Sequence[str], call: Call | None, out: Path) -> archive.Manifest:
+    def build(self, source: BundleInput, out: Path) -> None:
         with tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as name:
             scratch = Path(name)
             (scratch / "bundle").mkdir()
-            if command:
-                contents, original = self._of_script(file, command, scratch)
+            if source.command:
+                contents, original = self._of_script(source.file, source.command, scratch)
             else:
-                contents, original = self._of_call(file if call else self._call_in_cases(file, scratch), scratch)
+                file = source.file if source.call else self._call_in_cases(source, scratch)
+                contents, original = self._of_call(file, scratch)
             size = sum(path.stat().st_size for path in contents.folder.rglob("*"))
             check_size(size, archive.MAX_BYTES, "shrink the input with `harness reduce` first: the bundle")
-            manifest = write_papers(contents, self.stack, self._verify(contents, original, scratch), self.removed)
+            write_metadata(contents, self.stack, self._verify(contents, original, scratch), self.removed)
             archive.pack(contents.folder, out)
-            return manifest
 
     def _failure(self, request: RunRequest, otherwise: str) -> Result:
         trial = run_trial(self.stack, request)
@@ -81,7 +120,8 @@ class BundleBuilder:
         assert call
         request = self._running(call_command(file, self.request.inject), None if call.used_gpu else self._cpu())
         original = self._failure(request, "the call does not fail on this stack")
-        if call.failure and original.signature and not original.signature.is_same(call.failure.signature):
+        assert original.signature
+        if call.failure and not original.signature.is_same(call.failure.signature, log=original.log):
             raise NoBundle(f"the call was saved with {call.failure.reason}, and here it ends with {original.reason}")
         contents = Contents(scratch / "bundle", Target.named(original.target), self.request.inject)
         removed = self.removed
@@ -97,13 +137,13 @@ class BundleBuilder:
     def _cpu(self) -> str:
         return next((name for name in self.request.targets if not name.startswith("cuda")), "cpu")
 
-    def _call_in_cases(self, file: Path, scratch: Path) -> Path:
-        """The cases need the harness. The one call that fails inside them does not."""
+    def _call_in_cases(self, source: BundleInput, scratch: Path) -> Path:
+        """Save the one call that fails inside the cases. They need the harness, and that call does not."""
         self.say("running the cases")
-        request = dataclasses.replace(self.request, out=scratch, exit_first=True, case_ids=())
-        narrowed = ReplayFile.read(cleaned_copy(file, scratch, self.removed), Limits()).narrowed(request)
-        narrowed = dataclasses.replace(narrowed, keyword=" and ".join([narrowed.keyword or "", *self.request.case_ids]))
-        found = self._failure(narrowed, f"no case fails on {file}{self._without()}; {_OWN_SCRIPT}")
+        request = dataclasses.replace(self.request, out=scratch, exit_first=True)
+        narrowed = ReplayFile.read(cleaned_copy(source.file, scratch, self.removed), Limits()).narrowed(request)
+        narrowed = dataclasses.replace(narrowed, keyword=" and ".join(filter(None, [narrowed.keyword, source.stage])))
+        found = self._failure(narrowed, f"no case fails on {source.file}{self._without()}; {_OWN_SCRIPT}")
         narrowed = dataclasses.replace(narrowed, case_ids=(found.case,), targets=(found.target,))
         otherwise = f"{found.stage} fails ({found.reason}), but no single call in it does; {_OWN_SCRIPT}"
         return self._locate(narrowed, scratch, otherwise, allow_nan="nan" not in (found.reason or ""))
@@ -120,7 +160,7 @@ class BundleBuilder:
         return f" without its {', '.join(self.removed)}" if self.removed else " without its paths and host names"
 
     def _verify(self, contents: Contents, original: Result, scratch: Path) -> Result:
-        """On a copy, since the script may write files."""
+        """Run the bundle and require the same failure. It runs on a copy, since the script may write files."""
         self.say("running the bundle by itself")
         script = Path(shutil.copytree(contents.folder, scratch / "check"), archive.SCRIPT)
         request = self._running(["python", str(script)], original.target)
@@ -128,6 +168,6 @@ class BundleBuilder:
             alone = self._failure(request, f"it no longer fails{self._without()}")
         except NotRun as obstacle:
             raise NoBundle(f"it cannot run by itself: {obstacle}") from None
-        if alone.signature != original.signature:
+        if not scrubbed_signature(alone).is_same(scrubbed_signature(original), same_code=True):
             raise NoBundle(f"it fails with {original.reason}, but by itself and{self._without()} with {alone.reason}")
         return alone

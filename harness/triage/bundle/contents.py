@@ -1,4 +1,4 @@
-"""A bundle's input and code: all that is needed to run it."""
+"""Writes a bundle's input and code: all that is needed to run it."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import jinja2
 
 from harness.common.errors import BadInput
 from harness.common.formats.document import Document, read_document, write_document
-from harness.common.layout import PACKAGE
+from harness.common.layout import INSTACK, PACKAGE
 from harness.common.records.target import Target
 from harness.runner.trial import with_file
 from harness.triage.bundle import pickles
@@ -24,6 +24,8 @@ from harness.triage.replay.archive import SCRIPT
 from harness.triage.replay.calls import Call
 
 _MAIN = ("__main__", "__mp_main__")
+TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader(__package__), trim_blocks=True, keep_trailing_newline=True)
+TEMPLATES.filters["literal"] = ascii  # the user's words enter the script as literals only
 
 
 @dataclass
@@ -36,7 +38,7 @@ class Contents:
     imports: set[str] = field(default_factory=set)
 
     def add_script(self, command: Sequence[str], input_file: Path) -> None:
-        """``command`` is ``python SCRIPT ARG...``, where ``{}`` is the input."""
+        """Add a script and its input. ``command`` is ``python SCRIPT ARG...``, where ``{}`` is the input."""
         script = Path(command[1])
         sources = Sources([script.resolve().parent])
         name = sources.add_script(script)
@@ -50,10 +52,9 @@ class Contents:
         call, record = Call(document.content), document.content
         source, objects = record.get("source"), record["objects"]
         sources = Sources([Path(path.parent, folder) for folder in source["path"]] if source else [])
-        modules = [
-            record["function"].partition(":")[0],
-            *pickles.modules_in(objects["pickle"].tobytes() if objects else b"."),
-        ]
+        modules = [record["function"].partition(":")[0]]
+        if objects:
+            modules += pickles.modules_in(objects["pickle"].tobytes())
         sources.add_modules(module for module in modules if module and module not in _MAIN)
         if source:
             script = None
@@ -63,11 +64,10 @@ class Contents:
         write_document(self.folder / "input.pt", document.holding(Cleaner(removed).clean_call(record)))
         shutil.copyfile(PACKAGE / "capture.py", self.folder / "capture.py")
         if located := record.get("located"):
-            shutil.copyfile(PACKAGE / "instack" / "tracing" / "outcome.py", self.folder / "outcome.py")
-        self.what = f"It calls {call.function} with the arguments in input.pt"
-        self.what += (
-            ", and compares the result with the answer saved there." if located and "expected" in located else "."
-        )
+            shutil.copyfile(INSTACK / "tracing" / "outcome.py", self.folder / "outcome.py")
+        self.what = f"It calls {call.function} with the arguments in input.pt."
+        if located and "expected" in located:
+            self.what += " It compares the result with the answer saved there."
         self._finish(sources, input="input.pt", located=bool(located))
 
     def _finish(self, sources: Sources, **fields: Any) -> None:
@@ -75,11 +75,7 @@ class Contents:
         if any("from capture import" in text for text in sources.files.values()):
             shutil.copyfile(PACKAGE / "capture.py", self.folder / "capture.py")
         self.imports = sources.foreign - set(sys.stdlib_module_names)
-        templates = jinja2.Environment(
-            loader=jinja2.PackageLoader("harness.triage.bundle"), trim_blocks=True, keep_trailing_newline=True
-        )
-        templates.filters["literal"] = ascii  # the user's words enter the script as literals only
-        text = templates.get_template(f"{SCRIPT}.j2").render(
+        text = TEMPLATES.get_template(f"{SCRIPT}.j2").render(
             fault=self._add_fault(),
             variables=self.target.variables if self.target.is_stand_in else {},
             needs_folder=any("{tmp}" in word for word in fields.get("arguments", ())),
@@ -100,7 +96,7 @@ class Contents:
 
 
 def cleaned_copy(path: Path, folder: Path, removed: Collection[str]) -> Path:
-    """A lattice, a batch or tensors, in the same format and under a name that says nothing."""
+    """Copy a lattice, a batch or tensors without what is private, under a name that says nothing."""
     document = read_document(path)
     copy = folder / f"input{_suffix(path, document)}"
     if document.format == "wav":

@@ -1,4 +1,4 @@
-"""Changing the strings in a capture's pickled objects, opcode by opcode, without loading them."""
+"""Changes the strings in a capture's pickled objects, opcode by opcode, without loading them."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.common.formats.opening import refusing_damage
+from harness.triage.bundle.scrubbing import AUDIO_LOCATION_KEYS
 
 _LITERALS = ("BINUNICODE", "SHORT_BINBYTES", "BINBYTES")
-_SAY_WHERE_AUDIO_IS = ("source", "storage_path")
 _STRUCTURAL = ("numpy", "torch", "_k2", "builtins getattr")
 
 
 @dataclass
 class _Item:
-    """What the unpickler would have on its stack: a literal, a class's name, or a container's literals."""
+    """Stands for an item on the unpickler's stack: a literal, a class's name, or a container's literals."""
 
     place: int | None = None
     name: str = ""
@@ -26,7 +26,7 @@ class _Item:
 
 
 def rewrite(data: bytes, change: Callable[[Any, str, bool], Any]) -> bytes:
-    """``change(value, key, in_cut)`` gives the new string or bytes, from the dict's key that it lies under."""
+    """Replace each string or bytes by ``change(value, key, in_cut)``, where ``key`` is the one that it lies under."""
     with refusing_damage():
         codes = list(pickletools.genops(data))
         starts = [start for _, _, start in codes]
@@ -39,7 +39,7 @@ def rewrite(data: bytes, change: Callable[[Any, str, bool], Any]) -> bytes:
         # A literal that was fetched from the memo is written out, so that its other uses may differ.
         new = value
         if key is not None:
-            new = "PATH" if key == "pathlib" else change(value, key, has_cuts and key in _SAY_WHERE_AUDIO_IS)
+            new = "PATH" if key == "pathlib" else change(value, key, has_cuts and key in AUDIO_LOCATION_KEYS)
         opcode = pickle.BINUNICODE if isinstance(new, str) else pickle.BINBYTES
         raw = new.encode("utf-8", "surrogatepass") if isinstance(new, str) else new
         pieces[place] = opcode + struct.pack("<I", len(raw)) + raw
@@ -47,7 +47,7 @@ def rewrite(data: bytes, change: Callable[[Any, str, bool], Any]) -> bytes:
 
 
 def _keys_of_literals(codes: list[Any], values: dict[int, Any]) -> Iterator[tuple[int, str | None]]:
-    """Fills ``values``. The key is None for a literal that must stay: a key itself, or part of an array."""
+    """Yield each literal's place and key, and fill ``values``. A key itself, or part of an array, has the key None."""
     stack: list[_Item] = []
     marks: list[int] = []
     memo: dict[int, _Item] = {}

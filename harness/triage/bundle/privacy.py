@@ -1,4 +1,4 @@
-"""Rewriting a saved input without what is private in it. Nothing that it names is run."""
+"""Rewrites a saved input without what is private in it. Nothing that it names is run."""
 
 from __future__ import annotations
 
@@ -15,20 +15,27 @@ from harness.common.formats.lattice import Fsa, Ragged
 from harness.common.formats.saved_lattice import SavedLattice
 from harness.common.formats.tree import walk
 from harness.triage.bundle import pickles
-from harness.triage.bundle.scrubbing import HOST_KEYS, scrub, scrub_datum
+from harness.triage.bundle.scrubbing import AUDIO_LOCATION_KEYS, HOST_KEYS, scrub, scrub_datum
 
 TRANSCRIPTS, SPEAKERS, AUDIO = REMOVABLE = ("transcripts", "speakers", "audio")
 _TEXT = re.compile(r"(?i)(.*_)?(texts?|transcripts?|transcription|words?|tokens|symbol|sentences?|refs?|hyps?)(_.*)?")
 _IDENTITY = re.compile(r"(?i)(.*_)?(speakers?|spks?|gender|age|(utt|spk)?ids?|utts?|keys?|session|names?)(_.*)?")
 _SOUND = re.compile(r"(?i)(.*_)?(audios?|wavs?|samples|waveforms?|speech|pcm)")
-_LOCATION = ("source", "storage_path")
 _DESCRIBES_LAYOUT = ("type", "storage_type")
 _PADDING = np.array([0.0, -23.025850929940457], np.float32)
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 
 
+def parse_removed(values: Sequence[str]) -> tuple[str, ...]:
+    """Read the values of ``--remove``, each of which may be a list with commas."""
+    chosen = {part.strip() for value in values for part in value.split(",")}
+    if unknown := chosen - set(REMOVABLE):
+        raise BadInput(f"--remove {min(unknown)!r}: choose from {', '.join(REMOVABLE)}")
+    return tuple(name for name in REMOVABLE if name in chosen)
+
+
 class Cleaner:
-    """Paths and host names always go; ``removed`` says what else does."""
+    """Removes paths and host names, and whatever else ``removed`` names."""
 
     def __init__(self, removed: Collection[str] = ()) -> None:
         self._removed = removed
@@ -37,13 +44,13 @@ class Cleaner:
         self._noise = np.random.default_rng()
 
     def clean(self, tree: Any) -> Any:
-        """Changes dicts, lists and records in place."""
+        """Clean a tree of data. Its dicts, lists and records are changed in place."""
         for _ in walk(tree):  # refuses a tree too deep to recurse into
             pass
         return self._visit(tree, "", in_cut=False)
 
     def clean_call(self, record: dict[str, Any]) -> dict[str, Any]:
-        """Only the arguments hold the user's data. A model's weights stay as they are."""
+        """Clean a saved call. Only its arguments hold the user's data, so a model's weights stay as they are."""
         record["call"] = self.clean(record["call"])
         if objects := record["objects"]:
             objects["pickle"] = np.frombuffer(pickles.rewrite(objects["pickle"].tobytes(), self.value), np.uint8)
@@ -57,12 +64,12 @@ class Cleaner:
         return record
 
     def value(self, value: Any, key: str, in_cut: bool) -> Any:
-        """A string or bytes, by the key that it is kept under. A cut or a list may hold anything."""
+        """Clean a string or bytes, by the key that it is kept under. A cut or a list may hold anything."""
         if isinstance(value, bytes):
-            return bytes(len(value)) if AUDIO in self._removed and (in_cut or key in _LOCATION) else value
+            return bytes(len(value)) if AUDIO in self._removed and (in_cut or key in AUDIO_LOCATION_KEYS) else value
         if key.lower() in HOST_KEYS:
             return "HOST"
-        if key in _LOCATION and in_cut:
+        if key in AUDIO_LOCATION_KEYS and in_cut:
             return "PATH"
         unknown = in_cut and key not in _DESCRIBES_LAYOUT and not _TEXT.fullmatch(key) and not _IDENTITY.fullmatch(key)
         if SPEAKERS in self._removed and (_IDENTITY.fullmatch(key) or unknown):
@@ -103,7 +110,7 @@ class Cleaner:
             node[new_name] = self._visit(value, name if is_text else key, in_cut)
 
     def _items(self, items: Sequence[Any], key: str, in_cut: bool) -> list[Any]:
-        """A list of strings has one for each utterance, unless it is a call's arguments."""
+        """Clean a list. Strings in it are taken to be one for each utterance, unless they are a call's arguments."""
         return [self._visit(item, key, in_cut or (isinstance(item, str) and key != "args")) for item in items]
 
     def _array(self, array: np.ndarray, key: str) -> np.ndarray:
@@ -128,7 +135,7 @@ class Cleaner:
                 setattr(record, part, self._visit(getattr(record, part), key, in_cut))
 
     def _noise_like(self, array: np.ndarray) -> np.ndarray:
-        """Of the same mean and spread. Padding, NaNs and infinities stay, since they may be the cause."""
+        """Make noise of the same mean and spread. Padding, NaNs and infinities stay, since they may be the cause."""
         signal = np.isfinite(array) & ~np.isin(array, _PADDING)
         noise, values = array.copy(order="K"), array[signal].astype(np.float64)
         if values.size:
@@ -166,9 +173,10 @@ def _flat(values: Any) -> Any:
 
 
 def _nonsense_like(text: str) -> str:
-    """As many words, each as long, so that the number of tokens stays near what it was."""
+    """Make as many words, each as long, so that the number of tokens stays near what it was."""
 
     def letter(index: int, old: str) -> str:
-        return old if old.isspace() else "\u4e00\u4e8c"[index % 2] if _UNSPACED.match(old) else "ABCDE"[index % 5]
+        letters = "\u4e00\u4e8c" if _UNSPACED.match(old) else "ABCDE"
+        return old if old.isspace() else letters[index % len(letters)]
 
     return "".join(letter(index, old) for index, old in enumerate(text))

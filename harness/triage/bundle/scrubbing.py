@@ -1,4 +1,4 @@
-"""Taking paths and host names out of text."""
+"""Takes paths and host names out of text."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 import socket
 import tokenize
 
+AUDIO_LOCATION_KEYS = ("source", "storage_path")
 HOST_KEYS = ("host", "hostname", "host_name", "ip address", "master_addr")
 _PATH = re.compile(
     r"(?<![\w.)\]}>/*:])(?:~\w*|[A-Za-z]:|(?<=file:)//)?(?:[/\\][\w.+@~=%-]+){2,}/?|(?<=[\w]:)(?:/[\w.+@~=%-]+){2,}"
@@ -27,7 +28,7 @@ def _this_host() -> re.Pattern[str]:
 
 
 def _without_folders(found: re.Match[str]) -> str:
-    """Of a source file, the name stays, or the part within its package: a traceback needs it."""
+    """Replace a path. A source file keeps its name, or its path within its package, since a traceback needs that."""
     path = found[0]
     if path.startswith(_SAME_EVERYWHERE) or re.fullmatch(r"(\\\w+)+.?", path):  # escapes, as in "\n\t"
         return path
@@ -42,12 +43,12 @@ def scrub(text: str) -> str:
 
 
 def scrub_datum(text: str) -> str:
-    """A value in the data may be one path, whatever spaces it has and wherever it starts."""
+    """Scrub a value in the data. It may be one whole path, whatever spaces it has and wherever it starts."""
     return "PATH" if _WHOLE_PATH.fullmatch(text) else scrub(text)
 
 
 def scrub_source(source: str) -> str:
-    """In strings and comments only. Every line keeps its number."""
+    """Scrub the strings and comments of Python source. Every line keeps its number."""
     lines = io.StringIO(source).readlines()
     try:
         tokens = list(tokenize.generate_tokens(io.StringIO(source).readline))

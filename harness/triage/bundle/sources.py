@@ -1,4 +1,4 @@
-"""The user's own modules that a script needs, found by reading their imports."""
+"""Finds the user's own modules that a script needs, by reading their imports."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ MAX_FILES = 500
 
 class Sources:
     def __init__(self, folders: Sequence[Path]) -> None:
-        """``folders`` are where the script finds its own modules, in order."""
+        """Look in these folders, in order, as the script does for its own modules."""
         self._folders = folders
         self.files: dict[str, str] = {}
         """The text of each, by its path in one folder that stands for them all."""
@@ -37,13 +37,17 @@ class Sources:
             found = [self._find(parts[:depth]) for depth in range(1, len(parts) + 1)]
             for name, path in filter(None, found):
                 self._add(name, path)
-            self.foreign.update([] if any(found) else parts[:1])
+            if not any(found):
+                self.foreign.add(parts[0])
 
     def _find(self, parts: list[str]) -> tuple[str, Path] | None:
-        names = (
-            ("/".join([*parts, "__init__.py"]), "/".join(parts) + ".py") if all(map(str.isidentifier, parts)) else ()
-        )
-        return next(((n, folder / n) for folder in self._folders for n in names if (folder / n).is_file()), None)
+        if not all(map(str.isidentifier, parts)):
+            return None
+        for folder in self._folders:
+            for name in ("/".join([*parts, "__init__.py"]), "/".join(parts) + ".py"):
+                if (folder / name).is_file():
+                    return name, folder / name
+        return None
 
     def _add(self, name: str, path: Path) -> None:
         if name in self.files:

@@ -1,1 +1,1 @@
-"""Running a script with every operation checked, and naming the first that is wrong."""
+"""Runs a script with every operation checked, and names the first that is wrong."""

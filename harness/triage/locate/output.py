@@ -1,4 +1,4 @@
-"""What ``locate`` tells people and programs."""
+"""Describes what ``locate`` found, as lines for people and as JSON."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.common.errors import FAILED, FINE, UNTESTED
+from harness.common.output import listed
 from harness.common.records import trace
 from harness.common.records.target import Target
 from harness.common.records.trace import CHECKED, REPEATED, UNCHECKED
@@ -42,7 +43,7 @@ class LocateOutput:
             return "found"
         if result and result.failed:
             return "inconclusive"
-        return "clean" if result and result.ran and self.located.account.total(CHECKED) else "not-run"
+        return "clean" if result and result.ran and self.located.trace.total(CHECKED) else "not-run"
 
     @property
     def exit_code(self) -> int:
@@ -50,21 +51,21 @@ class LocateOutput:
 
     def _not_checked(self) -> dict[str, collections.Counter[str]]:
         groups: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
-        for (how, op, reason), count in self.located.account.counts.most_common():
+        for (how, op, reason), count in self.located.trace.counts.most_common():
             if how != CHECKED:
                 groups[reason or _REPEATED][op] += count
         return groups
 
     def as_json(self) -> dict[str, Any]:
-        first, account, result = self.located.first, self.located.account, self.located.result
+        first, result = self.located.first, self.located.result
         keys = ("op", "file", "line", "kind", "detail", "backward", "rank", "number", "inputs")
         return {
             "format": FORMAT,
             "outcome": self.outcome,
             "first": first and {key: getattr(first, key) for key in keys},
-            **{how: account.total(how) for how in (CHECKED, REPEATED, UNCHECKED)},
+            **{how: self.located.trace.total(how) for how in (CHECKED, REPEATED, UNCHECKED)},
             "not_checked": [{"reason": reason, "ops": dict(ops)} for reason, ops in self._not_checked().items()],
-            "processes": account.processes,
+            "processes": self.located.trace.processes,
             "script": result and {"status": result.status, "reason": result.reason},
             "stack": self.stack,
             "target": self.target or (result and result.target),
@@ -74,23 +75,23 @@ class LocateOutput:
         }
 
     def lines(self) -> list[str]:
-        account = self.located.account
-        referee = self.against or "NumPy, or the CPU at higher precision"
+        checked, count = self.located.trace.total(CHECKED), self.located.trace.processes
+        reference = self.against or "NumPy, or the CPU at higher precision"
         where = f"{self.stack}, {Target.named(self.target).label}" if self.target else self.stack
-        processes = "1 process" if account.processes == 1 else f"{account.processes} processes"
-        lines = [f"Checked {account.total(CHECKED):,} operations in {processes} on {where}, against {referee}."]
+        processes = "1 process" if count == 1 else f"{count} processes"
+        lines = [f"Checked {checked:,} operations in {processes} on {where}, against {reference}."]
         for reason, ops in self._not_checked().items():
-            names = [op for op, _ in ops.most_common(_OPS_SHOWN)]
-            names += [f"and {len(ops) - _OPS_SHOWN} more"] if len(ops) > _OPS_SHOWN else []
-            lines.append(f"Not checked, {ops.total():,}: {reason} ({', '.join(names)})")
-        lines += [f"A fault was injected on purpose: {self.injected}"] if self.injected else []
+            names = listed((op for op, _ in ops.most_common()), _OPS_SHOWN)
+            lines.append(f"Not checked, {ops.total():,}: {reason} ({names})")
+        if self.injected:
+            lines.append(f"A fault was injected on purpose: {self.injected}")
         return [*lines, "", *self._verdict()]
 
     def _verdict(self) -> list[str]:
         first, result = self.located.first, self.located.result
         if first is None:
             if self.outcome == "not-run":
-                why = result.reason if result and not result.ran else "the script ran no operation that has a referee"
+                why = result.reason if result and not result.ran else "the script ran no operation that has a reference"
                 return [f"Nothing was checked: {why}."]
             if result and result.failed:
                 return [f"None of those checked is wrong, and the script failed outside them: {result.reason}"]
@@ -102,7 +103,5 @@ class LocateOutput:
             lines += [f"  {first.file}:{first.line}", f"    {linecache.getline(first.file, first.line).strip()}"]
         if not first.inputs:
             return [*lines, "Its inputs could not be saved."]
-        return [
-            *lines,
-            f"Its inputs are saved: {shlex.join(['harness', 'replay', first.inputs, '--stack', self.stack])}",
-        ]
+        replay = shlex.join(["harness", "replay", first.inputs, "--stack", self.stack])
+        return [*lines, f"Its inputs are saved: {replay}"]

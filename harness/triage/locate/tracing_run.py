@@ -1,24 +1,27 @@
-"""One traced run of a command or a case, and what it shows."""
+"""Runs a command or a case with every operation checked, and finds the first that went wrong."""
 
 from __future__ import annotations
 
 import dataclasses
+import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.common.errors import BadInput, NotRun
 from harness.common.records.result import Result
-from harness.common.records.trace import CRASH, TIMEOUT, OpCall, Trace
-from harness.common.records.trace_config import TraceConfig
+from harness.common.records.trace import CRASH, TIMEOUT, OpCall, Trace, TraceConfig
 from harness.common.system.processes import stopping_all
-from harness.runner.request import RunRequest
+from harness.common.system.survey import survey
+from harness.runner.job import StackJob
+from harness.runner.request import Progress, RunRequest
 from harness.runner.trial import Trial, run_trial
-from harness.stacks.prepare import staged_suite
+from harness.stacks.prepare import prepare, staged_suite
 from harness.stacks.stack import Stack
 
 _SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_LINES, _SECONDS_FOR_OTHER_WORKERS = 0.25, 10, 2
@@ -28,9 +31,39 @@ _SECONDS_OF_A_HANG = 30
 @dataclass(frozen=True)
 class Located:
     first: OpCall | None
-    account: Trace
+    trace: Trace
     result: Result | None
-    """How the script itself ended. None where it was stopped at a finding."""
+    """This says how the script itself ended. It is None where it was stopped at a finding."""
+
+
+def as_command(words: Sequence[str]) -> tuple[str, ...]:
+    """Make a command of the user's words. A Python file runs in the stack's Python, whatever its first line says."""
+    if words[0].endswith(".py") and not os.path.isfile(words[0]):
+        raise BadInput(f"{words[0]}: no such file")
+    if words[0].endswith(".py") or words[0] in ("-m", "-c"):
+        return ("python", *words)
+    return tuple(words)
+
+
+def prepare_and_locate(
+    job: StackJob, other: StackJob | None, request: RunRequest, progress_of: Callable[[str], Progress], allow_nan: bool
+) -> Located:
+    say, against = progress_of(job.source.name).say, None
+    try:
+        stack = prepare(job.source, say)
+        if other:
+            against = _as_reference(prepare(other.source, progress_of(other.source.name).say))
+        say("running, with each operation checked")
+        return locate(stack, request, say, allow_nan=allow_nan, against=against)
+    except NotRun as obstacle:
+        return Located(None, Trace(), Result("", (*request.targets, "cpu")[0], "", reason=str(obstacle)))
+
+
+def _as_reference(stack: Stack) -> dict[str, Any]:
+    found = survey(stack.python, staged_suite(), stack.variables, ("torch", "k2")).environment
+    if "torch" not in found.versions:
+        raise NotRun("the stack to compare with has no torch that imports")
+    return {"python": str(stack.python), "variables": stack.variables, "has_k2": "k2" in found.versions}
 
 
 def locate(
@@ -41,36 +74,39 @@ def locate(
     allow_nan: bool = False,
     against: dict[str, Any] | None = None,
 ) -> Located:
-    """The first suspect's inputs are saved in ``request.out``."""
+    """Find the first operation that goes wrong, and save its inputs in ``request.out``."""
     inject = request.inject and str(Path(request.inject).absolute())
-    orders = TraceConfig("", allow_nan, inject, against)
+    config = TraceConfig("", allow_nan, inject, against)
     request = dataclasses.replace(request, inject=None)
-    located = _trace(stack, request, orders, say)
+    located = _run_traced(stack, request, config, say)
     first = located.first
     if first and first.kind in (CRASH, TIMEOUT):
         say(f"{first.op} ended the process; running again to save its inputs first")
-        again = _trace(stack, request, dataclasses.replace(orders, save_at=[first.rank, first.number, first.op]), say)
-        if again.first and again.first.op == first.op:
-            return dataclasses.replace(located, first=dataclasses.replace(first, inputs=again.first.inputs))
+        config = dataclasses.replace(config, save_at=[first.rank, first.number, first.op])
+        again = _run_traced(stack, request, config, say).first
+        if again and again.op == first.op:
+            return dataclasses.replace(located, first=dataclasses.replace(first, inputs=again.inputs))
     return located
 
 
-def _trace(stack: Stack, request: RunRequest, orders: TraceConfig, say: Callable[[str], None]) -> Located:
+def _run_traced(stack: Stack, request: RunRequest, config: TraceConfig, say: Callable[[str], None]) -> Located:
     with tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        variables = dataclasses.replace(orders, folder=name).variables(stack.variables, staged_suite())
+        variables = dataclasses.replace(config, folder=name).variables(stack.variables, staged_suite())
         trial = _run_until_found(dataclasses.replace(stack, variables=variables), request, folder, say)
-        account = Trace.read(folder)
-        result = None if account.found or not trial else next(iter(trial.failures or trial.results), None)
-        first = account.found[0] if account.found else _cause_of(result, account, request.timeout)
+        trace = Trace.read(folder)
+        first, result = next(iter(trace.found), None), None
+        if trial and not first:
+            result = next(iter(trial.failures or trial.results), None)
+            first = _cause_of(result, trace, request.timeout)
         if first and first.inputs:
             request.out.mkdir(parents=True, exist_ok=True)
             first = dataclasses.replace(first, inputs=str(shutil.move(first.inputs, request.out)))
-        return Located(first, account, result)
+        return Located(first, trace, result)
 
 
 def _run_until_found(stack: Stack, request: RunRequest, folder: Path, say: Callable[[str], None]) -> Trial | None:
-    """A process ends itself at its first finding, but its siblings might wait for it for ever."""
+    """Run a trial, and stop it at the first finding. That process ends itself, but its siblings may wait for ever."""
     with ThreadPoolExecutor(1) as pool:
         running, said = pool.submit(run_trial, stack, request), time.monotonic()
         try:
@@ -87,19 +123,19 @@ def _run_until_found(stack: Stack, request: RunRequest, folder: Path, say: Calla
                 pool.shutdown()
 
 
-def _cause_of(result: Result | None, account: Trace, timeout: float | None) -> OpCall | None:
-    """The operation that raised what the script ended with, or that it died in."""
+def _cause_of(result: Result | None, trace: Trace, timeout: float | None) -> OpCall | None:
+    """Find the operation that raised what the script ended with, or in which it died or hung."""
     if result is None or not result.failed:
         return None
     if result.status == TIMEOUT:
         longest = min(_SECONDS_OF_A_HANG, (timeout or 2 * _SECONDS_OF_A_HANG) / 4)
-        hung = [suspect for suspect in account.in_flight if time.time() - suspect.time > longest]
+        hung = [call for call in trace.in_flight if time.time() - call.time > longest]
         return dataclasses.replace(hung[0], kind=TIMEOUT, detail=result.reason or "") if hung else None
-    if account.in_flight and (result.status == CRASH or "Fatal Python error" in result.log):
-        return dataclasses.replace(account.in_flight[0], detail=result.reason or "")
-    for suspect in account.raised:
+    if trace.in_flight and (result.status == CRASH or "Fatal Python error" in result.log):
+        return dataclasses.replace(trace.in_flight[0], detail=result.reason or "")
+    for call in trace.raised:
         # k2's exception says nothing; the result has its check from stderr.
-        by_k2 = "bad things happened" in suspect.detail and "Check failed" in (result.reason or "")
-        if by_k2 or (result.reason or "").startswith(suspect.detail[:200].rstrip(": ")):
-            return dataclasses.replace(suspect, detail=result.reason or "")
+        by_k2 = "bad things happened" in call.detail and "Check failed" in (result.reason or "")
+        if by_k2 or (result.reason or "").startswith(call.detail[:200].rstrip(": ")):
+            return dataclasses.replace(call, detail=result.reason or "")
     return None

@@ -1,1 +1,1 @@
-"""Running a user's own file again, and saying what kind of failure it is."""
+"""Runs a user's own file again, and says what kind of failure it is."""

@@ -1,4 +1,4 @@
-"""A bundle on disk: a ZIP archive with a manifest. A stranger may have made it."""
+"""Reads and writes a bundle: a ZIP archive with a manifest, which a stranger may have made."""
 
 from __future__ import annotations
 
@@ -12,9 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import msgspec
+
 from harness.common.errors import BadInput
 from harness.common.files import replacing
 from harness.common.formats.opening import check_entries, check_size, naming, refusing_damage
+from harness.common.packages import SPEC_PACKAGES
 from harness.common.records.signature import Signature
 from harness.stacks.spec import Spec
 
@@ -25,15 +28,28 @@ MAX_BYTES, MAX_FILES, _MAX_MANIFEST_BYTES = 2**30, 2000, 2**20
 PIN = re.compile(r"([A-Za-z0-9][\w.-]*)==(\d[\w.+!-]*)")
 
 
+class _Machine(msgspec.Struct):
+    gpus: list[dict[str, Any]] = []
+    driver: str | None = None
+
+
+class SavedEnvironment(msgspec.Struct):
+    """Describes where a failure was saved. A bundle has the ``machine``, and a call the ``gpu`` that it used."""
+
+    versions: dict[str, str | None]
+    packages: dict[str, str]
+    machine: _Machine | None = None
+    gpu: str | None = None
+
+
 @dataclass(frozen=True)
 class Manifest:
     signature: Signature
-    """Of the script's failure."""
+    """The signature of the script's failure."""
     reason: str
     target: str
     lock: list[str]
     environment: dict[str, Any]
-    """``versions`` as imported, every one of ``packages``, and the ``machine``."""
     removed: list[str]
     injected: str | None
 
@@ -44,21 +60,20 @@ class Manifest:
     def from_json(cls, data: Any) -> Manifest:
         if data[KEY] > FORMAT:
             raise BadInput(f"it has format {data[KEY]}; upgrade the harness to read it")
-        fields = {field.name: data[field.name] for field in dataclasses.fields(cls)}
-        self = cls(**{**fields, "signature": Signature(**data["signature"])})
-        texts = [*dataclasses.astuple(self.signature), self.reason, self.target, *self.lock, self.injected or ""]
-        tables = [self.environment[name] for name in ("versions", "packages", "machine")]
-        if not all(isinstance(text, str) for text in texts) or not all(isinstance(one, dict) for one in tables):
-            raise ValueError("its manifest has a value of the wrong type")
+        try:
+            self = msgspec.convert(data, cls)
+            msgspec.convert(self.environment, SavedEnvironment)
+        except msgspec.ValidationError as error:
+            raise BadInput(f"its manifest is damaged: {error}") from None
         for line in self.lock:
             if not PIN.fullmatch(line):
                 raise BadInput(f"its lock may name only releases, as NAME==VERSION, and has {line[:80]!r}")
         return self
 
     def spec(self) -> Spec:
-        """The stack that it was made on, as far as your own package index has it."""
+        """Describe the stack that it was made on, as far as your own package index has it."""
         pins, versions = dict(line.split("==") for line in self.lock), self.environment["versions"]
-        table: dict[str, str] = {name: pins.pop(name) for name in ("torch", "numba", "k2") if name in pins}
+        table: dict[str, str] = {name: pins.pop(name) for name in SPEC_PACKAGES if name in pins}
         if "torch" in table and "+" not in table["torch"]:
             table["cuda"] = versions.get("cuda") or "cpu"
         table["python"] = ".".join(str(versions.get("python")).split(".")[:2])
@@ -74,7 +89,7 @@ def is_bundle(path: Path) -> bool:
 
 
 def read_manifest(path: Path) -> tuple[Manifest, list[str]]:
-    """And the names of the files. Refuses whatever :func:`unpack` could not safely write."""
+    """Read the manifest and the names of the files. Refuse whatever :func:`unpack` could not safely write."""
     with naming(path), refusing_damage(), zipfile.ZipFile(path) as archive:
         entries = [entry for entry in archive.infolist() if not entry.is_dir()]
         check_size(sum(entry.file_size for entry in entries), MAX_BYTES, "unpacked, the bundle")
@@ -98,7 +113,7 @@ def unpack(path: Path, folder: Path) -> None:
 
 
 def pack(folder: Path, path: Path) -> None:
-    """With no dates and no owners."""
+    """Write a folder as an archive, with no dates and no owners."""
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for file in sorted(filter(Path.is_file, folder.rglob("*"))):
             entry = zipfile.ZipInfo(file.relative_to(folder).as_posix())

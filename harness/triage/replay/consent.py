@@ -1,4 +1,4 @@
-"""Nothing that a file brings is run or installed until the user agrees."""
+"""Asks the user before anything that a file brings is run or installed."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from harness.common.output import printable
 
 
 def require_consent(what: str, *, yes: bool, details: Sequence[str] = ()) -> None:
-    """``what`` completes "This will ...". With no terminal to ask on, only ``yes`` agrees."""
+    """Ask whether to go on. ``what`` completes "This will ...". With no terminal to ask on, only ``yes`` agrees."""
     if yes:
         return
     for line in details:

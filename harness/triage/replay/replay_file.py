@@ -1,8 +1,9 @@
-"""What a file is, and so which checks apply to it."""
+"""Finds out what a file is, and so which checks apply to it."""
 
 from __future__ import annotations
 
 import dataclasses
+import functools
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,13 +13,16 @@ from typing import Any
 from harness.common.errors import BadInput
 from harness.common.formats.document import read_document
 from harness.common.formats.fixture import read_fixture
+from harness.common.packages import PackageChange, environment_changes, version_changes
 from harness.common.records.result import Result
 from harness.common.records.signature import Signature
+from harness.common.records.stack import StackRun
 from harness.runner.request import RunRequest
 from harness.stacks.content import content_hash
 from harness.triage.inspect import BadData, Limits, survey
 from harness.triage.replay import archive
 from harness.triage.replay.calls import Call, call_command
+from harness.triage.replay.consent import require_consent
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class ReplayFile:
 
     @classmethod
     def read(cls, path: Path, limits: Limits) -> ReplayFile:
-        """Runs nothing."""
+        """Read a file, without running anything in it."""
         if path.exists() and not path.is_file():
             raise BadInput(f"{path}: not a regular file")
         if archive.is_bundle(path):
@@ -60,11 +64,13 @@ class ReplayFile:
     def brings_code(self) -> bool:
         return self.kind in ("capture", "bundle")
 
-    @property
+    @functools.cached_property
     def signature(self) -> Signature | None:
-        """Of the failure that it was saved for, where it says."""
+        """Give the signature of the failure that it was saved for, if the file has one."""
+        if self.manifest:
+            return self.manifest.signature
         failure = self.call and self.call.failure
-        return self.manifest.signature if self.manifest else failure.signature if failure else None
+        return failure.signature if failure else None
 
     def is_its_failure(self, result: Result) -> bool:
         """Say whether a result is the failure that the file was saved for. Where the file names none, any is."""
@@ -72,15 +78,43 @@ class ReplayFile:
         return result.signature is not None and (saved is None or result.signature.is_same(saved, log=result.log))
 
     @property
-    def environment(self) -> Mapping[str, Any] | None:
-        return self.manifest.environment if self.manifest else self.call.record["environment"] if self.call else None
-
-    @property
     def used_gpu(self) -> bool:
-        return self.manifest.target.startswith("cuda:") if self.manifest else bool(self.call and self.call.used_gpu)
+        if self.manifest:
+            return self.manifest.target.startswith("cuda:")
+        return bool(self.call and self.call.used_gpu)
+
+    def injected(self, request: RunRequest) -> str | None:
+        return self.manifest.injected if self.manifest else request.inject
+
+    def ask_consent(self, *, installs: bool, yes: bool) -> None:
+        """Ask before the file's code is run. With ``installs``, a bundle's own lock is installed too."""
+        if self.call:
+            source = f", from {self.call.script}" if self.call.script else ""
+            require_consent(f"unpickle {self.path} and call {self.call.function}{source}", yes=yes)
+        elif self.manifest:
+            what = f"run {archive.SCRIPT} from {self.path}"
+            details = [f"The bundle says: {self.manifest.reason}", f"It holds: {', '.join(self.files)}"]
+            if installs:
+                what = f"install {len(self.manifest.lock)} packages that it names, and {what}"
+                details.append(f"Its lock: {', '.join(self.manifest.lock)}")
+            require_consent(what, yes=yes, details=details)
+
+    def differences(self, run: StackRun) -> list[PackageChange]:
+        """List how the run's environment differs from the one that a call or a bundle was saved in."""
+        if not run.environment.versions:
+            return []
+        here = _hardware(run.header.machine)
+        if self.manifest:
+            saved = self.manifest.environment
+            hardware = _hardware(saved.get("machine") or {})
+        else:
+            assert self.call
+            saved = self.call.environment
+            hardware = {**here, "gpu": saved.get("gpu") or here["gpu"]}  # it knows no driver, nor a GPU it did not use
+        return [*version_changes(hardware, here), *environment_changes(saved, vars(run.environment))]
 
     def narrowed(self, request: RunRequest) -> RunRequest:
-        """``request``, for this file alone. For a capture or a bundle it runs their code: ask first."""
+        """Narrow a request to this file alone. For a call or a bundle the request runs their code, so ask first."""
         if self.call:
             return dataclasses.replace(request, command=call_command(self.path, request.inject), inject=None)
         # The folder stays, for the report's rerun commands. Its name selects the file's cases.
@@ -94,3 +128,8 @@ class ReplayFile:
             return dataclasses.replace(request, command=("python", str(folder / archive.SCRIPT)))
         (folder / self.kind).symlink_to(self.path.resolve())
         return dataclasses.replace(request, input_folders=(folder,), keyword=folder.name)
+
+
+def _hardware(machine: Mapping[str, Any]) -> dict[str, str | None]:
+    gpus = machine.get("gpus")
+    return {"gpu": str(gpus[0].get("name")) if gpus else None, "driver": machine.get("driver")}

@@ -1,4 +1,4 @@
-"""Usage: ``python rerun_call.py FILE [FAULT]``. Runs a saved call in a stack that has nothing of ours installed."""
+"""Runs a saved call in a stack that has nothing of ours installed. Usage: ``python rerun_call.py FILE [FAULT]``."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""On ``PYTHONPATH``, this reaches every Python that a script starts, however it starts them."""
+"""Starts tracing in every Python that a script starts, however it starts them, by being on ``PYTHONPATH``."""
 
 import importlib
 import os
