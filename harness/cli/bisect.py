@@ -1,4 +1,4 @@
-"""``harness bisect``: its options."""
+"""The options and the output of ``harness bisect``."""
 
 from __future__ import annotations
 
@@ -54,10 +54,9 @@ def bisect(
       harness bisect --package numba --good 0.53.1 --bad 0.56.4 --case numba-list-grid
       harness bisect --good 2023-11-10 --bad 2023-11-28 --with pytorch-lightning -- python train.py
     """
-    from harness.cli import bisect_steps as steps
     from harness.common.output import printable
     from harness.runner.request import RunRequest
-    from harness.runner.validation import validate
+    from harness.triage.bisect import bisector
 
     request = RunRequest(
         out=out,
@@ -70,18 +69,30 @@ def bisect(
         command=tuple(command or ()),
         timeout=timeout,
     )
-    ends = steps.Ends(package, good, bad, good_env, bad_env, tuple(stack or ()), matrix)
-    ends.validate(request, match, metric)
-    validate(request)
-    options = steps.Options(python, tuple(with_ or ()), match, metric, find_fix, override, repeats, cache_limit, fresh)
-    telling = steps.search(ends, request, options)
-    lines = list(telling.lines())
-    if telling.answer.culprits:
-        (out / "bisect.md").write_text(telling.markdown(), "utf-8")
-        lines.append(
-            f"{len(telling.lab.stacks)} stacks, {telling.lab.run_count} runs. For a bug report: {out / 'bisect.md'}"
-        )
+    options = bisector.Options(
+        package=package,
+        good=good,
+        bad=bad,
+        good_env=good_env,
+        bad_env=bad_env,
+        stacks=tuple(stack or ()),
+        matrix=matrix,
+        python=python,
+        requirements=tuple(with_ or ()),
+        match=match,
+        metric=metric,
+        find_fix=find_fix,
+        override=override,
+        repeats=repeats,
+        cache_gigabytes=cache_limit,
+        fresh=fresh,
+    )
+    output = bisector.bisect(request, options, lambda text: typer.echo(printable(" ".join(text.split())), err=True))
+    lines, runner = list(output.lines()), output.judge.runner
+    if output.answer.culprits:
+        (out / "bisect.md").write_text(output.markdown(), "utf-8")
+        lines.append(f"{len(runner.stacks)} stacks, {runner.run_count} runs. For a bug report: {out / 'bisect.md'}")
     typer.echo(printable("\n".join(lines)), err=json)
     if json:
-        print(dumps(telling.to_json()))
-    raise typer.Exit(0 if telling.answer.is_found else 1)
+        print(dumps(output.to_json()))
+    raise typer.Exit(0 if output.answer.is_found else 1)

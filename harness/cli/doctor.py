@@ -1,4 +1,4 @@
-"""``harness doctor``."""
+"""The options and the output of ``harness doctor``."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from harness.cli.options import Json, MatrixFile
-from harness.common.errors import BadInput, NotRun
+from harness.common.errors import FAILED, FINE, BadInput, NotRun
 
 
 def doctor(
@@ -52,4 +52,4 @@ def doctor(
     typer.echo(printable("\n".join(diagnosis.lines())), err=json)
     if json:
         print(dumps(diagnosis.to_json()))
-    raise typer.Exit(int(bool(diagnosis.problems) and not file))
+    raise typer.Exit(FAILED if diagnosis.problems and not file else FINE)

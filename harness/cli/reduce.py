@@ -1,15 +1,17 @@
-"""``harness reduce``: its options."""
+"""The options and the output of ``harness reduce``."""
 
 from __future__ import annotations
 
+from json import dumps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from harness.cli.file_options import AcousticScale, AuxColumns, Format, Subsampling, finite
 from harness.cli.options import Inject, Json, Many, MatrixFile, OneTarget, With, Yes
+from harness.common import errors
 
 
 def reduce(
@@ -47,20 +49,53 @@ def reduce(
       harness reduce lattice.pt -o small.pt --stack torch1.13-k2 -- python decode.py {}
       harness reduce batch.pt -o small.pt --stack torch2.13 --case ctc-loss
     """
-    from harness.cli import reduce_steps as steps
+    from harness.cli.display import StackProgress, progress_bars
     from harness.cli.file_steps import check_output
     from harness.common.formats.lattice_text import TextOptions
+    from harness.runner.request import RunRequest
     from harness.runner.selection import choose_stacks
     from harness.runner.validation import compile_pattern
+    from harness.stacks.prepare import prepare
     from harness.triage.inspect import Limits
-    from harness.triage.reduce.reduction import Effort
+    from harness.triage.reduce.candidate_test import CandidateTest, request_for
+    from harness.triage.reduce.reduction import INTERRUPTED, NOT_RUN, REDUCED, Reduction, read_original
 
     pattern = compile_pattern(match)
-    (chosen,) = choose_stacks([stack], matrix, with_ or [])
-    document = steps.read(file, TextOptions(format_, aux_columns, acoustic_scale))
+    (job,) = choose_stacks([stack], matrix, with_ or [])
+    document = read_original(file, TextOptions(format_, aux_columns, acoustic_scale))
     check_output(out, file)
-    request = steps.request_for(file, document, tuple(command or ()), case, target, timeout, inject, yes=yes)
-    job = steps.Job(file, out, document, request, case, pattern, inject)
-    summary = steps.carry_out(job, chosen.source, Effort(max_runs, repeat, resume), Limits(subsampling=subsampling))
-    steps.show(summary, as_json=json)
-    raise typer.Exit(steps.EXIT_CODES.get(summary["outcome"], 1))
+    targets = (target,) if target else ()
+    request = RunRequest(Path(), targets, command=tuple(command or ()), timeout=timeout, inject=inject)
+    request = request_for(file, document, request, case, yes=yes)
+    with progress_bars() as bars:
+        say = StackProgress(bars, job.source.name + (" (injected fault)" if inject else "")).say
+        reduction = Reduction(file, document, out, Limits(subsampling=subsampling), max_runs, repeat, resume, say)
+        summary = reduction.run(lambda: CandidateTest(prepare(job.source, say), request, case, pattern))
+    summary |= {"stack": job.source.name, "injected": inject}
+    if summary["outcome"] == NOT_RUN:
+        summary["advice"] = f"not run on {job.source.name}: {summary['advice']}"
+    _show(summary, as_json=json)
+    codes = {REDUCED: errors.FINE, NOT_RUN: errors.UNTESTED, INTERRUPTED: errors.INTERRUPTED}
+    raise typer.Exit(codes.get(summary["outcome"], errors.FAILED))
+
+
+def _show(summary: dict[str, Any], *, as_json: bool) -> None:
+    from harness.cli.display import console
+    from harness.cli.file_steps import say
+    from harness.common.output import counted
+    from harness.triage.reduce.reduction import sizes_text
+
+    terminal = console(stderr=as_json)
+    if summary["injected"]:
+        say(terminal, f"INJECTED FAULT {summary['injected']}: this tests the harness, not the stack", "caveats")
+    if summary["out"]:
+        say(terminal, f"failure on {summary['stack']}: {summary['reason']}")
+        say(terminal, f"from {sizes_text(summary['before'])}")
+        runs = counted(summary["runs"], "run")
+        say(terminal, f"to   {sizes_text(summary['after'])}, in {runs}: {summary['out']}", "pass")
+    for unit, count in summary["thresholds"].items():
+        say(terminal, f"it depends on size: it fails with {count:,} {unit}, and not with {count - 1:,}", "caveats")
+    if summary["advice"]:
+        say(terminal, summary["advice"], "caveats")
+    if as_json:
+        print(dumps(summary))

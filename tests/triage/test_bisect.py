@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.stacks.spec import Interpreter, Spec
+from harness.triage.bisect.trial_runner import key_of
 from tests.support import HARNESS, ROOT, call, harness, make_wheel, wait_until, write
 
 SERIES = "{}.{}".format(*sys.version_info)
@@ -92,6 +94,23 @@ def test_another_failure_or_a_failed_install_hides_the_boundary(index):
         "another failure",
         "could not install",
     ]
+
+
+def test_two_bare_asserts_are_two_failures(index):
+    write("check.py", "import thing\nassert thing.first\nassert thing.second\n")
+    ends = index.line(*(f"first, second = {pair}" for pair in ("1, 1", "0, 1", "0, 1", "1, 1", "1, 0")))
+    assert found(bisect(*ends, "--", "python", "check.py")) == [("thing", "1.3", "1.4", None)]
+
+
+def test_lack_of_memory_is_searched_only_when_asked_for(index):
+    ends = index.line("", "", "raise MemoryError", "raise MemoryError")
+    assert "--match 'out of memory'" in bisect(*ends, *IMPORT).json["reason"]
+    assert found(bisect(*ends, "--match=out of memory", *IMPORT)) == [("thing", "1.1", "1.2", None)]
+
+
+def test_stacks_keep_the_keys_that_stored_logs_have():
+    assert key_of(Interpreter("mine", Path("/bin/python"))) == "4d418db4f6ac6d4a"
+    assert key_of(Spec("mine", "3.10", "1.13.1")) == "4abc5fc676878300"
 
 
 def test_fixes_and_a_missing_good_end(index):

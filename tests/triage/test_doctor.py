@@ -9,17 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.common.errors import BadInput
-from harness.stacks.envinfo.dump import HEADLINE
 from harness.stacks.envinfo.reading import read_dump
 from harness.triage.doctor.diagnosis import Diagnosis
 from harness.triage.doctor.measured import Measured, nearest_working
 from harness.triage.doctor.misfits import misfits
-from tests.support import harness, run, shared, shared_path, write
+from tests.support import ROOT, harness, run, shared, shared_path, write
 
-PASTES = [
-    *("collect_env_espnet", "icefall_env_info", "k2_version_nvcc", "list_grid", "masked_write", "namedtuple_batch"),
-    *("numba_s_windows", "pip_list_snowfall", "replica_parameters", "top_sort"),
-]
+PASTES = ROOT / "tests/data/pastes"
+EXPECTED = json.loads((PASTES / "expected.json").read_text("utf-8"))
 JOURNEYS = {
     "as it is": lambda text: text.encode(),
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
@@ -43,12 +40,23 @@ def read(text):
 
 
 @pytest.mark.parametrize("journey", JOURNEYS)
-@pytest.mark.parametrize("name", PASTES)
-def test_real_pastes(name, journey):
-    expected = shared("outside/pastes/expected.json")[name]
-    Path("paste").write_bytes(JOURNEYS[journey](shared_path(f"outside/pastes/{name}.txt").read_text("utf-8")))
+@pytest.mark.parametrize("name", EXPECTED)
+def test_whole_pastes(name, journey):
+    check_paste(PASTES / f"{name}.txt", journey, EXPECTED[name])
+
+
+def test_pastes_from_public_threads():
+    for name, expected in shared("outside/pastes/expected.json").items():
+        for journey in JOURNEYS:
+            check_paste(shared_path(f"outside/pastes/{name}.txt"), journey, expected)
+
+
+def check_paste(path, journey, expected):
+    print(path.name, journey)
+    Path("paste").write_bytes(JOURNEYS[journey](path.read_text("utf-8")))
     found = Diagnosis.of(read_dump(Path("paste"))).to_json()
-    assert found["environment"] == {key: expected[key] for key in HEADLINE}
+    names = ("python", "torch", "cuda", "numba", "numpy", "k2", "gpu")
+    assert found["environment"] == {name: expected.get(name) for name in names}
     assert (found["conflicts"], found["problems"]) == ({}, [])
     if "known" in expected:
         assert [issue["id"] for issue in found["known"] if issue["by"] == "symptom"] == [expected["known"]]

@@ -9,14 +9,13 @@ from packaging.version import Version
 
 from harness.common.records.result import Result
 from harness.common.records.signature import Failure
-from harness.runner.trial import Trial
 from harness.stacks.lock import Lock, Pin
 from harness.stacks.pythons import Python
 from harness.triage.bisect import blame
 from harness.triage.bisect.judges import FailureJudge
-from harness.triage.bisect.line import Searcher
 from harness.triage.bisect.locked_env import LockedEnv
 from harness.triage.bisect.releases import Release
+from harness.triage.bisect.searcher import Searcher
 from harness.triage.bisect.trial_runner import Run
 
 NAMES = "abcdefgh"
@@ -24,12 +23,12 @@ PASSED = Result("case", "cpu", "command", status="pass")
 FAILED = PASSED.failing(Failure.of_exit(1, "simulated", expected=True))
 
 
-def setup_of(versions):
+def env_of(versions):
     return LockedEnv(Python(Path("/python"), "3.11.1"), Lock(tuple(Pin(*pair) for pair in versions.items())))
 
 
 def beside_the_rest(good, bad, companions, release):
-    return setup_of({name: bad.versions[name] for name in NAMES} | {release.package: str(release.version)})
+    return env_of({name: bad.versions[name] for name in NAMES} | {release.package: str(release.version)})
 
 
 def is_blamed_rightly(rate, seed):
@@ -37,11 +36,11 @@ def is_blamed_rightly(rate, seed):
     cause = chance.choice(NAMES)
 
     def run(step, timeout):
-        return Run(Trial([FAILED if step.versions[cause] >= "1.2" and chance.random() < rate else PASSED]))
+        return Run("", [FAILED if step.versions[cause] >= "1.2" and chance.random() < rate else PASSED])
 
-    lab = SimpleNamespace(request=SimpleNamespace(timeout=1), run=run)
-    searcher = Searcher(FailureJudge(lab, len, 50, None), len)
-    ends = [setup_of(dict.fromkeys(NAMES, version)) for version in ("1.0", "1.3")]
+    runner = SimpleNamespace(request=SimpleNamespace(timeout=1), run=run, say=len)
+    searcher = Searcher(FailureJudge(runner, 50, None))
+    ends = [env_of(dict.fromkeys(NAMES, version)) for version in ("1.0", "1.3")]
     searcher.check_ends(*ends)
     return [(one.package, one.first_bad) for one in blame.explain(searcher, *ends, False).culprits] == [(cause, "1.2")]
 

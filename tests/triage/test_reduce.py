@@ -1,5 +1,6 @@
 """The command, with the tests' own Python as the stack."""
 
+import dataclasses
 import gzip
 import os
 import pickle
@@ -10,6 +11,8 @@ from pathlib import Path
 import pytest
 
 from harness.common.formats.document import read_document
+from harness.common.records.signature import Signature
+from harness.triage.reduce.candidate_test import OriginalFailure
 from tests.common.test_torch_file import zipped
 from tests.lattice_support import BATCH, LATTICES, TEXTS, cli
 from tests.support import HARNESS, HERE, wait_until, write
@@ -91,9 +94,36 @@ def test_it_resumes_unless_the_script_has_changed():
     whole = reduce(RAISES).json["runs"]
     for script, runs in ((RAISES, whole - 3), (f"{RAISES} # edited", whole)):
         assert reduce(RAISES, "--max-runs=3").json["outcome"] == "unfinished"
-        with open("small.reduce.jsonl", "a") as ledger:
-            ledger.write('{"candid')  # as a kill leaves it
+        with open("small.reduce.jsonl", "a") as log:
+            log.write('{"candid')  # as a kill leaves it
         assert (reduce(script).json["runs"], labels_left()) == (runs, [[3, -1]])
+
+
+def test_two_bare_asserts_are_two_failures():
+    outcome = reduce("assert '3' not in labels\nassert len(lines) > 2")
+    assert (outcome.code, labels_left()) == (0, [[3, -1]])
+
+
+def test_lack_of_memory_is_reduced_only_when_asked_for():
+    script = "if '3' in labels: raise MemoryError"
+    refused = reduce(script)
+    assert (refused.code, "--match 'out of memory'" in refused.json["advice"]) == (125, True)
+    assert (reduce(script, "--match=MemoryError").code, labels_left()) == (0, [[3, -1]])
+
+
+@pytest.mark.parametrize(
+    "signature",
+    [
+        Signature("error", "exit code 1", "bad: x @ y"),
+        Signature("error", "AssertionError", "", "my script.py:<module>"),
+        Signature("error", "ValueError", "a @ b: shapes differ", "a.py:f"),
+        Signature("crash", "SIGABRT"),
+    ],
+)
+def test_an_older_log_has_only_the_text_of_its_signature(signature):
+    stored = OriginalFailure(str(signature), "", "", "cpu", None)
+    assert stored.is_same(signature)
+    assert not stored.is_same(dataclasses.replace(signature, frame="b.py:g"))
 
 
 def test_an_interrupt_leaves_a_failing_file():

@@ -92,4 +92,4 @@ def test_the_smallest_set_of_changes(changes, size, has_companion):
     ],
 )
 def test_the_same_failure_on_another_release(one, other, same):
-    assert Signature("error", "AttributeError", *one).resembles(Signature("error", "AttributeError", *other)) is same
+    assert Signature("error", "AttributeError", *one).is_same(Signature("error", "AttributeError", *other)) is same

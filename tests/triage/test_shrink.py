@@ -12,7 +12,7 @@ from harness.common.formats.batch import Batch
 from harness.common.formats.document import Document
 from harness.common.formats.lattice import Fsa, Lattice, validate
 from harness.common.formats.saved_lattice import SavedLattice
-from harness.common.reference import fsa as oracle
+from harness.common.reference import fsa as reference
 from harness.triage.inspect import Limits, survey
 from harness.triage.reduce.documents import measure, reduce_document
 from harness.triage.reduce.lattice_edits import Contraction, Pruning, padded
@@ -36,7 +36,7 @@ def lattice(members, frames, width, marks=()):
     fsas = [trellis(random, frames, width) for _ in range(members)]
     for label, (member, arc) in enumerate(marks, 1000):
         fsas[member].labels[arc] = label
-    return SavedLattice(Lattice([oracle.arc_sort(fsa) for fsa in fsas]))
+    return SavedLattice(Lattice([reference.arc_sort(fsa) for fsa in fsas]))
 
 
 def marks_in(saved):
@@ -73,7 +73,7 @@ def test_the_shortest_window(a, b):
     assert (a in units, b in units, len(units)) == (True, True, max(5, abs(a - b) + 1))
 
 
-@given(VECTORS, st.sampled_from([None, oracle.connect, oracle.top_sort, oracle.arc_sort]), st.data())
+@given(VECTORS, st.sampled_from([None, reference.connect, reference.top_sort, reference.arc_sort]), st.data())
 def test_edits_keep_every_property(vector, prepared, data):
     saved = SavedLattice(Lattice(list(map(prepared or (lambda fsa: fsa), vector.fsas))))
     for edit in (Pruning(saved), Contraction(saved)):

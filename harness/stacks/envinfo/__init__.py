@@ -1,1 +1,1 @@
-"""Reading what people paste about an environment: version lists, logs and tracebacks."""
+"""Reads what people paste about an environment: version lists, logs and tracebacks."""

@@ -1,4 +1,4 @@
-"""What one place in a paste says of one thing, and how far to trust it."""
+"""A claim is one statement of a version in a paste, with how far to trust it."""
 
 from __future__ import annotations
 
@@ -18,15 +18,15 @@ _ALIASES = {"pytorch": "torch", "pysoundfile": "soundfile", "py": "python", "num
 
 class Trust(enum.IntEnum):
     TYPED = 1
-    """In a sentence."""
+    """Someone typed it in a sentence."""
     BUILD_TIME = 2
-    """What k2 was built with, which stands in for what runs."""
+    """k2 was built with it, which stands in for what runs."""
     IMPLIED = 3
-    """By a path, or by another version."""
+    """A path or another version implies it."""
     LISTED = 4
-    """In a list that someone may have written."""
+    """It is in a list that someone may have written by hand."""
     PRINTED = 5
-    """By a tool."""
+    """A tool printed it."""
 
 
 @dataclass(frozen=True)
@@ -39,5 +39,5 @@ class Claim:
 
 
 def usual_name(name: str) -> str:
-    """Of a name as conda or a person writes it."""
+    """Turn a name as conda or a person writes it into the distribution's name."""
     return _ALIASES.get(canonical(name), canonical(name))

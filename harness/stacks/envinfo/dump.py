@@ -1,4 +1,4 @@
-"""An environment as far as its claims show it: the best answer for each thing, and the doubts."""
+"""Settles a paste's claims into one version of each thing, and keeps the claims that conflict."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from harness.common.system.cuda import capability_of, cuda_of_tag
 from harness.stacks.envinfo.claims import NOT_PACKAGES, Claim, Trust
 
-HEADLINE = ("python", "torch", "cuda", "numba", "numpy", "k2", "gpu")
 _STANDS_IN = {"k2-python": "python", "k2-torch": "torch"}
 
 
@@ -21,7 +20,7 @@ class Dump:
     conflicts: dict[str, list[Claim]]
     """Claims that the chosen fact contradicts."""
     text: str = ""
-    """Where to look for symptoms."""
+    """The text in which to look for symptoms."""
     remarks: list[str] = field(default_factory=list)
 
     @classmethod
@@ -46,7 +45,7 @@ class Dump:
         return {name: claim.value for name, claim in self.facts.items()}
 
     def stands_in(self, name: str) -> bool:
-        """Whether all that is known of it is what k2 was built with."""
+        """Say whether all that is known of it is what k2 was built with."""
         return name in self.facts and self.facts[name].trust == Trust.BUILD_TIME
 
     @property
@@ -74,12 +73,12 @@ def _implied(claim: Claim) -> Iterator[Claim]:
 
 
 def extends(long: str, short: str) -> bool:
-    """Whether one says what the other does, and perhaps more: 3.10.12 and 3.10, or 1.12.1+cu113 and 1.12.1."""
+    """Say whether ``long`` is ``short`` or a fuller form of it, as 3.10.12 is of 3.10 and 1.12.1+cu113 of 1.12.1."""
     return long.startswith(short) and long[len(short) :][:1] in ("", ".", "+", " ", "-")
 
 
 def _best(claims: list[Claim]) -> Claim:
-    """Of the most trusted, the one that most agree with, or else the first; then its fullest form."""
+    """Choose the commonest of the most trusted claims, or else the first, and return its fullest form."""
     top = max(claim.trust for claim in claims)
     trusted = [claim for claim in claims if claim.trust == top]
     counts = collections.Counter(claim.value for claim in trusted)
@@ -89,14 +88,14 @@ def _best(claims: list[Claim]) -> Claim:
 
 
 def _build_of(torch: Claim | None, claims: list[Claim]) -> Claim:
-    """The CUDA that a person states is as often the toolkit's or the driver's, so a build's own word goes first."""
+    """Choose torch's CUDA. A build's own tag wins, since people as often state the toolkit's or the driver's."""
     tagged = {claim.value for claim in _implied(torch)} if torch else set()
     own = [claim for claim in claims if claim.value in tagged] or claims
     return _best([claim for claim in own if claim.trust not in (Trust.TYPED, Trust.LISTED)] or own)
 
 
 def _against(chosen: Claim, claims: list[Claim]) -> list[Claim]:
-    """What k2 was built with may differ from what runs. That is a fault, and no conflict."""
+    """List the claims that contradict the chosen one. A k2 built with another version is a fault, not a conflict."""
     others: dict[str, Claim] = {}
     for claim in claims:
         agrees = extends(claim.value, chosen.value) or extends(chosen.value, claim.value)

@@ -1,4 +1,4 @@
-"""The plain words that mark the parts of a long log that are worth reading."""
+"""Lists the plain words that mark the parts of a long log that are worth reading."""
 
 from __future__ import annotations
 
@@ -15,15 +15,15 @@ _GENERAL = (
 _TOKEN = re.compile(r"(\\.|\[(?:\\.|[^]])+\]|\((?:\?(?:<?[=!]|[:a-z]+))?|.)([?*+]\??|\{[\d,]+\}\??)?", re.S)
 
 
-def anchors() -> list[str]:
-    """Searching for the signatures themselves would take minutes. All of a signature's parts are near its best."""
+def log_keywords() -> list[str]:
+    """List the general keywords, and the longest literals of each signature. A regex search would take minutes."""
     signatures = (issue.signature for issue in catalogue().values() if issue.signature)
     found = (word for parts in signatures for word in max(map(literals, parts), key=_shortest))
     return list(dict.fromkeys([*_GENERAL, *filter(None, found)]))
 
 
 def literals(regex: str) -> list[str]:
-    """Texts, as long as can be, of which every match holds one."""
+    """Return the longest literal texts such that every match of the regex holds one of them."""
     return [""] if regex.startswith("(?i)") else _of_group(_TOKEN.finditer(regex))
 
 

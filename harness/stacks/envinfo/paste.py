@@ -1,4 +1,4 @@
-"""A paste as plain text: without the marks of its journey, and of a long log only what may matter."""
+"""Turns a paste into plain text without quoting or markup. Of a long log it keeps only what may matter."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from harness.stacks.envinfo.log_keywords import anchors
+from harness.stacks.envinfo.log_keywords import log_keywords
 
 MAX_BYTES = 512 * 2**20
 _WHOLE, _WINDOW, _HITS = 2**20, 12_000, 4
@@ -44,7 +44,7 @@ class Paste:
 
     @cached_property
     def _lines(self) -> tuple[list[int], list[int]]:
-        """Where each line of ``text`` ends, and its number in the original."""
+        """Return where each line of ``text`` ends, and its number in the original."""
         ends = list(itertools.accumulate(len(line) + 1 for line in self.text.split("\n")))
         return ends, [first + offset for first, piece in self.pieces for offset in range(piece.count("\n") + 1)]
 
@@ -61,17 +61,17 @@ def _cleaned(text: str) -> str:
 
 
 def _stretches(text: str) -> list[tuple[int, int]]:
-    """Both ends, and whatever is near the first and the last few mentions of each anchor."""
+    """Choose both ends of a long text, and what is near the first and last few mentions of each keyword."""
     if len(text) <= _WHOLE:
         return [(0, len(text))]
     centres = [0, len(text)]
-    for anchor in anchors():
+    for keyword in log_keywords():
         low, high = 0, len(text)
         for _ in range(_HITS):
-            first = text.find(anchor, low, high)
+            first = text.find(keyword, low, high)
             if first < 0:
                 break
-            low, high = first + _WINDOW, text.rfind(anchor, first, high)
+            low, high = first + _WINDOW, text.rfind(keyword, first, high)
             centres += [first, high]
             high = max(high - _WINDOW, 0)
     stretches: list[tuple[int, int]] = []
@@ -84,7 +84,7 @@ def _stretches(text: str) -> list[tuple[int, int]]:
 
 
 def _at_a_break(text: str, position: int) -> int:
-    """A cut through a version would make another version of it."""
+    """Move back to a space, since a cut through a version would make another version of it."""
     if not 0 < position < len(text):
         return max(0, min(position, len(text)))
     breaks = (text.rfind(space, max(0, position - 2000), position) for space in "\n ")

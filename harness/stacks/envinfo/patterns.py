@@ -1,4 +1,4 @@
-"""The forms in which tools and people state versions, as one table.
+"""Lists the forms in which tools and people state versions, as one table.
 
 A label's words may be parted by any space, and few patterns need a line to themselves, since pastes
 come wrapped and joined. Earlier rows go first, and no stretch of text is read twice.
@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from harness.common.packages import SPEECH_PACKAGES
 from harness.stacks.envinfo import readers
 from harness.stacks.envinfo.claims import VERSION, Trust
-from harness.stacks.envinfo.readers import ANSWER, ASKED, Reader, named, stating, unless_wished
+from harness.stacks.envinfo.readers import ANSWER, ASKED, Reader, named, stating, unless_requested
 
 _V = rf"v?({VERSION})"
 _START = r"(?<![\w./\\+-])"
@@ -121,7 +121,9 @@ PATTERNS = [
     _row("pip freeze", rf"{_START}{_NAME}\s+@\s+(\w[\w+]*:\S+)", readers.from_url),
     _row("conda list", rf"{_START}{_NAME}={_V}=([\w.]+)", readers.conda),
     _row(
-        "pip freeze", rf"{_START}{_NAME}(?:\[[\w,-]+\])? ?===? ?{_V}(?![\w*]|\.[\w*])", unless_wished(readers.package)
+        "pip freeze",
+        rf"{_START}{_NAME}(?:\[[\w,-]+\])? ?===? ?{_V}(?![\w*]|\.[\w*])",
+        unless_requested(readers.package),
     ),
     _row("conda list", rf"{_START}{_NAME} +{_V} +{_CONDA_BUILD}", readers.conda),
     _row("conda list", rf"{_START}{_KNOWN} +{_V}( 0| {{2,}}\d{{1,4}})(?!\S)", readers.conda),
@@ -135,7 +137,7 @@ PATTERNS = [
         "a list",
         rf"{_START}{_KNOWN}(?: ?/ ?cudnn)?(?:[ ._-]_*versions?_*)?(?: *[(\[]e\.?g[^\n)\]]{{0,60}}[)\]])?"
         rf"""["']? *[:|=,] *["']?{_V}""",
-        unless_wished(readers.as_people_write),
+        unless_requested(readers.as_people_write),
         Trust.LISTED,
     ),
     _row(
@@ -146,7 +148,7 @@ PATTERNS = [
     _row(
         "a sentence",
         rf"{_START}{_KNOWN}(?:\s+version)?(?: is)?[ =-]{{0,3}}{_V}(?![\w/*+]|\.[\dx]|{_A_BOUND})",
-        unless_wished(readers.as_people_write),
+        unless_requested(readers.as_people_write),
         Trust.TYPED,
     ),
 ]

@@ -1,4 +1,4 @@
-"""What the text that a pattern has found says, as pairs of a name and a value."""
+"""Turns the text that a pattern has found into pairs of a name and a value."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from harness.common.packages import canonical
 from harness.stacks.envinfo.claims import VERSION, usual_name
-from harness.stacks.envinfo.requested_versions import is_wished
+from harness.stacks.envinfo.requested_versions import is_requested
 
 Pairs = Iterable[tuple[str, str]]
 Reader = Callable[[re.Match[str]], Pairs]
@@ -26,8 +26,8 @@ def stating(*pairs: tuple[str, str]) -> Reader:
     return lambda _: pairs
 
 
-def unless_wished(read: Reader) -> Reader:
-    return lambda found: [] if is_wished(found) else read(found)
+def unless_requested(read: Reader) -> Reader:
+    return lambda found: [] if is_requested(found) else read(found)
 
 
 def package(found: re.Match[str]) -> Pairs:
@@ -44,16 +44,16 @@ def _typed(name: str, value: str) -> Pairs:
 
 
 def from_url(found: re.Match[str]) -> Iterator[tuple[str, str]]:
-    """Only the version is taken from it. The URL itself goes no further."""
+    """Read the version from a wheel's URL. The URL itself may hold a password, and is not kept."""
     name, file = canonical(found[1]), unquote(found[2]).rpartition("/")[2]
     wheel = re.match(rf"[\w.-]+?-({VERSION})(?:-(?:cp3(\d+)-)?|\.tar|\.zip)", file)
-    yield (name, wheel[1]) if wheel else (name, "")
+    yield name, wheel[1] if wheel else ""
     if wheel and wheel[2] and "abi3" not in file:
         yield "python", f"3.{wheel[2]}"
 
 
 def conda(found: re.Match[str]) -> Iterator[tuple[str, str]]:
-    """conda's own ``cuda`` is the toolkit."""
+    """Read a row of conda's list, with its build string. conda's own ``cuda`` is the toolkit."""
     name, build = usual_name(found[1]), found[3]
     yield "nvcc" if name == "cuda" else name, found[2]
     key = {"torch": "cuda", "k2": "k2-cuda", "torchaudio": "torchaudio-cuda"}.get(name)
@@ -75,9 +75,11 @@ def architectures(found: re.Match[str]) -> Pairs:
 
 
 def session(found: re.Match[str]) -> Iterator[tuple[str, str]]:
-    """Nothing, unless each expression has its answer."""
+    """Read versions printed in a Python session, but only if each expression has its answer."""
     asked, answers = re.findall(ASKED, found["asked"]), re.findall(ANSWER, found["answers"])
-    for (module, cuda), answer in zip(asked, answers, strict=True) if len(asked) == len(answers) else ():
+    if len(asked) != len(answers):
+        return
+    for (module, cuda), answer in zip(asked, answers, strict=True):
         if cuda and (answer == "None" or answer[0].isdigit()):
             yield "cuda", "cpu" if answer == "None" else answer
         elif module and answer[0].isdigit():
@@ -85,7 +87,7 @@ def session(found: re.Match[str]) -> Iterator[tuple[str, str]]:
 
 
 def columns(heading: str) -> Reader:
-    """Of a table with one environment in each row. The first group of ``heading`` is a column's name."""
+    """Make a reader of a table with one environment in each row. ``heading``'s first group is a column's name."""
 
     def read(found: re.Match[str]) -> Iterator[tuple[str, str]]:
         header, _, *rows = (line.strip().strip("|").split("|") for line in found[0].splitlines())
@@ -93,7 +95,8 @@ def columns(heading: str) -> Reader:
         for row in rows:
             for name, cell in zip(names, row, strict=False):
                 if name and name[1].lower() == "gpu":
-                    yield from [("gpu", cell)] if re.search(r"[A-Za-z] ?\d", cell) else []
+                    if re.search(r"[A-Za-z] ?\d", cell):
+                        yield "gpu", cell
                 elif name and (version := re.match(rf" *v?({VERSION})(?![\w+*]|\.[\w*])", cell)):
                     yield from _typed(name[1], version[1])
 

@@ -1,4 +1,4 @@
-"""From a file or a paste to a dump."""
+"""Reads a file or a paste into a description of an environment."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from harness.stacks.envinfo.claims import Claim, Trust, usual_name
 from harness.stacks.envinfo.dump import Dump
 from harness.stacks.envinfo.paste import MAX_BYTES, Paste
 from harness.stacks.envinfo.patterns import PATTERNS
-from harness.stacks.envinfo.requested_versions import wished_pins
+from harness.stacks.envinfo.requested_versions import requested_pins
 
 _BINARY = ("PK\3\4", "\x1f", "\x7fELF", "\u20ac\2")  # ZIP, gzip, a program, and a pickle read as Windows-1252
 OWN_RESULTS = "the harness's results"
@@ -23,22 +23,22 @@ _LONG_LOG = "The text is long, so only its two ends were read, and what is near 
 
 
 def read_dump(path: Path) -> Dump:
-    """``-`` is standard input."""
+    """Read a file, or standard input for ``-``."""
     text = read_text(path, MAX_BYTES)
     if text.startswith(_BINARY):
         raise BadInput(f"{path} is not text; `harness inspect` reads lattices and batches")
     if own := _own_results(text, path):
         return own
     paste = Paste.of(text)
-    wished = list(wished_pins(paste.text))
-    claims = list(_claims(paste, wished))
-    remarks = [*([] if paste.is_whole else [_LONG_LOG]), *_passed_over(paste, wished, claims)]
+    requested = list(requested_pins(paste.text))
+    claims = list(_claims(paste, requested))
+    remarks = [*([] if paste.is_whole else [_LONG_LOG]), *_passed_over(paste, requested, claims)]
     return Dump.of(claims, paste.text, remarks)
 
 
-def _passed_over(paste: Paste, wished: list[re.Match[str]], claims: list[Claim]) -> Iterator[str]:
-    """Why a package that the reader can see in the paste is unknown."""
-    first = {usual_name(pin[1]): pin for pin in reversed(wished)}
+def _passed_over(paste: Paste, requested: list[re.Match[str]], claims: list[Claim]) -> Iterator[str]:
+    """Explain why a package that can be seen in the paste is still unknown."""
+    first = {usual_name(pin[1]): pin for pin in reversed(requested)}
     stated = {claim.name for claim in claims}
     for name in SPEECH_PACKAGES:
         if name in first and name not in stated:
@@ -46,9 +46,9 @@ def _passed_over(paste: Paste, wished: list[re.Match[str]], claims: list[Claim])
             yield f"{name} on line {line} is asked for, removed or commented out, and is not taken as installed."
 
 
-def _claims(paste: Paste, wished: list[re.Match[str]]) -> Iterator[Claim]:
+def _claims(paste: Paste, requested: list[re.Match[str]]) -> Iterator[Claim]:
     is_read = bytearray(len(paste.text))
-    for pin in wished:
+    for pin in requested:
         is_read[pin.start() : pin.end()] = b"\1" * len(pin[0])
     for pattern in PATTERNS:
         for found in pattern.regex.finditer(paste.text):
@@ -60,7 +60,7 @@ def _claims(paste: Paste, wished: list[re.Match[str]]) -> Iterator[Claim]:
 
 
 def _own_results(text: str, path: Path) -> Dump | None:
-    """A file of ``results/``, or a ``report.json`` of one stack."""
+    """Read a file of ``results/``, or a ``report.json`` of one stack. Return None for any other text."""
     try:
         if text.startswith('{"type": "run"'):
             lines = re.findall(r'^\{"type": "(?:run|environment|result)".*\}$', text, re.M)

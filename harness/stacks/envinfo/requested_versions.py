@@ -1,4 +1,4 @@
-"""Versions that a paste names without their being installed: asked for, told of, removed or commented out."""
+"""Finds versions that a paste names but that are not installed: asked for, told of, removed or commented out."""
 
 from __future__ import annotations
 
@@ -36,8 +36,8 @@ _BEFORE = re.compile(
 _AFTER = re.compile(r"\s+depends\s+on\s+\S+?[=<>]")
 
 
-def wished_pins(text: str) -> Iterator[re.Match[str]]:
-    """Those in a command, a comment, a resolver's complaint, or uv's list of what it removed."""
+def requested_pins(text: str) -> Iterator[re.Match[str]]:
+    """Yield the pins in a command, a comment, a resolver's complaint, or uv's list of what it removed."""
     for place in _PLACES.finditer(text):
         yield from _PIN.finditer(text, *place.span())
     for changes in _CHANGES.finditer(text):
@@ -47,8 +47,8 @@ def wished_pins(text: str) -> Iterator[re.Match[str]]:
             yield from (pin for pin in pins if text[pin.start() - 2] == "-")
 
 
-def is_wished(found: re.Match[str]) -> bool:
-    """By the words beside it."""
+def is_requested(found: re.Match[str]) -> bool:
+    """Say whether the words beside a version show that it is only asked for."""
     return bool(_BEFORE.search(_before(found).rpartition("\n")[2]) or _AFTER.match(found.string, found.end()))
 
 

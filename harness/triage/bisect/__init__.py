@@ -1,1 +1,1 @@
-"""``harness bisect``: from a good end and a bad one to the release that is to blame."""
+"""``harness bisect`` goes from a good end and a bad end to the release that is to blame."""

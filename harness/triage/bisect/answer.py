@@ -1,13 +1,21 @@
-"""What a search found."""
+"""Holds what a search found, and writes it as lines, as JSON, and as Markdown for a bug report."""
 
 from __future__ import annotations
 
 import dataclasses
+import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from harness.triage.bisect.line import Boundary
-from harness.triage.bisect.locked_env import LockedEnv, PackageChange, changes_between
+from harness.common.known.catalogue import Issue, catalogue, linked
+from harness.common.packages import PackageChange, version_changes
+from harness.report.markdown_text import code_block
+from harness.stacks.spec import without_credentials
+from harness.stacks.torch_builds import backend_options
+from harness.triage.bisect.judges import Judge, MetricJudge
+from harness.triage.bisect.locked_env import LockedEnv
+from harness.triage.bisect.searcher import Boundary
 from harness.triage.bisect.trial_runner import Step
 from harness.triage.search.boundary import CONFIDENCE
 
@@ -20,22 +28,22 @@ class Culprit:
     last_bad: str | None = None
     first_fixed: str | None = None
     dates: dict[str, str] = field(default_factory=dict)
-    """By version."""
+    """The day of each release, by version."""
     untestable: dict[str, str] = field(default_factory=dict)
     """Releases that hide a boundary, each with the reason. The versions beside them then bound a range."""
     moves_with: list[str] = field(default_factory=list)
     confidence: float | None = None
     failure_rate: float | None = None
 
-    def add(self, crossing: Boundary, *, is_fix: bool = False) -> Culprit:
+    def add(self, boundary: Boundary, *, is_fix: bool = False) -> Culprit:
         if is_fix:
-            self.last_bad, self.first_fixed = crossing.bad.label, crossing.good.label
+            self.last_bad, self.first_fixed = boundary.bad.label, boundary.good.label
         else:
-            self.last_good, self.first_bad = crossing.good.label, crossing.bad.label
-        self.dates.update({one.label: one.date for one in (crossing.good, crossing.bad) if one.date})
-        self.untestable.update(crossing.hidden)
-        self.confidence = round(min(self.confidence or 1, crossing.boundary.confidence), 4)
-        self.failure_rate = self.failure_rate or round(crossing.boundary.failure_rate, 2)
+            self.last_good, self.first_bad = boundary.good.label, boundary.bad.label
+        self.dates.update({one.label: one.date for one in (boundary.good, boundary.bad) if one.date})
+        self.untestable.update(boundary.hidden)
+        self.confidence = round(min(self.confidence or 1, boundary.estimate.confidence), 4)
+        self.failure_rate = self.failure_rate or round(boundary.estimate.failure_rate, 2)
         return self
 
     @property
@@ -44,7 +52,8 @@ class Culprit:
 
     def __str__(self) -> str:
         labels = {"last good": self.last_good, "first bad": self.first_bad}
-        labels["last bad"] = self.last_bad if self.last_bad != self.first_bad else None
+        if self.last_bad != self.first_bad:
+            labels["last bad"] = self.last_bad
         labels["first fixed" if self.is_exact else "fixed by"] = self.first_fixed
         parts = [
             f"{label} {version}" + (f" ({self.dates[version]})" if version in self.dates else "")
@@ -70,17 +79,84 @@ class Answer:
 
     @property
     def changes(self) -> list[PackageChange]:
-        return (
-            changes_between(self.good, self.bad)
-            if isinstance(self.good, LockedEnv) and isinstance(self.bad, LockedEnv)
-            else []
+        if isinstance(self.good, LockedEnv) and isinstance(self.bad, LockedEnv):
+            return version_changes(self.good.versions, self.bad.versions)
+        return []
+
+
+@dataclass(frozen=True)
+class BisectOutput:
+    answer: Answer
+    judge: Judge
+
+    @property
+    def issue(self) -> Issue | None:
+        return next(filter(None, (catalogue().get(linked(one).known or "") for one in self.judge.failures)), None)
+
+    @property
+    def commands(self) -> dict[str, str]:
+        sides = {"good": self.answer.good, "bad": self.answer.bad}
+        return {side: without_credentials(self._command(side, step)) for side, step in sides.items() if step}
+
+    def _command(self, side: str, step: Step) -> str:
+        request = self.judge.runner.request
+        arguments = [*request.setting(), *request.selection()]
+        if not isinstance(step, LockedEnv):
+            return shlex.join(["harness", "run", f"--stack={step.name}", *arguments])
+        pins = [pin.requirement for pin in step.lock.pins] + backend_options(step.lock.torch_backend)
+        make = shlex.join(["uv", "venv", "--python", step.python.series, side])
+        fill = shlex.join(["uv", "pip", "install", "--python", side, "--no-deps", *pins])
+        if not request.command:
+            return f"{make} && {fill} && {shlex.join(['harness', 'run', f'--stack=./{side}', '--strict', *arguments])}"
+        words = (
+            '"$(mktemp -d)"'.join(shlex.quote(part) if part else "" for part in word.split("{tmp}"))
+            for word in request.command
         )
+        return f"""{make} && {fill} && (. {side}/bin/activate && {" ".join(word or "''" for word in words)})"""
+
+    def lines(self) -> Iterator[str]:
+        answer = self.answer
+        if answer.reason:
+            yield f"Inconclusive: {answer.reason}"
+        for culprit in answer.culprits:
+            yield str(culprit)
+            if culprit.untestable:
+                yield "This is a range. The boundary may lie at any of these, which could not be tested."
+                yield from (f"{version}: {reason[:300]}" for version, reason in culprit.untestable.items())
+            if (culprit.failure_rate or 1) < 1:
+                rate, confidence = culprit.failure_rate, culprit.confidence
+                yield f"The failure is flaky: it showed in {rate:.0%} of bad runs. Confidence: {confidence:.1%}."
+            if culprit.moves_with:
+                yield f"These have to move with it: {', '.join(culprit.moves_with)}."
+        if answer.changes:
+            yield f"From the good lock to the bad: {'; '.join(map(str, answer.changes))}."
+        yield from answer.remarks
+        yield from (f"Signature: {failure.signature}" for failure in self.judge.failures)
+        if isinstance(self.judge, MetricJudge) and answer.culprits:
+            yield f"Metric: {self.judge.summary}."
+        if issue := self.issue:
+            yield f"Known issue {issue.id}: {issue.title}. {issue.workaround}"
+
+    def markdown(self) -> str:
+        """Write the text for a bug report. Every line goes in a block, so that no message is read as Markdown."""
+        blocks = {"### Bisected": "\n".join(self.lines())}
+        blocks.update({f"The {side} side:": command for side, command in self.commands.items()})
+        if self.judge.failures and self.judge.failures[0].log:
+            blocks["The bad end fails with:"] = self.judge.failures[0].log[-3000:]
+        return "\n".join(f"{heading}\n\n{code_block(text, len(text))}\n" for heading, text in blocks.items())
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "outcome": "found" if self.is_found else "inconclusive",
-            "reason": self.reason,
-            "culprits": [dataclasses.asdict(culprit) for culprit in self.culprits],
-            "changes": [dataclasses.asdict(change) for change in self.changes],
-            "remarks": self.remarks,
+            "outcome": "found" if self.answer.is_found else "inconclusive",
+            "reason": self.answer.reason,
+            "culprits": [dataclasses.asdict(culprit) for culprit in self.answer.culprits],
+            "changes": [dataclasses.asdict(change) for change in self.answer.changes],
+            "remarks": self.answer.remarks,
+            "signatures": [dataclasses.asdict(one.signature) for one in self.judge.failures if one.signature],
+            "known": self.issue.id if self.issue else None,
+            "commands": self.commands,
+            "markdown": self.markdown(),
+            "stacks_built": len(self.judge.runner.stacks),
+            "stacks_confirming": self.judge.mixtures,
+            "runs": self.judge.runner.run_count,
         }

@@ -1,43 +1,41 @@
-"""From a good setup and a bad one to the packages that make the difference, and their releases."""
+"""Finds the packages that make the difference between a good and a bad environment, and then their releases."""
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from harness.common.errors import BadInput, NotRun
-from harness.common.packages import numbers
+from harness.common.packages import numbers, version_changes
 from harness.stacks.pythons import find_python
 from harness.triage.bisect.answer import Answer, Culprit
 from harness.triage.bisect.judges import GoodEndFails
-from harness.triage.bisect.line import Boundary, Candidate, Searcher
-from harness.triage.bisect.locked_env import PYTHON, LockedEnv, changes_between, mixed
+from harness.triage.bisect.locked_env import PYTHON, LockedEnv, Resolver, breaks_metadata, mixed
 from harness.triage.bisect.releases import Release, position, releases_of
-from harness.triage.bisect.resolving import Resolver, breaks_metadata
+from harness.triage.bisect.searcher import Boundary, Candidate, Searcher
 from harness.triage.bisect.trial_runner import key_of
 from harness.triage.search.boundary import StepResult
 from harness.triage.search.causes import find_causes
 
 Group = tuple[str, ...]
-_SECOND_THOUGHTS = 3
+_RESTARTS = 3
 
 
-def candidates(releases: Sequence[Release], resolver: Resolver) -> list[Candidate]:
-    return [Candidate(str(one.version), functools.partial(resolver.release, one), one.date) for one in releases]
-
-
-def ready(version: object, setup: LockedEnv, date: str | None = None) -> Candidate:
-    """An end that has run already."""
-    candidate = Candidate(str(version), lambda: setup, date)
-    assert candidate.step
-    return candidate
+def candidates(
+    releases: Sequence[Release], resolve: Callable[[Release], LockedEnv], ends: Mapping[int, LockedEnv]
+) -> list[Candidate]:
+    """Make a candidate of each release. ``ends`` has, by position, those that have run already."""
+    line = [Candidate(str(one.version), functools.partial(resolve, one), one.date) for one in releases]
+    for index, env in ends.items():
+        line[index].step = env
+    return line
 
 
 def explain(searcher: Searcher, good: LockedEnv, bad: LockedEnv, find_fix: bool) -> Answer:
-    """Starts again where the failure turns out flaky, since a mixture may have been cleared by too few runs."""
-    for _ in range(_SECOND_THOUGHTS):
+    """Blame packages. Start again if the failure turns out flaky, since too few runs may have cleared a mixture."""
+    for _ in range(_RESTARTS):
         rate = searcher.judge.failure_rate
         with contextlib.suppress(GoodEndFails):
             answer = blame(searcher, good, bad, *causes_between(searcher, good, bad), find_fix)
@@ -50,11 +48,11 @@ def explain(searcher: Searcher, good: LockedEnv, bad: LockedEnv, find_fix: bool)
 def causes_between(
     searcher: Searcher, good: LockedEnv, bad: LockedEnv, suspect: str | None = None
 ) -> tuple[list[str], list[str]]:
-    """The packages to blame, and those that only have to move with them."""
-    changes = changes_between(good, bad)
+    """Return the packages to blame, and those that only have to move with them."""
+    changes = sorted(version_changes(good.versions, bad.versions), key=lambda change: change.package)
     # A package that comes or goes is seldom the cause, and torch alone brings a dozen.
-    comings = tuple(change.package for change in changes if not (change.before and change.after))
-    groups: list[Group] = [(change.package,) for change in changes if change.package not in comings]
+    added_or_gone = tuple(change.package for change in changes if not (change.before and change.after))
+    groups: list[Group] = [(change.package,) for change in changes if change.package not in added_or_gone]
     if len(changes) > 1:
         searcher.say(f"{len(changes)} packages differ: {'; '.join(map(str, changes))}")
 
@@ -62,15 +60,16 @@ def causes_between(
         def judge(subset: tuple[Group, ...]) -> StepResult:
             taken = [*besides, *(name for group in subset for name in group)]
             mixture = mixed(good, bad, taken)
-            searcher.judge.mixtures += key_of(mixture) not in searcher.judge.tallies
-            return searcher.settle(f"changing only {', '.join(taken)}", mixture)
+            if key_of(mixture) not in searcher.judge.tallies:
+                searcher.judge.mixtures += 1
+            return searcher.settle("changing only", Candidate(", ".join(taken), lambda: mixture))
 
         return find_causes(among, judge, (suspect,) if suspect else None)
 
-    causes, companions = minimal(groups + ([comings] if comings else []), [])
-    if comings in causes and len(comings) > 1:
-        causes.remove(comings)
-        among, beside = minimal([(name,) for name in comings], [group[0] for group in (*causes, *companions)])
+    causes, companions = minimal(groups + ([added_or_gone] if added_or_gone else []), [])
+    if added_or_gone in causes and len(added_or_gone) > 1:
+        causes.remove(added_or_gone)
+        among, beside = minimal([(name,) for name in added_or_gone], [group[0] for group in (*causes, *companions)])
         causes, companions = causes + among, companions + beside
     return [name for group in causes for name in group], [name for group in companions for name in group]
 
@@ -78,26 +77,23 @@ def causes_between(
 def blame(
     searcher: Searcher, good: LockedEnv, bad: LockedEnv, causes: list[str], companions: list[str], find_fix: bool
 ) -> Answer:
-    """Each cause's own boundary, with the other causes as the bad setup has them."""
+    """Find each cause's own boundary, with the other causes as the bad environment has them."""
     taken = [*causes, *companions]
     worst = mixed(good, bad, taken)
     answer = Answer(good=good, bad=worst)
-    if not causes:
+    if causes:
+        culprits = [(Culprit(name, moves_with=companions), mixed(worst, good, [name])) for name in causes]
+    else:
         answer.remarks.append(f"These cannot be tested apart: {', '.join(taken)}.")
         lead = min(taken, key=lambda name: (name != "torch", name == PYTHON, name not in good.pins.keys() & bad.pins))
-        culprit = Culprit(lead, moves_with=[name for name in taken if name != lead])
-        answer.culprits.append(culprit)
-        if crossing := _own_boundary(searcher, culprit, good, worst, find_fix):
-            answer.good, answer.bad = crossing.good.step, crossing.bad.step
-        return answer
+        culprits = [(Culprit(lead, moves_with=[name for name in taken if name != lead]), good)]
     if len(causes) > 1:
         answer.remarks.append(f"It takes {' and '.join(causes)} together: with any of them as before, the test passes.")
-    for name in causes:
-        culprit = Culprit(name, moves_with=companions)
+    for culprit, without_it in culprits:
         answer.culprits.append(culprit)
-        crossing = _own_boundary(searcher, culprit, mixed(worst, good, [name]), worst, find_fix)
-        if crossing and len(causes) == 1:
-            answer.good, answer.bad = crossing.good.step, crossing.bad.step
+        boundary = _own_boundary(searcher, culprit, without_it, worst, find_fix)
+        if boundary and len(culprits) == 1:
+            answer.good, answer.bad = boundary.good.step, boundary.bad.step
     if isinstance(answer.bad, LockedEnv) and breaks_metadata(answer.bad):
         answer.remarks.append("Package metadata forbids the bad combination, and was overridden.")
     return answer
@@ -110,39 +106,35 @@ def _own_boundary(
     before, after = good.versions.get(name), bad.versions.get(name)
     if name == PYTHON:
         line = [Candidate(series, functools.partial(_on_python, bad, series)) for series in _series(good, bad)]
-        line[0], line[-1] = ready(good.python.series, good), ready(bad.python.series, bad)
-        crossing = searcher.cross(name, line)
-        culprit.add(crossing)
-        return crossing
-    try:
-        releases = releases_of(name, [before, after]) if before and after else []
-        start, end = (position(releases, name, version) if releases else 0 for version in (str(before), str(after)))
-    except BadInput as error:
-        releases = []
-        if not (good.pins[name].content or bad.pins[name].content):  # a local wheel or a checkout has none
-            culprit.untestable["releases in between"] = str(error)
-    if not releases:
-        culprit.last_good, culprit.first_bad = before or "absent", after or "absent"
-        return None
-    resolve = functools.partial(_beside_the_rest, good, bad, culprit.moves_with)
-    line = [Candidate(str(one.version), functools.partial(resolve, one), one.date) for one in releases]
-    for index, setup in ((start, good), (end, bad)):
-        line[index] = ready(releases[index].version, setup, releases[index].date)
-    return search_line(searcher, culprit, line, start, end, find_fix)
+        line[0].step, line[-1].step = good, bad
+        return search_line(searcher, culprit, line, 0, len(line) - 1, find_fix=False)
+    if before and after:
+        try:
+            releases = releases_of(name, [before, after])
+            start, end = position(releases, name, before), position(releases, name, after)
+        except BadInput as error:
+            if not (good.pins[name].content or bad.pins[name].content):  # a local wheel or a checkout has none
+                culprit.untestable["releases in between"] = str(error)
+        else:
+            resolve = functools.partial(_beside_the_rest, good, bad, culprit.moves_with)
+            line = candidates(releases, resolve, {start: good, end: bad})
+            return search_line(searcher, culprit, line, start, end, find_fix)
+    culprit.last_good, culprit.first_bad = before or "absent", after or "absent"
+    return None
 
 
 def _series(good: LockedEnv, bad: LockedEnv) -> list[str]:
-    first, last = (numbers(setup.python.series)[1] for setup in (good, bad))
+    first, last = (numbers(env.python.series)[1] for env in (good, bad))
     step = 1 if last >= first else -1
     return [f"3.{minor}" for minor in range(first, last + step, step)]
 
 
-def _on_python(setup: LockedEnv, series: str) -> LockedEnv:
-    return LockedEnv(find_python(series), setup.lock)
+def _on_python(env: LockedEnv, series: str) -> LockedEnv:
+    return LockedEnv(find_python(series), env.lock)
 
 
 def _beside_the_rest(good: LockedEnv, bad: LockedEnv, companions: Sequence[str], release: Release) -> LockedEnv:
-    """Each companion is chosen to suit the release: by metadata if that can be met, and else by date."""
+    """Resolve a release in the bad environment. Its companions move to suit it, by metadata or else by date."""
     held = tuple(pin.requirement for pin in bad.lock.pins if pin.name not in (*companions, release.package))
     free = [name for name in companions if name in good.pins and name in bad.pins]
     resolver = Resolver(bad.python.series, (*held, *free), held=bad, overrides=held, force=True)
@@ -157,14 +149,16 @@ def _beside_the_rest(good: LockedEnv, bad: LockedEnv, companions: Sequence[str],
 def search_line(
     searcher: Searcher, culprit: Culprit, line: list[Candidate], good: int, bad: int, find_fix: bool
 ) -> Boundary:
-    """``line`` has every release, oldest first. A good end that is the newer one makes it a search for the fix."""
-    crossing = searcher.cross(culprit.package, line[good : bad + 1] if good < bad else line[bad : good + 1][::-1])
-    culprit.add(crossing, is_fix=good > bad)
+    """Search a line that has every release, oldest first. If the good end is the newer one, this finds the fix."""
+    boundary = searcher.find_boundary(
+        culprit.package, line[good : bad + 1] if good < bad else line[bad : good + 1][::-1]
+    )
+    culprit.add(boundary, is_fix=good > bad)
     if find_fix and good < bad:
         add_fix(searcher, culprit, line[bad:])
-    return crossing
+    return boundary
 
 
 def add_fix(searcher: Searcher, culprit: Culprit, later: list[Candidate]) -> None:
-    if fix := searcher.cross_back(culprit.package, later):
-        culprit.add(fix, is_fix=True)
+    if good := searcher.find_good(culprit.package, later):
+        culprit.add(searcher.find_boundary(culprit.package, later[good::-1]), is_fix=True)

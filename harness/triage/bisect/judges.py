@@ -1,4 +1,4 @@
-"""Telling good from bad from untestable: by the bad end's failure, or by a number that the test prints."""
+"""Judges a step good, bad or untestable, by the bad end's failure or by a number that the test prints."""
 
 from __future__ import annotations
 
@@ -7,15 +7,25 @@ import collections
 import math
 import re
 import statistics
-from collections.abc import Callable
+from dataclasses import dataclass
 
 from harness.common.records.result import COLLECTION, Result
 from harness.runner.trial import Trial, hang_timeout
 from harness.triage.bisect.trial_runner import Run, Step, TrialRunner, key_of
-from harness.triage.search.boundary import BAD, GOOD, UNTESTABLE, StepResult, Tally
-from harness.triage.search.ends import needs_another_run
+from harness.triage.search.boundary import BAD, GOOD, UNTESTABLE, StepResult, Tally, needs_another_run
+from harness.triage.search.failures import failures_in, matches, why_untested
 
-ANOTHER_FAILURE = "another failure"
+
+@dataclass(frozen=True)
+class Observation:
+    """What one run of a step showed."""
+
+    result: StepResult
+    detail: str = ""
+    is_another_failure: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.result.value} ({self.detail[:200]})" if self.detail else self.result.value
 
 
 class Inconclusive(Exception):
@@ -31,87 +41,92 @@ class GoodEndFails(Inconclusive):
 
 
 class Judge(abc.ABC):
-    def __init__(self, lab: TrialRunner, say: Callable[[str], None], patience: int) -> None:
-        self._lab, self._say, self.patience = lab, say, patience
-        self.timeout = lab.request.timeout
+    def __init__(self, runner: TrialRunner, patience: int) -> None:
+        self.runner, self.say, self.patience = runner, runner.say, patience
+        self.timeout = runner.request.timeout
         self.tallies: dict[str, Tally] = collections.defaultdict(Tally)
         self.mixtures = 0
-        """Steps that were made only to check the cause."""
-        self.details: dict[str, str] = {}
-        """Of each step, what its last run showed."""
+        """The number of steps that were made only to check the cause."""
+        self.last_seen: dict[str, Observation] = {}
+        """What the last run of each step showed."""
         self.failures: list[Result] = []
-        """The bad end's, one for each signature."""
+        """The bad end's failures, one for each signature."""
 
-    def judge(self, step: Step) -> StepResult:
-        verdict, self.details[key_of(step)] = self._judge(step)
-        self.tallies[key_of(step)][verdict] += 1
-        return verdict
+    def judge(self, step: Step) -> Observation:
+        seen = self.last_seen[key_of(step)] = self._judge(step)
+        self.tallies[key_of(step)][seen.result] += 1
+        return seen
 
     @property
     def failure_rate(self) -> float:
-        """Of the steps that have failed, erring low. It is 1 until one of them also passes."""
+        """Estimate how often a bad step fails, erring low. It is 1 until a step has both failed and passed."""
         bad_steps = sum((tally for tally in self.tallies.values() if tally[BAD]), Tally())
         return bad_steps[BAD] / (bad_steps[BAD] + bad_steps[GOOD] + 2) if bad_steps[GOOD] else 1
 
     def settle(self, step: Step) -> StepResult:
-        """With enough runs to call a bad step good once in a thousand times: a search settles a dozen."""
+        """Run a step until the chance that a bad one looks good is one in a thousand, since a search settles many."""
         tally, rate = self.tallies[key_of(step)], self.failure_rate
         needed = 1 if rate == 1 else math.ceil(math.log(0.001) / math.log1p(-rate))
         while not tally[BAD] and tally[GOOD] < needed and tally[UNTESTABLE] < min(needed, 3):
             self.judge(step)
-        return BAD if tally[BAD] else GOOD if tally[GOOD] else UNTESTABLE
+        return next(result for result in (BAD, GOOD, UNTESTABLE) if tally[result])
 
     def _run(self, step: Step) -> Run:
-        return self._lab.run(step, self.timeout)
+        return self.runner.run(step, self.timeout)
 
     def _time_hangs_by(self, good: Run) -> None:
         if not self.timeout:
             self.timeout = hang_timeout(good.seconds)
-            self._say(f"the good end took {good.seconds:.0f} s, so {self.timeout} s counts as a hang")
+            self.say(f"the good end took {good.seconds:.0f} s, so {self.timeout} s counts as a hang")
 
     @abc.abstractmethod
-    def _judge(self, step: Step) -> tuple[StepResult, str]: ...
+    def _judge(self, step: Step) -> Observation: ...
 
     @abc.abstractmethod
     def check_good_end(self, good: Step) -> str | None:
-        """What is wrong with it, if anything."""
+        """Run the good end, and say what is wrong with it, if anything."""
 
     @abc.abstractmethod
     def check_bad_end(self, bad: Step) -> None:
-        """Learn what bad is, or raise :class:`Inconclusive`."""
+        """Run the bad end to learn what bad is, or raise :class:`Inconclusive`."""
 
-    def is_like_the_bad_end(self, good: Step) -> bool:
-        """Of a good end that was refused."""
-        return self.judge(good) is BAD
+
+def _fault_in(trial: Trial, match: re.Pattern[str] | None = None) -> str | None:
+    failures = failures_in(trial, match)
+    return failures[0].reason if failures else why_untested(trial)
 
 
 class FailureJudge(Judge):
-    def __init__(
-        self, lab: TrialRunner, say: Callable[[str], None], patience: int, match: re.Pattern[str] | None
-    ) -> None:
-        super().__init__(lab, say, patience)
+    """Calls a step bad if it fails as the bad end does, or as ``match`` says."""
+
+    def __init__(self, runner: TrialRunner, patience: int, match: re.Pattern[str] | None) -> None:
+        super().__init__(runner, patience)
         self._match = match
         self._bad_ends: set[str] = set()
         self._places: set[tuple[str, str]] = set()
         """The cases and targets at which the bad end fails."""
         self._good_end: Trial | None = None
 
-    def _judge(self, step: Step) -> tuple[StepResult, str]:
+    def _judge(self, step: Step) -> Observation:
         trial = self._run(step).trial
-        for failure in trial.failures if key_of(step) in self._bad_ends else ():
-            if not self._match or self._match.search(failure.evidence):
-                self._places |= set() if failure.stage == COLLECTION else {failure.key}
-                is_new = failure.signature not in [known.signature for known in self.failures]
-                self.failures += [failure] * is_new
-        if same := next(filter(self._is_the_failure, trial.failures), None):
-            return BAD, str(same.reason)
-        if trial.failures:
-            return UNTESTABLE, f"{ANOTHER_FAILURE}: {trial.failures[0].reason}"
-        reason = trial.why_untested or self._why_elsewhere(trial)
-        return (UNTESTABLE, reason) if reason else (GOOD, "")
+        failures = failures_in(trial, self._match)
+        if key_of(step) in self._bad_ends:
+            self._learn([failure for failure in failures if matches(failure, self._match)])
+        if same := next(filter(self._is_the_failure, failures), None):
+            return Observation(BAD, str(same.reason))
+        if failures:
+            return Observation(UNTESTABLE, f"another failure: {failures[0].reason}", is_another_failure=True)
+        reason = why_untested(trial) or self._why_elsewhere(trial)
+        return Observation(UNTESTABLE, reason) if reason else Observation(GOOD)
+
+    def _learn(self, failures: list[Result]) -> None:
+        self._places.update(failure.key for failure in failures if failure.stage != COLLECTION)
+        for failure in failures:
+            if failure.signature not in [known.signature for known in self.failures]:
+                self.failures.append(failure)
 
     def _why_elsewhere(self, trial: Trial) -> str | None:
-        """A build that cannot use the GPU passes on the CPU, which says nothing of a failure on the GPU."""
+        """Say why a pass does not count. One on the CPU, for example, says nothing of a failure on the GPU."""
         if not self._places or any(result.ran and result.key in self._places for result in trial.results):
             return None
         reasons = [f": {result.reason}" for result in trial.results if result.key in self._places]
@@ -119,13 +134,13 @@ class FailureJudge(Judge):
 
     def _is_the_failure(self, failure: Result) -> bool:
         if self._match:
-            return bool(self._match.search(failure.evidence))
+            return matches(failure, self._match)
         found, known = failure.signature, filter(None, (one.signature for one in self.failures))
         return found is not None and any(found.is_same(one, log=failure.log) for one in known)
 
     def check_good_end(self, good: Step) -> str | None:
         run = self._run(good)
-        if fault := (run.trial.failures[0].reason if run.trial.failures else run.trial.why_untested):
+        if fault := _fault_in(run.trial, self._match):
             return fault
         self.tallies[key_of(good)][GOOD] += 1
         self._good_end = run.trial
@@ -136,15 +151,12 @@ class FailureJudge(Judge):
         self._bad_ends.add(key_of(bad))
         tally = self.tallies[key_of(bad)]
         while needs_another_run(tally, self.patience) and tally[UNTESTABLE] <= 2 * (tally[GOOD] + tally[BAD]):
-            if self.judge(bad) is GOOD and tally[GOOD] == 1 and self.patience > 1:
-                self._say(f"the bad end passed: trying up to {self.patience} times, in case it is flaky")
+            if self.judge(bad).result is GOOD and tally[GOOD] == 1 and self.patience > 1:
+                self.say(f"the bad end passed: trying up to {self.patience} times, in case it is flaky")
         if not tally[BAD] and tally[UNTESTABLE]:
-            unmatched = (
-                ", and --match does not match it"
-                if self._match and ANOTHER_FAILURE in self.details[key_of(bad)]
-                else ""
-            )
-            raise Inconclusive(f"the bad end cannot be tested: {self.details[key_of(bad)]}{unmatched}")
+            seen = self.last_seen[key_of(bad)]
+            unmatched = ", and --match does not match it" if self._match and seen.is_another_failure else ""
+            raise Inconclusive(f"the bad end cannot be tested: {seen.detail}{unmatched}")
         if not tally[BAD]:
             raise BadEndPasses(f"both ends are good: the bad end passed {tally[GOOD]} of {tally[GOOD]} runs")
         if self._good_end and (reason := self._why_elsewhere(self._good_end)):
@@ -152,12 +164,12 @@ class FailureJudge(Judge):
 
 
 class MetricJudge(Judge):
-    """A step is bad if its number is nearer to the bad end's, by three standard errors where repeats can show that."""
+    """Calls a step bad if its number is nearer to the bad end's, by three standard errors."""
 
     _END_RUNS, _MOST_RUNS = 4, 12
 
-    def __init__(self, lab: TrialRunner, say: Callable[[str], None], patience: int, metric: re.Pattern[str]) -> None:
-        super().__init__(lab, say, patience)
+    def __init__(self, runner: TrialRunner, patience: int, metric: re.Pattern[str]) -> None:
+        super().__init__(runner, patience)
         self._metric = metric
         self._good_end: Step | None = None
         self._targets: list[str] = []
@@ -165,22 +177,18 @@ class MetricJudge(Judge):
         self.bad: list[float] = []
 
     def _measure(self, step: Step) -> float:
-        """The last number that it prints."""
+        """Run a step, and read the last number that the regex finds in its output."""
         run = self._run(step)
         trial = run.trial
-        if fault := (trial.failures[0].reason if trial.failures else trial.why_untested):
+        if fault := _fault_in(trial):
             raise Inconclusive(fault)
         self._time_hangs_by(run)
         targets = [result.target for result in trial.results if result.ran]
         self._targets = self._targets or targets
         if targets != self._targets:
             raise Inconclusive(f"it ran on {', '.join(targets)}, and the good end on {', '.join(self._targets)}")
-        found = [match[1] if match.groups() else match[0] for match in self._metric.finditer(trial.output)]
-        number = (
-            re.search(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\b(?:nan|inf)\b", found[-1] or "", re.I)
-            if found
-            else None
-        )
+        found = [match[1] if match.groups() else match[0] for match in self._metric.finditer(run.output or "")]
+        number = found and re.search(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\b(?:nan|inf)\b", found[-1] or "", re.I)
         if not number:
             raise Inconclusive("it printed no number that --metric matches")
         return float(number[0])
@@ -188,20 +196,22 @@ class MetricJudge(Judge):
     def _noise(self) -> float:
         return max(statistics.stdev(self.good), statistics.stdev(self.bad))
 
-    def _judge(self, step: Step) -> tuple[StepResult, str]:
+    def _judge(self, step: Step) -> Observation:
         good, bad = statistics.fmean(self.good), statistics.fmean(self.bad)
         values: list[float] = []
         while len(values) < self._MOST_RUNS:
             try:
                 values.append(self._measure(step))
             except Inconclusive as fault:
-                return UNTESTABLE, str(fault)
+                return Observation(UNTESTABLE, str(fault))
             mean = statistics.fmean(values)
-            if not math.isfinite(mean + bad):
-                return GOOD if math.isfinite(mean) else UNTESTABLE if math.isfinite(bad) else BAD, f"{mean:.4g}"
+            if not math.isfinite(bad):
+                return Observation(GOOD if math.isfinite(mean) else BAD, f"{mean:.4g}")
+            if not math.isfinite(mean):
+                return Observation(UNTESTABLE, f"{mean:.4g}")
             if abs(mean - (good + bad) / 2) > 3 * self._noise() / math.sqrt(len(values)):
-                return BAD if abs(mean - bad) < abs(mean - good) else GOOD, f"{mean:.4g}"
-        return UNTESTABLE, f"{mean:.4g} is halfway between the ends"
+                return Observation(BAD if abs(mean - bad) < abs(mean - good) else GOOD, f"{mean:.4g}")
+        return Observation(UNTESTABLE, f"{mean:.4g} is halfway between the ends")
 
     def check_good_end(self, good: Step) -> str | None:
         try:

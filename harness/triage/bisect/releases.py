@@ -1,4 +1,4 @@
-"""A package's releases, in order, with the dates and Pythons of their files."""
+"""Lists a package's releases in order, with the dates and Pythons of their files."""
 
 from __future__ import annotations
 
@@ -38,12 +38,12 @@ class Release:
         return any(file.suits(python) for file in self.files)
 
     def date_for(self, python: str) -> str | None:
-        """A wheel for a new Python may come long after its release. None for a local file."""
+        """Return the day on which it came out for this Python, which may be long after the release."""
         return min((file.uploaded or "" for file in self.files if file.suits(python)), default="")[:10] or None
 
 
 def releases_of(package: str, ends: Sequence[str] = ()) -> list[Release]:
-    """Those that can be installed on Linux, oldest first. The ``ends`` say which kind of build is meant."""
+    """List the releases that install on Linux, oldest first. The ``ends`` say which kind of build is meant."""
     wanted = [parse(package, end) for end in ends]
     files = [*all_files(package), *_own_builds(package, wanted)]
     if not files:
@@ -77,7 +77,7 @@ def position(releases: Sequence[Release], package: str, text: str) -> int:
 
 
 def _own_builds(package: str, ends: Sequence[Version]) -> list[File]:
-    """From PyTorch's and k2's own indexes, if the ends name such builds and the mirrors lack them."""
+    """List the files on PyTorch's and k2's own indexes, if the ends name such builds."""
     builds = {end.local for end in ends if end.local}
     if not builds or package not in ("torch", "k2") or PipSettings.load().no_index:
         return []
@@ -108,6 +108,6 @@ def _is_of_kind(version: Version, ends: Sequence[Version]) -> bool:
 
 
 def _build_order(version: Version) -> tuple[int, ...]:
-    """As text, cu92 would come after cu118."""
+    """Give the key that sorts builds by their CUDA. As text, cu92 would come after cu118."""
     local = version.local or ""
     return numbers(cuda_of_tag(local) or local.removeprefix("cuda"))

@@ -1,20 +1,19 @@
-"""Installing a step and running the test on it, with a record that outlives an interruption."""
+"""Installs a step and runs the test on it, and logs each run so that an interrupted search can go on."""
 
 from __future__ import annotations
 
 import collections
-import contextlib
 import dataclasses
-import json
+import functools
 import os
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from harness.common.errors import NotRun
 from harness.common.layout import suite_hash
-from harness.common.records.result import Result
+from harness.common.records.result import COLLECTION, Result
 from harness.common.system.survey import survey
 from harness.runner.request import RunRequest
 from harness.runner.stack_run import check_build
@@ -22,46 +21,57 @@ from harness.runner.trial import Trial, run_trial
 from harness.stacks.build import Locked, build, stack_key
 from harness.stacks.cache import cache_folder, digest, is_cached, release
 from harness.stacks.content import content_hash
-from harness.stacks.prepare import Source, prepare, staged_suite
+from harness.stacks.prepare import Say, Source, prepare, staged_suite
 from harness.stacks.pruning import prune
-from harness.stacks.spec import Spec
+from harness.stacks.spec import Interpreter, Spec
 from harness.stacks.stack import Stack
 from harness.stacks.uv import Unreachable
-from harness.triage.bisect.locked_env import LockedEnv
-from harness.triage.bisect.resolving import with_test_tools
+from harness.triage.bisect.locked_env import LockedEnv, with_test_tools
+from harness.triage.search.resume_log import ResumeLog, key_text, request_key
 
 Step = LockedEnv | Source
-FORMAT = 1
 _KIND = "bisect"
 
 
 @dataclass(frozen=True)
 class Run:
-    trial: Trial
+    """One run of the test on one step, as the log stores it."""
+
+    step: str
+    results: list[Result]
+    output: str | None = None
+    """What the command printed. It is kept only for ``--metric``."""
     seconds: float = 0.0
+    format: Literal[1] = 1
+
+    @property
+    def trial(self) -> Trial:
+        return Trial(self.results)
 
 
 class TrialRunner:
-    def __init__(
-        self, request: RunRequest, ends: object, cache_limit: float, say: Callable[[str], None], *, fresh: bool
-    ) -> None:
-        self.request, self._cache_limit, self._say = request, cache_limit, say
+    def __init__(self, request: RunRequest, ends: str, cache_limit: float, say: Say, *, keep_output: bool) -> None:
+        self.request, self.say, self._cache_limit, self._keep_output = request, say, cache_limit, keep_output
         self.run_count = 0
         self.stacks: dict[str, Stack] = {}
-        """Those that this call has run on."""
+        """The stacks that this call has run on."""
+        self._with_test_tools = functools.cache(with_test_tools)
+        self._earlier: dict[str, list[Run]] = collections.defaultdict(list)
         files = [*map(Path, filter(os.path.isfile, request.command)), *request.case_folders, *request.input_folders]
         modules = [module for path in files if path.suffix == ".py" for module in sorted(path.parent.glob("*.py"))]
         content = [content_hash(path) for path in (*files, *modules)]
-        test = digest(request, ends, os.getcwd(), content, None if request.command else suite_hash())
-        self._record = cache_folder() / "searches" / f"{test}.jsonl"
-        if fresh:
-            self.forget()
-        self._earlier = self._read_record()
-        if count := sum(map(len, self._earlier.values())):
-            say(f"resuming after {count} runs; --fresh would discard them")
+        key = digest(request_key(request), ends, os.getcwd(), content, None if request.command else suite_hash())
+        self.log = ResumeLog(cache_folder() / "searches" / f"{key}.jsonl")
+
+    def resume(self) -> None:
+        runs = [run for run in self.log.read(Run) if run.output is not None or not self._keep_output]
+        for run in runs:
+            self._earlier[run.step].append(run)
+        if runs:
+            self.say(f"resuming after {len(runs)} runs; --fresh would discard them")
 
     def run(self, step: Step, timeout: float | None) -> Run:
-        """The next run of an interrupted search on this step, or else a new one."""
+        """Return the interrupted search's next run on this step, or else make a new one."""
         key = key_of(step)
         if self._earlier[key]:
             return self._earlier[key].pop(0)
@@ -70,55 +80,43 @@ class TrialRunner:
         except Unreachable:
             raise  # no release is to blame for the network
         except NotRun as obstacle:
-            return Run(Trial([Result("install", "cpu", "install", reason=str(obstacle))]))
+            return Run(key, [Result("install", "cpu", "install", reason=str(obstacle))])
         started = time.monotonic()
         try:
             trial = run_trial(stack, dataclasses.replace(self.request, timeout=timeout))
         except NotRun as obstacle:
-            trial = Trial([Result("pytest", "cpu", "collection", reason=str(obstacle))])
+            trial = Trial([Result("pytest", "cpu", COLLECTION, reason=str(obstacle))])
         finally:
             if isinstance(step, LockedEnv):
                 release(stack.python.parent.parent)
-        run = Run(trial, time.monotonic() - started)
+        run = Run(key, trial.results, trial.output if self._keep_output else None, time.monotonic() - started)
         self.run_count += 1
-        self._write(key, run)
+        self.log.append(run)
         return run
 
     def _stack(self, step: Step) -> Stack:
         key = key_of(step)
         if isinstance(step, LockedEnv):
-            setup = step if self.request.command else with_test_tools(step)
-            is_new = not is_cached(_KIND, key_of(setup))
-            self.stacks[key] = build(Locked(Spec(_KIND), setup.python, setup.lock), self._say, _KIND)
+            env = step if self.request.command else self._with_test_tools(step)
+            is_new = not is_cached(_KIND, key_of(env))
+            self.stacks[key] = build(Locked(Spec(_KIND), env.python, env.lock), self.say, _KIND)
             if is_new:
                 prune([_KIND], max_bytes=self._cache_limit)
         elif key not in self.stacks:
-            stack = prepare(step, self._say)
+            stack = prepare(step, self.say)
             if stack.cuda:
                 check_build(stack, survey(stack.python, staged_suite(), stack.variables, ["torch"]).environment)
             self.stacks[key] = stack
         return self.stacks[key]
 
-    def forget(self) -> None:
-        """A finished search is never replayed: what the test imports may have changed since."""
-        self._record.unlink(missing_ok=True)
-
-    def _write(self, key: str, run: Run) -> None:
-        results = [result.to_json() for result in run.trial.results]
-        line = {"format": FORMAT, "step": key, "results": results, "output": run.trial.output}
-        self._record.parent.mkdir(parents=True, exist_ok=True)
-        with self._record.open("a", encoding="utf-8") as stream:
-            stream.write(f"\n{json.dumps({**line, 'seconds': run.seconds})}")
-
-    def _read_record(self) -> dict[str, list[Run]]:
-        runs: dict[str, list[Run]] = collections.defaultdict(list)
-        for line in self._record.read_text("utf-8").splitlines() if self._record.exists() else ():
-            with contextlib.suppress(KeyError, TypeError, ValueError):  # cut short by the interruption
-                saved = json.loads(line)
-                trial = Trial([Result.from_json(result) for result in saved["results"]], saved["output"])
-                runs[saved["step"]] += [Run(trial, saved["seconds"])] if saved["format"] == FORMAT else []
-        return runs
-
 
 def key_of(step: Step) -> str:
-    return stack_key(step.python, step.lock) if isinstance(step, LockedEnv) else digest(step)
+    """Name a step in the tallies and in the log."""
+    if isinstance(step, LockedEnv):
+        return stack_key(step.python, step.lock)
+    if isinstance(step, Interpreter):
+        return digest(key_text("Interpreter", step, "name python packages prefix"))
+    if isinstance(step, Spec):
+        fields = "name python torch cuda numba k2 packages tags as_of keep_env find_links capabilities least_driver"
+        return digest(key_text("Spec", step, f"{fields} overrides command"))
+    return digest(step)

@@ -1,1 +1,1 @@
-"""``harness doctor``: what is wrong with an environment, live or pasted, and what to do about it."""
+"""``harness doctor`` says what is wrong with an environment, live or pasted, and what to do about it."""

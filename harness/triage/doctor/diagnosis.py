@@ -1,4 +1,4 @@
-"""Everything that ``doctor`` says of an environment, as lines and as JSON."""
+"""Puts together what ``doctor`` says of an environment, as lines and as JSON."""
 
 from __future__ import annotations
 
@@ -7,14 +7,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.common.packages import matters
+from harness.common.packages import HEADLINE, matters
 from harness.common.system.cuda import why_not_on
 from harness.stacks.envinfo.claims import NOT_PACKAGES, Claim, Trust
-from harness.stacks.envinfo.dump import HEADLINE, Dump
+from harness.stacks.envinfo.dump import Dump
 from harness.triage.doctor.matches import Match, matches
 from harness.triage.doctor.measured import Measured, measured_stacks, nearest_working
 from harness.triage.doctor.misfits import misfits
 
+_ALWAYS_SHOWN = (*HEADLINE, "gpu")
 _DOUBTS = {
     Trust.TYPED: "typed in a sentence",
     Trust.BUILD_TIME: "what k2 was built with, taken for what runs",
@@ -40,7 +41,7 @@ class Diagnosis:
 
     @property
     def unknown(self) -> list[str]:
-        return [name for name in HEADLINE if name not in self.dump.facts]
+        return [name for name in _ALWAYS_SHOWN if name not in self.dump.facts]
 
     def to_json(self) -> dict[str, Any]:
         def claim(one: Claim) -> dict[str, Any]:
@@ -52,7 +53,7 @@ class Diagnosis:
             return {**fields, "by": "symptom" if match.by_symptom else "version", "why": match.why}
 
         return {
-            "environment": {name: self.dump.versions.get(name) for name in HEADLINE},
+            "environment": {name: self.dump.versions.get(name) for name in _ALWAYS_SHOWN},
             "known": [issue(match) for match in self.known],
             "problems": self.problems,
             "read": {name: claim(one) for name, one in self._shown.items()},
@@ -67,10 +68,10 @@ class Diagnosis:
     def _shown(self) -> dict[str, Claim]:
         facts = self.dump.facts
         others = [name for name in facts if name in NOT_PACKAGES or (matters(name) and not name.startswith("nvidia-"))]
-        return {name: facts[name] for name in (*HEADLINE, *others) if name in facts}
+        return {name: facts[name] for name in (*_ALWAYS_SHOWN, *others) if name in facts}
 
     def lines(self) -> Iterator[str]:
-        """Headings begin at the margin."""
+        """Yield the lines for a terminal. Only headings begin at the margin."""
         yield "Environment"
         for name, claim in self._shown.items():
             yield f"  {name:<20} {claim.value:<22}  {_origin(claim)}"
@@ -94,9 +95,10 @@ class Diagnosis:
                 yield from (f"    Matched {match.why}", f"    Workaround: {match.workaround}")
             if match.by_symptom:
                 yield from (f"    Cause: {issue.cause}", *(f"    {link}" for link in issue.links))
-        yield (
-            "  Nothing was run. `harness run --stack STACK -k known` measures them." if self.known else "  None match."
-        )
+        if self.known:
+            yield "  Nothing was run. `harness run --stack STACK -k known` measures them."
+        else:
+            yield "  None match."
 
     def _nearest_lines(self) -> Iterator[str]:
         if not (stack := self.nearest):
@@ -104,8 +106,8 @@ class Diagnosis:
         yield from ("", "Nearest stack measured to work")
         yield from (f"  {stack.name}: {stack.headline}", f"  Run on {stack.date}, on {stack.ran_on}.")
         for issue in (match.issue for match in self.known if match.by_symptom):
-            otherwise = "is free of" if issue.id in stack.not_affected else "was not tested for"
-            yield f"  It {'is affected by' if issue.id in stack.affected else otherwise} {issue.id}."
+            tested = dict.fromkeys(stack.not_affected, "is free of") | dict.fromkeys(stack.affected, "is affected by")
+            yield f"  It {tested.get(issue.id, 'was not tested for')} {issue.id}."
         versions = self.dump.versions
         if "gpu" in versions and (
             why := why_not_on(stack.versions["cuda"], versions.get("capability"), versions.get("driver"))

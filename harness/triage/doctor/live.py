@@ -1,4 +1,4 @@
-"""Examining an environment that is here."""
+"""Examines an environment on this machine."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from harness.stacks.spec import Interpreter
 
 
 def examine(source: Source) -> tuple[Dump, list[str]]:
-    """What it has, and its faults. An existing interpreter gets nothing installed, not even beside it."""
+    """Return what a stack has, and its faults. Nothing is installed for an existing interpreter."""
     if isinstance(source, Interpreter):
         python, variables = start_of(source)
     else:
@@ -63,7 +63,7 @@ def _faults(found: Survey) -> Iterator[str]:
 
 
 def _is_from(module: Path, site: Path) -> bool:
-    """An editable install leaves only a pointer in its site folder."""
+    """Say whether a module belongs to a site folder. An editable install leaves only a pointer there."""
     pointers = (
         file.read_text("utf-8", "replace") for pattern in ("*.pth", "__editable__*.py") for file in site.glob(pattern)
     )

@@ -1,4 +1,4 @@
-"""The stacks that the committed report shows to work, and which of them is nearest to an environment."""
+"""Lists the stacks that the committed report shows to work, and finds the one nearest to an environment."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.common.packages import SPEECH_PACKAGES, numbers
+from harness.common.packages import CORE_PACKAGES, numbers
 from harness.common.system.cuda import why_not_on
 
 FILE = Path(__file__).with_name("measured.json")
@@ -28,8 +28,9 @@ class Measured:
 
     @property
     def headline(self) -> str:
-        shown = ("python", *SPEECH_PACKAGES[:4])
-        return ", ".join(f"{name} {self.versions[name]}" for name in shown if name in self.versions)
+        return ", ".join(
+            f"{name} {self.versions[name]}" for name in ("python", *CORE_PACKAGES) if name in self.versions
+        )
 
 
 def measured_stacks() -> list[Measured]:
@@ -37,7 +38,7 @@ def measured_stacks() -> list[Measured]:
 
 
 def nearest_working(stacks: Iterable[Measured], versions: Mapping[str, str], avoid: Sequence[str]) -> Measured | None:
-    """For k2, only one on which k2 ran. Then one that is free of the issues to ``avoid``, and fits the GPU."""
+    """Choose the nearest stack that is free of the issues to ``avoid`` and fits the GPU. For k2, it must have k2."""
 
     def rank(stack: Measured) -> tuple[object, ...]:
         own = stack.versions

@@ -1,4 +1,4 @@
-"""Versions that do not fit together."""
+"""Finds versions that do not fit together."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def _hardware(versions: Mapping[str, str]) -> Iterator[str]:
 
 
 def _nvvm(versions: Mapping[str, str]) -> Iterator[str]:
-    """In a paste, NVVM's version is that of the package or the toolkit that it comes in."""
+    """Check NVVM against the driver. A paste gives NVVM's version as that of its package or toolkit."""
     carriers = ("nvvm", "nvidia-nvvm", "nvidia-cuda-nvcc-cu12", "nvidia-cuda-nvcc-cu11", "nvcc")
     nvvm, driver = next((versions[name] for name in carriers if name in versions), None), versions.get("driver-cuda")
     if "numba" in versions and nvvm and driver and _series(nvvm) > _series(driver):

@@ -1,1 +1,1 @@
-"""Shrinking a failing input while it fails in the same way."""
+"""``harness reduce`` shrinks a failing input while it fails in the same way."""

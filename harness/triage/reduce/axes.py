@@ -1,4 +1,4 @@
-"""Shrinking loose tensors. Nothing says which axes belong together, so those of one size are cut alike."""
+"""Shrinks loose tensors. Nothing says which axes belong together, so those of one size are cut alike."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Axis:
 
 
 def is_dense_fsa_vec(node: Any) -> bool:
-    """As a capture stores it: the rows of all members, and where each member's begin."""
+    """Recognise a DenseFsaVec as a capture stores it: the rows of all members, and where each member's begin."""
     if not isinstance(node, dict) or set(node) != {"scores", "splits"}:
         return False
     scores, splits = node["scores"], node["splits"]
@@ -44,7 +44,7 @@ def sizes_of(node: Any) -> Sequence[int]:
 
 
 def reduce_axes(tree: Any, axes: Sequence[tuple[Place, int]], search: Search) -> Any:
-    """The longest first, while a tensor of lengths can still be told by its largest value."""
+    """Cut the axes, longest first, while a tensor of lengths can still be told by its largest value."""
 
     def measured(some: Sequence[tuple[Place, int]]) -> list[Axis]:
         return [Axis(place, number, sizes_of(at(tree, place))[number]) for place, number in some]
@@ -54,7 +54,7 @@ def reduce_axes(tree: Any, axes: Sequence[tuple[Place, int]], search: Search) ->
         alike = [axis for axis in measured(axes) if axis.size == size]
         numbers = sorted({axis.number for axis in alike})
         by_number = [[axis for axis in alike if axis.number == number] for number in numbers]
-        for group in [alike, *by_number] if len(numbers) > 1 else filter(None, [alike]):
+        for group in [alike, *by_number] if len(numbers) > 1 else by_number:
             unit = f"entries along axis {group[0].number} of {name_of(group[0].place) or 'the tensor'}"
             before = tree
             tree = search.minimise(tree, size, partial(_cut, tree, group, places), unit, most_needed=_MOST_NEEDED)
@@ -91,7 +91,7 @@ def _taken(node: Any, numbers: Sequence[int], indices: np.ndarray) -> Any:
 
 
 def _as_lengths(node: Any, size: int, indices: np.ndarray) -> Any:
-    """Integers in one dimension whose largest is the axis's size are taken for lengths along it."""
+    """Shorten a tensor of lengths to fit the cut. It is a vector of integers whose largest is the axis's size."""
     if not (isinstance(node, np.ndarray) and node.ndim == 1 and node.dtype.kind == "i" and node.size):
         return node
     if node.max() != size or node.min() < 0:

@@ -1,4 +1,4 @@
-"""The passes over an icefall batch: utterances, words, frames."""
+"""Shrinks an icefall batch: first its utterances, then their words, then their frames."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def _fewer_utterances(saved: Saved, search: Search) -> Saved:
 
 
 def _fewer_words(saved: Saved, search: Search) -> Saved:
-    """Each text keeps at least one."""
+    """Drop words, but leave at least one in each text."""
     texts = saved["supervisions"]["text"]
     words = [(index, word) for index, text in enumerate(texts) for word in least_tokens(text)]
 
@@ -55,7 +55,7 @@ def _fewer_words(saved: Saved, search: Search) -> Saved:
 
 
 def _fewer_frames(saved: Saved, search: Search, is_valid: Callable[[Saved], bool]) -> Saved:
-    """All utterances together, and then, of a few, each alone."""
+    """Crop all utterances together and then, if they are few, each alone."""
     count, unit = len(saved["supervisions"]["text"]), unit_of(saved["inputs"])
     alone = [[index] for index in range(count)] if 1 < count <= _MOST_CROPPED_ALONE else []
     for chosen in (list(range(count)), *alone):
@@ -67,12 +67,12 @@ def _fewer_frames(saved: Saved, search: Search, is_valid: Callable[[Saved], bool
 
 
 def _fewest_valid(crop: Callable[[range], Saved], least: int, longest: int, is_valid: Callable[[Saved], bool]) -> int:
-    """What the text needs. Found with no run, so that it is never taken for a threshold of the failure."""
+    """Find the fewest frames that the text needs. Nothing is run, so this is never reported as a threshold."""
     return threshold(least - 1, longest, lambda length: is_valid(crop(range(length))))
 
 
 def _picked(entries: dict[str, Any], count: int, kept: Sequence[int]) -> dict[str, Any]:
-    """Whatever has one item for each of ``count``, with only the items that are kept."""
+    """Cut each entry that has ``count`` items down to the items that are kept."""
 
     def pick(value: Any) -> Any:
         if isinstance(value, np.ndarray) and value.shape[:1] == (count,):
@@ -96,7 +96,7 @@ def _with_utterances(saved: Saved, kept: Sequence[int]) -> Saved | None:
 
 
 def _cropped(saved: Saved, chosen: Sequence[int], window: Sequence[int]) -> Saved:
-    """An utterance that ends before the window does gives its own last frames."""
+    """Crop the chosen utterances to the window. One that ends before the window does keeps its last frames."""
     unit, inputs = unit_of(saved["inputs"]), saved["inputs"].copy()
     utterances, lengths = utterances_of(saved), saved["supervisions"][f"num_{unit}s"].copy()
     for index in chosen:
@@ -111,7 +111,7 @@ def _cropped(saved: Saved, chosen: Sequence[int], window: Sequence[int]) -> Save
 
 
 def _trimmed(batch: Saved, earlier: Saved) -> Saved:
-    """With as much room after the longest utterance as there was: icefall's encoders assert that there is none."""
+    """Leave as much padding after the longest utterance as before, since icefall's encoders assert on it."""
 
     def end(saved: Saved) -> int:
         return max(one.start + one.length for one in utterances_of(saved))

@@ -1,82 +1,109 @@
-"""What is run on each candidate, and which of its failures counts."""
+"""Runs the test on a candidate file, and says whether it fails as the original does."""
 
 from __future__ import annotations
 
-import dataclasses
 import re
+import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.common.errors import BadInput, NotRun
-from harness.common.records.result import Result
+from harness.common.formats.document import Document
+from harness.common.records.signature import Signature
 from harness.runner.request import RunRequest
-from harness.runner.trial import Trial, hang_timeout, run_trial, with_file
+from harness.runner.trial import FILE, Trial, hang_timeout, run_trial, takes_file, with_file
+from harness.runner.validation import validate
 from harness.stacks.stack import Stack
+from harness.triage.inspect.tensors import calls_in
+from harness.triage.replay.calls import call_command
+from harness.triage.replay.consent import require_consent
+from harness.triage.search.failures import failures_in, matches, why_untested
 
 FOLDER = "candidate_of_reduce"
-"""Holds the candidate. The ids of the cases on it have this name in them, which selects them."""
+"""This folder holds the candidate. The ids of the cases on it have this name in them, which selects them."""
 _BEFORE_ANY_INPUT = ("ModuleNotFoundError", "ImportError")
+_SIGNATURE = re.compile(r"(\S+) (.*?)(?:: (.*?))?(?: @ ([^@]+:\S+))?", re.S)
+
+
+def request_for(file: Path, document: Document, request: RunRequest, case: str | None, *, yes: bool) -> RunRequest:
+    """Check that the test suits the file, and ask before running anything that the file brings."""
+    if request.command and case:
+        raise BadInput("pass either --case or a command, not both")
+    if request.command and not takes_file(request.command):
+        raise BadInput("the command has no {}, which stands for the file, so it would never see a candidate")
+    with tempfile.TemporaryDirectory(prefix="harness-") as folder:
+        validate(replace(request, out=Path(folder)))
+    if request.command:  # cases read the file as inspect does, but the user's command may well use torch.load
+        if calls := calls_in(document.content):
+            require_consent(f"hand your command a file of which {calls[0]}".partition(";")[0], yes=yes)
+    elif document.kind == "capture":
+        if case:
+            raise BadInput("a capture runs its own call, so --case does not go with it")
+        require_consent(f"run the code that {file} names", yes=yes)
+        return replace(request, command=call_command(FILE, request.inject), inject=None)
+    elif document.kind == "tensors" and document.format != "arrays":
+        raise BadInput("no case takes loose tensors; give the command that fails: -- python script.py {}")
+    return request
 
 
 @dataclass(frozen=True)
 class OriginalFailure:
-    """The failure of the original."""
-
     signature: str
     reason: str
     case: str
     target: str
     timeout: float | None
+    parts: Signature | None = None
+    """The signature itself. Older logs have only its text."""
+
+    def is_same(self, signature: Signature | None) -> bool:
+        spelled = _SIGNATURE.fullmatch(self.signature)
+        known = self.parts or (spelled and Signature(*spelled.groups("")))
+        return bool(known and signature and signature.is_same(known, same_code=True))
 
 
 @dataclass(frozen=True)
 class CandidateTest:
     stack: Stack
     request: RunRequest
-    """With ``{}`` in its command; or with none, for the cases that take the file's kind."""
+    """Its command has ``{}`` in it. With no command, the cases that take the file's kind are run."""
     case: str | None = None
     match: re.Pattern[str] | None = None
 
     def first_failure(self, file: Path) -> OriginalFailure | None:
         started = time.monotonic()
-        trial = self._run(file, self.request if self.request.command else self._with(keyword=FOLDER))
+        trial = self._run(file, self.request if self.request.command else replace(self.request, keyword=FOLDER))
         seconds, trial = time.monotonic() - started, self._chosen(trial)
-        if trial.why_untested:
-            raise NotRun(trial.why_untested)
-        for result in filter(self._matches, trial.failures):
-            if not self.match and result.signature and result.signature.kind in _BEFORE_ANY_INPUT:
-                raise NotRun(f"it fails whatever the file holds ({result.reason}); see --stack and --with")
-            timeout = self.request.timeout
-            if result.status != "timeout":  # a candidate that hangs is then not waited for long
-                timeout = min(timeout or float("inf"), hang_timeout(seconds))
-            return OriginalFailure(str(result.signature), result.reason or "", result.case, result.target, timeout)
-        return None
+        found = next((one for one in failures_in(trial, self.match) if matches(one, self.match)), None)
+        if found is None:
+            if reason := why_untested(trial):
+                raise NotRun(reason)
+            return None
+        if not self.match and found.signature and found.signature.kind in _BEFORE_ANY_INPUT:
+            raise NotRun(f"it fails whatever the file holds ({found.reason}); see --stack and --with")
+        timeout = self.request.timeout
+        if found.status != "timeout":  # a candidate that hangs is then not waited for long
+            timeout = min(timeout or float("inf"), hang_timeout(seconds))
+        return OriginalFailure(str(found.signature), found.reason or "", *found.key, timeout, found.signature)
 
-    def fails(self, file: Path, wanted: OriginalFailure) -> bool:
-        request = self._with(timeout=wanted.timeout)
+    def fails(self, file: Path, original: OriginalFailure) -> bool:
+        request = replace(self.request, timeout=original.timeout)
         if not request.command:
-            request = dataclasses.replace(request, case_ids=(wanted.case,), targets=(wanted.target,))
+            request = replace(request, case_ids=(original.case,), targets=(original.target,))
         try:
-            failures = self._run(file, request).failures
+            failures = failures_in(self._run(file, request), self.match)
         except BadInput:  # the original was taken, so this candidate is at fault
             return False
-        return any(self._matches(one) if self.match else str(one.signature) == wanted.signature for one in failures)
-
-    def _with(self, **changes: object) -> RunRequest:
-        return dataclasses.replace(self.request, **changes)  # type: ignore[arg-type]
+        return any(matches(one, self.match) if self.match else original.is_same(one.signature) for one in failures)
 
     def _run(self, file: Path, request: RunRequest) -> Trial:
         if not request.command:
-            return run_trial(self.stack, dataclasses.replace(request, input_folders=(file.parent,)))
-        return run_trial(self.stack, dataclasses.replace(request, command=with_file(request.command, file)))
-
-    def _matches(self, result: Result) -> bool:
-        texts = (str(result.signature), result.reason or "", result.log)
-        return self.match is None or any(map(self.match.search, texts))
+            return run_trial(self.stack, replace(request, input_folders=(file.parent,)))
+        return run_trial(self.stack, replace(request, command=with_file(request.command, file)))
 
     def _chosen(self, trial: Trial) -> Trial:
-        """``case`` is a stage, or an id from an earlier run, in which the file had another folder."""
+        """Keep the results of ``case``, which is a stage, or an id from a run in which the file had another folder."""
         if self.case is None:
             return trial
         named = [

@@ -1,4 +1,4 @@
-"""Which passes a file gets, by what it holds."""
+"""Chooses the passes that shrink a file, by what the file holds."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def _with_entries(tree: dict[Any, Any], kept: Any) -> dict[Any, Any] | None:
 
 
 def _parts(document: Document) -> Iterator[tuple[Place, int]]:
-    """Where the data lies, and how many axes of each may be cut. Of a capture, only the arguments: no weights."""
+    """Yield each piece of data's place, and how many of its axes may be cut. A capture's weights are left out."""
     root: Place = ("call",) if document.kind == "capture" else ()
     notes = document.content["notes"] if root else {}
     closed: Place | None = None
@@ -64,7 +64,7 @@ def _parts(document: Document) -> Iterator[tuple[Place, int]]:
 
 
 def measure(document: Document) -> dict[str, int]:
-    """The sizes that a reduction lowers."""
+    """Count the things that a reduction makes fewer, such as arcs or frames."""
     sizes: dict[str, int] = {}
     for place, _ in _parts(document):
         node = at(document.content, place)

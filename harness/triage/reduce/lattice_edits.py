@@ -1,4 +1,4 @@
-"""Smaller and larger lattices that are as valid as the one that they are made from.
+"""Makes smaller and larger lattices that are as valid as the original.
 
 Each edit keeps what k2's algorithms ask for, where it held: a path in every member, connected,
 acyclic, top-sorted, arc-sorted, epsilon-free.
@@ -14,12 +14,12 @@ import numpy as np
 
 from harness.common.formats.lattice import Fsa, Ragged
 from harness.common.formats.saved_lattice import SavedLattice
-from harness.common.reference import fsa as oracle
+from harness.common.reference import fsa as reference
 from harness.common.reference.sweep import Sweep, groups
 
 
 def _by_member(units: Sequence[int], counts: Sequence[int]) -> list[np.ndarray]:
-    """Ascending numbers that run through all members, as each member's own."""
+    """Split ascending numbers that run through all members into each member's own numbers."""
     numbers = np.arange(units.start, units.stop) if isinstance(units, range) else np.array(units, np.int64)
     splits = np.cumsum([0, *counts])
     parts = np.split(numbers, np.searchsorted(numbers, splits[1:-1]))
@@ -41,7 +41,7 @@ class Pruning:
 
 
 def _best_links(fsas: Sequence[Fsa]) -> list[list[np.ndarray]]:
-    """For each member, each state's arc towards the start, and its arc towards the end; negative for none."""
+    """Find each state's best arc towards the start and towards the end, by member. Negative means none."""
     sweep = Sweep(fsas)
     scores = np.nan_to_num(sweep.scores, neginf=-1e30, posinf=0.0)  # any arc may serve as a link
     ways = [np.append(sweep.order, -1)[sweep.best_arcs(scores, backward=way)[1]] for way in (False, True)]
@@ -54,8 +54,8 @@ def _best_links(fsas: Sequence[Fsa]) -> list[list[np.ndarray]]:
 
 
 def _shortest_links(fsa: Fsa, near: np.ndarray, far: np.ndarray, origin: int) -> np.ndarray:
-    """With a cycle there may be no best way."""
-    arcs, ends = oracle.arcs_by_state(near, fsa.num_states), far.tolist()
+    """Link the states by breadth-first search, since with a cycle there may be no best way."""
+    arcs, ends = reference.arcs_by_state(near, fsa.num_states), far.tolist()
     links, pending = [-1] * fsa.num_states, collections.deque([origin])
     while pending:
         for arc in arcs[pending.popleft()]:
@@ -120,16 +120,16 @@ def _contracted(fsa: Fsa, arcs: np.ndarray) -> Fsa:
     state, others = _merged_into(fsa, arcs), np.delete(np.arange(fsa.num_arcs), arcs)
     merged = fsa.take(others[np.argsort(state[fsa.src[others]], kind="stable")], state, fsa.num_states)
     merged = merged.keeping(np.arange(merged.num_arcs))
-    return oracle.arc_sort(merged) if oracle.is_arc_sorted(fsa) else merged
+    return reference.arc_sort(merged) if reference.is_arc_sorted(fsa) else merged
 
 
 def plain_label(saved: SavedLattice) -> int:
-    """One that the lattice uses, and so one that whatever reads it knows."""
+    """Choose a label that the lattice uses, so that whatever reads the lattice knows it."""
     return min((int(fsa.labels[fsa.labels > 0].min()) for fsa in saved.fsas if (fsa.labels > 0).any()), default=1)
 
 
 def padded(saved: SavedLattice, states: int, label: int, *, spare_arcs: int = 0) -> SavedLattice:
-    """With this many states: a chain of plain arcs leads to the first member's start. Spare arcs double its first."""
+    """Pad to this many states with a chain of arcs before the first member. Spare arcs double its first arc."""
     added = states - saved.num_states
     index = next((index for index, fsa in enumerate(saved.fsas) if fsa.num_arcs), None)
     if added <= 0 or index is None:
@@ -150,7 +150,7 @@ def padded(saved: SavedLattice, states: int, label: int, *, spare_arcs: int = 0)
 
 
 def with_entries(saved: SavedLattice, names: Sequence[str]) -> SavedLattice:
-    """With only these attributes and extras."""
+    """Keep only these attributes and extras."""
     fsas = [
         dataclasses.replace(fsa, attributes={name: values for name, values in fsa.attributes.items() if name in names})
         for fsa in saved.fsas

@@ -1,4 +1,4 @@
-"""The order of the passes over a lattice: the cheap ones, then whether size alone matters, then the thorough ones."""
+"""Shrinks a lattice: cheap passes first, then a check of whether size alone matters, then thorough passes."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from harness.triage.reduce.search import Search, until_stable
 from harness.triage.search.shrink import threshold
 
 _SMALL = 32
-"""In arcs. A lattice that halving leaves larger may be needed for its size."""
+"""A lattice that halving leaves with more arcs than this may be needed for its size."""
 
 
 def reduce_lattice(saved: SavedLattice, search: Search, *, keep_members: bool = False) -> SavedLattice:
-    """``keep_members`` is for a vector that other data must match in length."""
+    """Shrink a lattice. ``keep_members`` is for a vector whose length other data must match."""
     members = [] if keep_members else [partial(_fewer_members, search=search)]
     for step in members:
         saved = step(saved, most_needed=2)
@@ -61,7 +61,7 @@ def _fewer_entries(saved: SavedLattice, search: Search) -> SavedLattice:
 
 
 def _by_size(saved: SavedLattice, search: Search, keep_members: bool) -> SavedLattice | None:
-    """Shrinks it again while plain arcs make up the size. If that works, finds how many it takes."""
+    """Shrink it again while plain arcs make up the size. If it still fails, find how many it takes."""
     label, ample = plain_label(saved), max(saved.num_states, saved.num_arcs + len(saved.fsas))
     at_full_size = search.through(lambda part: padded(part, ample, label))
     core = saved if keep_members else at_full_size.halve(saved, len(saved.fsas), partial(_members, saved))

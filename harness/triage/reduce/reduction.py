@@ -1,8 +1,7 @@
-"""One reduction, from the original's failure to the checked result."""
+"""Carries out one reduction, from the original's failure to the checked result."""
 
 from __future__ import annotations
 
-import hashlib
 import os
 import shutil
 import tempfile
@@ -10,127 +9,177 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any, Literal
 
+from harness.common.errors import BadInput, NotRun
 from harness.common.files import replacing
-from harness.common.formats.document import Document, write_document
+from harness.common.formats.document import Document, read_document, write_document
+from harness.common.formats.lattice_text import TextOptions
+from harness.common.formats.opening import naming
+from harness.common.output import counted
 from harness.stacks.cache import digest
+from harness.stacks.content import content_hash
+from harness.stacks.prepare import Say
 from harness.triage.inspect.findings import Limits
 from harness.triage.reduce.candidate_test import FOLDER, CandidateTest, OriginalFailure
 from harness.triage.reduce.documents import measure, reduce_document
-from harness.triage.reduce.resume_log import ResumeLog
 from harness.triage.reduce.search import Search
+from harness.triage.replay.calls import Call
+from harness.triage.search.resume_log import ResumeLog, key_text, request_key
 
-REDUCED, NOT_REPRODUCED, FLAKY, UNFINISHED = "reduced", "not-reproduced", "flaky", "unfinished"
+REDUCED, NOT_RUN, INTERRUPTED = "reduced", "not-run", "interrupted"
+_ADVICE = {
+    "not-reproduced": "it does not fail here, or not as --match asks; nothing was written. If flaky, try --repeat",
+    "flaky": "the result failed once and then passed: the failure is flaky, so try --repeat",
+    "unfinished": "stopped at --max-runs; the same command goes on from here",
+    INTERRUPTED: "interrupted; the same command goes on from here",
+}
 Writer = Callable[[Path], object]
 
 
 @dataclass(frozen=True)
-class Effort:
-    max_runs: int
-    repeat: int
-    """Tries before a candidate counts as passing."""
-    resume: bool
+class _LogHeader:
+    question: str
+    failure: OriginalFailure
+    format: Literal[1] = 1
 
 
-@dataclass
-class Reduction:
-    """What is known so far. ``out`` always holds the smallest file that was seen to fail."""
-
-    file: Path
-    out: Path
-    subject: CandidateTest
-    effort: Effort
-    report: Callable[[int, dict[str, int], bool], None]
-    """Told each run's number, its candidate's sizes, and whether it failed."""
-    runs: int = 0
-    wanted: OriginalFailure | None = None
-    smallest: Document | None = None
-    thresholds: dict[str, int] = field(default_factory=dict)
-
-    def run(self, document: Document, limits: Limits) -> str:
-        ledger = ResumeLog(self.out, self._question(limits), resume=self.effort.resume)
-        with tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as folder:
-            # Even the original runs as a copy, since a command may change or remove its file.
-            candidate = Path(folder, FOLDER, self.file.name.lstrip("."))
-            original: Writer = partial(shutil.copyfile, self.file)
-            self.wanted = wanted = ledger.wanted or self._first_failure(candidate, original, document)
-            if wanted is None:
-                return NOT_REPRODUCED
-            ledger.begin(wanted)
-            self._keep(document, original)
-            try:
-                search = Search(partial(self._fails, candidate, ledger, wanted), self.thresholds)
-                result = reduce_document(document, search, limits)
-            except _OutOfRuns:
-                return UNFINISHED
-            write = original if result.content is document.content else partial(write_document, document=result)
-            self._keep(result, write)
-            again = self._tried(candidate, write, wanted, result)
-        ledger.path.unlink(missing_ok=True)
-        return REDUCED if again else FLAKY
-
-    def _question(self, limits: Limits) -> str:
-        """All that the answers depend on, the scripts that the command names included."""
-        subject, request = self.subject, self.subject.request
-        named = [self.file, *map(Path, request.command), Path((request.inject or "").rpartition(":")[0])]
-        files = [_hash(path) for path in named if os.path.isfile(path)]
-        pattern = subject.match and subject.match.pattern
-        return digest(files, subject.stack.python, request, subject.case, pattern, self.effort.repeat, limits)
-
-    def _first_failure(self, candidate: Path, write: Writer, document: Document) -> OriginalFailure | None:
-        for _ in range(self.effort.repeat):
-            wanted = self.subject.first_failure(_written(candidate, write))
-            self._count(document, wanted is not None)
-            if wanted:
-                return wanted
-        return None
-
-    def _fails(self, candidate: Path, ledger: ResumeLog, wanted: OriginalFailure, document: Document) -> bool:
-        write = partial(write_document, document=document)
-        key, size = _hash(_written(candidate, write)), candidate.stat().st_size
-        if key not in ledger.answers:
-            if self.runs >= self.effort.max_runs:
-                raise _OutOfRuns
-            ledger.add(key, self._tried(candidate, write, wanted, document, is_written=True))
-        if ledger.answers[key] and size <= self.out.stat().st_size:
-            self._keep(document, write)
-        return ledger.answers[key]
-
-    def _tried(
-        self, file: Path, write: Writer, wanted: OriginalFailure, document: Document, is_written: bool = False
-    ) -> bool:
-        for attempt in range(self.effort.repeat):
-            failed = self.subject.fails(file if is_written and not attempt else _written(file, write), wanted)
-            self._count(document, failed)
-            if failed:
-                return True
-        return False
-
-    def _count(self, document: Document, failed: bool) -> None:
-        self.runs += 1
-        self.report(self.runs, measure(document), failed)
-
-    def _keep(self, document: Document, write: Writer) -> None:
-        with replacing(self.out) as draft:
-            write(draft)
-        self.smallest = document
+@dataclass(frozen=True)
+class _LogAnswer:
+    candidate: str
+    fails: bool
 
 
 class _OutOfRuns(Exception):
     pass
 
 
-def _written(path: Path, write: Writer) -> Path:
-    """In a fresh folder: the last run may have left anything beside its file."""
-    shutil.rmtree(path.parent, ignore_errors=True)
-    path.parent.mkdir(exist_ok=True)
-    write(path)
-    return path
+def read_original(file: Path, options: TextOptions) -> Document:
+    if file.exists() and not file.is_file():
+        raise BadInput(f"{file} is not a regular file")
+    document = read_document(file, options)
+    if document.kind in ("checkpoint", "audio"):
+        raise BadInput(f"{file} is {document.kind}; reduce takes a lattice, a batch, a capture or tensors")
+    if document.kind == "capture":
+        Call.read(file)  # refuses a damaged one
+    with naming(file):
+        measure(document)  # as this does a malformed batch
+    return document
 
 
-def _hash(path: Path) -> str:
-    hashed = hashlib.sha256()
-    with path.open("rb") as stream:
-        while block := stream.read(2**20):
-            hashed.update(block)
-    return hashed.hexdigest()[:24]
+@dataclass
+class Reduction:
+    """Shrinks ``file``. At any moment, ``out`` holds the smallest file that was seen to fail."""
+
+    file: Path
+    document: Document
+    out: Path
+    limits: Limits
+    max_runs: int
+    repeat: int
+    """A candidate counts as passing after this many tries."""
+    resume: bool
+    say: Say
+    runs: int = 0
+    failure: OriginalFailure | None = None
+    smallest: Document | None = None
+    thresholds: dict[str, int] = field(default_factory=dict)
+
+    def run(self, prepare_test: Callable[[], CandidateTest]) -> dict[str, Any]:
+        """Reduce the file, and return the summary that ``--json`` prints."""
+        try:
+            with tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as folder:
+                # Even the original runs as a copy, since a command may change or remove its file.
+                self._candidate, self._test = Path(folder, FOLDER, self.file.name.lstrip(".")), prepare_test()
+                return self._summary(self._reduce())
+        except _OutOfRuns:
+            return self._summary("unfinished")
+        except KeyboardInterrupt:
+            return self._summary(INTERRUPTED)
+        except NotRun as obstacle:
+            return {**self._summary(NOT_RUN), "advice": str(obstacle)}
+
+    def _reduce(self) -> str:
+        original: Writer = partial(shutil.copyfile, self.file)
+        self._log, question = ResumeLog(self.out.with_name(f"{self.out.name}.reduce.jsonl")), self._question()
+        headers = [header for header in self._log.read(_LogHeader) if header.question == question]
+        if headers and self.resume:
+            self.failure = headers[0].failure
+        elif self._try(self.document, original):
+            assert self.failure
+            self._log.discard()
+            self._log.append(_LogHeader(question, self.failure))
+        else:
+            return "not-reproduced"
+        self._answers = {answer.candidate: answer.fails for answer in self._log.read(_LogAnswer)}
+        self._keep(self.document, original)
+        result = reduce_document(self.document, Search(self._fails, self.thresholds), self.limits)
+        write = original if result.content is self.document.content else partial(write_document, document=result)
+        self._keep(result, write)
+        fails_again = self._try(result, write)
+        self._log.discard()
+        return REDUCED if fails_again else "flaky"
+
+    def _question(self) -> str:
+        """Hash all that the answers depend on, including the scripts that the command names."""
+        test, request = self._test, self._test.request
+        named = [self.file, *map(Path, request.command), Path((request.inject or "").rpartition(":")[0])]
+        files = [content_hash(path)[:24] for path in named if os.path.isfile(path)]
+        pattern, limits = test.match and test.match.pattern, key_text("Limits", self.limits, "vocab_size subsampling")
+        return digest(files, test.stack.python, request_key(request), test.case, pattern, self.repeat, limits)
+
+    def _fails(self, document: Document) -> bool:
+        write = partial(write_document, document=document)
+        self._write_candidate(write)
+        key, size = content_hash(self._candidate)[:24], self._candidate.stat().st_size
+        if key not in self._answers:
+            if self.runs >= self.max_runs:
+                raise _OutOfRuns
+            self._answers[key] = self._try(document, write, is_written=True)
+            self._log.append(_LogAnswer(key, self._answers[key]))
+        if self._answers[key] and size <= self.out.stat().st_size:
+            self._keep(document, write)
+        return self._answers[key]
+
+    def _try(self, document: Document, write: Writer, *, is_written: bool = False) -> bool:
+        """Run the test until it fails, at most ``repeat`` times. The first failure of all is the one to keep."""
+        for attempt in range(self.repeat):
+            if attempt or not is_written:
+                self._write_candidate(write)
+            if self.failure:
+                failed = self._test.fails(self._candidate, self.failure)
+            else:
+                self.failure = self._test.first_failure(self._candidate)
+                failed = self.failure is not None
+            self.runs += 1
+            self.say(f"run {self.runs}: {sizes_text(measure(document))}: {'' if failed else 'not '}the failure")
+            if failed:
+                return True
+        return False
+
+    def _write_candidate(self, write: Writer) -> None:
+        shutil.rmtree(self._candidate.parent, ignore_errors=True)  # the last run may have left anything there
+        self._candidate.parent.mkdir(exist_ok=True)
+        write(self._candidate)
+
+    def _keep(self, document: Document, write: Writer) -> None:
+        with replacing(self.out) as draft:
+            write(draft)
+        self.smallest = document
+
+    def _summary(self, outcome: str) -> dict[str, Any]:
+        summary: dict[str, Any] = {"outcome": outcome, "runs": self.runs, "before": measure(self.document)}
+        summary |= dict.fromkeys(("out", "after", "signature", "reason", "threshold"))
+        summary |= {"advice": _ADVICE.get(outcome), "thresholds": {}}
+        if self.failure and self.smallest:
+            summary |= {"out": str(self.out), "after": measure(self.smallest)}
+            summary |= {"signature": self.failure.signature, "reason": self.failure.reason}
+        if outcome == REDUCED:  # before the end, a later pass may yet lower a threshold
+            summary |= {"thresholds": self.thresholds, "threshold": next(iter(self.thresholds.values()), None)}
+            if summary["after"] == {"fsas": 1, "states": 2, "arcs": 1}:
+                summary["advice"] = "a lattice of only a final arc fails too: check that the file causes the failure"
+        return summary
+
+
+def sizes_text(sizes: dict[str, int]) -> str:
+    return ", ".join(counted(count, name[:-1].replace("fsa", "FSA")) for name, count in sizes.items())

@@ -1,4 +1,4 @@
-"""What the passes over any kind of input share: the question that they ask, and the thresholds that they meet."""
+"""Applies the shrinking searches to any kind of input, and notes the size thresholds that they meet."""
 
 from __future__ import annotations
 
@@ -10,17 +10,17 @@ from harness.triage.search import shrink
 
 T = TypeVar("T")
 Build = Callable[[Sequence[int]], T | None]
-"""A candidate of the units that are kept, or None where they make no valid one."""
+"""Builds a candidate from the units that are kept, or returns None where they make no valid one."""
 
 
 @dataclass(frozen=True)
 class Search:
     fails: Callable[[Any], bool]
     thresholds: dict[str, int] = field(default_factory=dict)
-    """By unit, the size from which it fails."""
+    """The size from which the input fails, by unit."""
 
     def through(self, wrap: Callable[[Any], Any]) -> Search:
-        """For a part: ``wrap`` makes the whole of it, or None if that is not valid."""
+        """Make the search for a part. ``wrap`` builds the whole around it, or returns None if that is not valid."""
         return Search(lambda part: (whole := wrap(part)) is not None and self.fails(whole), self.thresholds)
 
     def halve(self, current: T, count: int, build: Build[T]) -> T:
@@ -40,7 +40,7 @@ class Search:
         return _built(current, count, build, self._noted(unit, shrink.shortest_window(count, least, fails)))
 
     def _still_holds(self, unit: str, count: int, fails: shrink.Fails) -> bool:
-        """A threshold may fall once something else has shrunk."""
+        """Check a known threshold again, since it may fall once something else has shrunk."""
         if self.thresholds.get(unit) != count:
             return False
         if fails(range(count - 1)):
@@ -59,7 +59,7 @@ def _built(current: T, count: int, build: Build[T], kept: Sequence[int]) -> T:
 
 
 def until_stable(current: T, passes: Sequence[Callable[[T], T]], size: Callable[[T], Any]) -> T:
-    """One pass may open the way for another."""
+    """Repeat the passes until none shrinks anything, since one may open the way for another."""
     while True:
         before = size(current)
         for step in passes:

@@ -1,1 +1,1 @@
-"""Searches as pure functions over a predicate, apart from all I/O."""
+"""What ``bisect`` and ``reduce`` share: searches as pure functions, and the log from which they resume."""

@@ -1,4 +1,4 @@
-"""Which of several changes turn good into bad: delta debugging, with a third answer."""
+"""Finds which of several changes turn good into bad, by delta debugging in which a subset may be untestable."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ Change = TypeVar("Change", bound=Hashable)
 def find_causes(
     changes: Sequence[Change], judge: Callable[[tuple[Change, ...]], StepResult], suspect: Change | None = None
 ) -> tuple[list[Change], list[Change]]:
-    """None of the changes is good and all are bad. Returns a set that is bad, from which no one can be dropped.
+    """Return a bad subset from which no change can be dropped, given that none is good and all together are bad.
 
     It comes in two parts. Without a *cause* the rest is good. Without a *companion* the rest cannot
     be tested, as with the llvmlite that a Numba needs.

@@ -1,4 +1,4 @@
-"""Finding the few of many units that a failure needs, in about ``log2(n)`` trials for each.
+"""Finds the few of many units that a failure needs, in about ``log2(n)`` trials for each.
 
 Every function starts from something that fails, and returns only what was seen to fail.
 """
@@ -21,15 +21,18 @@ class Shrunk:
 
 
 def threshold(passing: int, failing: int, fails: Callable[[int], bool]) -> int:
-    """A number that fails while the one below it passes. Neither end is tried."""
+    """Find a number that fails while the one below it passes. Neither end is tried."""
     while failing - passing > 1:
         middle = (passing + failing) // 2
-        passing, failing = (passing, middle) if fails(middle) else (middle, failing)
+        if fails(middle):
+            failing = middle
+        else:
+            passing = middle
     return failing
 
 
 def halve(units: Sequence[int], fails: Fails) -> Sequence[int]:
-    """None, or else a half for as long as either half fails. Each trial is smaller than the last."""
+    """Try no units at all, and then keep a half for as long as either half fails."""
     if units and fails(units[:0]):
         return units[:0]
     while len(units) > 1:
@@ -41,7 +44,7 @@ def halve(units: Sequence[int], fails: Fails) -> Sequence[int]:
 
 
 def minimise(units: Sequence[int], fails: Fails, *, most_needed: int | None = None) -> Shrunk:
-    """Halves, and then finds the needed units one by one: each ends the shortest prefix that still fails.
+    """Halve, and then find the needed units one by one: each ends the shortest prefix that still fails.
 
     Gives up on the rest once ``most_needed`` have been found.
     """
@@ -56,7 +59,7 @@ def minimise(units: Sequence[int], fails: Fails, *, most_needed: int | None = No
 
 
 def _any_will_do(units: Sequence[int], count: int, fails: Fails) -> bool:
-    """The first trial rules out two culprits that happen to lie as far from either end."""
+    """Say whether any ``count`` units fail. The first trial rules out two culprits equally far from either end."""
     return fails([*units[: count - 1], units[count]]) and fails(units[-count:]) and not fails(units[1 - count :])
 
 
@@ -70,7 +73,7 @@ def _shortest_prefix(rest: Sequence[int], needed: list[int], fails: Fails) -> in
 
 
 def shortest_window(length: int, least: int, fails: Fails) -> Shrunk:
-    """As :func:`minimise`, for units that must stay side by side, and at least ``least`` of them."""
+    """Find the shortest run of adjacent units that fails, of at least ``least`` units."""
     if length <= least or fails(range(least)):
         return Shrunk(range(min(length, least)))
     # Many failures come with a remainder, as of subsampling or a vector's width, and not with a size.
