@@ -14,7 +14,7 @@ from benchmarks.scorecard.registry import FAULTS, declared_faults
 from harness.common.layout import CASES
 from harness.common.records.result import Result
 from harness.common.records.target import PRECISIONS
-from harness.common.system.hardware import this_machine
+from harness.common.system.hardware import has_stand_in_gpu, this_machine
 from harness.common.system.injection import INJECT
 from harness.instack.golden.errors import SEEDS
 from harness.instack.golden.on_gpu import SECTIONS
@@ -65,9 +65,12 @@ def poison(part: Part) -> list[Check]:
     finished, results = part.pytest("poison", _PROGRAMS / "poisoning_cases.py", *arguments)
     checks = []
     for fault, words in (("assert", "device-side assert"), ("address", "illegal memory access")):
-        name, pair = f"a {words} costs one case", [result for result in results if f"[{fault}-" in result.case]
+        name, pair = f"one {words} costs one case", [result for result in results if f"[{fault}-" in result.case]
         if len(pair) != 2 or not all(result.ran for result in pair):
             checks.append(Check(name, NOT_RUN, (pair and pair[0].reason) or finished.last_line))
+            continue
+        if fault == "address" and has_stand_in_gpu(this_machine().to_json()):
+            checks.append(Check(name, NOT_RUN, "a stand-in's memory is the host's, so the host crashes instead"))
             continue
         is_right = [result.status for result in pair] == ["crash", "pass"] and words in pair[0].evidence
         checks.append(Check(name, PASS if is_right else FAIL, f"{pair[0].status}, and then {pair[1].status}"))
