@@ -137,7 +137,7 @@ def _in_golden_stack(session: nox.Session, module: str) -> None:
 @nox.session(python=False, default=False)
 def golden(session: nox.Session) -> None:
     """Make the golden outputs and their error budgets again. Arguments name stages."""
-    _in_golden_stack(session, "harness.instack.golden")
+    _in_golden_stack(session, "tools.golden")
 
 
 @nox.session(python=False, default=False)

@@ -12,10 +12,10 @@ from harness.common.compare.outputs import compare, first_fault
 from harness.common.layout import FIXTURES
 from harness.common.reference.fsa import best_path, top_sort
 from harness.common.reference.losses import log_softmax
-from harness.instack.golden.lattice_scores import check_lattice_scores
 from harness.instack.pipeline.corpus import WEIGHTS, transcripts, words
 from harness.instack.pipeline.recorded import BUDGETS, budgets, golden
 from harness.instack.pipeline.stages import RECORDED, STAGES
+from tools.golden.lattice_scores import check_lattice_scores
 
 SEARCHES = [stage for stage in RECORDED if stage.beam]
 

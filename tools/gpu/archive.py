@@ -12,7 +12,7 @@ import msgspec
 from harness.common.errors import BadInput
 from harness.common.formats.opening import check_size, naming, refusing_damage
 from harness.common.system.hardware import Machine
-from harness.instack.golden.on_gpu import SECTIONS
+from tools.golden.on_gpu import SECTIONS
 from tools.gpu.collect import FORMAT, SUMMARY
 from tools.gpu.node import Check
 from tools.gpu.parts import PARTS

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.common.records.target import PRECISIONS
-from harness.instack.golden.errors import FACTOR, LOW_PRECISION_FACTOR
 from harness.instack.pipeline.recorded import budgets
 from harness.instack.pipeline.stages import STAGES
+from tools.golden.errors import FACTOR, LOW_PRECISION_FACTOR
 from tools.gpu.archive import MeasuredSection
 
 MOST_SHARE = 4

@@ -16,8 +16,8 @@ from harness.common.records.result import Result
 from harness.common.records.target import PRECISIONS
 from harness.common.system.hardware import has_stand_in_gpu, this_machine
 from harness.common.system.injection import INJECT
-from harness.instack.golden.errors import SEEDS
-from harness.instack.golden.on_gpu import SECTIONS
+from tools.golden.errors import SEEDS
+from tools.golden.on_gpu import SECTIONS
 from tools.gpu.node import FAIL, NOT_RUN, PASS, Check, Finished, Part
 
 _PROGRAMS = Path(__file__).with_name("programs")
@@ -45,7 +45,7 @@ def errors(part: Part) -> list[Check]:
 
     def measure(section: str) -> Check:
         name, output = f"errors in {section}", part.folder / f"{section}.json"
-        finished = part.run(section, [sys.executable, "-m", "harness.instack.golden.on_gpu", section, output])
+        finished = part.run(section, [sys.executable, "-m", "tools.golden.on_gpu", section, output])
         if not output.exists():
             return Check(name, NOT_RUN, finished.last_line)
         measured = json.loads(output.read_bytes())

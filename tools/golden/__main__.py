@@ -15,12 +15,12 @@ from harness.common.layout import PACKAGE
 from harness.common.records.target import CPU
 from harness.common.system.hardware import this_machine
 from harness.common.system.survey import survey
-from harness.instack.golden import calibration
-from harness.instack.golden.lattice_scores import check_lattice_scores
 from harness.instack.pipeline.corpus import transcripts
 from harness.instack.pipeline.recorded import BUDGETS, BUDGETS_FORMAT, GOLDEN, golden
 from harness.instack.pipeline.stages import STAGES, Stage
 from harness.instack.plugin.target_process import TargetProcesses
+from tools.golden import calibration
+from tools.golden.lattice_scores import check_lattice_scores
 
 
 def _as_float32(value: Any) -> Any:

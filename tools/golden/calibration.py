@@ -10,7 +10,13 @@ import numpy as np
 
 from harness.common.errors import NotRun
 from harness.common.records.target import CPU, MIXED_PRECISION, PRECISIONS, Target
-from harness.instack.golden.errors import (
+from harness.instack.inputs.draw import seeded_examples
+from harness.instack.pipeline.problems import FLOOR
+from harness.instack.pipeline.recorded import golden
+from harness.instack.pipeline.sizes import sized_input
+from harness.instack.pipeline.stages import CHAINED, RECORDED, STAGES, Stage
+from harness.instack.plugin.target_process import TargetProcesses
+from tools.golden.errors import (
     FACTOR,
     FIRST_SEED,
     LOW_PRECISION_FACTOR,
@@ -20,12 +26,6 @@ from harness.instack.golden.errors import (
     jitter,
     trusted_beam,
 )
-from harness.instack.inputs.draw import seeded_examples
-from harness.instack.pipeline.problems import FLOOR
-from harness.instack.pipeline.recorded import golden
-from harness.instack.pipeline.sizes import sized_input
-from harness.instack.pipeline.stages import CHAINED, RECORDED, STAGES, Stage
-from harness.instack.plugin.target_process import TargetProcesses
 
 EXAMPLES, EMULATED_SEEDS = 1000, 10
 _HEALTHY = (CPU, Target("cpu-scalar"))
@@ -52,9 +52,7 @@ def _emulated(processes: TargetProcesses, stages: Sequence[Stage], precision: st
         print(f"calibrating {name} in emulated {precision}", flush=True)
         call = {"function": STAGES[name].reference, "inputs": STAGES[name].gather(golden), "precision": precision}
         for seed in range(EMULATED_SEEDS):
-            got = processes.run(
-                CPU, "harness.instack.golden.emulation:emulate", {**call, "seed": seed}, seconds=_SECONDS
-            )
+            got = processes.run(CPU, "tools.golden.emulation:emulate", {**call, "seed": seed}, seconds=_SECONDS)
             errors.add(name, got, golden(name))
     return errors
 

@@ -18,13 +18,13 @@ from harness.common.errors import NotRun
 from harness.common.files import replace_file
 from harness.common.records.signature import Failure
 from harness.common.records.target import CPU, MIXED_PRECISION, PRECISIONS, Target
-from harness.instack.golden.errors import FIRST_SEED, SEEDS, Errors, jitter, trusted_beam
 from harness.instack.inputs.draw import seeded_examples
 from harness.instack.pipeline.problems import FLOOR
 from harness.instack.pipeline.recorded import golden
 from harness.instack.pipeline.sizes import sized_input
 from harness.instack.pipeline.stages import CHAINED, RECORDED, STAGES, Stage
 from harness.instack.plugin.target_process import TargetProcesses
+from tools.golden.errors import FIRST_SEED, SEEDS, Errors, jitter, trusted_beam
 
 SECTIONS = ("fp32", "chain", "problems", *PRECISIONS)
 _EXAMPLES_PER_SEED = 25

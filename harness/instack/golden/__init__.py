@@ -1,1 +1,0 @@
-"""Making the golden outputs and their error budgets. Runs inside a stack."""
