@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import math
 import os
@@ -9,7 +10,6 @@ import shlex
 import shutil
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,9 +17,10 @@ from msgspec import Meta
 
 from harness.common.errors import BadInput
 from harness.common.formats.text import read_toml
-from harness.common.system.hardware import Machine
+from harness.common.system.hardware import Gpu, Machine
 from harness.stacks.pasted import Pasted
 from harness.stacks.spec import VERSION_KEYS, Interpreter, Spec, check_keys, did_you_mean, pin, typed
+from harness.stacks.torch_builds import cuda_of
 
 FORMAT = 1
 BUILT_IN = Path(__file__).with_name("matrix.toml")
@@ -30,7 +31,7 @@ _Axes = dict[str, Annotated[list[str], _NOT_EMPTY]]
 _Exclusions = list[Annotated[dict[str, Any], _NOT_EMPTY]]
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Matrix:
     stacks: dict[str, Spec]
 
@@ -55,12 +56,18 @@ class Matrix:
         return list(dict.fromkeys(chosen or [spec.name for spec in self.default(machine)]))
 
     def default(self, machine: Machine) -> list[Spec]:
-        """List the stacks tagged ``default``, or all if none is, and a k2 that runs on each GPU."""
-        chosen = self.tagged("default") or list(self.stacks.values())
+        """List the stacks tagged ``default``, or all if none is.
+
+        On a GPU node, those whose CUDA build can use none of its GPUs are left out, unless that leaves nothing.
+        The first stack tagged ``newer-gpu`` that fits each GPU joins them.
+        """
+        tagged = self.tagged("default") or list(self.stacks.values())
+        chosen = [spec for spec in tagged if any(not _is_unfit(spec, gpu, machine) for gpu in machine.gpus)]
         for gpu in machine.gpus:
-            if not any(spec.k2 and not spec.why_not_on(gpu, machine.driver) for spec in chosen):
-                chosen += [spec for spec in self.tagged("newer-gpu") if not spec.why_not_on(gpu, machine.driver)][:1]
-        return chosen
+            fitting = [spec for spec in self.tagged("newer-gpu") if not _is_unfit(spec, gpu, machine)]
+            if not any(spec in chosen for spec in fitting):
+                chosen += fitting[:1]
+        return chosen or tagged
 
     def find(self, text: str) -> Spec | Interpreter | Pasted:
         if text in self.stacks:
@@ -88,6 +95,12 @@ class Matrix:
         if text.startswith("python") and (found := shutil.which(text)):
             return Interpreter(text, Path(found))
         raise BadInput(f"unknown stack {text!r}{did_you_mean(text, [*self.stacks, 'current'])}")
+
+
+def _is_unfit(spec: Spec, gpu: Gpu, machine: Machine) -> bool:
+    """Tell whether the stack has a CUDA build that cannot use this GPU. One that asks for no CUDA is not unfit."""
+    cuda = spec.cuda or (cuda_of(spec.torch) if spec.torch else None)
+    return cuda not in (None, "cpu") and bool(dataclasses.replace(spec, cuda=cuda).why_not_on(gpu, machine.driver))
 
 
 def _words(text: str) -> list[str]:

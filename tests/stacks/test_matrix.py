@@ -18,20 +18,31 @@ THREE = ["torch1.12-k2", "torch1.13-k2", "torch2.13"]
 OWN = '[stacks."mine-é"]\npython = "3.10"\ntorch = "2.1.0"\nas_of = 2023-11-10\npackages = ["lhotse>=1,<2"]\n'
 
 
+def node(driver, *capabilities):
+    return Machine("Linux", "a CPU", tuple(Gpu("a GPU", capability) for capability in capabilities), driver)
+
+
 @pytest.mark.parametrize(
-    ("capabilities", "driver", "added"),
+    ("machine", "names"),
     [
-        ([], None, []),
-        (["7.0"], "470.57.02", []),
-        (["8.9"], "535.104.05", []),
-        (["9.0", "9.0"], "580.65.06", ["torch2.7-cu128-k2"]),
-        (["8.6", "12.0"], "580.65.06", ["torch2.7-cu128-k2"]),
-        (["9.0"], "520.61.05", ["torch2.7-cu118-k2"]),
+        (node(None), THREE),
+        (node("580.65.06", "8.0"), ["torch1.13-k2", "torch2.13", "torch2.11-cuda13.0-k2"]),
+        (node("535.104.05", "8.0"), ["torch1.13-k2", "torch2.11-cuda12.8-k2"]),
+        (node("580.65.06", "9.0", "9.0"), ["torch2.13", "torch2.11-cuda13.0-k2"]),
+        (node("535.104.05", "9.0"), ["torch2.11-cuda12.8-k2"]),
+        (node("520.61.05", "9.0"), ["torch2.7-cu118-k2"]),
+        (node("580.65.06", "7.0"), ["torch1.12-k2", "torch1.13-k2", "torch2.11-cuda12.6-k2"]),
+        (node("570.86.10", "8.6", "12.0"), ["torch1.13-k2", "torch2.11-cuda12.8-k2"]),
+        (node("390.157", "3.0"), THREE),
     ],
 )
-def test_the_default_has_a_k2_for_each_gpu(capabilities, driver, added):
-    machine = Machine("Linux", "a CPU", tuple(Gpu("a GPU", capability) for capability in capabilities), driver)
-    assert [spec.name for spec in Matrix.load().default(machine)] == THREE + added
+def test_the_default_is_what_can_use_the_gpus_with_a_current_k2(machine, names):
+    assert [spec.name for spec in Matrix.load().default(machine)] == names
+
+
+def test_a_default_stack_that_asks_for_no_cuda_stays_on_a_gpu_node():
+    text = '[stacks.plain]\n[stacks.cpu]\ntorch = "2.1.0"\ncuda = "cpu"\n[stacks.old]\ntorch = "1.12.1"'
+    assert [spec.name for spec in Matrix.load(write("m.toml", text)).default(node("580", "9.0"))] == ["plain", "cpu"]
 
 
 def test_a_file_replaces_or_extends_the_matrix():
@@ -130,7 +141,7 @@ def test_k2_is_chosen_by_python_torch_and_cuda_together(monkeypatch, k2_names):
     page = write("cuda.html", "".join(f'<a href="w/{name.replace("+", "%2B")}">x</a>' for name in k2_names))
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(page.resolve()))
-    for spec in Matrix.load().tagged("newer-gpu"):
+    for spec in map(Matrix.load().find, ["torch2.7-cu128-k2", "torch2.7-cu118-k2"]):
         chosen = k2_wheels.k2_requirement(spec, spec.python)
         assert re.search(rf"/w/k2-1.24.4.dev2025071\d%2Bcuda{spec.cuda}.torch2.7.1-cp312-.*x86_64.whl", chosen)
     with pytest.raises(NotRun, match=r"no k2 1\.24\.4 is built for"):

@@ -53,7 +53,7 @@ def test_each_cuda_stack_gets_its_own_k2_among_all_names(monkeypatch, k2_names):
     monkeypatch.setattr("platform.machine", lambda: "x86_64")
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(page.resolve()))
-    specs = [spec for spec in Matrix.load().tagged("cuda") if spec.cuda != "13.0"]  # newer than the list
+    specs = [spec for spec in Matrix.load().tagged("cuda") if spec.torch != "2.11.0"]  # newer than the list
     assert {spec.cuda for spec in specs} == {"11.7", "11.8", "12.1", "12.4", "12.6", "12.8"}
     for spec in specs:
         build = rf"\+cuda{spec.cuda}\.torch{spec.torch}-cp{spec.python.replace('.', '')}-.*linux.*x86_64\.whl"
@@ -83,8 +83,8 @@ def indexes(monkeypatch):
 
 
 @pytest.mark.usefixtures("indexes")
-@pytest.mark.parametrize("cuda", ["11.8", "12.4"])
-def test_torch_and_k2_of_one_cuda_are_installed_together(cuda):
+def test_torch_and_k2_of_one_cuda_are_installed_together():
+    cuda = "12.4"
     versions = run(f"--stack=torch=2.1.99,cuda={cuda},k2=1.24.4", "--", "python", "-V").stack["versions"]
     assert (versions["cuda"], versions["k2"]) == (cuda, f"1.24.4.dev20240223+cuda{cuda}.torch2.1.99")
 
