@@ -2,31 +2,52 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import re
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
 from harness.common._toml import tomllib
 from harness.common.errors import NotRun
 from harness.stacks.build import Locked, build
+from harness.stacks.build_log import BuildProgress
 from harness.stacks.cache import cached, digest
 from harness.stacks.content import content_hash
-from harness.stacks.lock import Rules, resolve
+from harness.stacks.lock import BuiltPin, Pin, Rules, resolve
 from harness.stacks.pythons import Python
 from harness.stacks.spec import Spec, requirement_name
-from harness.stacks.uv import source_options, uv
+from harness.stacks.uv import new_log, source_options, uv
 
 _IMPORTS_TORCH = re.compile(rb"^\s*(import [\w, ]*\btorch|from torch)\b", re.M)
 
 
-def with_wheels(spec: Spec, python: Python, rules: Rules, say: Callable[[str], None]) -> Spec:
-    """Build each checkout. Its wheel replaces whatever the spec said of its package."""
+def lock_with_checkouts(spec: Spec, python: Python, rules: Rules, say: Callable[[str], None]) -> Locked:
+    """Build each checkout, and then resolve. A checkout's wheel replaces whatever the spec said of its package."""
     checkouts = [text for text in spec.packages if text.startswith("/") and Path(text).is_dir()]
     rest = dataclasses.replace(spec, packages=tuple(text for text in spec.packages if text not in checkouts))
-    for checkout in checkouts:
-        rest = rest.with_requirements([str(_wheel(Path(checkout), rest, python, rules, say))])
-    return dataclasses.replace(rest, name=spec.name)
+    revisions = {}
+    for checkout in map(Path, checkouts):
+        revision = _revision(checkout)  # before the build, which may change files
+        wheel = str(_wheel(checkout, rest, python, rules, say))
+        rest, revisions[requirement_name(wheel)] = rest.with_requirements([wheel]), revision
+
+    def marked(pin: Pin) -> Pin:
+        return BuiltPin(**vars(pin), revision=revisions[pin.name]) if pin.name in revisions else pin
+
+    spec = dataclasses.replace(rest, name=spec.name)
+    lock = resolve(spec, python, rules)
+    return Locked(spec, python, dataclasses.replace(lock, pins=tuple(map(marked, lock.pins))))
+
+
+def _revision(checkout: Path) -> str | None:
+    if (checkout / ".git").exists():
+        command = ["git", "describe", "--always", "--exclude=*", "--abbrev=10", "--dirty= with local changes"]
+        with contextlib.suppress(OSError, subprocess.CalledProcessError):
+            found = subprocess.run(command, cwd=checkout, capture_output=True, text=True, check=True)
+            return f"commit {found.stdout.strip()}"
+    return None
 
 
 def _wheel(checkout: Path, stack: Spec, python: Python, rules: Rules, say: Callable[[str], None]) -> Path:
@@ -43,8 +64,10 @@ def _wheel(checkout: Path, stack: Spec, python: Python, rules: Rules, say: Calla
         options = [f"--python={ready.python}", "--no-build-isolation"]
 
     def make(folder: Path) -> None:
-        say(f"building {checkout.name}")
-        uv("build", "--wheel", checkout, "--out-dir", folder, *options, *source_options(stack.find_links))
+        log = new_log(f"{checkout.name}-{digest(checkout, options)}")
+        say(f"building {checkout.name}; its log is {log}")
+        arguments = ["--wheel", checkout, "--out-dir", folder, *options, *source_options(stack.find_links)]
+        uv("build", *arguments, log=log, watch=BuildProgress(checkout.name, say).update)
 
     return next(cached("wheels", digest(content_hash(checkout), options), make).glob("*.whl"))
 

@@ -22,7 +22,7 @@ from harness.stacks.content import content_hash
 from harness.stacks.lock import TEST_TOOLS
 from harness.stacks.spec import Interpreter, requirement_name, without_credentials
 from harness.stacks.stack import Stack
-from harness.stacks.uv import Unreachable, requirements_file, source_options, uv
+from harness.stacks.uv import BuildFailed, Unreachable, requirements_file, source_options, uv
 
 _VERSION = re.compile(VERSION_PATTERN, re.VERBOSE | re.IGNORECASE)
 _LAUNCHER = Path(__file__).with_name("through_prefix.py")
@@ -138,7 +138,7 @@ def _missing(wanted: list[str], installed: dict[str, str], options: list[object]
         asked = requirements_file(scratch, wanted)
         try:
             plan = uv("pip", "install", "--dry-run", "--target", scratch / "site", "-r", asked, "-c", held, *options)
-        except Unreachable:
+        except (Unreachable, BuildFailed):
             raise
         except NotRun as error:
             raise NotRun(f"{error} (an existing interpreter keeps its own versions)") from None

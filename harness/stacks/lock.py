@@ -59,6 +59,17 @@ class Pin:
 
 
 @dataclass(frozen=True)
+class BuiltPin(Pin):
+    """A wheel that we built from a checkout. No index has it, and the results must say so."""
+
+    revision: str | None = None
+
+    def __str__(self) -> str:
+        where = f" at {self.revision}" if self.revision else ""
+        return f"{self.name}=={self.version} (built from source{where}, {str(self.content)[:12]})"
+
+
+@dataclass(frozen=True)
 class Lock:
     pins: tuple[Pin, ...]
     torch_backend: str | None = None

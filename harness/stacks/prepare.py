@@ -12,9 +12,9 @@ from harness.common.errors import NotRun
 from harness.common.layout import suite_files, suite_hash
 from harness.stacks.build import Locked, build
 from harness.stacks.cache import cached
-from harness.stacks.checkouts import with_wheels
+from harness.stacks.checkouts import lock_with_checkouts
 from harness.stacks.existing import adopt
-from harness.stacks.lock import Rules, resolve
+from harness.stacks.lock import Rules
 from harness.stacks.nearest import nearest
 from harness.stacks.pasted import Pasted
 from harness.stacks.pythons import find_python
@@ -49,12 +49,10 @@ def locked(source: Spec | Pasted | Locked, say: Say, *, for_gpu: bool = False) -
     if isinstance(source, Pasted):
         return nearest(source, say)
     say("resolving")
-    python, rules = find_python(source.python), Rules(for_gpu=for_gpu)
-    source = with_wheels(source, python, rules, say)
-    lock = resolve(source, python, rules)
-    if lock.stale:
+    found = lock_with_checkouts(source, find_python(source.python), Rules(for_gpu=for_gpu), say)
+    if found.lock.stale:
         say("the index cannot be reached: using the last lock")
-    return Locked(source, python, lock)
+    return found
 
 
 def fetch(source: Source, say: Say, *, for_gpu: bool = False) -> tuple[Source, Stack | None]:

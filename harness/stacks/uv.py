@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import functools
-import logging
 import os
 import re
-import shlex
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from uv import find_uv_bin
 
 from harness.common.errors import NotRun
 from harness.common.system.processes import Child, read_log
+from harness.stacks.build_log import first_error
+from harness.stacks.cache import cache_folder, digest
 from harness.stacks.pip_settings import PipSettings
 from harness.stacks.spec import without_credentials
 
-_log = logging.getLogger(__name__)
 # uv also "fails to download" a corrupt wheel, which is that release's own fault.
 _UNREACHABLE = re.compile(
     r"Failed to fetch|error (sending request|decoding response)|HTTP status|[Nn]etwork (connectivity|timeout|was dis)"
@@ -32,8 +31,15 @@ class Unreachable(NotRun):
     """An index or a file could not be downloaded."""
 
 
-def uv(*arguments: object) -> str:
-    """Run uv and return what it printed. Raises :class:`NotRun` with uv's own explanation."""
+class BuildFailed(NotRun):
+    """A package's own build ended with an error."""
+
+
+def uv(*arguments: object, log: Path | None = None, watch: Callable[[str], None] | None = None) -> str:
+    """Run uv and return what it printed. Raises :class:`NotRun` with the cause of a failure.
+
+    The output is kept in ``log``, if there is one. ``watch`` is given its end about once a second.
+    """
     variables = PipSettings.load().variables()
     if "UV_EXTRA_INDEX_URL" in variables:
         # pip takes the best wheel of a version from any index, and uv only from the first that has the
@@ -41,7 +47,7 @@ def uv(*arguments: object) -> str:
         variables["UV_EXTRA_INDEX_URL"] = (
             f"{_main_index({**os.environ, **variables})} {variables['UV_EXTRA_INDEX_URL']}"
         )
-    return _call(arguments, variables)
+    return _call(arguments, variables, log, watch)
 
 
 def index_urls() -> list[str]:
@@ -62,23 +68,48 @@ def _default_index() -> str:
     return found[1] if found else ""
 
 
-def _call(arguments: Sequence[object], variables: dict[str, str]) -> str:
+def _call(
+    arguments: Sequence[object],
+    variables: dict[str, str],
+    log: Path | None = None,
+    watch: Callable[[str], None] | None = None,
+) -> str:
     env = {name: value for name, value in os.environ.items() if name not in _DROPPED}
     with tempfile.TemporaryDirectory(prefix="harness-") as folder:
-        log = Path(folder, "log")
+        output = log or Path(folder, "log")
         # Run elsewhere, so that a project in the working folder lends us none of its constraints.
         command = [find_uv_bin(), "--color=never", "--no-progress", "--directory", folder, *map(str, arguments)]
-        _log.info("running %s", without_credentials(shlex.join(["uv", *map(str, arguments)])))
-        with Child(command, log, env={**env, **variables}) as child:
-            code = child.wait()
-        output = read_log(log)
-    if code == 0:
-        return output
+        with Child(command, output, env={**env, **variables}) as child:
+            while (code := child.wait(1)) is None:
+                if watch:
+                    watch(read_log(output))
+        text = output.read_text("utf-8", "replace")  # all of it: a compiler's first error may be far from the end
+    if code:
+        raise _failure(without_credentials(text), log)
+    return text
+
+
+def _failure(output: str, log: Path | None) -> NotRun:
     cause = re.split(r"(?m)^\s*(?:error:|\u00d7)", output, maxsplit=1)[-1]
-    explanation = without_credentials(" ".join(cause.split()))[:1500]
+    explanation = " ".join(cause.split())[:1500]
+    if "build backend returned an error" in " ".join(output.split()):
+        if not log:
+            log = new_log(f"build-{digest(output)}")
+            log.write_text(output, "utf-8")
+        named = re.findall(r"Failed to build `(.*?)`", output) or re.findall(r"(?m)^ *Building (\S+)", output)
+        what = named[0] if named else "a package"
+        return BuildFailed(f"could not build {what}: {first_error(output) or explanation} (the whole log is {log})")
     if _UNREACHABLE.search(explanation) and "404 Not Found" not in explanation:
-        raise Unreachable(f"could not download: {explanation}")
-    raise NotRun(f"could not install: {explanation}")
+        return Unreachable(f"could not download: {explanation}")
+    return NotRun(f"could not install: {explanation}")
+
+
+def new_log(name: str) -> Path:
+    """Give the path of a build's log in the cache, where it outlasts a failure, and clear the last of that name."""
+    path = cache_folder() / "build-logs" / f"{name}.log"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    return path
 
 
 def source_options(find_links: Sequence[str] = (), index_options: Sequence[str] = ()) -> list[str]:
