@@ -11,6 +11,10 @@ class _Handler(http.server.SimpleHTTPRequestHandler):
         self.server.requests.append(self.path)
         if self.server.authorization not in (None, self.headers["Authorization"]):
             return self.send_error(401)
+        if self.path.startswith("/moved/"):
+            self.send_response(302)
+            self.send_header("Location", self.path.removeprefix("/moved"))
+            return self.end_headers()
         return super().send_head()
 
     def send_error(self, code, *_):
@@ -22,7 +26,10 @@ class _Handler(http.server.SimpleHTTPRequestHandler):
 
 @contextlib.contextmanager
 def serving(folder, *, authorization=None, absent=404, tls=None):
-    """Yield the server, with its ``url`` and the ``requests`` it has had. ``absent`` is a missing file's status."""
+    """Yield the server, with its ``url`` and the ``requests`` it has had.
+
+    ``absent`` is the status for a missing file. ``/moved/NAME`` redirects to ``/NAME``.
+    """
     handler = functools.partial(_Handler, directory=str(folder))
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         if tls:
