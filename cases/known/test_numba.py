@@ -8,6 +8,14 @@ def fill(out):
     out[0] = 7
 
 
+def compile_fill():
+    from numba import int32
+
+    from harness.instack.pipeline.ptx import ptx_of
+
+    assert "st." in ptx_of(fill, (int32[::1],))
+
+
 @probe("numba-list-grid", needs=["numba"], depth="quick")
 def test_list_grid(on, workaround):
     """The real dispatcher: the simulator takes a list on every release."""
@@ -33,12 +41,23 @@ def test_many_branches(on, workaround):
 
 @probe("numba-cuda-row-stack", needs=["numba", "numba_cuda"])
 def test_numba_cuda_compiles(on):
-    from numba import cuda, int32
-    from numba.cuda.cudadrv import nvvm
+    compile_fill()
 
-    if not nvvm.is_available():
-        raise NotRun("Numba finds no NVVM")
-    assert "st." in cuda.compile_ptx(fill, (int32[::1],), cc=(7, 5))[0]
+
+@probe("numba-nvvm-too-new", needs=["numba"])
+def test_nvvm_takes_numbas_ir(on):
+    compile_fill()
+
+
+@probe("numba-driver-580", needs=["numba"])
+def test_numba_finds_torchs_context(on):
+    import torch
+    from numba import cuda
+
+    torch.zeros(1, device=on.device)
+    if not cuda.is_available():
+        raise NotRun("Numba finds no CUDA driver or no NVVM")
+    cuda.current_context()
 
 
 @probe("numba-ptx-newer-than-driver", needs=["numba"])
@@ -46,10 +65,10 @@ def test_the_driver_takes_numbas_ptx(on):
     import torch
     from numba import cuda
 
-    from harness.instack.pipeline.launch import launch
+    from harness.instack.pipeline.launch import launch_or_fail
 
     out = torch.zeros(1, dtype=torch.int32, device=on.device)
-    launch(cuda.jit(fill), (1,), 1, out)
+    launch_or_fail(cuda.jit(fill), (1,), 1, out)
     assert out.item() == 7
 
 

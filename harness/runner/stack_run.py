@@ -26,6 +26,7 @@ from harness.runner.request import Progress, RunRequest
 from harness.stacks.cache import digest
 from harness.stacks.content import content_hash
 from harness.stacks.lock import last_lock
+from harness.stacks.nvvm import with_compiler
 from harness.stacks.prepare import Source, prepare, staged_suite
 from harness.stacks.spec import Spec
 from harness.stacks.stack import Stack
@@ -139,7 +140,7 @@ def _is_done(journal: Journal, header: Header, source: Source) -> bool:
         return False
     earlier, lock = journal.read(), last_lock(source)
     is_same = not _changes(earlier.header, header, "lock", "machine") and earlier.complete and not earlier.obstacle
-    return is_same and lock is not None and earlier.header.lock == list(map(str, lock.pins))
+    return is_same and lock is not None and earlier.header.lock == list(map(str, with_compiler(lock.pins)))
 
 
 def _can_resume(earlier: StackRun, header: Header, environment: Environment, progress: Progress) -> bool:

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from harness.common.errors import NotRun
 from harness.common.output import counted
 from harness.stacks.cache import cached, digest
 from harness.stacks.lock import Lock
+from harness.stacks.nvvm import compiler_for, cuda_home, with_compiler
 from harness.stacks.pruning import size_of
 from harness.stacks.pythons import Python
 from harness.stacks.spec import Spec
@@ -52,7 +54,14 @@ def build(locked: Locked, say: Callable[[str], None], kind: str = "stacks") -> S
 
     folder = cached(kind, stack_key(locked.python, lock), install, needs="bin/python")
     variables = isolated(os.environ, spec.keep_env, folder)
-    return Stack(folder / "bin" / "python", variables, lock.pins, spec.cuda, locked.differences)
+    pins, compiler = lock.pins, compiler_for(lock.pins)
+    if compiler and not {"CUDA_HOME", "CUDA_PATH"} & variables.keys():
+        try:
+            variables["CUDA_HOME"] = str(cuda_home(compiler, spec.find_links, say))
+            pins = with_compiler(pins)
+        except NotRun as obstacle:  # all but Numba's kernels can still be tested
+            say(f"Numba is left with this machine's CUDA compiler, if it has one: {obstacle}")
+    return Stack(folder / "bin" / "python", variables, pins, spec.cuda, locked.differences)
 
 
 def stack_key(python: Python, lock: Lock) -> str:

@@ -25,7 +25,7 @@ class Standing:
 def standing(issue: Issue, versions: Mapping[str, str]) -> Standing:
     if issue.pair and _has_own_build(issue.pair[0], versions):
         return _of_pair(issue, versions)
-    for place, ranges in ((AFFECTED, issue.affected), (GOOD, issue.good)):
+    for place, ranges in ((GOOD, issue.good), (AFFECTED, issue.affected)):  # a good range may be an exception
         for one in ranges:
             if all(holds(condition, versions) for condition in one.when):
                 return Standing(place, one)

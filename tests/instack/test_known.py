@@ -50,6 +50,8 @@ def test_a_common_error_matches_only_in_its_context():
         ("numba-list-grid", {"numba": "0.56.0rc1"}, "affected"),
         ("numba-list-grid", {"numba": "0.55.2"}, "good"),
         ("numba-list-grid", {"numba": "0.48.0"}, "outside"),
+        ("numba-driver-580", {"numba": "0.61.2", "driver": "580.65.06"}, "affected"),
+        ("numba-driver-580", {"numba": "0.61.2", "driver": "580.65.06", "numba-cuda": "0.30.4"}, "good"),
         ("cuda-masked-write", {"torch": "1.7.1+cu110", "cuda": "11.0"}, "unknown"),
         ("cuda-masked-write", {"torch": "1.7.1", "cuda": "cpu", "k2": "1.15.1"}, "outside"),
     ],
@@ -217,7 +219,7 @@ def faking(name):
     return f"--inject={write('fakes.py', FAKES).absolute()}:{name}"
 
 
-def gpu_probes_on_the_cpu(*arguments, only=f"not {NEED_A_FAKE_CUDA}"):
+def gpu_probes_on_the_cpu(*arguments, only=f"not {NEED_A_FAKE_CUDA} and not torchs_context"):
     write("mine/test_mine.py", (ROOT / "tests/scripts/gpu_probes.py").read_text())
     return by_issue(run(K2, "--cases=mine", "-k", f"test_mine and {only}", *arguments))
 
@@ -235,7 +237,8 @@ def test_the_gpu_probes_see_their_injected_faults_and_nothing_else():
 def test_the_other_gpu_probes_on_a_fake_cuda(fake, status):
     found = gpu_probes_on_the_cpu(faking(fake), only=NEED_A_FAKE_CUDA)
     assert [result["status"] for result in found.values()] == [status] * 3
-    assert sum(issue.gpu for issue in catalogue().values()) == 10 + 3, "a new GPU probe needs an injected fault"
+    # tests/stacks/test_nvvm.py has one more.
+    assert sum(issue.gpu for issue in catalogue().values()) == 10 + 3 + 1, "a new GPU probe needs an injected fault"
 
 
 @pytest.mark.stacks
@@ -251,6 +254,12 @@ def test_only_what_a_fake_cudnn_computed_counts_for_cudnn(fake, probes, stage):
     assert [found[f"cudnn-ctc-{name}"]["status"] for name in ("gradient", "host-lengths", "zero-infinity")] == probes
     (result,) = run(K2, faking(fake), "--target=cpu", "-k", "test_stage and ctc-loss-cudnn").stack["results"]
     assert result["status"] == stage
+
+
+@pytest.mark.stacks
+def test_ptx_that_the_driver_refuses_is_left_to_its_probe():
+    (result,) = run(K2, faking("faulty_cuda"), "--target=cpu", "-k", "test_stage and rnnt and numba").stack["results"]
+    assert (result["status"], result["reason"].split(":")[0]) == ("not-run", "hidden by numba-ptx-newer-than-driver")
 
 
 @pytest.mark.stacks

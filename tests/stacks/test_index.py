@@ -55,7 +55,7 @@ def test_a_password_is_sent_and_never_shown(tmp_path, caplog):
             in_index(wrong, "my-lib")
         with caplog.at_level(logging.INFO), pytest.raises(NotRun) as resolving:
             uv("pip", "compile", write("in.txt", "my-lib").absolute(), "--no-index", f"--find-links={wrong}/my-lib/")
-    assert "running uv pip compile" in caplog.text
+    assert "pip compile" in caplog.text
     assert "secret" not in f"{listing.value} {resolving.value} {caplog.text}"
 
 

@@ -38,7 +38,8 @@ def _numba(_: Any) -> dict[str, Any]:
     nvvm = importlib.import_module("numba.cuda.cudadrv.nvvm")
     library = nvvm.NVVM()
     ir = library.get_ir_version()
-    source = f'target triple = "nvptx64-nvidia-cuda"\ntarget datalayout = "{library.data_layout}"\n'
+    layout = getattr(library, "data_layout", None) or getattr(nvvm, "default_data_layout", None) or nvvm.data_layout
+    source = f'target triple = "nvptx64-nvidia-cuda"\ntarget datalayout = "{layout}"\n'
     source += f"!nvvmir.version = !{{!0}}\n!0 = !{{i32 {ir[0]}, i32 {ir[1]}}}\n"
     ptx = (getattr(nvvm, "compile_ir", None) or nvvm.llvm_to_ptx)(source, arch="compute_75")
     return {"nvvm": re.findall(r"release (\d+\.\d+)", ptx.decode())[0]}

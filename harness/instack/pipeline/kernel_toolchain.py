@@ -6,15 +6,14 @@ import re
 from typing import Any
 
 import numba
-from numba import cuda, float32, int32, int64
+from numba import float32, int32, int64
 
-from harness.common.errors import NotRun
+from harness.instack.pipeline.launch import misfits_as_not_run
 from harness.instack.pipeline.numba_rnnt import gradient_kernel, wavefront_kernel
 from harness.instack.pipeline.place import Place
+from harness.instack.pipeline.ptx import ptx_of
 from harness.instack.pipeline.spec_augment import mask_kernel
 
-# By name, since they move between releases. Any other failure on an empty kernel is a broken compiler.
-_TOOLKIT_ERRORS = r"(Cuda|Nvvm)SupportError|CudaRuntimeAPIError|DynamicLibNotFoundError|OSError"
 _RNNT = (float32[:, :, :, ::1], int64[::1], int64[:, ::1], int64[::1], float32[:, :, :, ::1])
 _KERNELS = {
     "mask": (mask_kernel, (float32[:, :, ::1], int64[::1], int32[:, :, ::1], int32[:, :, ::1])),
@@ -33,19 +32,8 @@ def configure(on: Place, grid: Any, block: Any) -> list[Any]:
 
 def compile_to_ptx(on: Place) -> dict[str, Any]:
     """Compile each kernel, and tell whether its PTX stores to memory and whether it waits at a barrier."""
-    from numba.cuda.cudadrv import nvvm
-
-    if not nvvm.is_available():
-        raise NotRun("Numba finds no NVVM")
-    try:
-        cuda.compile_ptx(lambda: None, (), cc=(7, 5))
-    except Exception as error:
-        if not re.match(_TOOLKIT_ERRORS, type(error).__name__):
-            raise
-        raise NotRun(f"this Numba needs a CUDA runtime or a driver to compile ({type(error).__name__})") from error
-    compiled = {
-        name: cuda.compile_ptx(kernel.py_func, types, cc=(7, 5))[0] for name, (kernel, types) in _KERNELS.items()
-    }
+    with misfits_as_not_run():
+        compiled = {name: ptx_of(kernel.py_func, types) for name, (kernel, types) in _KERNELS.items()}
     return {
         name: {
             "stores": bool(re.search(r"\bst(\.global)?\.[fbu]32", ptx)),

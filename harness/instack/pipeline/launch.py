@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
-from typing import Any
+from typing import Any, Iterator
 
 import torch
 from numba import config, cuda
 
 from harness.common.errors import NotRun
+from harness.common.known.catalogue import catalogue, matching
+
+# No kernel can work beside one of these, so they say nothing of ours. Their probes report them.
+_MISFITS = ("numba-nvvm-too-new", "numba-ptx-newer-than-driver")
 
 
 def runs_kernels(tensor: torch.Tensor) -> bool:
@@ -17,6 +22,37 @@ def runs_kernels(tensor: torch.Tensor) -> bool:
 
 
 def launch(kernel: Any, grid: tuple[int, ...], block: int, *tensors: torch.Tensor) -> None:
+    """Launch a kernel, or raise :class:`NotRun` where a known issue keeps this Numba from launching any."""
+    with misfits_as_not_run():
+        launch_or_fail(kernel, grid, block, *tensors)
+
+
+@contextlib.contextmanager
+def misfits_as_not_run() -> Iterator[None]:
+    """Raise :class:`NotRun` for an error that shows Numba, its compiler and the driver not to fit together."""
+    try:
+        yield
+    except Exception as error:
+        for issue in matching(str(error)):
+            if issue.id in _MISFITS:
+                raise _hidden_by(issue.id) from error
+        raise
+
+
+def _hidden_by(issue_id: str) -> NotRun:
+    return NotRun(f"hidden by {issue_id}: {catalogue()[issue_id].title}")
+
+
+def _would_crash_in_driver() -> bool:
+    """Tell whether Numba has bound a function of the driver that takes more arguments than it passes."""
+    from numba.cuda.cudadrv import driver
+
+    if getattr(driver, "USE_NV_BINDING", False) or not hasattr(type(driver.driver), "_find_api"):
+        return False
+    return driver.driver._find_api("cuCtxGetDevice").__name__ == "cuCtxGetDevice_v2"
+
+
+def launch_or_fail(kernel: Any, grid: tuple[int, ...], block: int, *tensors: torch.Tensor) -> None:
     if config.ENABLE_CUDASIM:
         # The simulator spins while it waits for its threads, which then get a turn only this often.
         sys.setswitchinterval(1e-4)
@@ -25,6 +61,8 @@ def launch(kernel: Any, grid: tuple[int, ...], block: int, *tensors: torch.Tenso
     device = tensors[0].device
     if not cuda.is_available():
         raise NotRun("Numba finds no CUDA driver or no NVVM: install a toolkit, or numba-cuda's extras")
+    if _would_crash_in_driver():
+        raise _hidden_by("numba-driver-580")
     with cuda.gpus[device.index], torch.cuda.device(device):
         stream = cuda.external_stream(torch.cuda.current_stream(device).cuda_stream)
         kernel[grid, block, stream](*(cuda.as_cuda_array(tensor.detach()) for tensor in tensors))
