@@ -1,4 +1,4 @@
-"""Every file in ``fixtures/`` and in ``--inputs`` folders, through the stages that take its kind."""
+"""Runs every file in ``fixtures/`` and in ``--inputs`` folders through the stages that take its kind."""
 
 import dataclasses
 
@@ -11,12 +11,12 @@ from harness.common.errors import NotRun
 from harness.common.formats.batch import Batch, pad
 from harness.common.formats.example import Example
 from harness.common.formats.fixture import read_fixture
-from harness.common.formats.lattice import Lattice
+from harness.common.formats.lattice import FINAL_LABEL, Lattice, Ragged
 from harness.common.layout import FIXTURES
 from harness.common.records.signature import Failure
 from harness.common.records.target import MIXED_PRECISION
 from harness.common.reference import features
-from harness.common.reference.fsa import Cyclic
+from harness.common.reference.fsa import Cyclic, best_path, connect
 from harness.common.reference.sweep import BEST, TOTAL, Sweep, groups
 from harness.instack.pipeline import problems
 from harness.instack.pipeline.corpus import MIN_FRAMES, tokenize, transcripts
@@ -35,6 +35,8 @@ CLIPS = {FIXTURES / "audio" / f"{name}.wav" for name in transcripts()}
 MOST_ARCS_FOR_REFERENCE = 500_000
 # Double sums of the same float32 scores, in another order.
 SAME_TOTALS = Budget(mean=1e-9, worst=1e-9, floor=1.0)
+# What k2 can index when it carries an attribute through an algorithm, in up to two dimensions.
+ATTRIBUTE_TYPES = {"bool", "int32", "int64", "float32", "float64"}
 TAKES = {
     "test_lattice": (Lattice, solving(*problems.ON_ANY_LATTICE)),
     "test_nbest": (Lattice, [STAGES["k2-nbest"]]),
@@ -59,14 +61,50 @@ def pytest_generate_tests(metafunc):
 
 
 def scorable(path):
+    """Read a lattice, unless a healthy k2 would refuse it."""
     lattice = read_fixture(path)
     if not all((fsa.scores < np.inf).all() for fsa in lattice.fsas):
-        raise NotRun("the lattice itself holds scores that are NaN or +inf")
+        raise NotRun("the lattice itself holds scores that are NaN or +inf in float32")
+    for name, values in (lattice.fsas[0].attributes if lattice.fsas else {}).items():
+        if isinstance(values, Ragged):
+            if values.values.dtype != np.int32:
+                raise NotRun(f"k2 takes no ragged attribute of {values.values.dtype}, and the lattice has {name!r}")
+        elif values.dtype.name not in ATTRIBUTE_TYPES or values.ndim > 2:
+            raise NotRun(f"k2 takes no {values.ndim}-D attribute of {values.dtype}, and the lattice has {name!r}")
     return lattice
 
 
+def require_outputs(lattice):
+    """Skip a lattice whose outputs k2 cannot make into labels."""
+    for fsa in lattice.fsas:
+        outputs, is_final = fsa.attributes.get("aux_labels"), fsa.labels == FINAL_LABEL
+        if outputs is None:
+            raise NotRun("an acceptor has no outputs")
+        if isinstance(outputs, Ragged):
+            outputs, is_final = outputs.values, np.repeat(is_final, np.diff(outputs.splits))
+        elif (outputs[is_final] > 0).any():
+            raise NotRun("the lattice itself has an output on a final arc")
+        if (outputs < np.where(is_final, FINAL_LABEL, 0)).any():
+            raise NotRun("the lattice itself has negative outputs")
+
+
+def allowing_for_cancellation(stage, lattice):
+    """Grow the budget of float32 totals where scores cancel: a sum keeps the rounding of its largest partial sum."""
+    factor = 1.0
+    for fsa in map(connect, lattice.fsas):
+        sums = np.abs(np.cumsum([0, *fsa.scores[best_path(fsa)].tolist()]))
+        if sums.max() > np.finfo(np.float32).max:
+            raise NotRun("the lattice's best path has a score beyond the range of float32")
+        factor = max(factor, sums.max() / (1 + sums[-1]))
+
+    def growth(inputs, answer):
+        return {name: factor * usual for name, usual in stage.problem.growth(inputs, answer).items()}
+
+    return dataclasses.replace(stage, problem=dataclasses.replace(stage.problem, growth=growth))
+
+
 def totals(lattice):
-    """Each member's best and total score, quickly enough for millions of arcs."""
+    """Compute each member's best and total score, quickly enough for millions of arcs."""
     found = []
     for members in groups([fsa.num_arcs for fsa in lattice.fsas]):
         sweep = Sweep([lattice.fsas[index] for index in members])
@@ -77,9 +115,7 @@ def totals(lattice):
 
 
 def keeps_totals(target, stage, lattice):
-    """The full reference would take longer than the time allowed, and the stack would get the blame."""
-    if stage.problem is problems.INVERT and "aux_labels" not in lattice.fsas[0].attributes:
-        raise NotRun("an acceptor has no outputs to invert")
+    """Check only the totals: the full reference would outlast the time allowed, and the stack would be blamed."""
     want, outputs = totals(lattice), target.run(stage.reference, {"lattice": lattice})
     got = totals(outputs["lattice"]) if "lattice" in outputs else [outputs["best_double"], outputs["total_double"]]
     fault = compare_arrays(np.array(got), want, SAME_TOTALS).fault
@@ -89,7 +125,7 @@ def keeps_totals(target, stage, lattice):
 
 
 def best_of_sampled_paths(on, lattice):
-    """The steps of icefall's ``fast_beam_search_nbest_LG``, which make a far larger lattice of this one."""
+    """Take the steps of icefall's ``fast_beam_search_nbest_LG``, which make a far larger lattice of this one."""
     import k2
 
     from harness.instack.pipeline.k2_rescoring import path_lattices, sample_paths
@@ -105,8 +141,7 @@ def best_of_sampled_paths(on, lattice):
 def test_nbest(stage, path, target):
     """The paths are random. But each has alignments, and no two share one."""
     lattice = scorable(path)
-    if not all("aux_labels" in fsa.attributes for fsa in lattice.fsas):
-        raise NotRun("an acceptor has no words to list")
+    require_outputs(lattice)
     whole = totals(lattice)[1]
     if not np.isfinite(whole).all():
         raise NotRun("a member has no path to sample")
@@ -121,6 +156,8 @@ def test_nbest(stage, path, target):
 
 def test_lattice(stage, path, target):
     lattice = scorable(path)
+    if stage.problem is problems.INVERT:
+        require_outputs(lattice)
     if (
         sum(fsa.num_arcs for fsa in lattice.fsas) > MOST_ARCS_FOR_REFERENCE
         and stage.problem is not problems.SAVE_AND_LOAD
@@ -128,6 +165,8 @@ def test_lattice(stage, path, target):
         keeps_totals(target, stage, lattice)
         return
     try:
+        if stage.problem is problems.SCORES:
+            stage = allowing_for_cancellation(stage, lattice)
         agrees_with_referee(target, stage, {"lattice": lattice})
     except Cyclic:
         raise NotRun("the reference cannot score an FSA with a cycle") from None

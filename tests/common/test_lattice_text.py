@@ -96,7 +96,7 @@ def test_written_back_in_the_same_format(name):
 @given(FSAS, st.sampled_from(["k2", "k2-printed"]))
 def test_any_fsa_survives_k2_text(fsa, form):
     write_document(Path("out"), Document(form, SavedLattice(None, is_vector=False).with_fsas([fsa])))
-    assert meaning(read_fixture(Path("out")).fsas[0]) == meaning(fsa)
+    assert meaning(read_document(Path("out")).content.fsas[0]) == meaning(fsa)
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 
 from harness.common.formats.document import read_document, write_document
+from harness.common.formats.example import Example
+from harness.common.formats.lattice import Fsa
 from harness.common.formats.torch_file import read_torch_file
 from harness.common.formats.torch_writer import write_torch_file
 from harness.triage.reduce.lattice_edits import Contraction, Pruning, padded
 from tests.instack.test_real_stacks import K2, python_of
 from tests.lattice_support import LATTICES, TEXTS, batch_of, cli, saved
-from tests.support import ROOT, call, harness, write
+from tests.support import ROOT, call, harness, run, write
 
 pytestmark = pytest.mark.stacks
 
@@ -40,6 +42,22 @@ for name in sys.argv[2:]:
         a, b = ((type(t), t.dtype, t.stride(), t.requires_grad, t.tolist()) for t in pair)
         assert a == b, (a, b)
 """
+DETERMINIZE = """
+import sys, k2, torch
+acceptor = k2.Fsa(k2.Fsa.from_dict(torch.load(sys.argv[1]))[0].as_dict()["arcs"])
+acceptor = k2.arc_sort(k2.connect(k2.remove_epsilon(acceptor)))
+torch.save(acceptor.as_dict(), "original.pt")
+torch.save(k2.determinize(acceptor).as_dict(), "determinized.pt")
+"""
+# No score here is a float32.
+SOUND_TEXTS = {
+    "openfst": "0 1 1 5 0.7\n1\n",
+    "k2": "0 1 1 [ 5 6 ] 0.7\n0 1 2 [ ] -0.1\n1 2 -1 [ ] 0.3\n2\n",
+    "printed": "k2.Fsa: 0 1 1 5 0.7\n1 2 -1 -1 0.3\n2\n",
+    "kaldi": "utt\n0 1 3 5 0.7,1000.1\n0 1 4 6 0.2,1000.3\n1 0.1,0.2\n",
+    "cancelling": "0 1 1 5 10000.1\n1 2 1 5 0.37\n2 3 2 2 -10000.2\n3\n",
+    "extremes": "0 1 1 5 1e-50\n0 1 2 2 1e39\n0 1 3 3 Infinity\n1\n",
+}
 CAPTURED = """
 import k2, torch
 from capture import capture
@@ -118,3 +136,38 @@ def test_a_capture_is_shown_and_shrinks_while_its_own_call_runs():
     facts = cli("inspect", "small.pt", "--json").json
     assert [one["shape"] for one in facts["tensors"]] == [[1, 1, 3], [1], [3, 3], [3]]
     assert facts["lattices"][0]["members"] == [{"states": 3, "arcs": 2, "best_path": {"labels": [1]}}]
+
+
+def test_replay_finds_k2_right_on_a_two_line_lattice():
+    assert harness("replay", write("lattice.txt", SOUND_TEXTS["openfst"]), K2, "--target=cpu").code == 0
+
+
+def test_no_saved_input_makes_a_healthy_stack_wrong():
+    for name, text in SOUND_TEXTS.items():
+        write(f"mine/sound-{name}", text)
+    fsa, thirds = [(0, 1, 1, 0.7), (1, 2, -1, 0.3)], np.arange(2) / 3
+    outputs = np.array([5, -1], np.int32)
+    saved("mine/sound-attribute", [Fsa.of(fsa, aux_labels=outputs, extra=thirds)])
+    for dtype in ("float64", "float16"):
+        batch = batch_of([40, 30], ["NO", "A"])
+        saved(
+            f"mine/sound-{dtype}", {**batch, "inputs": (np.tile(batch["inputs"], 10).astype(float) / 3).astype(dtype)}
+        )
+    logits = 1e5 + np.random.RandomState(0).randn(1, 2, 3)  # float32 keeps two of their decimals
+    Example("label-smoothing", "referee", {"logits": logits, "targets": np.array([[1, 2]])}).save(Path("mine/sound"))
+    saved("mine/refused-attribute", [Fsa.of(fsa, aux_labels=outputs, extra=thirds.astype(np.float16))])
+    write("mine/refused-output", "0 1 1 5 0.7\n1 2 -1 7 0.3\n2\n")
+    write("mine/refused-sum", "0 1 1 5 3e38\n1 2 1 5 3e38\n2\n")
+
+    (stack,) = run(K2, "--target=cpu", "--depth=quick", "--inputs=mine", "-k", "mine").json["stacks"]
+    sound, refused = ([one for one in stack["results"] if word in one["case"]] for word in ("/sound", "/refused"))
+    assert [(one["case"], one["reason"]) for one in sound if one["status"] != "pass"] == []
+    assert len(sound) > 50
+    assert {one["status"] for one in refused} == {"pass", "not-run"}
+
+
+def test_k2_determinizes_in_the_tropical_semiring():
+    assert call(python_of("torch1.13-k2"), "-c", DETERMINIZE, LATTICES / "one_member_empty.pt").code == 0
+    summed = cli("compare", "determinized.pt", "original.pt")
+    assert (summed.code, "try --semiring tropical" in summed.out) == (1, True)
+    assert cli("compare", "determinized.pt", "original.pt", "--semiring=tropical").code == 0

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import dataclasses
 from pathlib import Path
-from typing import Union
+from typing import Any, Union
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from harness.common.formats.document import read_document
 from harness.common.formats.example import Example
 from harness.common.formats.lattice import Lattice
 from harness.common.formats.opening import naming
+from harness.common.formats.tree import converted
 from harness.common.layout import FIXTURES
 
 Fixture = Union[Lattice, Batch, Example, np.ndarray]
@@ -34,16 +36,31 @@ def find_fixtures(folder: Path) -> list[Path]:
 
 
 def read_fixture(path: Path) -> Fixture:
-    """Read a lattice in any format, a saved batch, a failing example, or a WAV file's samples."""
+    """Read a lattice in any format, a saved batch, a failing example, or a WAV file's first channel.
+
+    Floats are rounded to float32 here, as they would be on their way to torch or k2, so that a
+    reference sees the very numbers that the library is given.
+    """
     document = read_document(path)
-    with naming(path):
+    with naming(path), np.errstate(over="ignore"):
         if document.kind == "lattice":
-            return document.content.lattice
+            return _in_float32(document.content.lattice)
         if document.kind == "batch":
             return Batch.from_dict(document.content)
         if document.kind == "audio":
-            return document.content
+            return np.atleast_2d(document.content)[0]
         if document.format == "arrays":
-            return Example.load(path)
+            example = Example.load(path)
+            return dataclasses.replace(example, inputs=converted(example.inputs, _has_floats, _in_float32))
         found = "a checkpoint, which holds weights: " if document.kind == "checkpoint" else ""
         raise BadInput(f"{found}neither a lattice (torch.save(fsa.as_dict(), ...)) nor a batch as icefall saves it")
+
+
+def _has_floats(node: Any) -> bool:
+    return isinstance(node, np.ndarray) and node.dtype.kind == "f"
+
+
+def _in_float32(node: Any) -> Any:
+    if isinstance(node, Lattice):
+        return Lattice([dataclasses.replace(fsa, scores=_in_float32(fsa.scores)) for fsa in node.fsas])
+    return np.asarray(node, np.float32)
