@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import operator
 from collections import defaultdict
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
@@ -46,13 +47,13 @@ def batch_of(lengths, texts=None):
     return {"inputs": inputs, "supervisions": supervisions}
 
 
-def meaning(fsa):
+def meaning(fsa, plus=operator.add):
     """By listing every path: each pair of label and output sequences, and its probability."""
     weights, outputs, pending = defaultdict(float), fsa.outputs(), [(0, (), (), 0.0)]
     while pending:
         state, read, written, score = pending.pop()
         if state == fsa.num_states - 1:
-            weights[read, written] += math.exp(score)
+            weights[read, written] = plus(weights[read, written], math.exp(score))
         for arc in np.flatnonzero(fsa.src == state):
             label = (int(fsa.labels[arc]),) * int(fsa.labels[arc] > 0)
             pending.append((fsa.dst[arc], read + label, written + outputs[arc], score + fsa.scores[arc]))

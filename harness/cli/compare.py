@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -26,6 +26,9 @@ def compare(
     tolerance: Annotated[
         float, Option(min=0, max=1, metavar="X", callback=finite, help="Relative error that is rounding; 0 for none.")
     ] = 1e-5,
+    semiring: Annotated[
+        Literal["log", "tropical"], Option(help="Score a sequence by the sum of its paths, or by its best path.")
+    ] = "log",
     format_: Format = None,
     aux_columns: AuxColumns = None,
     acoustic_scale: AcousticScale = 1.0,
@@ -37,8 +40,9 @@ def compare(
     differ or no answer was reached, and 2 if a file cannot be read.
 
     \b
-    Example:
+    Examples:
       harness compare on-gpu.pt on-cpu.pt --tolerance 1e-4
+      harness compare determinized.pt original.pt --semiring tropical
     """
     from harness.common.compare.documents import compare_documents
     from harness.common.formats.document import read_document
@@ -46,7 +50,7 @@ def compare(
 
     with counting(f"comparing {a} with {b}", "FSAs") as advance:
         documents = [read_document(path, TextOptions(format_, aux_columns, acoustic_scale)) for path in (a, b)]
-        found = list(compare_documents(documents[0], documents[1], tolerance, advance))
+        found = list(compare_documents(documents[0], documents[1], tolerance, advance, tropical=semiring == "tropical"))
     notes = [
         f"{name}: {note}"
         for name, document in zip("AB", documents, strict=True)
@@ -59,8 +63,8 @@ def compare(
             {"where": where, "equal": one.equal, "proved": one.proved, "message": one.message, "path": one.path}
             for where, one in differences or found
         ]
-        answer = {"equal": not differences, "proved": proved, "tolerance": tolerance, "notes": notes}
-        print(json.dumps({**answer, "findings": listed}, allow_nan=False))
+        answer = {"equal": not differences, "proved": proved, "tolerance": tolerance, "semiring": semiring}
+        print(json.dumps({**answer, "notes": notes, "findings": listed}, allow_nan=False))
     else:
         _show(differences or found, notes, equal=not differences, proved=proved)
     raise typer.Exit(1 if differences else 0)

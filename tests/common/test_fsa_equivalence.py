@@ -20,8 +20,8 @@ RANDOM = st.integers(0, 999).map(np.random.RandomState)
 CHANGES = ("label", "output", "score")
 
 
-def verdict(a, b, tolerance=1e-5):
-    ((_, found),) = compare_members([a], [b], Rules(Budget(tolerance, tolerance) if tolerance else EXACT))
+def verdict(a, b, tolerance=1e-5, **rules):
+    ((_, found),) = compare_members([a], [b], Rules(Budget(tolerance, tolerance) if tolerance else EXACT, **rules))
     return found
 
 
@@ -94,6 +94,21 @@ def test_agrees_with_listing_every_path(fsa, random, changes, reshaped):
     if not same:
         sequences = tuple(found.path["labels"]), tuple(found.path["outputs"])
         assert meaning(fsa).get(sequences) != meaning(other).get(sequences)
+
+
+@settings(max_examples=100)
+@given(FSAS, RANDOM, st.sampled_from([*CHANGES, "twin"]))
+def test_the_tropical_semiring_agrees_with_listing_every_path(fsa, random, what):
+    arc = random.randint(fsa.num_arcs)
+    assume(what != "label" or fsa.labels[arc] != -1)
+    if what == "twin":  # a parallel arc, a little weaker or stronger
+        other = fsa.take(np.sort([arc, *range(fsa.num_arcs)]), np.arange(fsa.num_states), fsa.num_states)
+        other.scores[arc] += random.choice([-0.5, 0.5])
+    else:
+        other = changed(fsa, arc, what)
+    same = meaning(fsa, max) == pytest.approx(meaning(other, max), rel=1e-12, abs=0)
+    assume(same or meaning(fsa, max) != pytest.approx(meaning(other, max), rel=6e-3, abs=0))
+    assert verdict(fsa, shuffled(random, other), tropical=True).equal == same
 
 
 @pytest.mark.parametrize("what", CHANGES)
@@ -192,8 +207,9 @@ def test_cycles():
 
 
 def test_a_sample_is_called_one():
-    fsa = trellis(np.random.RandomState(0), 3, 2)
-    found = verdict(fsa, as_separate_paths(fsa))
+    few, many = (trellis(np.random.RandomState(0), frames, 2) for frames in (3, 7))
+    assert verdict(few, as_separate_paths(few)) == PROVED
+    found = verdict(many, as_separate_paths(many))
     assert (found.equal, found.proved) == (True, False)
 
 

@@ -1,4 +1,7 @@
-"""``harness compare`` on tensors, and text whose members are easy to misread."""
+"""Tests ``harness compare`` on tensors, audio, and lattices in unlike forms."""
+
+import wave
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,8 +9,10 @@ import pytest
 from harness.common.compare.documents import compare_documents
 from harness.common.errors import BadInput
 from harness.common.formats.document import Document, read_document
-from tests.support import write
+from tests.lattice_support import cli
+from tests.support import ROOT, write
 
+PAIRS = ROOT / "tests/data/equal_lattices"
 LOWEST = np.finfo(np.float32).min
 ARC = "0 1 5 1,1,1\n1\n"
 
@@ -54,3 +59,50 @@ def test_openfst_keeps_a_states_last_cost_and_blames_the_mistyped_line():
     assert fsa.scores.tolist() == [-0.5, -2.5]
     with pytest.raises(BadInput, match="line 3"):
         read_document(write("typo", "0 1 5 0.5\n1 2 6 0.5\n2 3 7 0.5x\n3\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"), [("acceptor", "5\t5", "5\t6"), ("digits", "7 7", "8 7"), ("kaldi", " 12 ", " 14 ")]
+)
+def test_one_lattice_in_two_forms(name, old, new):
+    a, b = PAIRS / f"{name}-a.txt", PAIRS / f"{name}-b.txt"
+    assert (cli("compare", a, b).code, cli("compare", b, a).code) == (0, 0)
+    other = cli("compare", a, write("other.txt", b.read_text().replace(old, new)))
+    assert (other.code, "tropical" in other.out) == (1, False)
+
+
+def test_the_word_zero_is_no_epsilon():
+    assert cli("compare", write("a", "0 1 0 0.5\n1 2 <eps> 0.5\n2\n"), write("b", "0 1 <eps> 1.0\n1\n")).code == 1
+
+
+def test_the_tropical_semiring_and_the_hint_at_it():
+    pair = PAIRS / "tropical-a.txt", PAIRS / "tropical-b.txt"
+    summed, best = cli("compare", *pair), cli("compare", *pair, "--semiring=tropical", "--json")
+    assert (summed.code, "try --semiring tropical" in summed.out) == (1, True)
+    assert (best.code, best.json["semiring"]) == (0, "tropical")
+
+
+def wav(name, *channels):
+    with wave.open(name, "wb") as audio:
+        audio.setparams((len(channels), 2, 16000, 0, "NONE", ""))
+        audio.writeframes(np.array(channels, "<i2").T.tobytes())
+    return Path(name)
+
+
+def test_every_channel_of_audio_is_compared():
+    left, right = np.arange(500), -np.arange(500)
+    stereo = wav("stereo.wav", left, right)
+    assert cli("compare", stereo, wav("same.wav", left, right)).code == 0
+    assert "at [1, 1]" in cli("compare", stereo, wav("silent.wav", left, 0 * right)).out
+    assert cli("compare", stereo, wav("mono.wav", left)).code == 1
+
+
+def test_cut_or_empty_audio_is_not_sound():
+    whole = wav("whole.wav", np.arange(500)).read_bytes()
+    Path("cut.wav").write_bytes(whole[:-101])
+    cut, empty = cli("inspect", "cut.wav"), cli("inspect", wav("empty.wav", []))
+    assert (cut.code, "promises 500 samples, and it has 449" in cut.err) == (2, True)
+    assert (empty.code, "no samples" in empty.out) == (1, True)
+    unknown = (2**31 - 4096).to_bytes(4, "little")  # as sox writes to a pipe
+    Path("piped.wav").write_bytes(whole[:4] + unknown + whole[8:40] + unknown + whole[44:])
+    assert cli("compare", "piped.wav", "whole.wav").code == 0

@@ -18,13 +18,15 @@ from harness.common.formats.saved_lattice import SavedLattice
 from harness.common.formats.tree import Place, name_of, walk
 
 Advance = Callable[[int, int], None]
+_TROPICAL_HINT = "The best paths that were compared agree, as after k2.determinize: try --semiring tropical"
 
 
 def compare_documents(
-    a: Document, b: Document, tolerance: float, advance: Advance
+    a: Document, b: Document, tolerance: float, advance: Advance, *, tropical: bool = False
 ) -> Iterator[tuple[str, Equivalence]]:
     """Yield each place that is not proved equal, with its answer."""
     ours, theirs = dict(walk(a.content)), dict(walk(b.content))
+    rules = Rules(Budget(tolerance, tolerance) if tolerance else EXACT, tropical=tropical)
     unlike: set[Place] = set()
     for place in {**ours, **theirs}:
         name = name_of(place)
@@ -37,7 +39,7 @@ def compare_documents(
             unlike.add(place)
             yield name, Equivalence(False, message=f"{_kind(ours[place])} in A and {_kind(theirs[place])} in B")
         elif isinstance(ours[place], SavedLattice):
-            for member, found in _lattices(ours[place], theirs[place], tolerance, advance):
+            for member, found in _lattices(ours[place], theirs[place], rules, advance):
                 yield ", ".join(filter(None, (name, member))), found
         else:
             fault = _leaves(ours[place], theirs[place], tolerance)
@@ -52,9 +54,7 @@ def _kind(node: Any) -> str:
     return next((name for kind, name in names.items() if isinstance(node, kind)), f"a {type(node).__name__}")
 
 
-def _lattices(
-    a: SavedLattice, b: SavedLattice, tolerance: float, advance: Advance
-) -> Iterator[tuple[str, Equivalence]]:
+def _lattices(a: SavedLattice, b: SavedLattice, rules: Rules, advance: Advance) -> Iterator[tuple[str, Equivalence]]:
     if len(a.fsas) != len(b.fsas):
         yield "", Equivalence(False, message=f"{len(a.fsas)} FSAs in A and {len(b.fsas)} in B")
         return
@@ -65,8 +65,14 @@ def _lattices(
         ours, theirs = next(pair for pair in zip(a.keys, b.keys) if pair[0] != pair[1])
         yield "", Equivalence(False, message=f"the keys differ: {ours!r:.80} in A where B has {theirs!r:.80}")
         return
-    rules = Rules(Budget(tolerance, tolerance) if tolerance else EXACT)
+    a, b = _in_one_form(a, b)
+    try_tropical = not rules.tropical
     for index, found in compare_members(a.fsas, b.fsas, rules, advance):
+        if try_tropical and not found.equal:
+            ((_, best),) = compare_members([a.fsas[index]], [b.fsas[index]], dataclasses.replace(rules, tropical=True))
+            try_tropical = best.equal  # once one member differs either way, the hint would not help
+            if best.equal:
+                found = dataclasses.replace(found, message=f"{found.message}. {_TROPICAL_HINT}")
         if found.path:
             tables = (a if found.path["in"] == "A" else b).symbols
             words = {
@@ -76,6 +82,35 @@ def _lattices(
             found = dataclasses.replace(found, path={**found.path, **words})
         if not (found.equal and found.proved):
             yield f"FSA {index}", found
+
+
+def _in_one_form(a: SavedLattice, b: SavedLattice) -> tuple[SavedLattice, SavedLattice]:
+    """Make two transducers of a pair in which only one has outputs."""
+    if ("aux_labels" in a.attribute_names) == ("aux_labels" in b.attribute_names):
+        return a, b
+    convert = _words_to_transition_ids if a.keys and b.keys else _as_transducer
+    return convert(a), convert(b)
+
+
+def _as_transducer(saved: SavedLattice) -> SavedLattice:
+    """Make an acceptor write what it reads."""
+    if "aux_labels" in saved.attribute_names:
+        return saved
+    fsas = [dataclasses.replace(fsa, attributes={"aux_labels": fsa.labels}) for fsa in saved.fsas]
+    words = saved.symbols.get("labels", {})
+    return dataclasses.replace(saved.with_fsas(fsas), symbols={"labels": words, "aux_labels": words})
+
+
+def _words_to_transition_ids(saved: SavedLattice) -> SavedLattice:
+    """Make either form of a Kaldi lattice read words and write transition ids."""
+    if "alignment" in saved.attribute_names:
+        fsas = [dataclasses.replace(fsa, attributes={"aux_labels": fsa.attributes["alignment"]}) for fsa in saved.fsas]
+        return saved.with_fsas(fsas)
+    fsas = [
+        dataclasses.replace(fsa, labels=np.asarray(fsa.attributes["aux_labels"]), attributes={"aux_labels": fsa.labels})
+        for fsa in saved.fsas
+    ]
+    return dataclasses.replace(saved.with_fsas(fsas), symbols={"labels": saved.symbols.get("aux_labels", {})})
 
 
 def _apart(a: np.ndarray, b: np.ndarray, tolerance: float) -> np.ndarray:

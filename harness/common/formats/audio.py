@@ -1,4 +1,4 @@
-"""WAV files as samples, with no audio library."""
+"""Reads WAV files as samples, with no audio library."""
 
 from __future__ import annotations
 
@@ -11,17 +11,22 @@ import numpy as np
 from harness.common.errors import BadInput
 
 SAMPLE_RATE = 16000
+# A program that writes to a pipe cannot know the size, and claims about 2 or 4 GiB.
+_UNKNOWN_BYTES = 2**31 - 2**16
 
 
 def read_wav(source: Path | IO[bytes]) -> np.ndarray:
-    """The first channel of a 16-bit, 16 kHz file, as float32 in [-1, 1)."""
+    """Read a 16-bit, 16 kHz file as float32 in [-1, 1): ``[samples]`` if mono, else ``[channels, samples]``."""
     try:
         with wave.open(str(source) if isinstance(source, Path) else source, "rb") as audio:
             channels, width, rate, count = audio.getparams()[:4]
             data = audio.readframes(count)
     except (wave.Error, EOFError) as error:
-        raise BadInput(f"not a PCM WAV file ({error or 'cut short'})") from error
+        raise BadInput(f"not a PCM WAV file ({str(error) or 'cut short'})") from error
     if (width, rate) != (2, SAMPLE_RATE):
         raise BadInput(f"{8 * width}-bit audio at {rate} Hz; convert it to 16-bit at {SAMPLE_RATE} Hz")
-    samples = np.frombuffer(data, "<i2", count=len(data) // 2)[::channels]
-    return samples.astype(np.float32) / np.float32(32768)
+    found = len(data) // (width * channels)
+    if found < count and count * width * channels < _UNKNOWN_BYTES:
+        raise BadInput(f"cut short: its header promises {count:,} samples, and it has {found:,}")
+    samples = np.frombuffer(data, "<i2", count=found * channels).astype(np.float32) / np.float32(32768)
+    return samples if channels == 1 else samples.reshape(found, channels).T

@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 from typing import Any, Sequence
 
-from harness.common._toml import tomllib
 from harness.common.errors import BadInput
 
 MAX_BYTES = 16 * 2**20
@@ -44,6 +43,8 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     """Read a TOML file, which may have been pasted with its Markdown fence."""
+    from harness.common._toml import tomllib  # so that reading lattices needs NumPy alone
+
     text = re.sub(r"^ *```\w* *$", "", read_text(path), flags=re.M)
     try:
         return tomllib.loads(text)

@@ -58,6 +58,8 @@ def survey(document: Document, limits: Limits, advance: Advance = lambda done, t
     if isinstance(content, Inert) and calls and not found.facts["tensors"]:
         raise BadInput(f"it holds no data: {calls[0]}")
     found.problems[:0] = calls
+    if kind == "audio" and not content.size:
+        found.problems.append(BadData("length", "", "the audio has no samples"))
     if kind == "checkpoint":
         found.notes.append(_CHECKPOINT)
     form = {"kind": kind, "format": document.format, "gzipped": document.gzipped}

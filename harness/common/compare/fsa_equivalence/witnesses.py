@@ -10,17 +10,21 @@ from typing import Any, Iterator, Mapping
 import numpy as np
 
 from harness.common.compare.fsa_equivalence.graph import Graph
-from harness.common.compare.fsa_equivalence.rules import EXACT, Equivalence, Rules
+from harness.common.compare.fsa_equivalence.rules import EXACT, PROVED, Equivalence, Rules
 from harness.common.formats.lattice import Ragged
 from harness.common.reference.sweep import BEST, TOTAL
 
 # The work that one pair may take, in arcs looked at: this keeps the time linear.
 _LEAST_STEPS, _STEPS_PER_ARC = 500_000, 4
 _SUSPECTS_TRIED = 8
+_MOST_PATHS_LISTED = 500
 
 
 def compare_witnesses(a: Graph, b: Graph, rules: Rules) -> Equivalence:
-    """Score best paths that between them use every arc within the beam, and then all paths together."""
+    """Score best paths that between them use every arc within the beam, and then all paths together.
+
+    Where the paths are few, each one is scored, and "equal" is then proved too.
+    """
     if not all(np.isfinite(side.scores).all() for side in (a, b)):
         return Equivalence(False, False, "the graphs differ, and with NaN or +inf no paths can be summed")
     scorer, beam = Scorer(a, b, rules), rules.budget.beam or math.inf
@@ -34,10 +38,15 @@ def compare_witnesses(a: Graph, b: Graph, rules: Rules) -> Equivalence:
     def differing(what: str, scores: list[float]) -> str:
         return f"{what} score {scores[0]:.9g} in {a.name} and {scores[1]:.9g} in {b.name}"
 
-    for side, arcs, newly_covered in _witnesses(a, b, beam):
+    witnesses = _witnesses(a, b, beam)
+    complete = beam == math.inf and _has_few_paths(a) and _has_few_paths(b)
+    if complete:
+        witnesses = itertools.chain(witnesses, _all_paths(a), _all_paths(b))
+    for side, arcs, newly_covered in witnesses:
         path = side.describe(arcs)
         scores = scorer.scores(path)
         if scores is None:
+            complete = False
             break
         if min(scores) == -math.inf:
             return Equivalence(False, message=f"only {side.name} has a path with these sequences", path=path)
@@ -45,6 +54,8 @@ def compare_witnesses(a: Graph, b: Graph, rules: Rules) -> Equivalence:
         if errors[-1] > rules.budget.worst:
             return rules.measure(np.array(errors), Equivalence(False, True, differing("these sequences", scores), path))
         covered += newly_covered
+    if complete:
+        return rules.measure(np.array(errors), PROVED)
     if not covered:
         return Equivalence(False, False, "the graphs differ, and their paths are too many to sum")
     totals = [float(side.sweep.run(scorer.semiring, side.scores)[-1]) for side in (a, b)]
@@ -74,6 +85,23 @@ def _covering(side: Graph, beam: float) -> Iterator[tuple[Graph, list[int], int]
             unused[path] = False
 
 
+def _has_few_paths(side: Graph) -> bool:
+    return bool(side.sweep.run(TOTAL, np.zeros(len(side.scores)))[-1] <= math.log(_MOST_PATHS_LISTED))
+
+
+def _all_paths(side: Graph) -> Iterator[tuple[Graph, list[int], int]]:
+    table = _Table(side)
+    path: list[int] = []
+    pending = [(arc, 0) for arc in table.arcs_from(0)]
+    while pending:
+        arc, depth = pending.pop()
+        path[depth:] = [arc]
+        onward = table.arcs_from(table.dst[arc])
+        pending += [(one, depth + 1) for one in onward]
+        if not onward:
+            yield side, list(path), 0
+
+
 class Scorer:
     """Scores a path's label and output sequences in both graphs. Epsilons are no part of either sequence."""
 
@@ -99,11 +127,11 @@ class Scorer:
     def _score(self, table: _Table, labels: list[int], outputs: list[int]) -> float:
         scores, pending = {(0, 0, 0, 0): 0.0}, [(0, 0, 0, 0)]
         while pending and not self._is_spent():
-            first, state, read, written = here = heapq.heappop(pending)
+            _, state, read, written = here = heapq.heappop(pending)
             if (read, written) == (len(labels), len(outputs)):
                 return scores[here]
             self._steps_left -= table.leaving[state]
-            for arc in range(first, first + table.leaving[state]):
+            for arc in table.arcs_from(state):
                 label = table.labels[arc]
                 if label and label != labels[read]:
                     continue
@@ -130,3 +158,6 @@ class _Table:
         aux = graph.fsa.attributes.get("aux_labels", np.zeros(len(sweep.src), np.int32))[sweep.order]
         outputs = aux if isinstance(aux, Ragged) else Ragged(np.arange(len(aux) + 1), aux)
         self.splits, self.emitted = outputs.splits.data, outputs.values.data
+
+    def arcs_from(self, state: int) -> range:
+        return range(self.first[state], self.first[state] + self.leaving[state])

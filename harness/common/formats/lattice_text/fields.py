@@ -65,7 +65,8 @@ def is_real(text: str) -> bool:
 def labels_in(lines: Sequence[Line], column: int) -> tuple[list[int], dict[int, str]]:
     """Read a column of numbers or of words. For words, return their table too.
 
-    A word's number is its hash, so that two files agree on it with no table between them.
+    A word's number is its hash, or its value if it is a positive number, so that two files agree on it
+    with no table between them.
     """
     texts = [line.fields[column] for line in lines]
     words = sorted(set(texts))
@@ -73,12 +74,20 @@ def labels_in(lines: Sequence[Line], column: int) -> tuple[list[int], dict[int, 
         return [line.integer(text, "a label") for line, text in zip(lines, texts)], {}
     table: dict[int, str] = {}
     for word in words:
-        number = 0 if word in _EPSILONS else 1 + zlib.crc32(word.encode("utf-8", "replace")) % 2**30
+        number = _number_of(word)
         while number in table:
             number += 1
         table[number] = word
     numbers = {word: number for number, word in table.items()}
     return [numbers[text] for text in texts], table
+
+
+def _number_of(word: str) -> int:
+    if word in _EPSILONS:
+        return 0
+    if re.fullmatch("[1-9][0-9]{0,8}", word):
+        return int(word)
+    return 1 + zlib.crc32(word.encode("utf-8", "replace")) % 2**30
 
 
 def spelled(labels: Any, table: Mapping[int, str] | None) -> list[str]:
