@@ -1,13 +1,15 @@
 """Made-up results, for the tests of the report."""
 
+import dataclasses
 from pathlib import Path
 
 from harness.common.records.journal import Journal
-from harness.common.records.result import FAILURES, PROBE, Result
+from harness.common.records.result import COMMAND, FAILURES, PROBE, SUITE, Result
 from harness.common.records.signature import Failure, Signature
 from harness.common.records.stack import Environment, Header
 
 HOSTILE = "</script><img src=x onerror=alert(1)> | [link](x) `code` [bold]\x1b[2J\x00\udc80"
+NULL_GPU = "Null GPU (stand-in)"
 
 
 def check(name, status="pass", *, target="cpu", stage=None, why=None, log="", **fields):
@@ -17,6 +19,25 @@ def check(name, status="pass", *, target="cpu", stage=None, why=None, log="", **
         return result
     why = why or f"{name} is wrong"
     return result.failing(Failure(Signature(status, "Error", why), why, log)).with_(mismatch=fields.get("mismatch"))
+
+
+def suite(name, outcomes, **options):
+    """A run of a user's suite. An outcome is a status, or the message of an error."""
+    tests = [
+        check(test, how, stage=SUITE, why="skipped" if how == "not-run" else None)
+        if how in ("pass", "not-run")
+        else check(test, "error", stage=SUITE, why=how)
+        for test, how in outcomes.items()
+    ]
+    command = Result("pytest", "cpu", COMMAND, status="pass")
+    for first in [test for test in tests if test.failed][:1]:
+        command = command.failing(Failure(first.signature, first.reason)).with_(explained=True)
+    return stack(name, command, *tests, selection=["--", "pytest"], **options)
+
+
+def shard(name, *results, of, **options):
+    """A run that no option narrowed, but that ran only some of the cases that were collected."""
+    return dataclasses.replace(stack(name, *results, **options), collected=of)
 
 
 def probe(issue, status, *, target="cpu", why=None, note=False):

@@ -9,9 +9,10 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.browser import chromium
-from harness.common.errors import NotRun
+from harness.common.errors import BadInput, NotRun
 from harness.common.records.journal import read_runs
 from harness.report.files import write_report
+from harness.report.summary import Summary
 from harness.triage.bundle.scrubbing import scrub
 from harness.triage.doctor.measured import FILE
 from tools import measured_stacks
@@ -35,6 +36,8 @@ def _take_picture(page_file: Path) -> None:
 
 
 def publish() -> None:
+    if unfit := [summary.title for summary in map(Summary, read_runs(REPORTS)) if summary.label]:
+        raise BadInput(f"only real results are published; take these out of {REPORTS / 'results'}: {'; '.join(unfit)}")
     shutil.rmtree(REPORTS / "results" / "previous", ignore_errors=True)
     for lock in (REPORTS / "results").glob(".*.lock"):
         lock.unlink()
@@ -52,5 +55,5 @@ def publish() -> None:
 if __name__ == "__main__":
     try:
         publish()
-    except NotRun as reason:
+    except (BadInput, NotRun) as reason:
         sys.exit(f"error: {reason}")

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from harness.common.records.result import Result
 from harness.common.records.target import Target
@@ -26,5 +27,21 @@ def listed(names: Iterable[str], most: int = 3) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
-def place_of(result: Result) -> str:
-    return f"{result.case} on {Target.named(result.target).label}" if result.target else result.case
+class Abridged(str):
+    """Text whose lists are cut short, as by :func:`listed`. It keeps them whole in ``parts``, for a page to open."""
+
+    parts: list[str | list[str]]
+    most: int
+
+
+def abridged(*parts: str | Iterable[str], most: int = 3) -> Abridged:
+    """Join pieces of text and lists of names."""
+    whole = [part if isinstance(part, str) else list(dict.fromkeys(part)) for part in parts]
+    text = Abridged("".join(part if isinstance(part, str) else listed(part, most) for part in whole))
+    text.parts, text.most = whole, most
+    return text
+
+
+def place_of(result: Result, machine: Mapping[str, Any] | None = None) -> str:
+    """Name a case and its target. The machine that it ran on tells whether its GPU is a stand-in."""
+    return f"{result.case} on {Target.named(result.target).label_on(machine or {})}" if result.target else result.case

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import gc
 import json
 from collections.abc import Callable, Sequence
@@ -10,7 +12,7 @@ from pathlib import Path
 from harness.common.errors import BadInput
 from harness.common.files import replace_file
 from harness.common.records.journal import read_runs, results_folder
-from harness.common.records.stack import StackRun
+from harness.common.records.stack import Header, StackRun
 from harness.report.expectations import read_expectations
 from harness.report.gate import Gate
 from harness.report.json_report import overview_as_json
@@ -24,6 +26,8 @@ from harness.runner.local import run_locally
 from harness.runner.request import Progress, RunRequest
 from harness.runner.slurm import run_on_slurm
 from harness.runner.slurm_queue import Resources
+
+_FILES = ("junit.xml", "report.md", "report.json", "index.html")
 
 
 def read_overview(folders: Sequence[Path], baseline: Sequence[Path], expectations: Path | None) -> Overview:
@@ -60,16 +64,39 @@ def run_and_report(
     progress_of: Callable[[str], Progress],
     slurm: Resources | None = None,
 ) -> list[StackRun]:
-    """Run the jobs, and then report on the whole output folder, however the run ends."""
+    """Run the jobs, and then report on the whole output folder, however the run ends.
+
+    The earlier report goes first, so that not even ``kill -9`` leaves it to be taken for this run's.
+    """
+    for name in _FILES:
+        (request.out / name).unlink(missing_ok=True)
+    earlier = []
+    with contextlib.suppress(BadInput):  # the run may replace a damaged file
+        earlier = read_runs(request.out)
     try:
-        if slurm:
-            return run_on_slurm(jobs, request, slurm, progress_of)
-        return run_locally(jobs, request, progress_of)
-    finally:
-        if not (request.resume and _is_report_current(request.out)) and (runs := read_runs(request.out)):
-            write_report(runs, request.out)
+        runs = run_on_slurm(jobs, request, slurm, progress_of) if slurm else run_locally(jobs, request, progress_of)
+    except BaseException:
+        if saved := read_runs(request.out):
+            write_report(_after_stop(saved, earlier, jobs, request), request.out)
+        raise
+    write_report(read_runs(request.out), request.out)
+    return runs
 
 
-def _is_report_current(out: Path) -> bool:
-    page, results = out / "index.html", (out / "results").glob("*.jsonl")
-    return page.exists() and all(path.stat().st_mtime_ns < page.stat().st_mtime_ns for path in results)
+def _after_stop(
+    saved: Sequence[StackRun], earlier: Sequence[StackRun], jobs: Sequence[StackJob], request: RunRequest
+) -> list[StackRun]:
+    """Mark each stack that a stopped run never reached, so that no earlier pass speaks for it."""
+    reached = {run.header.name for run in saved if run not in earlier}
+    unreached = {job.source.name: job for job in jobs if job.source.name not in reached}
+    obstacle = "the latest run stopped before it tested this stack"
+    runs = [
+        dataclasses.replace(run, ended=False, obstacle=f"{obstacle}, and these results are older")
+        if run.header.name in unreached
+        else run
+        for run in saved
+    ]
+    for name, job in unreached.items():
+        if all(run.header.name != name for run in saved):
+            runs.append(StackRun(Header(name, job.rerun, {}, request.depth, request.seed), obstacle=obstacle))
+    return runs

@@ -6,8 +6,8 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from harness.common.records.result import AFFECTED, NOT_AFFECTED, Result
-from harness.common.records.target import STAND_INS
+from harness.common.records.result import AFFECTED, NOT_AFFECTED, SUITE, Result
+from harness.report.differences import Difference, differences
 from harness.report.gate import Gate
 from harness.report.known import IssueEvidence
 from harness.report.overview import Overview
@@ -18,7 +18,11 @@ _ALWAYS = frozenset({"case", "kind", "stage", "target", "status", "reason", "kno
 
 
 def as_json(summaries: Sequence[Summary]) -> dict[str, Any]:
-    return {"format": FORMAT, "stacks": [_stack(summary) for summary in summaries]}
+    return {
+        "format": FORMAT,
+        "stacks": [_stack(summary) for summary in summaries],
+        "differences": [_difference(one) for one in differences(summaries)],
+    }
 
 
 def overview_as_json(overview: Overview) -> dict[str, Any]:
@@ -40,6 +44,14 @@ def overview_as_json(overview: Overview) -> dict[str, Any]:
     }
 
 
+def _difference(difference: Difference) -> dict[str, Any]:
+    outcomes = [
+        {"status": one.result.status, "reason": one.result.reason, "stacks": [stack.title for stack in one.summaries]}
+        for one in difference.outcomes
+    ]
+    return {"case": difference.case, "outcomes": outcomes}
+
+
 def _issue(evidence: IssueEvidence) -> dict[str, Any]:
     return {
         "id": evidence.issue.id,
@@ -53,17 +65,26 @@ def _issue(evidence: IssueEvidence) -> dict[str, Any]:
 def _gate(gate: Gate) -> dict[str, Any]:
     kinds: dict[str, list[dict[str, Any]]] = {kind: [] for kind in gate.counts}
     for change in gate.changes:
-        now = change.now
+        now, before = change.now, change.before
         kinds[change.kind].append(
-            {"stack": change.summary.title, "case": now.case, "target": now.target, "stand_in": _is_stand_in(now)}
-            | {"before": change.before and change.before.status, "status": now.status}
-            | {"reason": change.accepted or now.reason}
+            {
+                "stack": change.summary.title,
+                "case": now.case,
+                "target": now.target,
+                "stand_in": change.summary.is_stand_in(now.target),
+                "before": before and before.status,
+                "status": now.status,
+                "reason": change.accepted or now.reason,
+                "new_signature": bool(change.earlier_failure),
+            }
         )
-    return {"exit_code": gate.exit_code, "stale": gate.stale} | {k.replace(" ", "_"): v for k, v in kinds.items()}
-
-
-def _is_stand_in(result: Result) -> bool:
-    return result.target.partition("+")[0] in STAND_INS
+    packages = [
+        {"stack": summary.title, "name": change.package, "before": change.before, "after": change.after}
+        for summary, own in gate.package_changes
+        for change in own
+    ]
+    lists = {kind.replace(" ", "_"): own for kind, own in kinds.items()}
+    return {"exit_code": gate.exit_code, "stale": gate.stale, "packages": packages, **lists}
 
 
 def _stack(summary: Summary) -> dict[str, Any]:
@@ -78,8 +99,10 @@ def _stack(summary: Summary) -> dict[str, Any]:
         "reason": run.reason,
         "targets_covered": run.targets_covered,
         "probes_only": run.probes_only,
-        "ran_on_gpu": run.ran_on_gpu,
+        "ran_on_gpu": summary.ran_on_gpu,
+        "stand_in_gpu": summary.has_stand_in_gpu,
         "stages_not_run": run.stages_not_run,
+        "stages_on_cpu_only": summary.stages_on_cpu_only,
         **dataclasses.asdict(run.environment),
         **header,
         "results": [_result(summary, result) for result in summary.run.results],
@@ -88,5 +111,5 @@ def _stack(summary: Summary) -> dict[str, Any]:
 
 def _result(summary: Summary, result: Result) -> dict[str, Any]:
     fields = {key: value for key, value in result.to_json().items() if value or key in _ALWAYS}
-    fields["stand_in"] = _is_stand_in(result)
-    return fields | {"rerun": summary.rerun(result)} if result.signature else fields
+    fields["stand_in"] = summary.is_stand_in(result.target)
+    return fields | {"rerun": summary.rerun(result)} if result.signature or result.stage == SUITE else fields

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from xml.sax.saxutils import escape
 
-from harness.common.output import place_of, printable
+from harness.common.output import printable
 from harness.common.records.result import AFFECTED, Result
 from harness.report.summary import Summary
 
@@ -37,15 +37,19 @@ def _element(tag: str, text: str = "", **attributes: object) -> Outcome:
 
 def _suite(summary: Summary) -> Iterator[str]:
     run, name = summary.run, summary.title
-    cases = [(f"{name}.{one.stage}", place_of(one), one.seconds, _outcome(summary, one)) for one in summary.run.results]
+    cases = [
+        (f"{name}.{one.stage}", summary.place_of(one), one.seconds, _outcome(summary, one))
+        for one in summary.run.results
+    ]
     if run.obstacle:
         cases.insert(0, (name, "install", 0, _element("skipped", message=run.obstacle)))
-    elif not run.complete:
+    if not (run.ended if run.obstacle else run.complete):
         cases.insert(0, (name, "run", 0, _element("error", message="the run was cut short")))
     tags = collections.Counter(outcome[0] for *_, outcome in cases)
     counts = {"tests": len(cases), "failures": tags["failure"], "errors": tags["error"], "skipped": tags["skipped"]}
     yield _opening("testsuite", name=name, timestamp=run.header.started, **counts)
     facts = {"verdict": summary.verdict, "hardware": summary.hardware, **run.environment.versions}
+    facts["notes"] = " ".join(summary.notes)
     properties = "".join(_element("property", name=key, value=value or "")[1] for key, value in facts.items())
     yield f"  <properties>{properties}</properties>"
     for group, case, seconds, (_, element) in cases:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from harness.common.known.catalogue import EVIDENCE, Issue, Range, catalogue
-from harness.common.output import listed
+from harness.common.output import abridged
 from harness.common.packages import numbers
 from harness.common.records.result import AFFECTED, NOT_AFFECTED, NOT_RUN, Result
 from harness.report.summary import Summary
@@ -25,7 +25,7 @@ class Measurement:
 
 @dataclass(frozen=True)
 class VersionSpan:
-    """A piece of an issue's strip: a version that a stack has, or a range that nobody here has run."""
+    """A piece of an issue's strip: a version that a stack has, or a range from the catalogue."""
 
     versions: str
     status: str
@@ -36,7 +36,10 @@ class VersionSpan:
 
     @property
     def label(self) -> str:
-        return f"{self.evidence} {'affected' if self.status == AFFECTED else 'good'}" if self.evidence else "untested"
+        if not self.evidence:
+            return "untested"
+        words = f"{self.evidence} {'affected' if self.status == AFFECTED else 'good'}"
+        return f"{words} earlier" if self.evidence == MEASURED and not self.stacks else words
 
 
 @dataclass(frozen=True)
@@ -69,10 +72,11 @@ class IssueEvidence:
     def strip(self) -> list[VersionSpan]:
         """The versions that ran and the catalogue's ranges, in order."""
         sides = ((NOT_AFFECTED, self.issue.good), (AFFECTED, self.issue.affected))
-        spans = [
-            self._catalogued(status, one) for status, ranges in sides for one in ranges if one.evidence != MEASURED
-        ]
-        return sorted([*self._tried(), *spans], key=_position)
+        spans = [self._catalogued(status, one) for status, ranges in sides for one in ranges]
+        tried = list(self._tried())
+        repeated = {(span.versions, span.status, span.evidence) for span in tried}
+        spans = [span for span in spans if span.detail or (span.versions, span.status, span.evidence) not in repeated]
+        return sorted([*spans, *tried], key=_position)
 
     def _catalogued(self, status: str, span: Range) -> VersionSpan:
         own = next((one for one in span.when if re.match(rf"{re.escape(self.issue.axis)}[<>=!]", one)), "")
@@ -90,14 +94,14 @@ class IssueEvidence:
             ran = [status for status in (NOT_AFFECTED, AFFECTED) if status in found]
             for status in ran:
                 # Both outcomes at one version: something else in the stack decides.
-                detail = f"in {listed((one.title for one in found[status]), 1)}" if len(ran) > 1 else ""
+                detail = abridged("in ", (one.title for one in found[status]), most=1) if len(ran) > 1 else ""
                 yield VersionSpan(version, status, MEASURED, detail, found[status])
             if not ran:
                 yield VersionSpan(version, NOT_RUN, "", "", found[NOT_RUN])
 
 
 def _position(span: VersionSpan) -> tuple[int, ...]:
-    """A range stands at its lower end."""
+    """A range stands at its lower end, before the versions in it."""
     return () if span.versions.startswith("<") else numbers(span.versions.lstrip(">="))
 
 
@@ -108,11 +112,11 @@ def _version(summary: Summary, axis: str) -> str | None:
 
 
 def issue_evidence(summaries: Sequence[Summary]) -> list[IssueEvidence]:
-    """Gather the results of each issue's probe. A run with an injected fault measures no release."""
+    """Gather the results of each issue's probe. An injected fault or a stand-in GPU measures nothing."""
     found: dict[str, list[Measurement]] = {name: [] for name in catalogue()}
     for summary in summaries:
         for result in summary.probes:
-            if result.known in found and not summary.run.header.injected:
+            if result.known in found and not summary.label:
                 version = _version(summary, catalogue()[result.known].axis)
                 found[result.known].append(Measurement(summary, result, version))
     return [
@@ -120,6 +124,3 @@ def issue_evidence(summaries: Sequence[Summary]) -> list[IssueEvidence]:
         for name, own in found.items()
         if own
     ]
-
-
-findings = issue_evidence

@@ -9,8 +9,8 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from harness.common.output import counted, listed, place_of
-from harness.common.records.result import Result
+from harness.common.output import abridged, counted, place_of
+from harness.common.records.result import COLLECTION, Result
 from harness.common.records.stack import DEPTHS, StackRun
 from harness.report.summary import Summary
 
@@ -37,14 +37,24 @@ def merged(runs: Sequence[StackRun]) -> list[Summary]:
 
 
 def is_whole(run: StackRun) -> bool:
-    return run.complete and not (run.header.selection or run.obstacle)
+    return run.complete and not (run.is_partial or run.obstacle)
 
 
 def can_clear(later: StackRun, earlier: StackRun) -> bool:
-    """Say whether a pass in ``later`` outweighs a failure in ``earlier``. It must have tried as hard."""
+    """Say whether a pass in ``later`` outweighs a failure in ``earlier``. It must be later, and have tried as hard."""
     new, old = later.header, earlier.header
-    as_wide = is_whole(later) or (later.complete and bool(old.selection) and new.selection == old.selection)
-    return as_wide and new.seed == old.seed and DEPTHS.index(new.depth) >= DEPTHS.index(old.depth)
+    if not later.complete or later.obstacle or new.started <= old.started:
+        return False
+    if new.seed != old.seed or DEPTHS.index(new.depth) < DEPTHS.index(old.depth):
+        return False
+    if "--" in old.selection:  # only the same command repeats a command
+        return new.selection == old.selection
+    is_repeat = new.selection == old.selection and later.planned.keys() >= earlier.planned.keys()
+    return is_whole(later) or (is_repeat and earlier.is_partial)
+
+
+def _code_of(run: StackRun) -> tuple[str, str]:
+    return run.header.suite, run.header.own_files
 
 
 @dataclass
@@ -61,16 +71,22 @@ class _Layers:
         for key, failed_in in list(self.failed_in.items()):
             old, new, origin = self.results[key], run.finished.get(key), self.origins[key]
             # A failure to import or collect has no passing form: it is just absent.
-            vanished = not new and key not in origin.planned and run.header.own_files == origin.header.own_files
+            has_loaded = not new and old.stage in ("import", COLLECTION) and key not in origin.planned
+            vanished = has_loaded and run.header.own_files == origin.header.own_files
             is_better = new and new.ran and new.severity < old.severity
-            if (is_better or vanished) and all(can_clear(run, earlier) for earlier in failed_in):
+            # A flaky case is known to pass at times, so one more pass of the same code shows nothing.
+            is_flaky = any(
+                earlier.finished[key].status == "flaky" and _code_of(earlier) == _code_of(run) for earlier in failed_in
+            )
+            if (is_better or vanished) and not is_flaky and all(can_clear(run, earlier) for earlier in failed_in):
                 cleared.append(self.results.pop(key))
                 del self.failed_in[key]
             elif is_better:
                 upheld.append(old)
         for key, new in run.finished.items():
             kept = self.results.get(key)
-            if not kept or (new.ran, new.severity) >= (kept.ran, kept.severity):
+            is_outdated = kept and not kept.severity and _code_of(self.origins[key]) != _code_of(run)
+            if not kept or is_outdated or (new.ran, new.severity) >= (kept.ran, kept.severity):
                 self.results[key], self.origins[key] = new, run
                 if new.severity:
                     self.failed_in.setdefault(key, []).append(run)
@@ -84,18 +100,32 @@ def _merge(parts: list[StackRun]) -> Summary:
     notes = [f"Merged from {len(parts)} runs: {'; '.join(map(_describe, parts))}."]
     for part in parts:
         cleared, upheld = layers.add(part)
-        when = _when(part)
+        machine = part.header.machine
         if cleared:
-            notes.append(f"The run of {when} cleared {counted(len(cleared), 'earlier failure')}: {_some(cleared)}.")
+            words = f"The run of {_when(part)} cleared {counted(len(cleared), 'earlier failure')}: "
+            notes.append(abridged(words, (place_of(one, machine) for one in cleared), ".", most=1))
         if upheld:
-            notes.append(
-                f"The run of {when} passed {counted(len(upheld), 'case')} that failed before, but was partial, "
-                f"shallower or of another seed, so the failures stand: {_some(upheld)}."
+            words = (
+                f"The run of {_when(part)} passed {counted(len(upheld), 'case')} that failed before. But it was "
+                "partial, shallower, of another seed or no later, or the case is flaky, so the failures stand: "
             )
-    lead = max(reversed(parts), key=lambda part: (is_whole(part), part.complete))
+            notes.append(abridged(words, (place_of(one, machine) for one in upheld), ".", most=1))
+    lead = max(reversed(parts), key=lambda part: (is_whole(part), part.complete, not part.header.selection))
     others = {key: case for part in parts for key, case in part.planned.items() if key in layers.results}
-    run = StackRun(lead.header, lead.environment, {**lead.planned, **others}, layers.results, lead.ended, lead.obstacle)
+    planned, left_out = {**lead.planned, **others}, _left_out(lead, parts)
+    collected = len(planned) + left_out if left_out else lead.collected
+    run = dataclasses.replace(lead, planned=planned, finished=layers.results, collected=collected)
     return Summary(run, parts, layers.origins, notes)
+
+
+def _left_out(lead: StackRun, parts: Sequence[StackRun]) -> int:
+    """Count the cases of the lead's suite that no shard of that same suite has run."""
+
+    def suite_of(run: StackRun) -> tuple[object, ...]:
+        return _code_of(run), run.header.depth, run.header.selection, run.collected, run.uncollected
+
+    shards = [part for part in parts if part.complete and suite_of(part) == suite_of(lead)]
+    return max(0, lead.collected - len({key for shard in (lead, *shards) for key in shard.planned}))
 
 
 def _when(run: StackRun) -> str:
@@ -106,10 +136,6 @@ def _describe(run: StackRun) -> str:
     header = run.header
     limits = [shlex.join(header.selection), run.obstacle or ("" if run.complete else "cut short")]
     return f"{_when(run)} ({', '.join(filter(None, [header.depth, f'seed {header.seed}', *limits]))})"
-
-
-def _some(results: Sequence[Result]) -> str:
-    return listed(map(place_of, results), 1)
 
 
 def _with_unique_titles(summaries: list[Summary]) -> list[Summary]:
@@ -137,7 +163,7 @@ def _with_unique_titles(summaries: list[Summary]) -> list[Summary]:
 
 def warnings(summaries: Sequence[Summary], baseline: Sequence[Summary] = ()) -> list[str]:
     """Warn where results that stand side by side came from different cases or inputs."""
-    found = []
+    found: list[str] = []
     for key, what in (
         ("suite", "versions of the cases and fixtures"),
         ("own_files", "sets of your own cases and inputs"),
@@ -151,8 +177,7 @@ def warnings(summaries: Sequence[Summary], baseline: Sequence[Summary] = ()) -> 
                     if run.finished and not is_exempt:
                         titles[getattr(run.header, key) or "none"][summary.title + suffix] = None
         if len(titles) > 1:
-            sides = "; ".join(f"{digest[:7]} in {listed(names, 1)}" for digest, names in sorted(titles.items()))
-            found.append(
-                f"These results come from {len(titles)} {what}, so a difference may not be the stack's: {sides}."
-            )
+            words = f"These results come from {len(titles)} {what}, so a difference may not be the stack's: "
+            sides = [part for digest, names in sorted(titles.items()) for part in ("; ", f"{digest[:7]} in ", names)]
+            found.append(abridged(words, *sides[1:], ".", most=1))
     return found

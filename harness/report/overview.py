@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from harness.common.known.catalogue import Issue, catalogue
-from harness.common.output import counted, listed
-from harness.common.records.result import AFFECTED, NOT_AFFECTED, Result
+from harness.common.output import abridged, counted
+from harness.common.records.result import AFFECTED, NOT_AFFECTED, SUITE, Result
 from harness.common.records.signature import Signature
 from harness.common.records.stack import BROKEN, CAVEATS, NOT_RUN, WORKS
-from harness.common.records.target import STAND_INS, Target
+from harness.common.records.target import STAND_INS
+from harness.common.system.hardware import STAND_IN_NOTICE
 from harness.report import known, merge, recommend, timing
+from harness.report.differences import Difference, differences
 from harness.report.gate import Gate
 from harness.report.summary import Summary, is_same_failure, signature_of
 
@@ -39,13 +41,14 @@ class SharedCause:
 
     @property
     def stages(self) -> str:
-        return listed(result.step or result.stage for _, result in self.failures)
+        """The stages that fail, or the tests of a user's suite."""
+        return abridged(one.case if one.stage == SUITE else one.step or one.stage for _, one in self.failures)
 
     @property
     def reach(self) -> str:
-        targets = listed(Target.named(result.target).label for _, result in self.failures)
-        stacks = listed(summary.title for summary, _ in self.failures)
-        return f"{counted(len(self.failures), 'case')} on {targets} in {stacks}"
+        targets = (summary.target_label(result.target) for summary, result in self.failures)
+        stacks = (summary.title for summary, _ in self.failures)
+        return abridged(f"{counted(len(self.failures), 'case')} on ", targets, " in ", stacks)
 
 
 @dataclass(frozen=True)
@@ -90,19 +93,27 @@ class Overview:
         return timing.slowdowns(self.stacks, self.gate.pairs if self.gate else ())
 
     @cached_property
+    def differences(self) -> list[Difference]:
+        return differences(self.stacks)
+
+    @cached_property
     def warnings(self) -> list[str]:
         everything = [*self.stacks, *(self.gate.baseline if self.gate else ())]
         injected = [one.run.header.name for one in everything if one.run.header.injected]
         warnings = merge.warnings(self.stacks, self.gate.baseline if self.gate else ())
         warnings += self.gate.warnings if self.gate else []
         if injected:
-            warnings.append(f"A fault was injected into {listed(injected)}. Such a run is no evidence about a release.")
+            warnings.append(
+                abridged("A fault was injected into ", injected, ". Such a run is no evidence about a release.")
+            )
+        if stand_ins := [one.run.header.name for one in everything if one.has_stand_in_gpu]:
+            warnings.append(abridged("In ", stand_ins, f": {STAND_IN_NOTICE}"))
         return warnings
 
     @cached_property
     def causes(self) -> list[SharedCause]:
-        """Group the failures, the widest first. Injected faults come last, and never share a row with a real one."""
-        groups: dict[tuple[Signature, str | None], list[tuple[Summary, Result]]] = collections.defaultdict(list)
+        """Group the failures, the widest first. Those of injected faults and stand-in GPUs come last, apart."""
+        groups: dict[tuple[Signature, str, str | None], list[tuple[Summary, Result]]] = collections.defaultdict(list)
         by_case: dict[str, list[Result]] = collections.defaultdict(list)
         for summary in self.stacks:
             for cause in summary.causes:
@@ -110,9 +121,10 @@ class Overview:
                 first, seen = cause.results[0], by_case[cause.results[0].case]
                 known_as = next((other for other in seen if is_same_failure(first, other)), first)
                 seen.append(known_as)
-                groups[signature_of(known_as), summary.run.header.injected] += [(summary, one) for one in cause.results]
-        causes = [SharedCause(signature, failures) for (signature, _), failures in groups.items()]
-        return sorted(causes, key=lambda cause: (bool(cause.summary.run.header.injected), -len(cause.failures)))
+                key = signature_of(known_as), summary.label, summary.run.header.injected
+                groups[key] += [(summary, result) for result in cause.results]
+        causes = [SharedCause(signature, failures) for (signature, *_), failures in groups.items()]
+        return sorted(causes, key=lambda cause: (bool(cause.summary.label), -len(cause.failures)))
 
     @cached_property
     def gaps(self) -> list[Gap]:
@@ -129,6 +141,11 @@ class Overview:
         return sorted(gaps, key=lambda gap: -gap.cases)
 
     @property
+    def is_users_own(self) -> bool:
+        """Whether only users' commands ran, so that there is no pipeline to recommend a stack for."""
+        return all("--" in one.run.header.selection for one in self.stacks)
+
+    @property
     def untested(self) -> list[Summary]:
         return [one for one in self.stacks if one.status == NOT_RUN]
 
@@ -137,13 +154,13 @@ class Overview:
         """The stacks on which less than the pipeline ran, by what did."""
         groups = collections.defaultdict(list)
         for one in self.stacks:
-            if one.limit and not one.run.header.injected:
+            if one.limit and not one.label:
                 groups[one.limit].append(one.title)
         return groups
 
     @cached_property
     def ran_on_gpu(self) -> bool:
-        return any(one.run.ran_on_gpu for one in self.stacks)
+        return any(one.ran_on_gpu for one in self.stacks)
 
     @property
     def stand_ins(self) -> dict[str, str]:

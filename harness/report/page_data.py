@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any, Generic, TypeVar
 
 from harness.common.known.catalogue import catalogue
 from harness.common.output import printable
-from harness.common.records.result import AFFECTED, FAILURES, NOT_AFFECTED, NOT_RUN, PASS, Result
+from harness.common.packages import HEADLINE, SPEECH_PACKAGES
+from harness.common.records.result import AFFECTED, FAILURES, NOT_AFFECTED, NOT_RUN, PASS, SUITE, Result
 from harness.common.records.stack import BROKEN, CAVEATS, WORKS
 from harness.common.records.target import Target
 from harness.report.overview import Overview
@@ -26,6 +27,8 @@ MARKS = {
 """From the worst status to the best; a cell shows its worst."""
 VERDICT_MARKS = {WORKS: MARKS[PASS], CAVEATS: MARKS[AFFECTED], BROKEN: MARKS["error"], NOT_RUN: MARKS[NOT_RUN]}
 _CODES = {status: chr(ord("a") + number) for number, status in enumerate(MARKS)}
+_Case = tuple[str, str, bool, str]
+"""A case's id, its target, whether that is a stand-in, and its stage."""
 Item = TypeVar("Item", bound=Hashable)
 
 
@@ -37,28 +40,34 @@ class _Numbers(dict[Item, int], Generic[Item]):
 
 
 def page_data(overview: Overview) -> dict[str, Any]:
-    cases: _Numbers[tuple[str, str, str]] = _Numbers()
-    stages: _Numbers[str] = _Numbers()
+    cases: _Numbers[_Case] = _Numbers()
     texts: _Numbers[str] = _Numbers({"": 0})
+    labels = {}
     # The fullest run has the stages in the pipeline's order.
     for summary in sorted(overview.stacks, key=lambda one: -len(one.run.results)):
         for result in (*summary.checks, *summary.probes):
-            cases.setdefault((result.case, result.target, result.stage), len(cases))
-    for _, _, stage in sorted(cases, key=lambda case: case[2] != "import"):
-        stages.setdefault(stage, len(stages))
-    targets = sorted(
-        map(Target.named, {target for _, target, _ in cases}),
-        key=lambda target: (target.is_stand_in, target.is_gpu, str(target)),
-    )
-    target_numbers = {str(target): number for number, target in enumerate(targets)}
-    stacks = [_stack(summary, cases, texts) for summary in overview.stacks]
+            cases.setdefault(_case(summary, result), len(cases))
+        labels.update({probe.case: probe.known for probe in summary.probes})
+    stage_names = dict.fromkeys(stage for *_, stage in sorted(cases, key=lambda case: case[3] != "import"))
+    stages = {stage: number for number, stage in enumerate(stage_names)}
+    in_order = sorted({case[1:3] for case in cases}, key=lambda one: (one[1], Target.named(one[0]).is_gpu, one[0]))
+    targets = {target: number for number, target in enumerate(in_order)}
+    causes = {
+        (id(summary), result.key): number
+        for number, cause in enumerate(overview.causes, 1)
+        for summary, result in cause.failures
+    }
+    stacks = [_stack(summary, cases, texts, causes) for summary in overview.stacks]
     named = {detail["known"] for stack in stacks for detail in stack["details"].values()}
     return {
         "cases": [
-            [texts[case], target_numbers[str(Target.named(target))], stages[stage]] for case, target, stage in cases
+            [texts[case], texts[labels.get(case) or case], targets[target, is_stand_in], stages[stage]]
+            for case, target, is_stand_in, stage in cases
         ],
         "stages": list(map(printable, stages)),
-        "targets": [_target(target) for target in targets],
+        "targets": [_target(Target.named(name), is_stand_in) for name, is_stand_in in targets],
+        "suite": SUITE,
+        "important": [*HEADLINE, *SPEECH_PACKAGES],
         "statuses": list(MARKS.items()),
         "stacks": stacks,
         "texts": list(map(printable, texts)),
@@ -75,37 +84,46 @@ def page_data(overview: Overview) -> dict[str, Any]:
     }
 
 
-def _target(target: Target) -> dict[str, str]:
-    lane = "GPU" if target.is_gpu else "CPU"
-    if target.is_stand_in:
-        lane = "stand-in"
-    return {"name": printable(target), "label": printable(target.label), "lane": lane}
+def _case(summary: Summary, result: Result) -> _Case:
+    return result.case, result.target, summary.is_stand_in(result.target), result.stage
+
+
+def _target(target: Target, is_stand_in: bool) -> dict[str, str]:
+    """A stand-in GPU is a target of its own, so that no filter or mark takes it for the real ``cuda:0``."""
+    name = printable(target)
+    if not is_stand_in:
+        return {"name": name, "label": name, "lane": "GPU" if target.is_gpu else "CPU"}
+    label = f"{name} (stand-in)"
+    return {"name": label if target.is_gpu else name, "label": label, "lane": "stand-in"}
 
 
 def _finite(value: object) -> float | None:
     return value if isinstance(value, (int, float)) and math.isfinite(value) else None
 
 
-def _stack(summary: Summary, cases: _Numbers[tuple[str, str, str]], texts: _Numbers[str]) -> dict[str, Any]:
+def _stack(summary: Summary, cases: _Numbers[_Case], texts: _Numbers[str], causes: Mapping[Any, int]) -> dict[str, Any]:
     """``codes``, ``reasons``, ``seconds`` and ``used`` have an entry for each case of the report."""
     codes, reasons = [" "] * len(cases), [0] * len(cases)
     seconds: list[float] = [0] * len(cases)
     used: list[float | None] = [None] * len(cases)
     details, logged = {}, set()
     for result in summary.run.results:
-        at = cases[result.case, result.target, result.stage]
+        at = cases[_case(summary, result)]
         codes[at] = _CODES[NOTE if result.status == AFFECTED and result.note else result.status]
         reasons[at], seconds[at] = texts[result.reason or ""], _finite(result.seconds) or 0
         used[at] = _finite(result.errors.get("used")) if result.errors else None
         if result.failed or result.status == AFFECTED:
-            cause = signature_of(result), result.stage
-            details[at] = _detail(summary, result, texts, with_log=cause not in logged)
-            logged.add(cause)
+            place = signature_of(result), result.stage, result.target
+            details[at] = _detail(summary, result, texts, with_log=result.stage == SUITE or place not in logged)
+            details[at]["cause"] = causes.get((id(summary), result.key))
+            logged.add(place)
     versions = {name: printable(value) for name, value in summary.run.environment.versions.items() if value}
     return {
         "title": printable(summary.title),
         "versions": versions,
-        "packages": texts[" ".join(f"{name}=={version}" for name, version in summary.all_versions.items())],
+        "packages": texts["\n".join(map("==".join, summary.run.environment.packages.items()))],
+        "label": summary.label,
+        "ranOnGpu": summary.ran_on_gpu,
         "gpu": printable(summary.gpus),
         "hardware": printable(summary.hardware),
         "depth": summary.run.header.depth,
@@ -118,7 +136,7 @@ def _stack(summary: Summary, cases: _Numbers[tuple[str, str, str]], texts: _Numb
 
 
 def _detail(summary: Summary, result: Result, texts: _Numbers[str], *, with_log: bool) -> dict[str, Any]:
-    """A log is kept once per cause and stage: ``report.json`` has them all."""
+    """Our own cases' logs are kept once per cause, stage and target: ``report.json`` has them all."""
     return {
         "signature": texts[str(signature_of(result))],
         "log": texts[result.log if with_log else ""],

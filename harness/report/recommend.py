@@ -7,11 +7,11 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.common.output import listed
+from harness.common.output import abridged
 from harness.common.packages import SPEECH_PACKAGES
 from harness.common.records.result import PASS, Result
 from harness.common.records.stack import BROKEN, WORKS, StackRun
-from harness.report.summary import Summary
+from harness.report.summary import Summary, built_from_source
 from harness.stacks.k2_wheels import own_page
 from harness.stacks.torch_builds import cuda_of, index_of
 
@@ -47,7 +47,11 @@ def install_command(run: StackRun) -> str | None:
     if not (run.header.lock and run.environment.packages):
         return None
     packages, python = run.environment.packages, ".".join((run.environment.versions.get("python") or "").split(".")[:2])
+    from_source = built_from_source(run)
+    packages = {name: version for name, version in packages.items() if name not in from_source}
     words = [f"{name}=={packages[name]}" for name in SPEECH_PACKAGES if name in packages]
+    if not words:
+        return None
     if packages.get("k2") in ("1.23.3", "1.23.4") and python != "3.10":  # see k2_wheels.correct_wheel
         return shlex.join(["harness", "stacks", "fetch", f"--stack={','.join([f'python={python}', *words])}"])
     if backend := packages.get("torch", "").partition("+")[2]:
@@ -55,7 +59,10 @@ def install_command(run: StackRun) -> str | None:
         words += nightly if ".dev" in packages["torch"] else [f"--torch-backend={backend}"]
     if "+" in packages.get("k2", ""):
         words += ["--find-links", own_page(cuda_of(packages.get("torch", "0")) or "cpu")]
-    return f"{shlex.join(['uv', 'venv', '--python', python])} && {shlex.join(['uv', 'pip', 'install', *words])}"
+    steps = [["uv", "venv", "--python", python], ["uv", "pip", "install", *words]]
+    if from_source:  # no index has these versions
+        steps.append(["echo", f"Now build {', '.join(from_source)} from source."])
+    return " && ".join(map(shlex.join, steps))
 
 
 def _checks_by_gpu(summary: Summary) -> dict[str, list[Result]]:
@@ -107,11 +114,10 @@ def _remarks(
         "Not all run, for lack of memory or disk": [
             result.stage for result in _checks_by_gpu(best)[gpu] if result.shortage
         ],
-        "The same packages are broken in": [
-            one.title for one in same if one.status == BROKEN and not one.run.header.injected
-        ],
+        "Not run on this GPU": best.stages_on_cpu_only if gpu else [],
+        "The same packages are broken in": [one.title for one in same if one.status == BROKEN and not one.label],
         "Newer, with caveats": [one.title for one in candidates if one.recency[:1] > best.recency[:1]],
     }
-    remarks = [f"{what}: {listed(names)}." for what, names in lists.items() if names]
+    remarks = [abridged(f"{what}: ", names, ".") for what, names in lists.items() if names]
     differences = ["It was rebuilt from a file, and differs from the original."] if best.run.header.differences else []
     return [*([] if with_k2 else ["k2 did not run on it."]), *remarks, *differences]

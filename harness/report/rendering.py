@@ -7,12 +7,14 @@ import functools
 import hashlib
 import json
 import urllib.parse
+from collections.abc import Iterable
 from pathlib import Path
 
 import jinja2
 from markupsafe import Markup
 
-from harness.common.output import counted, listed, printable
+from harness.common.known.catalogue import catalogue
+from harness.common.output import Abridged, abridged, counted, printable
 from harness.report.markdown_text import Markdown, code_block, escaped
 from harness.report.overview import Overview
 from harness.report.page_data import MARKS, VERDICT_MARKS, page_data
@@ -22,8 +24,9 @@ COMMENT_LIMIT = 65_000
 """Bytes. GitHub takes 65,536 characters in a comment."""
 _LIST_LENGTHS = (200, 60, 30, 15, 6, 2)
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("model.js", "dom.js", "plots.js", "grid.js", "panel.js", "trends.js", "main.js")
-_STYLES = ("page.css", "grid.css")
+_SCRIPTS = ("model", "versions", "selection", "dom", "plots", "grid", "panel", "compare", "trends", "main")
+_STYLES = ("page", "grid")
+_THE_REST = Markup('<span class="abridged"><button class="more">and {} more</button><span>, {}</span></span>')
 
 
 def _link(**parameters: object) -> str:
@@ -31,30 +34,50 @@ def _link(**parameters: object) -> str:
     return "?" + urllib.parse.urlencode({name: printable(value) for name, value in parameters.items()})
 
 
+def _listed(names: Iterable[str], most: int = 3) -> Abridged:
+    return abridged(names, most=most)
+
+
+def _for_page(value: object) -> str:
+    """Prepare a value for the page. Where a list is cut short, "and 44 more" is a button that shows the rest."""
+    if isinstance(value, Markup):
+        return value
+    if not isinstance(value, Abridged):
+        return printable(value)
+    pieces: list[str] = []
+    for part in value.parts:
+        names = [part] if isinstance(part, str) else part
+        pieces.append(printable(", ".join(names[: value.most])))
+        if rest := names[value.most :]:
+            pieces.append(_THE_REST.format(len(rest), printable(", ".join(rest))))
+    return Markup().join(pieces)
+
+
 @functools.cache
 def _environment(html: bool) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("harness.report"),
         autoescape=html,
-        finalize=(lambda value: value if isinstance(value, Markup) else printable(value)) if html else escaped,
+        finalize=_for_page if html else escaped,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(code_block=code_block, counted=counted, listed=listed, ours=Markdown)
+    environment.filters.update(code_block=code_block, counted=counted, listed=_listed, ours=Markdown)
     environment.globals.update(link=_link, install=install_command, marks=MARKS, verdict_marks=VERDICT_MARKS)
+    environment.globals.update(catalogue=catalogue())
     return environment
 
 
-def _inlined(names: tuple[str, ...]) -> tuple[Markup, str]:
+def _inlined(names: tuple[str, ...], suffix: str) -> tuple[Markup, str]:
     """Give the files' text, and the hash by which the page's policy allows nothing else."""
-    text = "\n" + "\n".join((_ASSETS / name).read_text("utf-8") for name in names)
+    text = "\n" + "\n".join((_ASSETS / f"{name}{suffix}").read_text("utf-8") for name in names)
     return Markup(text), "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
 def as_html(overview: Overview) -> str:
-    (script, script_hash), (style, style_hash) = _inlined(_SCRIPTS), _inlined(_STYLES)
+    (script, script_hash), (style, style_hash) = _inlined(_SCRIPTS, ".js"), _inlined(_STYLES, ".css")
     data = json.dumps(page_data(overview), separators=(",", ":")).replace("<", "\\u003c")
     return (
         _environment(True)

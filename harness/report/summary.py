@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import collections
 import dataclasses
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from harness.common.known.catalogue import linked
-from harness.common.output import listed
+from harness.common.output import abridged, place_of
 from harness.common.packages import HEADLINE, numbers
-from harness.common.records.result import AFFECTED, CHECK, NOT_RUN, PROBE, STATUSES, Result
+from harness.common.records.result import AFFECTED, CHECK, NOT_RUN, PROBE, STATUSES, SUITE, Result
 from harness.common.records.signature import Signature
 from harness.common.records.stack import CAVEATS, WORKS, StackRun
 from harness.common.records.target import Target
+from harness.common.system.hardware import STAND_IN_NOTICE, has_stand_in_gpu
 
 RERUN_FOLDER = "harness-out/rerun"
 
@@ -26,7 +28,15 @@ def signature_of(result: Result) -> Signature:
 
 def is_same_failure(result: Result, known: Result) -> bool:
     """Say whether two results, perhaps of different releases, show the same failure."""
-    return signature_of(result).is_same(signature_of(known), log=result.log)
+    new, old = signature_of(result), signature_of(known)
+    if "flaky" in (new.status, old.status):  # the same fault may strike on one attempt or on all
+        new = dataclasses.replace(new, status=old.status)
+    return new.is_same(old, log=result.log)
+
+
+def built_from_source(run: StackRun) -> dict[str, str]:
+    """Give the lock's line for each package that was built from a checkout, by the package's name."""
+    return {re.split("[= ]", line)[0]: line for line in run.header.lock if "(built from source" in line}
 
 
 class _FinishedRun(StackRun):
@@ -85,10 +95,34 @@ class Summary:
     def runs(self) -> Sequence[StackRun]:
         return self.parts or [self.run]
 
+    @cached_property
+    def has_stand_in_gpu(self) -> bool:
+        return has_stand_in_gpu(self.run.header.machine)
+
+    @cached_property
+    def label(self) -> str:
+        """What makes this run no evidence about a release. It is empty for a real run."""
+        labels = {"stand-in GPU": self.has_stand_in_gpu, "injected fault": self.run.header.injected}
+        return ", ".join(label for label, applies in labels.items() if applies)
+
     @property
+    def ran_on_gpu(self) -> bool:
+        """Whether anything ran on a real GPU."""
+        return self.run.ran_on_gpu and not self.has_stand_in_gpu
+
+    def is_stand_in(self, target: str) -> bool:
+        return Target.named(target).is_stand_in_on(self.run.header.machine)
+
+    def target_label(self, target: str) -> str:
+        return Target.named(target).label_on(self.run.header.machine)
+
+    def place_of(self, result: Result) -> str:
+        return place_of(result, self.run.header.machine)
+
+    @cached_property
     def title(self) -> str:
         """The stack's name, made unique in its report."""
-        words = ", ".join(filter(None, [self.qualifier, self.run.header.injected and "injected fault"]))
+        words = ", ".join(filter(None, [self.qualifier, self.label]))
         return self.run.header.name.replace("\n", "\\n") + (f" ({words})" if words else "")
 
     @property
@@ -109,6 +143,22 @@ class Summary:
     def probes(self) -> list[Result]:
         return [result for result in self.run.results if result.kind == PROBE]
 
+    @cached_property
+    def tests(self) -> list[Result]:
+        """The results of the user's own suite."""
+        return [result for result in self.checks if result.stage == SUITE]
+
+    def command_of(self, test: Result) -> str:
+        """Give the command that ran one of the user's tests."""
+        selection = self.origins.get(test.key, self.run).header.selection
+        return shlex.join(selection[selection.index("--") + 1 :]) if "--" in selection else ""
+
+    def is_explained(self, result: Result) -> bool:
+        """Say whether this is a command's failure that only repeats the failures of its tests."""
+        if not result.explained:
+            return False
+        return result.status == "error" or any(test.status == result.status for test in self.tests)
+
     @property
     def affected(self) -> list[Result]:
         """The affected probes, with those that change the verdict first."""
@@ -121,14 +171,13 @@ class Summary:
     @cached_property
     def limit(self) -> str:
         """What keeps the verdict from being one on the release."""
-        header = self.run.header
-        if header.injected:
-            return "injected fault"
+        if self.label:
+            return self.label
         if self.run.probes_only:
             return "probes only"
-        if "--" in header.selection:
+        if "--" in self.run.header.selection:
             return "one command"
-        return "partial run" if header.selection else ""
+        return "partial run" if self.run.is_partial else ""
 
     @property
     def verdict(self) -> str:
@@ -167,19 +216,21 @@ class Summary:
         groups = collections.defaultdict(list)
         for result in self.checks:
             groups[result.target].append(result)
-        return {Target.named(name).label: _tally(results) for name, results in groups.items()}
+        return {self.target_label(name): _tally(results) for name, results in groups.items()}
 
     @cached_property
     def causes(self) -> list[Cause]:
         groups = collections.defaultdict(list)
         for result in self.run.failures:
-            groups[signature_of(result)].append(result)
+            if not self.is_explained(result):
+                groups[signature_of(result)].append(result)
         return [Cause(results, self.rerun(results[0])) for results in groups.values()]
 
     @property
     def versions(self) -> str:
         versions = self.run.environment.versions
-        return ", ".join(f"{name} {versions[name]}" for name in HEADLINE if versions.get(name))
+        origins = dict.fromkeys(built_from_source(self.run), " (built from source)")
+        return ", ".join(f"{name} {versions[name]}{origins.get(name, '')}" for name in HEADLINE if versions.get(name))
 
     @property
     def hardware(self) -> str:
@@ -190,7 +241,17 @@ class Summary:
 
     @cached_property
     def coverage(self) -> str:
-        return ", ".join(Target.named(name).label for name in self.run.targets_covered) or "nothing"
+        return ", ".join(self.target_label(name) for name in self.run.targets_covered) or "nothing"
+
+    @property
+    def stages_on_cpu_only(self) -> list[str]:
+        """The stages that ran, but not on a GPU that was there for them."""
+        if not self.run.header.machine.get("gpus"):
+            return []
+        ran = [result for result in self.checks if result.ran]
+        for_gpu = [result for result in self.checks if Target.named(result.target).is_gpu]
+        missed = {result.stage for result in for_gpu} - {result.stage for result in for_gpu if result.ran}
+        return list(dict.fromkeys(result.stage for result in ran if result.stage in missed))
 
     @cached_property
     def notes(self) -> list[str]:
@@ -198,37 +259,55 @@ class Summary:
         run, notes = self.run, []
         if run.header.injected:
             notes.append(f"A fault was injected on purpose: {run.header.injected}.")
-        if run.targets_covered and not run.ran_on_gpu:
+        if self.has_stand_in_gpu:
+            notes.append(STAND_IN_NOTICE)
+        if run.targets_covered and not self.ran_on_gpu:
             notes.append("Nothing ran on a GPU.")
         if run.header.selection and not self.parts:
             notes.append(f"Only this was run: {shlex.join(run.header.selection)}")
+        if len(run.planned) < run.collected:
+            notes.append(f"This is {len(run.planned):,} of the suite's {run.collected:,} cases.")
+        if run.uncollected:
+            notes.append(abridged("These files of cases were left out: ", run.uncollected, "."))
         if run.missing:
             notes.append(f"{len(run.missing)} cases have no result: the run was cut short.")
         if run.probes_only:
             notes.append("Only probes of known issues ran, and no check of the pipeline.")
         elif run.targets_covered and run.stages_not_run:
             notes.append(f"Stages that did not run: {', '.join(run.stages_not_run)}.")
+        if stages := self.stages_on_cpu_only:
+            notes.append(f"Stages that did not run on the GPU, but only on the CPU: {', '.join(stages)}.")
+        notes += [f"From a checkout: {line}." for line in built_from_source(run).values()]
         notes += [f"Differs from the original. {difference}" for difference in run.header.differences]
         return [*notes, *self.merge_notes]
+
+    @property
+    def rerun_all(self) -> str:
+        """The command that repeats the run."""
+        return shlex.join([*_rerun_words(self.run), *self.run.header.selection])
 
     def rerun(self, result: Result) -> str:
         """Give the command that runs this one case again."""
         run = self.origins.get(result.key, self.run)
-        header = run.header
-        is_harness = header.rerun[:1] != ["pytest"]
-        words = [*header.rerun, *([f"--out={RERUN_FOLDER}"] if is_harness else [])]
-        if result.stage == "import" and is_harness:
+        header, words = run.header, _rerun_words(run)
+        if result.stage == "import" and words[0] != "pytest":
             words = [word for word in words if not word.startswith(("--cases=", "--inputs=", "--inject="))]
             return shlex.join([*words, "--", "python", "-c", result.case])
         if "--" in header.selection:
-            return shlex.join([*words, *header.selection])
+            return shlex.join([*words, *header.selection_of(result)])
         if result.key not in run.planned:
             return shlex.join(words)
         return shlex.join([*words, f"--target={result.target}", f"--case={result.case}"])
 
 
+def _rerun_words(run: StackRun) -> list[str]:
+    """A rerun writes to a folder of its own, so that it replaces no result."""
+    words = run.header.rerun
+    return words if words[:1] == ["pytest"] else [*words, f"--out={RERUN_FOLDER}"]
+
+
 def _tally(results: Sequence[Result]) -> str:
     counts = collections.Counter(result.status for result in results)
-    reasons = listed((result.reason or "" for result in results if not result.ran), 2)
-    words = {NOT_RUN: f"not run: {reasons}"}
-    return ", ".join(f"{counts[status]} {words.get(status, status)}" for status in STATUSES if counts[status])
+    words = ", ".join(f"{counts[status]} {status}" for status in STATUSES if counts[status])
+    reasons = [result.reason or "" for result in results if not result.ran]
+    return abridged(words.replace(NOT_RUN, "not run: "), reasons, most=2)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich.console import Console
 from rich.text import Text
@@ -11,11 +11,13 @@ from rich.text import Text
 from harness.common.known.catalogue import catalogue
 from harness.common.output import counted
 from harness.common.records.result import NOT_RUN, STATUSES, Result
+from harness.report.differences import differences
+from harness.report.gate import Gate
 from harness.report.overview import Overview
 from harness.report.summary import Summary
 from harness.report.terminal_text import table, text
 
-_CAUSES_SHOWN = 10
+_CAUSES_SHOWN, _TESTS_SHOWN = 10, 20
 _STACKS_IN_FULL = 24
 """With more stacks than this, each gets only one line."""
 
@@ -24,6 +26,7 @@ def print_report(console: Console, summaries: Sequence[Summary]) -> None:
     if len(summaries) <= _STACKS_IN_FULL:
         for summary in summaries:
             _print_stack(console, summary)
+    _print_differences(console, summaries)
     console.print()
     for summary in summaries:
         run = summary.run
@@ -37,18 +40,37 @@ def print_overview(console: Console, overview: Overview) -> None:
     lines = [text(f"{pick.heading}: {pick.summary.title}") for pick in overview.picks]
     lines += [text(f"Slower: {slowdown}", "caveats") for slowdown in overview.slowdowns[:_CAUSES_SHOWN]]
     lines += [text(f"Warning: {warning}", "caveats") for warning in overview.warnings]
-    if gate := overview.gate:
-        for kind, groups in gate.by_kind.items():
-            lines.append(text(f"\n{gate.name_of(kind).capitalize()}: {counted(gate.counts[kind], 'case')}"))
-            for group in groups[:_CAUSES_SHOWN]:
-                lines.append(text(f"  {group.move} in {group.stacks}: {group.cases}\n    {group.why}"))
-            if groups[_CAUSES_SHOWN:]:
-                lines.append(text(f"  The report has {counted(len(groups) - _CAUSES_SHOWN, 'more cause')}."))
-        lines += [text(""), *(text(line, "caveats") for line in gate.stale)]
-        lines.append(text(gate.headline, {0: "works", 1: "broken"}.get(gate.exit_code, "caveats")))
+    if overview.gate:
+        lines += _gate_lines(overview.gate)
     console.print()
     for line in lines:
         console.print(line, soft_wrap=True)
+
+
+def _gate_lines(gate: Gate) -> Iterator[Text]:
+    for summary, changes in gate.package_changes:
+        yield text(f"\nPackages that differ in {summary.title}:")
+        yield from (text(f"  {change}") for change in changes)
+    for kind, groups in gate.by_kind.items():
+        yield text(f"\n{gate.name_of(kind).capitalize()}: {counted(gate.counts[kind], 'case')}")
+        for group in groups[:_CAUSES_SHOWN]:
+            yield text(f"  {group.move} in {group.stacks}: {group.cases}\n    {group.why}")
+        if groups[_CAUSES_SHOWN:]:
+            yield text(f"  The report has {counted(len(groups) - _CAUSES_SHOWN, 'more cause')}.")
+    yield text("")
+    yield from (text(line, "caveats") for line in gate.stale)
+    yield text(gate.headline, {0: "works", 1: "broken"}.get(gate.exit_code, "caveats"))
+
+
+def _print_differences(console: Console, summaries: Sequence[Summary]) -> None:
+    found = differences(summaries)
+    if found:
+        console.print(f"\nTests that differ between the stacks: {len(found)}", style="bold")
+    for difference in found[:_TESTS_SHOWN]:
+        outcomes = (text(f"{one.result.status} in {one.stacks}", one.result.status) for one in difference.outcomes)
+        console.print(text(f"  {difference.case}: ") + Text("; ").join(outcomes), soft_wrap=True)
+    if found[_TESTS_SHOWN:]:
+        console.print(f"  The report has {len(found) - _TESTS_SHOWN} more.")
 
 
 def _print_grid(console: Console, summary: Summary) -> None:
@@ -65,8 +87,8 @@ def _print_grid(console: Console, summary: Summary) -> None:
             columns.append(target)
         else:
             first = next(result for result in summary.checks if result.target == str(target))
-            lines.append(f"{target.label}: {_worst([first], footnotes)}")
-    grid = table("stage", *(target.label for target in columns))
+            lines.append(f"{summary.target_label(str(target))}: {_worst([first], footnotes)}")
+    grid = table("stage", *(summary.target_label(str(target)) for target in columns))
     for stage, row in rows.items():
         grid.add_row(text(stage), *(_worst(row[str(target)], footnotes) for target in columns))
     console.print(grid)
@@ -91,7 +113,8 @@ def _print_probes(console: Console, summary: Summary) -> None:
         console.print(text("Probes of known issues: " + ", ".join(f"{count} {name}" for name, count in counts.items())))
     for result in summary.affected:
         label = text("note", "not-run") if result.note else text(result.status, result.status)
-        console.print(label, text(f" {result.known} on {result.target}: {result.reason}"), sep="", soft_wrap=True)
+        words = f" {result.known} on {summary.target_label(result.target)}: {result.reason}"
+        console.print(label, text(words), sep="", soft_wrap=True)
 
 
 def _print_stack(console: Console, summary: Summary) -> None:
@@ -105,7 +128,7 @@ def _print_stack(console: Console, summary: Summary) -> None:
     _print_probes(console, summary)
     for cause in summary.causes[:_CAUSES_SHOWN]:
         first, others = cause.results[0], len(cause.results) - 1
-        where = f" {first.case} on {first.target}" + (f" (and {others} more)" if others else "")
+        where = f" {summary.place_of(first)}" + (f" (and {others} more)" if others else "")
         console.print(text(first.status, first.status), text(where), sep="", soft_wrap=True)
         console.print(text(f"  {first.reason}\n  rerun: {cause.rerun}"), soft_wrap=True)
         if issue := catalogue().get(first.known or ""):

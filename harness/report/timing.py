@@ -41,7 +41,7 @@ class Slowdown:
 def _conditions(summary: Summary) -> str | None:
     """Give a key that is equal where times can be compared: the same machine, work and inputs."""
     header = summary.run.header
-    is_known = header.machine.get("cpu") and not header.injected
+    is_known = header.machine.get("cpu") and not summary.label
     return repr([summary.hardware, header.depth, header.seed, header.suite, header.own_files]) if is_known else None
 
 

@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from harness.common.errors import BadInput
-from harness.common.records.result import Result
+from harness.common.records.result import COMMAND, Result
 from harness.common.records.signature import Failure, Signature
 from harness.report.expectations import read_expectations
 from harness.report.gate import Gate
 from harness.report.merge import merged
-from tests.made_up import check, probe, stack
+from tests.made_up import NULL_GPU, check, probe, shard, stack, suite
 from tests.support import harness, write
 
 
@@ -35,7 +35,9 @@ def outcome(found):
         ("not-run", "error", ["regressed"], 1),
         (None, "error", ["regressed"], 1),
         ("error", "pass", ["fixed"], 0),
-        ("error", "crash", ["still broken"], 0),
+        ("error", "error", ["still broken"], 0),
+        ("error", "flaky", ["still broken"], 0),
+        ("error", "crash", ["regressed"], 1),
         ("pass", "not-run", ["no longer tested"], 125),
         ("error", None, ["no longer tested"], 125),
         ("not-run", None, [], 0),
@@ -191,3 +193,72 @@ def test_a_shallower_run_and_a_newly_tested_caveat_are_told():
 def test_a_folders_results_are_not_its_baseline():
     stack("s", BAD, out="out")
     assert harness("report", "out", "--baseline=out/results").code == 2
+
+
+@pytest.mark.parametrize(
+    ("now", "code", "words"),
+    [
+        ("size 4 is out of range. Did you mean 3?", 0, "1 still broken"),
+        ("no such file", 1, "error → another error"),
+    ],
+)
+def test_a_failure_with_a_new_signature_fails_the_gate(now, code, words):
+    stack("s", check("a", "error", why="size 3 is out of range"), out="before")
+    stack("s", check("a", "error", why=now), out="after")
+    outcome = harness("report", "after", "--baseline=before", "--json")
+    assert outcome.code == code
+    assert [one["new_signature"] for one in outcome.json["gate"]["regressed"]] == [True] * code
+    for text in (outcome.err, Path("after/report.md").read_text(), Path("after/index.html").read_text()):
+        assert words in text
+        assert ("before, it was size 3 is out of range" in text) == bool(code)
+
+
+def test_a_passing_gate_lists_the_packages_that_differ_in_any_encoding():
+    stack("s", GOOD, check("b", "error"), versions={"numpy": "1.26.0", "attrs": "21.0"}, out="before")
+    stack("s", GOOD, OTHER, versions={"numpy": "2.0.0", "attrs": "23.0"}, out="after")
+    outcome = harness("report", "after", "--baseline=before", "--json", env={"PYTHONIOENCODING": "latin-1"})
+    assert outcome.code == 0
+    assert [tuple(one.values()) for one in outcome.json["gate"]["packages"]] == [
+        *(("s", "numpy", "1.26.0", "2.0.0"), ("s", "attrs", "21.0", "23.0"))
+    ]
+    assert "numpy 1.26.0 -> 2.0.0" in outcome.err
+    assert "| attrs | 21.0 | 23.0 |" in Path("after/report.md").read_text()
+    upgrade = gate([stack("s", GOOD, versions={"torch": "3", "k2": "1"})], [stack("s", GOOD)])
+    assert upgrade.headline == "The gate passes: no result changed. 2 packages changed."
+
+
+def kinds(found):
+    return {change.now.case.rpartition("::")[2]: change.kind for change in found.changes}
+
+
+def test_an_old_failure_in_a_suite_hides_no_new_one():
+    before = [suite("s", {"a": "old", "b": "older", "c": "pass"})]
+    assert kinds(gate([suite("s", {"a": "old", "b": "older", "c": "new"})], before))["c"] == "regressed"
+    mended = gate([suite("s", {"a": "pass", "b": "older", "c": "pass"})], before)
+    assert (kinds(mended), mended.exit_code) == ({"a": "fixed", "b": "still broken"}, 0)
+    assert gate(before, accept=entry(case="*::a") + entry(case="*::b")).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("log", "b"),
+    [
+        ("FAILED test_it.py::a - Error: old\nFAILED test_it.py::b - Error: older\n", "still broken"),
+        ("ERROR: a (test_it.Tests)\nError: old\nERROR: b (test_it.Tests)\nError: older\n", "still broken"),
+        ("Error: old", "regressed"),
+    ],
+)
+def test_a_baseline_with_only_the_commands_row_excuses_the_failures_that_it_shows(log, b):
+    row = Result("pytest", "cpu", COMMAND).failing(Failure(Signature("error", "Error", "old"), "old", log))
+    found = gate([suite("s", {"a": "old", "b": "older", "ab": "new"})], [stack("s", row, selection=["--", "pytest"])])
+    assert kinds(found) == {"a": "still broken", "b": b, "ab": "regressed"}
+
+
+def test_a_shard_supersedes_nothing_and_the_gate_says_that_it_is_partial():
+    failing, part = stack("s", BAD, OTHER, versions={"torch": "2.1.0"}), shard("s", OTHER, of=2, day=2)
+    assert gate([failing, part], [stack("s", GOOD, OTHER)]).exit_code == 1
+    assert "s is a partial run" in gate([part]).warnings[0]
+
+
+def test_a_stand_in_gpu_is_no_baseline_for_a_real_one():
+    bad = check("a", "error", target="cuda:0")
+    assert gate([stack("s", bad, gpu="A100")], [stack("s", bad, gpu=NULL_GPU)]).exit_code == 1

@@ -9,7 +9,7 @@ from harness.common.records.signature import Failure, Signature
 from harness.report.merge import merged
 from harness.report.overview import Overview
 from harness.report.rendering import COMMENT_LIMIT, as_markdown
-from tests.made_up import check, probe, stack
+from tests.made_up import check, probe, shard, stack, suite
 
 PARTIAL = {"selection": ["-k", "a"]}
 
@@ -31,10 +31,11 @@ def statuses(summary):
         ({"depth": "quick"}, "broken", "so the failures stand"),
         ({"seed": 1}, "broken", "so the failures stand"),
         ({"ended": False}, "broken", "cut short"),
+        ({"day": 1}, "broken", "so the failures stand"),
     ],
 )
 def test_only_a_run_as_thorough_clears_a_failure(later, verdict, note):
-    (summary,) = merged([stack("s", check("a"), day=2, **later), stack("s", check("a", "error"))])
+    (summary,) = merged([stack("s", check("a", "error")), stack("s", check("a"), **{"day": 2, **later})])
     assert summary.verdict == verdict
     assert note in " ".join(summary.notes)
 
@@ -133,7 +134,11 @@ def test_known_issues_by_version():
     report = overview(*runs, injected)
     grid, top_sort = report.known_issues
     assert [(one.versions, one.label) for one in grid.strip] == [
-        *(("0.9.0", "untested"), ("0.55.2", "measured good"), ("0.56.0", "measured affected"))
+        ("0.9.0", "untested"),
+        (">=0.53,<0.56", "measured good earlier"),
+        ("0.55.2", "measured good"),
+        (">=0.56", "measured affected earlier"),
+        ("0.56.0", "measured affected"),
     ]
     assert [one.label for one in top_sort.strip] == [
         *("reported good", "reported affected", "inferred affected", "inferred good")
@@ -204,3 +209,58 @@ def test_a_failure_that_a_release_rewords_is_one_cause():
     reasons = {"old": "no such name", "new": "no such name. Did you mean another?", "other": "out of range"}
     report = overview(*(stack(name, check("a", "error", why=why)) for name, why in reasons.items()))
     assert [[summary.title for summary, _ in cause.failures] for cause in report.causes] == [["old", "new"], ["other"]]
+
+
+def test_one_more_pass_of_the_same_code_does_not_clear_a_flaky_case():
+    flaky = stack("s", check("a", "flaky"))
+    assert merged([flaky, stack("s", check("a"), day=2)])[0].verdict == "broken"
+    assert merged([flaky, stack("s", check("a"), day=2, own_files="mended")])[0].verdict == "works"
+
+
+def test_a_pass_of_older_code_does_not_stand_for_a_case_that_no_longer_runs():
+    runs = [stack("s", check("a")), stack("s", check("a", "not-run"), day=2, own_files="edited")]
+    assert statuses(merged(runs)[0]) == ["not-run"]
+
+
+def test_a_failing_test_is_cleared_only_by_passing_under_the_same_command():
+    failing = suite("s", {"a": "wrong", "b": "pass"})
+    for later in (stack("s", check("a"), day=2), suite("s", {"b": "pass"}, day=2), suite("s", {"a": "not-run"}, day=2)):
+        assert merged([failing, later])[0].run.finished["test_it.py::a", "cpu"].failed
+    assert merged([failing, suite("s", {"a": "pass"}, day=2)])[0].status == "works"
+
+
+def test_shards_are_partial_until_together_they_are_the_whole_suite():
+    first, second = shard("s", check("a"), of=2), shard("s", check("b"), of=2, day=2)
+    alone = overview(first)
+    assert (alone.stacks[0].verdict, alone.picks) == ("works (partial run)", [])
+    assert "This is 1 of the suite's 2 cases." in alone.stacks[0].notes
+    assert [pick.summary.verdict for pick in overview(first, second).picks] == ["works"]
+    for other in (
+        shard("s", check("a"), of=2, day=2),
+        shard("s", check("b"), of=2, day=2, depth="quick"),
+        shard("s", check("b"), of=2, day=2, ended=False),
+        stack("s", check("a", target="cpu+bf16"), day=2, selection=["--target=bf16"]),
+    ):
+        assert overview(first, other).picks == []
+
+
+def test_a_shard_clears_only_the_failures_of_a_shard_that_it_repeats():
+    passing = shard("s", check("a"), of=2, day=2)
+    assert merged([stack("s", check("a", "error"), check("b")), passing])[0].status == "broken"
+    assert merged([shard("s", check("a", "error"), of=2), passing])[0].status == "works"
+
+
+def test_a_stage_that_ran_only_on_the_cpu_of_a_stack_with_a_gpu_is_named():
+    results = [check("a"), check("a", target="cuda:0"), check("b"), check("b", "not-run", target="cuda:0"), check("c")]
+    report = overview(stack("s", *results, gpu="A100"))
+    assert "Stages that did not run on the GPU, but only on the CPU: b." in report.stacks[0].notes
+    assert "Not run on this GPU: b." in report.picks[0].remarks
+    assert overview(stack("s", *results[2:])).stacks[0].stages_on_cpu_only == []
+
+
+def test_no_index_is_asked_for_a_k2_that_was_built_from_source():
+    version = "1.24.4.dev20250101+cpu.torch2.0.0"
+    lock = [f"k2=={version} (built from source at commit a741ae88, 0123456789ab)"]
+    (pick,) = overview(stack("s", check("a"), versions={"k2": version}, lock=lock)).picks
+    assert pick.install.endswith("uv pip install torch==2.0.0 && echo 'Now build k2 from source.'")
+    assert pick.summary.versions.endswith(f"k2 {version} (built from source)")

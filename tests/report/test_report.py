@@ -1,5 +1,7 @@
 import json
 import re
+import signal
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,13 +11,16 @@ import pytest
 from harness.common.compare.budget import Budget
 from harness.common.compare.tensors import compare_arrays
 from harness.common.errors import BadInput
-from harness.common.records.journal import Journal
+from harness.common.records.journal import Journal, read_runs
 from harness.common.records.result import Result
 from harness.common.records.signature import Failure
 from harness.common.records.stack import Header
 from harness.report.reading import read_folders
+from harness.report.summary import Summary
 from harness.runner.exit_code import exit_code
-from tests.support import ROOT, harness, run_own_cases
+from tests.made_up import NULL_GPU, check, probe, stack, suite
+from tests.support import HARNESS, HERE, ROOT, harness, run, run_own_cases, wait_until, write
+from tools import publish_report
 
 HOSTILE = "<script>alert(1)</script> | [link](x) `code` [bold]\x1b[2J\x00\udc80"
 
@@ -47,8 +52,8 @@ def journal(*statuses, name="stack", ended=True, unfinished=0, injected=None):
     ],
 )
 def test_verdicts_and_exit_codes(statuses, options, verdict, code):
-    run = journal(*statuses, **options).read()
-    assert (run.verdict, exit_code([run])[0]) == (verdict, code)
+    saved = journal(*statuses, **options).read()
+    assert (saved.verdict, exit_code([saved])[0]) == (verdict, code)
 
 
 def test_strict_fails_an_affected_probe():
@@ -160,3 +165,68 @@ def test_another_failure_drops_the_figures_of_a_mismatch():
 def test_the_committed_report_is_made_from_the_committed_results():
     assert harness("report", ROOT / "reports", "--out=again").code == 0
     assert Path("again/report.md").read_text() == (ROOT / "reports/report.md").read_text()
+
+
+def test_every_form_names_the_tests_that_differ():
+    alike = {"same": "pass", "broken": "wrong"}
+    suite("old", {**alike, "fails": "pass", "changes": "one way", "skips": "pass", "goes": "pass"}, out="out")
+    suite("new", {**alike, "fails": "no such name", "changes": "another way", "skips": "not-run"}, out="out")
+    outcome = harness("report", "out", "--json")
+    names = [f"test_it.py::{name}" for name in ("fails", "changes", "skips", "goes")]
+    assert [one["case"] for one in outcome.json["differences"]] == names
+    assert "test_it.py::fails: error in new; pass in old" in outcome.err
+    markdown = Path("out/report.md").read_text()
+    assert r"| test\_it.py::fails | **error** in new (no such name); **pass** in old |" in markdown
+    assert "--case=test_it.py::fails -- pytest" in markdown
+    assert "in command" not in markdown  # its tests speak for it
+    failed = ElementTree.parse("out/junit.xml").find(".//testcase[@name='test_it.py::fails on cpu']/error")
+    assert "--case=test_it.py::fails -- pytest" in failed.text
+
+
+def test_a_stand_in_gpu_is_labelled_in_every_output_and_is_no_evidence():
+    on_gpu = check("a", target="cuda:0"), probe("cuda-masked-write", "not-affected", target="cuda:0")
+    stack("s", check("a"), *on_gpu, gpu=NULL_GPU, out="out")
+    outcome = harness("report", "out", "--json")
+    for text in (outcome.err, *(path.read_text() for path in Path("out").glob("*.*"))):
+        assert "s (stand-in GPU)" in text
+        assert "no evidence about any GPU" in text
+        assert "Nothing ran on a GPU" in text
+    assert "a on cuda:0 (stand-in)" in Path("out/junit.xml").read_text()
+    assert (outcome.json["recommended"], outcome.json["known"], outcome.stack["ran_on_gpu"]) == ([], [], False)
+    assert [result["stand_in"] for result in outcome.stack["results"]] == [False, True, True]
+
+
+@pytest.mark.parametrize("options", [{"gpu": NULL_GPU}, {"injected": "faults.py:wrong"}])
+def test_only_real_results_are_published(options, monkeypatch):
+    stack("s", check("a"), out="reports", **options)
+    for name in ("REPORTS", "FILE", "PICTURE"):
+        monkeypatch.setattr(publish_report, name, Path(name.lower()))
+    with pytest.raises(BadInput, match="only real results are published"):
+        publish_report.publish()
+    assert [path.name for path in Path().glob("**/*.*")] == ["000.jsonl"]
+    assert not any(Summary(one).label for one in read_runs(ROOT / "reports"))
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL])
+def test_a_stopped_run_leaves_no_earlier_green_report(number):
+    write("job.py", "import os, time\nif os.path.exists('hang'):\n    open('began', 'w')\n    time.sleep(100)")
+    arguments = [HERE, "--", "python", "job.py"]
+    assert run(*arguments).code == 0
+    write("hang", "")
+    with subprocess.Popen([*HARNESS, "run", *arguments]) as controller:
+        wait_until(Path("began").exists)
+        controller.send_signal(number)
+    if number == signal.SIGKILL:
+        assert list(Path("harness-out").glob("*.*")) == []
+    else:
+        assert "works" not in Path("harness-out/report.md").read_text()
+        assert ElementTree.parse("harness-out/junit.xml").find(".//error") is not None
+
+
+def test_earlier_passes_do_not_speak_for_a_stack_that_a_failed_run_never_reached():
+    assert run(HERE, "--", "python", "-c", "pass").code == 0
+    assert run(HERE, "--", "python", "mistyped.py").code == 2
+    (stopped,) = json.loads(Path("harness-out/report.json").read_text())["stacks"]
+    assert (stopped["verdict"], "these results are older" in stopped["reason"]) == ("not-run", True)
+    assert ElementTree.parse("harness-out/junit.xml").find(".//error") is not None
+    assert harness("report", "harness-out", "--json").stack["verdict"] == "works"

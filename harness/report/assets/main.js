@@ -2,19 +2,28 @@
 
 const filters = byId("filters");
 const FILTERS = ["version", "gpu", "target", "status", "differences"];
-const NO_CELL = { stack: "", stage: "" };
-let drawnFor;
+const drawnFor = new Map();
+let typingIn;
+
+// Draws a part only if its parameters have changed, so that it keeps its focus and whatever is open in it.
+function redraw(drawPart, parameters, view) {
+  const key = JSON.stringify(parameters.map((name) => state.get(name)));
+  if (key !== drawnFor.get(drawPart)) drawPart(view);
+  drawnFor.set(drawPart, key);
+}
 
 function draw() {
-  // Opening a cell leaves the grid as it is, so that the focus can return to it.
-  const key = JSON.stringify([...FILTERS, "page", "expand"].map((name) => state.get(name))), view = filtered();
-  if (key !== drawnFor) drawGrid(view);
-  drawnFor = key;
-  drawTrends(view);
-  drawPanel();
+  const view = select();
+  redraw(drawFilters, FILTERS);
+  redraw(drawGrid, [...FILTERS, "page", "expand", "all"], view);
+  redraw(drawComparison, ["a", "b", "target"], view);
+  redraw(drawTrends, [...FILTERS, "page", "plot", "on"], view);
+  drawPanel(view);
+  return view;
 }
 
 function show(values, options) {
+  typingIn = undefined;
   change(values, options);
   draw();
 }
@@ -34,40 +43,64 @@ function reveal(hash) {
   const element = byId(hash.slice(1));
   const details = element?.matches("article") ? element.querySelector("details") : element;
   if (details?.matches("details")) details.open = true;
+  document.querySelector(".revealed")?.classList.remove("revealed");
+  element?.classList.add("revealed");
+  element?.setAttribute("tabindex", -1);
+  element?.focus({ preventScroll: true });
   element?.scrollIntoView();
 }
 
-function followLink(event) {
-  const href = event.target.closest("a")?.getAttribute("href") ?? "";
+// An address with no hash leads to the section that its parameters belong to.
+function sectionOfState() {
+  if (state.has("a") || state.has("b")) return "#compare";
+  if (state.has("plot") || state.has("on")) return "#trends";
+  return [...FILTERS, "stack", "expand", "page"].some((name) => state.has(name)) ? "#grid" : "";
+}
+
+function onClick(event) {
+  const shortened = event.target.closest(".abridged > button")?.parentElement;
+  shortened?.classList.add("open");
+  const link = event.target.closest("a"), href = link?.getAttribute("href") ?? "";
   if (!/^[?#]/.test(href) || event.ctrlKey || event.metaKey || event.shiftKey) return;
   const { searchParams, hash } = new URL(href, "file:///");
   event.preventDefault();
   // A link adds to the filters; it does not replace them.
-  show({ ...NO_CELL, ...Object.fromEntries(searchParams) }, { push: !hash });
-  if (hash) location.hash = hash;
-  reveal(hash);
+  const here = link.closest("main [id]:is(section, details)");
+  show({ ...NO_CELL, ...Object.fromEntries(searchParams) }, { hash: hash || (here ? `#${here.id}` : location.hash) });
+  if (hash) reveal(hash);
+}
+
+function onInput({ target }) {
+  const value = target.type === "checkbox" ? target.checked && "1" : target.value;
+  const hash = `#${target.closest("section").id}`;
+  // What is typed in one go is one step of the history.
+  show({ [target.name]: value, ...(target.form === filters && { page: "" }) }, { hash, amend: typingIn === target });
+  if (target.type === "search") typingIn = target;
 }
 
 for (const form of document.forms) {
   form.addEventListener("submit", (event) => event.preventDefault());
-  form.addEventListener("input", ({ target }) => {
-    const value = target.type === "checkbox" ? target.checked && "1" : target.value;
-    show({ [target.name]: value, ...(form === filters && { page: "" }) });
-  });
+  form.addEventListener("input", onInput);
+  form.addEventListener("change", () => { typingIn = undefined; });
 }
-filters.addEventListener("reset", () => show(Object.fromEntries([...FILTERS, "page"].map((name) => [name, ""]))));
+filters.addEventListener("reset", (event) => {
+  event.preventDefault();
+  show(Object.fromEntries([...FILTERS, "page"].map((name) => [name, ""])), { hash: "#grid" });
+});
+byId("matrix").addEventListener("focusin", moveTabStop);
+byId("matrix").addEventListener("keydown", moveFocus);
 byId("panel").addEventListener("close", ({ target }) => target.open || change(NO_CELL));
 byId("panel").addEventListener("click", ({ target }) => target.id === "panel" && target.close());
-document.addEventListener("click", followLink);
+document.addEventListener("click", onClick);
 addEventListener("popstate", () => {
   state = new URLSearchParams(location.search);
-  drawFilters();
+  typingIn = undefined;
   draw();
 });
 
 document.documentElement.classList.add("has-script");
 document.querySelectorAll(".command").forEach(withCopyButton);
 drawLegend();
-drawFilters();
-draw();
-reveal(location.hash);
+const firstView = draw(), firstSection = location.hash || sectionOfState();
+reveal(firstSection);
+if (firstSection === "#grid") revealOpenCell(firstView);

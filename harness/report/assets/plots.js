@@ -35,7 +35,7 @@ function rowPlot(rows, { budget }) {
     svg("text", { x: percent(place(tick)), y: 13, "text-anchor": "middle" }, tick === 1 ? "budget" : `${short(tick)}×`));
   return html("div", { class: "bars" },
     rows.map((row) => [
-      html("span", { class: "clipped", title: row.label }, row.label),
+      html("span", { class: "label" }, row.label),
       canvas(18, row.text, rules(), shape(row)),
       html("span", { class: row.over ? "over-text" : "dim" }, row.text),
     ]),

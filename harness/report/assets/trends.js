@@ -21,23 +21,28 @@ function timeFigure(stacks, some, stage, target) {
     const label = [stack.title, ...mixed.map((key) => stack[key])].join(", ");
     return { label, value, over: !!slow, text: `${value.toFixed(2)} s${slow ? `, ${slow.ratio}× slower` : ""}` };
   });
-  const caption = `Of the ${counted(common.length, "case")} that all of these passed, with the reference's time. `
+  const caption = `Of the ${counted(common.length, "case")} that all of these passed${stage === data.suite ? "" : ", with the reference's time"}. `
     + (mixed.length ? `They differ in ${mixed.join(" and ")}; only like runs are ever flagged.` : "");
   return rows.length && common.length
     ? figure("Time", caption, rowPlot(rows, { budget: false }), "card")
     : figure("Time", "", html("p", {}, "No case passed on all of these stacks."), "card");
 }
 
-function drawTrends({ stacks }) {
-  const form = byId("trend-choice");
-  const ran = (one) => stacks.some((stack) => ["pass", ...FAILURES].includes(statusIn(stack, one)));
-  const stages = [...casesByStage].filter(([, some]) => some.some(ran)).map(([stage]) => stage);
-  const stage = stages.includes(state.get("plot")) ? state.get("plot") : stages.find((one) => one !== "import");
-  const byTarget = groupBy((casesByStage.get(stage) ?? []).filter(ran), (one) => one.target);
-  const targets = data.targets.filter((target) => byTarget.has(target));
-  const target = targets.find((one) => one.name === state.get("on")) ?? targets[0];
-  setOptions(form.elements.plot, stages.map((one) => [one, one]), stage);
+// A stage or target that was asked for is never swapped for another: if it has no data, the page says so.
+function drawTrends({ stacks, onTarget }) {
+  const form = byId("trend-choice"), stages = byStage(cases), isSelected = new Set(onTarget);
+  const ran = (one) => isSelected.has(one) && stacks.some((stack) => ranIn(stack, one));
+  const usual = onTarget.find((one) => one.stage !== "import" && ran(one)) ?? onTarget.find((one) => one.stage !== "import");
+  const stage = stages.has(state.get("plot")) ? state.get("plot") : usual?.stage ?? data.stages[0];
+  const groups = byTarget(onTarget.filter((one) => one.stage === stage)), targets = [...groups.keys()];
+  const target = targets.find((one) => one.name === state.get("on")) ?? targets.find((one) => groups.get(one).some(ran)) ?? targets[0];
+  setOptions(form.elements.plot, [...stages.keys()].map((one) => [one, one]), stage);
   setOptions(form.elements.on, targets.map((one) => [one.name, one.label]), target?.name);
-  const some = byTarget.get(target) ?? [];
-  byId("plots").replaceChildren(errorFigure(stacks, some), timeFigure(stacks, some, stage, target?.name));
+  const some = groups.get(target) ?? [];
+  if (some.some(ran)) {
+    return byId("plots").replaceChildren(errorFigure(stacks, some), timeFigure(stacks, some, stage, target.name));
+  }
+  const where = target?.label ?? state.get("target");
+  const words = `There is nothing to plot: ${stage ?? "a stage"} did not run${where ? ` on ${where}` : ""} in any of these stacks.`;
+  byId("plots").replaceChildren(html("p", { class: "card" }, words));
 }
