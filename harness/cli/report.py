@@ -17,13 +17,16 @@ def report(
         list[Path] | None, Option(metavar="DIR", help="Earlier results to gate against. Repeatable.")
     ] = None,
     expectations: Annotated[Path | None, Option(metavar="FILE", help="Failures to accept, in TOML.")] = None,
+    require_gpu: Annotated[
+        bool, Option("--require-gpu", help="Exit 125 unless each stack, and its baseline, ran on a GPU.")
+    ] = False,
     out: Annotated[Path | None, Option(metavar="DIR", help="Where the report goes. Default: the first DIR.")] = None,
     as_json: Json = False,
 ) -> None:
     """Merge saved results into index.html, report.md, report.json and junit.xml.
 
-    With --baseline or --expectations it is a gate: it exits 1 on a failure that is new and
-    not accepted, and otherwise 125 if something is no longer tested.
+    With --baseline, --expectations or --require-gpu it is a gate: it exits 1 on a failure that
+    is new and not accepted, and otherwise 125 if something is no longer tested.
 
     \b
     Examples:
@@ -36,7 +39,7 @@ def report(
     from harness.report.terminal import print_overview
     from harness.report.terminal_text import text
 
-    overview = read_overview(folders, baseline or (), expectations)
+    overview = read_overview(folders, baseline or (), expectations, require_gpu=require_gpu)
     page = write_overview(overview, out or folders[0])
     terminal = console(stderr=as_json)
     print_overview(terminal, overview)

@@ -30,14 +30,18 @@ from harness.runner.slurm_queue import Resources
 _FILES = ("junit.xml", "report.md", "report.json", "index.html")
 
 
-def read_overview(folders: Sequence[Path], baseline: Sequence[Path], expectations: Path | None) -> Overview:
-    """Merge the results in some folders, and gate them if there is a baseline or an expectations file."""
+def read_overview(
+    folders: Sequence[Path], baseline: Sequence[Path], expectations: Path | None, *, require_gpu: bool = False
+) -> Overview:
+    """Merge the results in some folders, and gate them if any condition is given."""
     if both := set(map(results_folder, folders)) & set(map(results_folder, baseline)):
         raise BadInput(f"{min(both)} is its own baseline, so the gate could never fail")
     gc.disable()  # every result lives to the end, and looking for garbage among them takes a third of the time
     accepted = read_expectations(expectations) if expectations else []
     summaries, before = merged(read_folders(folders)), merged(read_folders(baseline))
-    return Overview(summaries, Gate.of(summaries, before, accepted) if baseline or expectations else None)
+    if not (baseline or expectations or require_gpu):
+        return Overview(summaries)
+    return Overview(summaries, Gate.of(summaries, before, accepted, require_gpu=require_gpu))
 
 
 def write_report(runs: Sequence[StackRun], out: Path) -> Path:
@@ -50,7 +54,7 @@ def write_overview(overview: Overview, out: Path) -> Path:
     contents = {
         "report.json": json.dumps(overview_as_json(overview), check_circular=False) + "\n",
         "report.md": as_markdown(overview),
-        "junit.xml": as_junit(overview.summaries),
+        "junit.xml": as_junit(overview.summaries, overview.gate),
         "index.html": as_html(overview),
     }
     for name, text in contents.items():

@@ -57,10 +57,19 @@ class Gate:
     pairs: Sequence[tuple[Summary | None, Summary | None]]
     """Each stack and its baseline."""
     expectations: Sequence[Expectation]
+    require_gpu: bool = False
+    """Whether each stack, on both sides, must have run on a real GPU."""
 
     @classmethod
-    def of(cls, now: Sequence[Summary], baseline: Sequence[Summary], expectations: Sequence[Expectation]) -> Gate:
-        return cls(paired(now, baseline), expectations)
+    def of(
+        cls,
+        now: Sequence[Summary],
+        baseline: Sequence[Summary],
+        expectations: Sequence[Expectation],
+        *,
+        require_gpu: bool = False,
+    ) -> Gate:
+        return cls(paired(now, baseline), expectations, require_gpu)
 
     @cached_property
     def baseline(self) -> list[Summary]:
@@ -76,6 +85,10 @@ class Gate:
                 reason = "the run was cut short" if now.run.failures else now.run.reason
                 own.append(ResultChange(UNTESTED, now, Result(_WHOLE_STACK, "", "", reason=reason)))
             found += map(self._judged, own)
+            for summary, side in ((now, "this stack"), (old, "its baseline")):
+                if self.require_gpu and summary and not summary.ran_on_gpu:
+                    reason = f"--require-gpu: nothing ran on a GPU in {side}"
+                    found.append(ResultChange(UNTESTED, now or summary, Result(_WHOLE_STACK, "", "", reason=reason)))
         return found
 
     @cached_property

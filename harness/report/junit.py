@@ -9,6 +9,8 @@ from xml.sax.saxutils import escape
 
 from harness.common.output import printable
 from harness.common.records.result import AFFECTED, Result
+from harness.report.baseline import REGRESSED, UNTESTED
+from harness.report.gate import Gate
 from harness.report.summary import Summary
 
 _ENTITIES = {'"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
@@ -16,8 +18,10 @@ Outcome = tuple[str, str]
 """A tag, and its element."""
 
 
-def as_junit(summaries: Sequence[Summary]) -> str:
-    suites = (line for summary in summaries for line in _suite(summary))
+def as_junit(summaries: Sequence[Summary], gate: Gate | None = None) -> str:
+    suites = [line for summary in summaries for line in _suite(summary)]
+    if gate and gate.exit_code:  # it may object to what no failed case shows, such as a lost GPU
+        suites += _gate_suite(gate)
     lines = ['<?xml version="1.0" encoding="utf-8"?>', '<testsuites name="speech stack harness">', *suites]
     return "\n".join([*lines, "</testsuites>", ""])
 
@@ -54,6 +58,15 @@ def _suite(summary: Summary) -> Iterator[str]:
     yield f"  <properties>{properties}</properties>"
     for group, case, seconds, (_, element) in cases:
         yield f'  <testcase classname={_quoted(group)} name={_quoted(case)} time="{seconds:g}">{element}</testcase>'
+    yield "</testsuite>"
+
+
+def _gate_suite(gate: Gate) -> Iterator[str]:
+    groups = [group for kind in (REGRESSED, UNTESTED) for group in gate.by_kind.get(kind, ())]
+    why = "\n".join(f"{group.move} in {group.stacks}: {group.cases}: {group.why}" for group in groups)
+    _, element = _element("failure", why, message=gate.headline)
+    yield _opening("testsuite", name="gate", tests=1, failures=1, errors=0, skipped=0)
+    yield f'  <testcase classname="gate" name="gate" time="0">{element}</testcase>'
     yield "</testsuite>"
 
 

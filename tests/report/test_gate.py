@@ -262,3 +262,19 @@ def test_a_shard_supersedes_nothing_and_the_gate_says_that_it_is_partial():
 def test_a_stand_in_gpu_is_no_baseline_for_a_real_one():
     bad = check("a", "error", target="cuda:0")
     assert gate([stack("s", bad, gpu="A100")], [stack("s", bad, gpu=NULL_GPU)]).exit_code == 1
+
+
+def test_a_gate_that_requires_a_gpu_needs_a_real_one_on_both_sides():
+    ran, skipped = (check("a", status, target="cuda:0") for status in ("pass", "not-run"))
+    real, unused, null = (
+        merged([stack("s", GOOD, result, gpu=gpu)])
+        for result, gpu in ((ran, "A100"), (skipped, "A100"), (ran, NULL_GPU))
+    )
+    sides = [(real, real), (real, []), (real, unused), (unused, unused), (unused, []), (null, null)]
+    assert [Gate.of(*pair, [], require_gpu=True).exit_code for pair in sides] == [0, 0, 125, 125, 125, 125]
+
+    stack("s", GOOD, out="out")
+    outcome = harness("report", "out", "--require-gpu")
+    assert outcome.code == 125
+    for text in (outcome.out, *(path.read_text() for path in Path("out").glob("*.*"))):
+        assert "--require-gpu: nothing ran on a GPU in this stack" in text
