@@ -50,7 +50,6 @@ def _fits(tag: tags.Tag, minor: int) -> bool:
         return False
     if tag.abi == "abi3":
         return int(tag.interpreter[3:] or 0) <= minor
-    # `py3.10` is read as py3 and as 10: see k2_wheels.correct_wheel.
     return tag.interpreter in ("py3", f"py3{minor}", f"cp3{minor}") and not tag.abi.endswith("t")
 
 
@@ -122,7 +121,8 @@ def _files(links: Iterable[_Link], package: str) -> Iterator[File]:
         name = file_name(url)
         with contextlib.suppress(ValueError):  # not a wheel or a source archive
             if name.endswith(".whl"):
-                owner, version, _, wheel_tags = parse_wheel_filename(name)
+                # k2 1.23.3 and 1.23.4 are tagged py3.10 for py310, which packaging refuses.
+                owner, version, _, wheel_tags = parse_wheel_filename(re.sub(r"-py3\.(\d+)-", r"-py3\1-", name))
             else:
                 (owner, version), wheel_tags = parse_sdist_filename(name), None
             if owner == canonical(package):

@@ -46,6 +46,12 @@ def test_find_links_may_be_a_folder_or_a_page():
         on_page(str(write("cut.html", JSON[:50])), "my-lib")
 
 
+def test_k2s_mistagged_wheels_are_listed_for_their_own_python():
+    write("wheels/k2-1.23.4-py3.10-none-any.whl", "")
+    (wheel,) = on_page("wheels", "k2")
+    assert (wheel.suits("3.10"), wheel.suits("3.9")) == (True, False)
+
+
 def test_a_password_is_sent_and_never_shown(tmp_path, caplog):
     write("my-lib/index.html", HTML)
     with serving(tmp_path, authorization="Basic bWU6cEBzcw==") as server:
