@@ -18,16 +18,17 @@ import pytest
 
 from harness.stacks.cache import cached, digest
 
-STACK = "torch1.13-k2"
-"""The default stack whose torch can run on it."""
-State = Literal["free", "full", "busy", "exclusive"]
+STACK = os.environ.get("NULL_GPU_STACK", "torch1.13-k2")
+"""The stack that the tests run on it. Its torch must be a CUDA build that uses NVIDIA's wheels."""
+State = Literal["free", "crowded", "full", "busy", "exclusive"]
 _HERE = Path(__file__).parent
 
 
 def null_gpu(count: int = 1, *, capability: str = "8.0", state: State = "free") -> dict[str, str]:
     """Return the environment variables that give a process, and all that it starts, a new node of null GPUs.
 
-    A ``full`` GPU has no memory for a context. An ``exclusive`` one takes one process at a time, and a ``busy`` one
+    A ``full`` GPU has no memory for a context, and a ``crowded`` one none for cuBLAS.
+    An ``exclusive`` one takes one process at a time, and a ``busy`` one
     is in exclusive mode and held by someone else.
     """
     folder = _built()

@@ -1,5 +1,6 @@
 /* The null GPU's driver, libcuda.so.1. Device memory is host memory. Launches are checked, but no kernel runs. */
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +21,7 @@ static __thread int depth, is_filled, launches;
 
 static const char *setting(const char *name, const char *otherwise) { return getenv(name) ?: otherwise; }
 
-static int is_in_state(const char *state) { return !strcmp(setting("NULL_GPU_STATE", "free"), state); }
+int null_gpu_is(const char *state) { return !strcmp(setting("NULL_GPU_STATE", "free"), state); }
 
 /* A built stack inherits no PYTHONPATH, so the driver itself brings in its Python half. */
 __attribute__((constructor)) static void add_python_half(void) {
@@ -90,6 +91,8 @@ int cuGetErrorString(int error, const char **text) {
     return SUCCESS;
 }
 
+int cuGetErrorName(int error, const char **text) { return cuGetErrorString(error, text); }
+
 /* ---- Devices ---- */
 
 /* Fills in the node's own numbers of the visible GPUs. As in CUDA, the list ends at its first bad entry. */
@@ -151,7 +154,7 @@ int null_gpu_attribute(int attribute) {
         case 10: return 32;                   /* warp size */
         case 12: case 82: return 65536;       /* registers of a block, and of a multiprocessor */
         case 16: return 108;                  /* multiprocessors */
-        case 20: return is_in_state("exclusive") || is_in_state("busy") ? 3 : 0;  /* compute mode */
+        case 20: return null_gpu_is("exclusive") || null_gpu_is("busy") ? 3 : 0;  /* compute mode */
         case 39: return 2048;                 /* threads of a multiprocessor */
         case 75: return major;
         case 76: return minor;
@@ -179,8 +182,8 @@ static int take_exclusively(int device) {
 
 int null_gpu_open_context(int device) {
     if (has_context[device]) return sticky_error;
-    if (is_in_state("full")) return OUT_OF_MEMORY;
-    if (is_in_state("busy") || (is_in_state("exclusive") && !take_exclusively(device))) return DEVICE_UNAVAILABLE;
+    if (null_gpu_is("full")) return OUT_OF_MEMORY;
+    if (null_gpu_is("busy") || (null_gpu_is("exclusive") && !take_exclusively(device))) return DEVICE_UNAVAILABLE;
     has_context[device] = 1;
     return sticky_error;
 }
@@ -232,7 +235,8 @@ int cuCtxSynchronize(void) { return sticky_error; }
 /* ---- Memory ---- */
 
 int cuMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
-    *free_bytes = *total_bytes = MEMORY_BYTES;
+    *total_bytes = MEMORY_BYTES;
+    *free_bytes = null_gpu_is("crowded") ? 64 << 20 : MEMORY_BYTES;
     return sticky_error;
 }
 
@@ -244,33 +248,49 @@ int cuPointerGetAttribute(void **value, int attribute, void *pointer) {
 
 /* ---- Modules and launches ---- */
 
-static char anything[64];
-
-#define RETURNS_A_HANDLE(name) int name(void **handle) { *handle = anything; return SUCCESS; }
+#define RETURNS_A_HANDLE(name) int name(void **handle) { *handle = calloc(8, 1); return SUCCESS; }
 #define SUCCEEDS(name) int name(void) { return SUCCESS; }
 
 RETURNS_A_HANDLE(cuModuleLoadData)
 RETURNS_A_HANDLE(cuModuleLoadDataEx)
 RETURNS_A_HANDLE(cuModuleGetFunction)
+RETURNS_A_HANDLE(cuLibraryLoadData)
+RETURNS_A_HANDLE(cuLibraryGetKernel)
+RETURNS_A_HANDLE(cuKernelGetFunction)
 SUCCEEDS(cuDevicePrimaryCtxRelease)
 SUCCEEDS(cuFuncGetAttribute)
 SUCCEEDS(cuIpcOpenMemHandle)
+SUCCEEDS(cuKernelGetAttribute)
+SUCCEEDS(cuLibraryUnload)
 SUCCEEDS(cuLinkAddData)
 SUCCEEDS(cuLinkDestroy)
 SUCCEEDS(cuModuleUnload)
 SUCCEEDS(cuStreamSynchronize)
 
 int cuLinkCreate(unsigned count, void *options, void *values, void **state) {
-    *state = anything;
+    *state = calloc(8, 1);
     return SUCCESS;
 }
 
 int cuLinkComplete(void *state, void **cubin, size_t *bytes) {
-    *cubin = anything, *bytes = sizeof anything;
+    *cubin = state, *bytes = 8;
     return SUCCESS;
 }
 
 int cuLaunchKernel(void *function, unsigned x, unsigned y, unsigned z, unsigned width, unsigned height, unsigned deep) {
     int error = null_gpu_launch((Extent){x, y, z}, (Extent){width, height, deep});
     return error == INVALID_CONFIGURATION ? INVALID_VALUE : error;
+}
+
+int cuLaunchKernelEx(const Extent *shape) {
+    return cuLaunchKernel(NULL, shape[0].x, shape[0].y, shape[0].z, shape[1].x, shape[1].y, shape[1].z);
+}
+
+static int unknown_entry_point(void) { return null_gpu_refuse("a call that its driver lacks"); }
+
+/* NVIDIA's Python bindings look up every entry point through this one. */
+int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags, int *status) {
+    *function = dlsym(RTLD_DEFAULT, name) ?: unknown_entry_point;
+    if (status) *status = SUCCESS;
+    return SUCCESS;
 }

@@ -21,6 +21,7 @@ typedef struct {
     unsigned x, y, z;
 } Extent;
 
+int null_gpu_is(const char *state);
 int null_gpu_attribute(int attribute);
 int null_gpu_open_context(int device);
 int null_gpu_launch(Extent grid, Extent block);
@@ -29,6 +30,7 @@ int null_gpu_sticky_error(void);
 
 int cuDeviceGetCount(int *count);
 int cuDriverGetVersion(int *version);
+int cuMemGetInfo(size_t *free_bytes, size_t *total_bytes);
 int cuCtxGetDevice(int *device);
 int cuCtxSetCurrent(void *context);
 int cuGetErrorString(int error, const char **text);

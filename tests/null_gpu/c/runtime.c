@@ -161,10 +161,7 @@ int cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, void *poi
 
 int cudaFreeHost(void *pointer) { return cudaFree(pointer); }
 
-int cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
-    *free_bytes = *total_bytes = MEMORY_BYTES;
-    return in_context();
-}
+int cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes) { return in_context() ?: cuMemGetInfo(free_bytes, total_bytes); }
 
 int cudaMemcpy(void *to, const void *from, size_t bytes) {
     memmove(to, from, bytes);
@@ -222,6 +219,11 @@ int cudaFuncGetAttributes(struct cudaFuncAttributes *attributes) {
 #define JOIN(first, second) first##second
 #define NUMBERED(number) JOIN(unused, number)
 #define _ void *NUMBERED(__COUNTER__) /* a parameter that is not used */
+
+int cublasCreate_v2(void **handle) {
+    *handle = calloc(256, 1);
+    return null_gpu_is("crowded") ? 1 /* CUBLAS_STATUS_NOT_INITIALIZED */ : SUCCESS;
+}
 
 int cublasLtMatmulAlgoGetHeuristic(_, _, _, _, _, _, _, int wanted, _, int *found) ANSWER(found, 1)
 

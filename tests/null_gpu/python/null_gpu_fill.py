@@ -4,6 +4,7 @@ Half precision is computed in float32 and rounded once, as most of CUDA's kernel
 """
 
 import ctypes
+import functools
 import os
 import re
 
@@ -12,7 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_flatten, tree_map
 
 from null_gpu_libraries import DRIVER, refuse
-from null_gpu_operators import ON_THE_CPU
+from null_gpu_operators import by_name, compute
 
 _HALF = (torch.float16, torch.bfloat16)
 _MATRIX_PRODUCTS = ("mm", "addmm", "bmm", "baddbmm")
@@ -22,6 +23,8 @@ _CPU_ALONE = re.compile(
     r"|embedding_dense_backward|_?index_put.*"
 )
 _OUT_OF_BOUNDS = re.compile(r"out of (bounds|range)")
+REPLACED = set()
+"""The names of the operators whose CUDA kernel someone has replaced with a Python function."""
 
 
 def _leaves(value):
@@ -40,7 +43,10 @@ def on_the_host(tensor):
         return torch.empty(tensor.shape, dtype=tensor.dtype)
     span = 1 + sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride()))
     memory = (ctypes.c_char * (span * tensor.element_size())).from_address(tensor.data_ptr())
-    return torch.frombuffer(memory, dtype=tensor.dtype).as_strided(tensor.shape, tensor.stride())
+    shared = torch.frombuffer(memory, dtype=tensor.dtype).as_strided(tensor.shape, tensor.stride())
+    if tensor.is_conj():
+        shared = shared.conj()
+    return shared._neg_view() if tensor.is_neg() else shared
 
 
 def _for_the_cpu(value):
@@ -55,8 +61,10 @@ def _uses_tf32(name, args):
     is_product, is_convolution = name in _MATRIX_PRODUCTS, name.startswith("convolution")
     if not (is_product or is_convolution) or args[0].dtype != torch.float32:
         return False
-    if os.environ.get("NVIDIA_TF32_OVERRIDE") == "0" or torch.cuda.get_device_capability() < (8, 0):
+    if torch.cuda.get_device_capability() < (8, 0):
         return False
+    if os.environ.get("NVIDIA_TF32_OVERRIDE"):  # NVIDIA documents only 0; here, 1 forces TF32 on
+        return os.environ["NVIDIA_TF32_OVERRIDE"] != "0"
     if hasattr(torch.backends, "fp32_precision"):
         return (torch.backends.cuda.matmul if is_product else torch.backends.cudnn.conv).fp32_precision == "tf32"
     return (torch.backends.cuda.matmul if is_product else torch.backends.cudnn).allow_tf32
@@ -71,8 +79,7 @@ def _rounded_to_tf32(value):
 
 def _written(operator, args, kwargs):
     """List the tensors among the arguments that the operator changes."""
-    parameters = operator._schema.arguments
-    given = {**{parameter.name: value for parameter, value in zip(parameters, args)}, **kwargs}
+    given, parameters = by_name(operator, args, kwargs), operator._schema.arguments
     return _tensors([given.get(one.name) for one in parameters if one.alias_info and one.alias_info.is_write])
 
 
@@ -82,7 +89,7 @@ def _compute_on_the_cpu(operator, name, args, kwargs):
     if _uses_tf32(name, args):
         cpu_args = tree_map(_rounded_to_tf32, cpu_args)
     try:
-        result = ON_THE_CPU.get(name, operator)(*cpu_args, **cpu_kwargs)
+        result = compute(operator, name, cpu_args, cpu_kwargs)
     except (IndexError, RuntimeError) as error:
         if _OUT_OF_BOUNDS.search(str(error)):  # a GPU finds that out in the kernel, and reports it later
             DRIVER.null_gpu_fail_assert()
@@ -119,6 +126,20 @@ def _without_host_code(operator, name, args, kwargs, gpu):
     return tree_map(to_the_gpu, result)
 
 
+def _with_shapes_alone(operator, name, args, kwargs, gpu):
+    """Take the outputs' shapes from the meta device, for host code that needs cuDNN's graph API."""
+
+    def moved_to(device, value):
+        if not isinstance(value, torch.Tensor):
+            return value
+        return torch.empty_strided(value.shape, value.stride(), dtype=value.dtype, device=device)
+
+    meta_args, meta_kwargs = tree_map(functools.partial(moved_to, "meta"), (args, kwargs))
+    result = tree_map(functools.partial(moved_to, gpu), operator(*meta_args, **meta_kwargs))
+    _copy(_leaves(result), _leaves(_compute_on_the_cpu(operator, name, args, kwargs)))
+    return result
+
+
 def _with_host_code(operator, name, args, kwargs):
     written = _written(operator, args, kwargs)
     # The host code may copy a kernel's unwritten output over an argument.
@@ -149,10 +170,16 @@ class Fill(TorchDispatchMode):
         if gpu is None:
             return operator(*args, **kwargs)
         space, name = str(operator).split(".")[:2]
+        if name in REPLACED:
+            return _with_host_code(operator, name, args, kwargs)
         if space not in ("aten", "prim"):
             refuse(f"{space}'s kernels")
         if name.startswith(("_cudnn_rnn", "_cudnn_init_dropout")):
             refuse("cuDNN's RNNs")
+        if "nested" in name or "sparse" in name:
+            refuse("nested or sparse tensors")
+        if name.startswith("_scaled_dot_product_cudnn"):
+            return _with_shapes_alone(operator, name, args, kwargs, gpu)
         has_mask = name == "index" and any(index.dtype in (torch.bool, torch.uint8) for index in _tensors(args[1]))
         if has_mask or _CPU_ALONE.fullmatch(name):
             return _without_host_code(operator, name, args, kwargs, gpu)

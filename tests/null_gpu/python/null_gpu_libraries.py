@@ -16,7 +16,7 @@ FOLDER = Path(__file__).parent.parent
 DRIVER = ctypes.CDLL(str(FOLDER / "libcuda.so.1"))
 _ENTRY_POINT = re.compile(r"(__cuda|cuda|cublas|cudnn)[A-Z]\w+")
 # These need no GPU, and torch checks what they answer.
-_LEFT_REAL = re.compile(r"cudnnGet(Cudart)?Version|cudnnGetErrorString|cublas(Lt)?Get(Version|Property)")
+_LEFT_REAL = re.compile(r"(cudnn|cublas|cublasLt)Get(Version|CudartVersion|Property|ErrorString)")
 _WITH_A_PRIVATE_RUNTIME = ("lib/libc10_cuda.so", "lib/libtorch_python.so")
 
 
@@ -53,6 +53,11 @@ def redirect_private_runtimes(torch_folder: str, runtime: ctypes.CDLL) -> None:
             runtime.null_gpu_redirect(ctypes.c_void_p(base + offset), getattr(runtime, name))
 
 
+def runtime_version(header: Path) -> int:
+    """Read a number such as 11070, for CUDA 11.7."""
+    return int(re.search(r"#define\s+CUDART_VERSION\s+(\d+)", header.read_text())[1])
+
+
 def _symbols(library: object, *options: str) -> dict[str, int]:
     """List the CUDA entry points that ``nm`` finds in a library, with their offsets."""
     listing = subprocess.run(["nm", "-P", *options, str(library)], capture_output=True, text=True, check=True).stdout
@@ -79,8 +84,15 @@ def _compile(torch: Path, header: Path, library: Path) -> None:
     lines += [_stub(name) for name in sorted(names) if not _LEFT_REAL.fullmatch(name)]
     stubs, unfinished = library.with_suffix(".c"), library.with_suffix(".part")
     stubs.write_text("\n".join(lines) + "\n")
-    version = re.search(r"#define\s+CUDART_VERSION\s+(\d+)", header.read_text())[1]
-    options = ["-shared", "-fPIC", f"-DRUNTIME_VERSION={version}", "-I", FOLDER / "c", "-I", header.parent]
+    options = [
+        "-shared",
+        "-fPIC",
+        f"-DRUNTIME_VERSION={runtime_version(header)}",
+        "-I",
+        FOLDER / "c",
+        "-I",
+        header.parent,
+    ]
     sources = [FOLDER / "c/runtime.c", stubs, FOLDER / "libcuda.so.1"]
     subprocess.run(["cc", *options, *sources, "-o", unfinished], check=True)
     unfinished.replace(library)

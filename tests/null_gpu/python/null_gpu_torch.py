@@ -7,8 +7,8 @@ import torch
 from torch.jit._builtins import _register_builtin
 from torch.utils import _python_dispatch as modes
 
-from null_gpu_fill import Fill, on_the_host
-from null_gpu_libraries import refuse
+from null_gpu_fill import REPLACED, Fill, on_the_host
+from null_gpu_libraries import DRIVER, refuse
 
 
 def attach():
@@ -16,6 +16,7 @@ def attach():
     _fill_in_new_threads()
     _keep_ctc_lengths_on_the_host()
     _do_without_nccl()
+    _keep_what_python_kernels_compute()
     _print_from_the_host()
     if torch.__version__.startswith("1."):
         _construct_outside_the_mode()
@@ -56,6 +57,7 @@ def _keep_ctc_lengths_on_the_host():
             lengths = [one.reshape(-1).tolist() for one in lengths]
         return original(log_probs, targets, *lengths, *args, **kwargs)
 
+    ctc_loss.__module__, ctc_loss.__qualname__ = "torch", "ctc_loss"  # so that it pickles
     torch.ctc_loss = ctc_loss
     _register_builtin(ctc_loss, "aten::ctc_loss")
 
@@ -76,6 +78,26 @@ def _do_without_nccl():
     torch.distributed.init_process_group = refusing_nccl
     torch.cuda.nccl.is_available = lambda tensors: False
     torch._C._broadcast_coalesced = broadcast
+
+
+def _keep_what_python_kernels_compute():
+    """Let a fault be injected on the device alone, as on a GPU, with ``torch.library.Library.impl(..., "CUDA")``."""
+    register = torch.library.Library.impl
+
+    def filled(kernel, *args, **kwargs):
+        with Fill():
+            result = kernel(*args, **kwargs)
+        DRIVER.null_gpu_begin_fill()  # with no launch counted, the result is left as it is
+        return result
+
+    @functools.wraps(register)
+    def impl(library, name, kernel, dispatch_key="", **options):
+        if dispatch_key == "CUDA":
+            REPLACED.add(name.partition(".")[0] if isinstance(name, str) else name.overloadpacket.__name__)
+            kernel = functools.partial(filled, kernel)
+        return register(library, name, kernel, dispatch_key, **options)
+
+    torch.library.Library.impl = impl
 
 
 def _print_from_the_host():

@@ -1,43 +1,54 @@
-"""Attaches the null GPU to torch in every Python that starts under its driver."""
+"""Attaches the null GPU to torch and Numba in every Python that starts under its driver."""
 
 import importlib.machinery
+import importlib.util
 import os
 import sys
 
 
-class _TorchWatcher:
-    """Acts just before and just after torch is imported, so that a script still decides when that is."""
+def _import_torch(module, execute):
+    from null_gpu_libraries import load_runtime, redirect_private_runtimes
+
+    folder = os.path.dirname(module.__file__)
+    runtime = load_runtime(folder)
+    execute(module)
+    if runtime:
+        redirect_private_runtimes(folder, runtime)
+        importlib.import_module("null_gpu_torch").attach()
+
+
+def _import_numba_dispatcher(module, execute):
+    execute(module)
+    importlib.import_module("null_gpu_numba").attach(module)
+
+
+class _ImportWatcher:
+    """Takes over one module's import, so that a script still decides when that happens."""
+
+    def __init__(self, name, do_import):
+        self._name, self._do_import, self._is_searching = name, do_import, False
 
     def find_spec(self, name, path=None, target=None):
-        spec = importlib.machinery.PathFinder.find_spec(name, path) if name == "torch" else None
-        if spec is None or spec.loader is None:
+        if name != self._name or self._is_searching:
             return None
-        execute = spec.loader.exec_module
-
-        def execute_on_the_null_gpu(module):
-            from null_gpu_libraries import load_runtime, redirect_private_runtimes
-
-            runtime = load_runtime(os.path.dirname(spec.origin))
-            execute(module)
-            if runtime:
-                from null_gpu_torch import attach
-
-                redirect_private_runtimes(os.path.dirname(spec.origin), runtime)
-                attach()
-
-        spec.loader.exec_module = execute_on_the_null_gpu
+        self._is_searching = True
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self._is_searching = False
+        if spec and spec.has_location:
+            execute = spec.loader.exec_module
+            spec.loader.exec_module = lambda module: self._do_import(module, execute)
         return spec
 
 
 def _run_the_hidden_sitecustomize():
-    here = os.path.dirname(os.path.abspath(__file__))
-    later = sys.path[sys.path.index(here) + 1 :]
+    later = sys.path[sys.path.index(os.path.dirname(os.path.abspath(__file__))) + 1 :]
     spec = importlib.machinery.PathFinder.find_spec("sitecustomize", later)
     if spec:
-        import importlib.util as util
-
-        spec.loader.exec_module(util.module_from_spec(spec))
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
 
 
-sys.meta_path.insert(0, _TorchWatcher())
+sys.meta_path.insert(0, _ImportWatcher("torch", _import_torch))
+sys.meta_path.insert(0, _ImportWatcher("numba.cuda.dispatcher", _import_numba_dispatcher))
 _run_the_hidden_sitecustomize()
