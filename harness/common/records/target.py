@@ -74,6 +74,8 @@ class Target:
     @property
     def variables(self) -> dict[str, str]:
         """What must be in a process's environment before it starts."""
+        if self.is_gpu:  # NVIDIA's images set the second to 1, which before torch 2 no call can undo
+            return {"NUMBA_ENABLE_CUDASIM": "0", "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "0"}
         return {"NUMBA_ENABLE_CUDASIM": "0", **_VARIABLES.get(self.device, {})}
 
     def takes(self, traits: Collection[str]) -> bool:

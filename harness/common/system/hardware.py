@@ -13,7 +13,9 @@ from pathlib import Path
 from typing import Any, Mapping
 
 STAND_IN_NOTICE = "The GPU is a stand-in on which the CPU computes. This is no evidence about any GPU."
-_CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
+# The numbers of cuda.h.
+_COMPUTE_MODE, _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 20, 75, 76
+_EXCLUSIVE_PROCESS = 3
 _NO_DEVICE = 100
 _MEMORY_LIMITS = ("memory.max", "memory.limit_in_bytes")
 
@@ -95,34 +97,82 @@ def _cpu_name() -> str:
     return platform.processor() or platform.machine()
 
 
+@functools.lru_cache(maxsize=None)
+def _driver() -> ctypes.CDLL:
+    return ctypes.CDLL("libcuda.so.1")
+
+
 def _ask_driver() -> tuple[tuple[Gpu, ...], str | None]:
+    count = ctypes.c_int()
     try:
-        driver = ctypes.CDLL("libcuda.so.1")
+        code = _driver().cuInit(0) or _driver().cuDeviceGetCount(ctypes.byref(count))
     except OSError:
         return (), None
-    count = ctypes.c_int()
-    code = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
+    if code == _NO_DEVICE:
+        return (), None
     if code:
-        return (), None if code == _NO_DEVICE else f"the CUDA driver failed to start with error {code}"
-    return tuple(_describe(driver, index) for index in range(count.value)), None
+        return (), f"the CUDA driver failed to start with error {code}"
+    return tuple(map(_describe, range(count.value))), None
 
 
 def driver_cuda() -> str | None:
-    """The newest CUDA whose PTX the driver takes."""
+    """Return the newest CUDA whose PTX the driver takes."""
     version = ctypes.c_int()
     with contextlib.suppress(OSError):
-        ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
+        _driver().cuDriverGetVersion(ctypes.byref(version))
     return f"{version.value // 1000}.{version.value % 1000 // 10}" if version.value else None
 
 
-def _describe(driver: ctypes.CDLL, index: int) -> Gpu:
-    device, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
+def _device(index: int) -> ctypes.c_int:
+    device = ctypes.c_int()
+    _driver().cuDeviceGet(ctypes.byref(device), index)
+    return device
+
+
+def _attribute(index: int, attribute: int) -> int:
+    value = ctypes.c_int()
+    _driver().cuDeviceGetAttribute(ctypes.byref(value), attribute, _device(index))
+    return value.value
+
+
+def _describe(index: int) -> Gpu:
     name = ctypes.create_string_buffer(256)
-    driver.cuDeviceGet(ctypes.byref(device), index)
-    driver.cuDeviceGetName(name, len(name), device)
-    driver.cuDeviceGetAttribute(ctypes.byref(major), _CAPABILITY_MAJOR, device)
-    driver.cuDeviceGetAttribute(ctypes.byref(minor), _CAPABILITY_MINOR, device)
-    return Gpu(name.value.decode(errors="replace"), f"{major.value}.{minor.value}")
+    _driver().cuDeviceGetName(name, len(name), _device(index))
+    capability = f"{_attribute(index, _CAPABILITY_MAJOR)}.{_attribute(index, _CAPABILITY_MINOR)}"
+    return Gpu(name.value.decode(errors="replace"), capability)
+
+
+@functools.lru_cache(maxsize=None)
+def exclusive_gpus() -> tuple[str, ...]:
+    """List the UUIDs of the visible GPUs that admit one process at a time."""
+    uuids = []
+    for index in range(len(this_machine().gpus)):
+        if _attribute(index, _COMPUTE_MODE) == _EXCLUSIVE_PROCESS:
+            uuid = ctypes.create_string_buffer(16)
+            _driver().cuDeviceGetUuid(uuid, _device(index))
+            uuids.append(uuid.raw.hex())
+    return tuple(dict.fromkeys(uuids))  # the slices of one GPU share its UUID
+
+
+def gpus_with_a_context() -> list[int]:
+    """List the GPUs on which this process has begun to work."""
+    found = []
+    for index in range(len(this_machine().gpus)):
+        flags, is_active = ctypes.c_uint(), ctypes.c_int()
+        _driver().cuDevicePrimaryCtxGetState(_device(index), ctypes.byref(flags), ctypes.byref(is_active))
+        if is_active.value:
+            found.append(index)
+    return found
+
+
+def open_context(index: int) -> str | None:
+    """Make the context that torch, k2 and Numba share on a GPU, or return the driver's words for why it cannot."""
+    code = _driver().cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), _device(index))
+    if not code:
+        return None
+    words = ctypes.c_char_p()
+    _driver().cuGetErrorString(code, ctypes.byref(words))
+    return words.value.decode() if words.value else f"error {code}"
 
 
 def _driver_version() -> str | None:

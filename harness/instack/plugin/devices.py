@@ -7,16 +7,25 @@ import functools
 import gc
 import importlib
 import os
+import re
 import sys
+import time
 import warnings
 from typing import Any, Iterator, Sequence
 
 from harness.common.errors import NotRun
 from harness.common.records.target import CURRENT_0, Target
 from harness.common.system.cuda import has_code_for, why_not_on
+from harness.common.system.hardware import exclusive_gpus, gpus_with_a_context, open_context, this_machine
 from harness.instack.pipeline.place import Place, WrongDevice
 
 _CACHED_BYTES = 2**31
+_SECONDS_TO_LEAVE = 3
+# Short of memory, cuBLAS and cuDNN say only this.
+_LIBRARY_FAILED_TO_START = re.compile(r"CU(BLAS|DNN)_STATUS_(NOT_INITIALIZED|INTERNAL_ERROR)")
+_BYTES_TO_START = 2**28
+_LOST_IN_TF32 = 2**-13
+"""Added to 1, this survives in fp32's 23 bits of mantissa and vanishes in TF32's 10."""
 _gpus_in_use: set[int] = set()
 
 
@@ -52,19 +61,68 @@ def _on_gpu(target: Target, index: int, needs: Sequence[str]) -> Iterator[None]:
         raise NotRun("this k2 is a CPU build")
     if target.precision in ("tf32", "bf16") and torch.cuda.get_device_capability(index) < (8, 0):
         raise NotRun(f"{target.precision} needs compute capability 8.0")
-    torch.cuda.set_device(0 if target.mode == CURRENT_0 else index)
-    _gpus_in_use.add(index)
-    # From torch 1.7, TF32 is on by default in places, and has a thousand times the error of fp32.
-    if hasattr(torch.backends.cuda, "matmul"):
-        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = target.precision == "tf32"
+    current = 0 if target.mode == CURRENT_0 else index
+    _open(index)
+    _open(current)
+    torch.cuda.set_device(current)
+    _set_tf32(torch, index, wanted=target.precision == "tf32")
     before = _allocations(torch, index)
     yield
     if "torch" in needs and before is not None and _allocations(torch, index) == before:
         raise WrongDevice(f"the work was meant for {target.device}, but nothing was allocated there")
 
 
+def _open(index: int) -> None:
+    """Make the context through the driver, which can be asked again. torch would fail as if it were poisoned."""
+    if index in _gpus_in_use:
+        return
+    error = open_context(index)
+    # In exclusive mode, the process whose turn has just ended may still be leaving.
+    while error and exclusive_gpus() and time.monotonic() < _first_attempt(index) + _SECONDS_TO_LEAVE:
+        time.sleep(0.1)
+        error = open_context(index)
+    if error:
+        raise NotRun(f"GPU {index} cannot take another process: {error}")
+    _gpus_in_use.add(index)
+
+
+@functools.lru_cache(maxsize=None)
+def _first_attempt(index: int) -> float:
+    return time.monotonic()
+
+
+def _set_tf32(torch: Any, index: int, *, wanted: bool) -> None:
+    """Turn TF32 on or off, and check that it is so. It has a thousand times the error of fp32."""
+    if not hasattr(torch.backends.cuda, "matmul"):  # it came with torch 1.7
+        return
+    if hasattr(torch.backends, "fp32_precision"):  # from torch 2.9, what is turned off below falls back on these
+        torch.backends.fp32_precision = torch.backends.cudnn.fp32_precision = "none"
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = wanted
+    obstacle = _why_not_in_force(torch, index, wanted)
+    if obstacle:
+        override = os.environ.get("NVIDIA_TF32_OVERRIDE")
+        raise NotRun(f"{obstacle}, with NVIDIA_TF32_OVERRIDE={override}" if override else obstacle)
+
+
+@functools.lru_cache(maxsize=None)
+def _why_not_in_force(torch: Any, index: int, tf32: bool) -> str | None:
+    """Multiply by the identity, and see whether the low bits survive. Any other outcome is for the cases to judge."""
+    size = 512  # cuBLAS and cuDNN use no tensor cores for small inputs
+    values = torch.full((size, size), 1 + _LOST_IN_TF32, dtype=torch.float32).cuda(index)
+    identity = torch.eye(size, dtype=torch.float32).cuda(index)
+    with contextlib.suppress(RuntimeError):
+        product = torch.mm(values, identity).cpu()
+        if tf32:
+            return "TF32 cannot be turned on" if (product == 1 + _LOST_IN_TF32).all() else None
+        if (product == 1).all():
+            return "TF32 cannot be turned off for matrix products"
+        if (torch.conv2d(values.view(1, size, 16, -1), identity.view(size, size, 1, 1)).cpu() == 1).all():
+            return "TF32 cannot be turned off for convolutions"
+    return None
+
+
 def _allocations(torch: Any, index: int) -> int | None:
-    """How many there have been, where the allocator counts them."""
+    """Count the allocations so far, or return None if this allocator does not."""
     settings = os.environ.get("PYTORCH_CUDA_ALLOC_CONF", "") + os.environ.get("PYTORCH_ALLOC_CONF", "")
     if "cudaMallocAsync" in settings or os.environ.get("PYTORCH_NO_CUDA_MEMORY_CACHING"):
         return None
@@ -90,7 +148,7 @@ def _torch_for_gpu(index: int) -> Any:
 
 @functools.lru_cache(maxsize=None)
 def _with_precision(device: str, precision: str) -> Place:
-    """A feature test: where autocast lacks a type it raises, or warns and computes in fp32."""
+    """Check that autocast gives the type. Where it lacks one, it raises, or warns and computes in fp32."""
     place = Place(device, precision)
     if precision in ("fp16", "bf16"):
         torch = _import("torch")
@@ -105,16 +163,17 @@ def _with_precision(device: str, precision: str) -> Place:
 
 
 def synchronize() -> None:
-    """CUDA reports errors late. This makes them surface in the case that caused them."""
+    """Wait for the GPUs, so that an error that CUDA reports late surfaces in the case that caused it."""
     torch = sys.modules.get("torch")
     if torch and hasattr(torch, "cuda") and torch.cuda.is_initialized():
-        torch.cuda.synchronize()
-        for index in _gpus_in_use:
+        if not this_machine().gpus:  # torch has found a driver that we cannot ask
+            torch.cuda.synchronize()
+        for index in gpus_with_a_context():  # on any other GPU, this would make a context
             torch.cuda.synchronize(index)
 
 
 def release_memory() -> None:
-    """After a large input, since other workers share the GPU."""
+    """Empty torch's cache after a large input, since other workers share the GPU."""
     torch = sys.modules.get("torch")
     with contextlib.suppress(RuntimeError):  # a poisoned context
         if torch and any(torch.cuda.memory_reserved(index) > _CACHED_BYTES for index in _gpus_in_use):
@@ -122,8 +181,21 @@ def release_memory() -> None:
             torch.cuda.empty_cache()
 
 
+def why_unfit(message: str) -> str | None:
+    """Give the reason for ``not-run`` if an error shows only that this GPU cannot do the work."""
+    if "no kernel image is available" in message:
+        return "this build has no code for this GPU"
+    if _LIBRARY_FAILED_TO_START.search(message):
+        for index in _gpus_in_use:
+            with contextlib.suppress(AttributeError, RuntimeError):  # an old torch cannot tell
+                free = sys.modules["torch"].cuda.mem_get_info(index)[0]
+                if free < _BYTES_TO_START:
+                    return f"out of memory: GPU {index} has {free // 2**20} MiB free: {message}"
+    return None
+
+
 def is_poisoned() -> bool:
-    """After an assert or an illegal address on the device, every later CUDA call fails."""
+    """Tell whether every later CUDA call will fail, as after an assert or an illegal address on the device."""
     try:
         synchronize()
     except RuntimeError:
@@ -134,5 +206,6 @@ def is_poisoned() -> bool:
 if __name__ == "__main__":  # can this stack use the GPU with this index?
     try:
         _torch_for_gpu(int(sys.argv[1]))
+        _open(int(sys.argv[1]))
     except NotRun as reason:
         sys.exit(str(reason))

@@ -1,4 +1,4 @@
-"""Every target computes in a long-lived process of its own.
+"""Gives every target a long-lived process of its own to compute in.
 
 Stand-ins need one for their environment variables. Giving one to the CPU and to each GPU too
 means that a machine with no GPU runs the very code that a GPU node does, and that an abort or a
@@ -7,6 +7,7 @@ poisoned context costs one call, under plain pytest and in the middle of a Hypot
 
 from __future__ import annotations
 
+import faulthandler
 import multiprocessing
 import os
 import pickle
@@ -20,37 +21,65 @@ from harness.common.errors import NotRun
 from harness.common.layout import PACKAGE
 from harness.common.records.signature import Failure
 from harness.common.records.target import Target
+from harness.common.system.hardware import exclusive_gpus
 from harness.common.system.processes import Child, module_command, read_log
-from harness.instack.plugin.worker import Request
+from harness.instack.plugin.worker import STARTED, WAITING, Request
 
 GRACE_SECONDS = 30
 _BEYOND_A_STAND_IN = re.compile(r"^the stand-in GPU cannot compute .*", re.M)
 
 
+class _Retired(Exception):
+    """The process has ended in good order between two requests."""
+
+
 class _Process:
-    def __init__(self, log: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, log: Path, env: Mapping[str, str], exclusive: Sequence[str]) -> None:
         self._log = log
         self._connection, theirs = multiprocessing.Pipe()
-        command = module_command(sys.executable, PACKAGE.parent, "harness.instack.plugin.worker", theirs.fileno(), log)
+        arguments = theirs.fileno(), log, *exclusive
+        command = module_command(sys.executable, PACKAGE.parent, "harness.instack.plugin.worker", *arguments)
+        self._has_answered = self.is_spent = False
         with theirs:
             self._child = Child(command, log, env=env, pass_fds=[theirs.fileno()])
 
     def ask(self, request: Request) -> Any:
         start = self._log.stat().st_size
         answer = self._answer(request, start)
+        self.is_spent = isinstance(answer, Failure) and answer.signature.status in ("crash", "timeout")
         refusal = _BEYOND_A_STAND_IN.search(read_log(self._log, start))
         return NotRun(refusal[0]) if refusal else answer
 
     def _answer(self, request: Request, start: int) -> Any:
+        # The process times itself, which shows where it hangs. This limit is in case it cannot.
+        seconds, has_started = request.seconds + GRACE_SECONDS, False
         try:
+            if not self._has_answered:
+                self._await_turn(seconds)
             self._connection.send(request)
-            # The process times itself, which shows where it hangs. This is in case it cannot.
-            if self._connection.poll(request.seconds + GRACE_SECONDS):
-                return pickle.loads(self._connection.recv_bytes())
+            has_started = self._receive(seconds) == STARTED
+            answer = pickle.loads(self._receive(seconds))
+        except TimeoutError:
             code = None
         except (EOFError, OSError):
             code = self._child.wait(GRACE_SECONDS)
+        else:
+            self._has_answered = True
+            return answer
+        if code == 0 and self._has_answered and not has_started:
+            raise _Retired
         return Failure.of_exit(code, read_log(self._log, start), timed_out=code is None)
+
+    def _await_turn(self, seconds: float) -> None:
+        """Wait until a new process is ready. Those ahead of it have their own limits, so its wait is not timed."""
+        if self._receive(seconds) == WAITING:
+            faulthandler.cancel_dump_traceback_later()  # the case's watchdog, which is set again after this call
+            self._receive(None)
+
+    def _receive(self, seconds: float | None) -> bytes:
+        if not self._connection.poll(seconds):
+            raise TimeoutError
+        return self._connection.recv_bytes()
 
     def close(self) -> None:
         self._connection.close()
@@ -75,23 +104,35 @@ class TargetProcesses:
         needs: Sequence[str] = (),
         referee: bool = False,
     ) -> Any:
-        """``function(place, **inputs)`` as plain data. Raises :class:`Failure` or :class:`NotRun`."""
+        """Return ``function(place, **inputs)`` as plain data, or raise :class:`Failure` or :class:`NotRun`."""
         try:
             call = pickle.dumps((function, dict(inputs)), 4)
         except (pickle.PicklingError, AttributeError) as error:
             raise TypeError(f"a target runs only functions defined at the top of a module: {error}") from None
-        if target.device not in self._running:
-            env = {**os.environ, **self._variables, **target.variables}
-            self._running[target.device] = _Process(Path(self._logs.name, f"{target.device}.log"), env)
+        request = Request(call, target, tuple(needs), referee, seconds, sys.path)
         try:
-            answer = self._running[target.device].ask(Request(call, target, tuple(needs), referee, seconds, sys.path))
-        except BaseException:  # interrupted: its late answer would be taken for the next call's
-            self._running.pop(target.device).close()
-            raise
-        if isinstance(answer, Failure) and answer.signature.status in ("crash", "timeout"):
-            self._running.pop(target.device).close()
+            answer = self._ask(request)
+        except _Retired:
+            answer = self._ask(request)
         if isinstance(answer, (Failure, NotRun)):
             raise answer
+        return answer
+
+    def _ask(self, request: Request) -> Any:
+        target = request.target
+        exclusive = exclusive_gpus() if target.is_gpu else ()
+        # Work on one GPU may use its neighbours too, so where they admit only one process, that one serves them all.
+        name = "cuda" if exclusive else target.device
+        if name not in self._running:
+            env = {**os.environ, **self._variables, **target.variables}
+            self._running[name] = _Process(Path(self._logs.name, f"{name}.log"), env, exclusive)
+        try:
+            answer = self._running[name].ask(request)
+        except BaseException:  # it has retired, or we are interrupted and would take its late answer for the next
+            self._running.pop(name).close()
+            raise
+        if self._running[name].is_spent:
+            self._running.pop(name).close()
         return answer
 
     def close(self) -> None:

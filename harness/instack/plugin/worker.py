@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import faulthandler
+import os
 import pickle
 import sys
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
+from typing import Any, Sequence
 
 from harness.common.errors import NotRun
 from harness.common.records.shortage import why_starved
@@ -17,9 +18,13 @@ from harness.common.records.signature import Failure
 from harness.common.records.target import Target
 from harness.common.system.injection import inject_fault
 from harness.common.system.processes import read_log
+from harness.instack.arrays import as_data
 from harness.instack.pipeline.stages import resolve
 from harness.instack.plugin import devices
-from harness.instack.plugin.results_as_data import as_data
+from harness.instack.plugin.gpu_turns import Turn
+
+WAITING, READY, STARTED = b"waiting", b"ready", b"started"
+"""Besides answering, the process says that it waits for its turn on a GPU, is ready, or has taken a request."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ def _compute(request: Request) -> Any:
     with devices.entered(request.target, request.needs) as place:
         if request.referee:
             place = dataclasses.replace(place, precision="fp64")
-        return as_data(resolve(function)(place, **inputs), place)
+        return as_data(resolve(function)(place, **inputs), place._check_holds)
 
 
 def _answer(request: Request, log: Path) -> bytes:
@@ -51,27 +56,34 @@ def _answer(request: Request, log: Path) -> bytes:
     except Exception as error:
         status = "crash" if devices.is_poisoned() else "error"
         failure = Failure.of_exception(error, read_log(log, start), status)
+    obstacle = why_starved(failure) or (devices.why_unfit(failure.reason) if status == "error" else None)
     devices.release_memory()
-    obstacle = why_starved(failure)
-    if status == "error" and "no kernel image is available" in failure.reason:
-        obstacle = "this build has no code for this GPU"
     return pickle.dumps(NotRun(obstacle) if obstacle else failure)
 
 
-def serve(connection: Connection, log: Path) -> None:
+def serve(connection: Connection, log: Path, exclusive_gpus: Sequence[str]) -> None:
+    """Answer requests until there are no more, the context is poisoned, or another process's turn has come."""
     faulthandler.enable()
     inject_fault()
+    if exclusive_gpus:
+        connection.send_bytes(WAITING)
+    turn = Turn(exclusive_gpus)
+    connection.send_bytes(READY)
     while True:
         try:
             request = connection.recv()
         except EOFError:
             return
+        connection.send_bytes(STARTED)
         # The only timer that ends a native call which holds the interpreter's lock.
         faulthandler.dump_traceback_later(request.seconds, exit=True)
         answer = _answer(request, log)
+        is_poisoned = devices.is_poisoned()
         faulthandler.cancel_dump_traceback_later()
         connection.send_bytes(answer)
+        if is_poisoned or (exclusive_gpus and turn.is_over(connection)):
+            os._exit(0)  # at once: unloading a poisoned torch may abort, and a case may have left threads
 
 
 if __name__ == "__main__":
-    serve(Connection(int(sys.argv[1])), Path(sys.argv[2]))
+    serve(Connection(int(sys.argv[1])), Path(sys.argv[2]), sys.argv[3:])
