@@ -33,6 +33,9 @@ def bisect(
     seed: Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Seed of the case's inputs.")] = 0,
     match: Annotated[Text, Option(metavar="REGEX", help="What counts as bad. Default: the bad end's failure.")] = None,
     metric: Annotated[Text, Option(metavar="REGEX", help="Judge by the number that this finds in the output.")] = None,
+    tolerance: Annotated[
+        float | None, Option(metavar="X", help="With --metric, a relative change that is none. Default: 0.001.")
+    ] = None,
     timeout: Annotated[
         float | None, Option(min=0.1, max=1e6, metavar="S", help="A hang. Default: ten times the good end, or 30.")
     ] = None,
@@ -81,6 +84,7 @@ def bisect(
         requirements=tuple(with_ or ()),
         match=match,
         metric=metric,
+        tolerance=tolerance,
         find_fix=find_fix,
         override=override,
         repeats=repeats,

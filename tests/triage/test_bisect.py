@@ -1,9 +1,11 @@
 """Real uv installs of small wheels, from a local index that dates them."""
 
 import json
+import platform
 import signal
 import subprocess
 import sys
+import tarfile
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -11,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness.stacks.spec import Interpreter, Spec
+from harness.triage.bisect.releases import releases_of
 from harness.triage.bisect.trial_runner import key_of
 from tests.support import HARNESS, ROOT, call, harness, make_wheel, wait_until, write
 
@@ -19,15 +22,26 @@ BROKEN = "raise ValueError('broken')"
 IMPORT = ("--", "python", "-c", "import thing")
 
 
+def make_sdist(folder, name, version, source):
+    """Its build backend hands over a ready wheel, so that it needs nothing from an index."""
+    root = Path("sources", f"{name}-{version}")
+    wheel = make_wheel(root, name, version, source).name
+    write(root / "pyproject.toml", '[build-system]\nrequires = []\nbuild-backend = "ready"\nbackend-path = ["."]')
+    write(root / "ready.py", f"import shutil\ndef build_wheel(to, *_): shutil.copy({wheel!r}, to); return {wheel!r}")
+    with tarfile.open(Path(folder, f"{root.name}.tar.gz"), "w:gz") as archive:
+        archive.add(root, root.name)
+    return Path(archive.name)
+
+
 class Index:
     def __init__(self):
         self.links = {}
 
-    def add(self, name, version, source="", *, day=None, **options):
-        wheel = make_wheel(f"index/{name}", name, version, source, **options)
+    def add(self, name, version, source="", *, day=None, mark="", make=make_wheel, **options):
+        wheel = make(f"index/{name}", name, version, source, **options)
         links = self.links.setdefault(name, [])
         uploaded = f"2020-01-{day or len(links) + 1:02}T12:00:00Z"
-        links.append(f'<a href="{wheel.name}" data-upload-time="{uploaded}">{wheel.name}</a>')
+        links.append(f'<a href="{wheel.name}" data-upload-time="{uploaded}" {mark}>{wheel.name}</a>')
         write(wheel.with_name("index.html"), "\n".join(links))
 
     def line(self, *sources):
@@ -111,6 +125,62 @@ def test_lack_of_memory_is_searched_only_when_asked_for(index):
 def test_stacks_keep_the_keys_that_stored_logs_have():
     assert key_of(Interpreter("mine", Path("/bin/python"))) == "4d418db4f6ac6d4a"
     assert key_of(Spec("mine", "3.10", "1.13.1")) == "4abc5fc676878300"
+
+
+@pytest.mark.parametrize(
+    "versions",
+    [
+        ("1.0", "1.1", "1.2+gd4e5f6", "1.3"),
+        ("1.0+gabc", "1.1", "1.1+gfff", "1.1+g111"),
+        ("1.0", "1.1+gb", "1.1+ga", "1.2"),
+    ],
+)
+def test_releases_with_a_commit_in_their_version_are_tested(index, versions):
+    for position, version in enumerate(versions):
+        index.add("thing", version, BROKEN if position >= 2 else "")
+    outcome = bisect("--package=thing", f"--good={versions[0]}", f"--bad={versions[-1]}", *IMPORT)
+    assert found(outcome) == [("thing", versions[1], versions[2], None)]
+
+
+def test_a_release_with_only_an_sdist_is_built_and_a_yanked_one_is_marked(index):
+    compiled = f"py3-none-linux_{platform.machine()}"
+    index.add("thing", "1.0", tag=compiled)
+    index.add("thing", "1.1", BROKEN, make=make_sdist, mark="data-yanked")
+    index.add("thing", "1.2", BROKEN, tag=compiled)
+    outcome = bisect("--package=thing", "--good=1.0", "--bad=1.2", *IMPORT)
+    assert (found(outcome), outcome.json["culprits"][0]["yanked"]) == ([("thing", "1.0", "1.1", None)], ["1.1"])
+    assert "first bad 1.1 (2020-01-02, yanked)" in outcome.err
+
+
+def test_releases_that_cannot_be_tested_are_named_in_a_range(index):
+    index.add("numba", "1.0")
+    index.add("numba", "1.1", make=make_sdist)
+    index.add("numba", "1.2", tag="py3-none-win_amd64")
+    index.add("numba", "1.3+cu118")
+    index.add("numba", "1.4", BROKEN)
+    outcome = bisect("--package=numba", "--good=1.0", "--bad=1.4", "--", "python", "-c", "import numba")
+    assert (outcome.code, list(outcome.json["culprits"][0]["untestable"])) == (1, ["1.1", "1.2", "1.3+cu118"])
+
+
+def test_between_ends_of_two_builds_either_build_is_taken(index):
+    for version in ("1.0+cu117", "1.1+cu117", "1.1+cpu", "1.2+cu117", "1.2+cu121", "1.3+cu121"):
+        index.add("thing", version)
+    releases = releases_of("thing", ["1.0+cu117", "1.3+cu121"])
+    assert [str(one.version) for one in releases] == ["1.0+cu117", "1.1+cu117", "1.2+cu121", "1.3+cu121"]
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        ("os.close(os.open('model.pt', os.O_CREAT | os.O_EXCL))", "passed at first"),
+        ("os.path.exists('model.pt') or (__import__('thing'), open('model.pt', 'w'))", "both ends are good"),
+    ],
+    ids=["it fails on what it left", "it skips the work"],
+)
+def test_a_script_that_keeps_state_gets_a_hint(index, script, words):
+    outcome = bisect(*index.line("", "", BROKEN), "--repeats=3", "--", "python", "-c", f"import os; {script}")
+    assert (outcome.code, outcome.json["culprits"], words in outcome.json["reason"]) == (1, [], True)
+    assert "changed meanwhile: model.pt. Have it write under {tmp}" in outcome.json["remarks"][-1]
 
 
 def test_fixes_and_a_missing_good_end(index):
@@ -260,6 +330,7 @@ def test_a_flaky_failure_with_two_signatures(index):
     assert found(outcome) == [("thing", "1.1", "1.2", None)]
     assert (len(outcome.json["signatures"]), outcome.json["culprits"][0]["failure_rate"] < 1) == (2, True)
     assert "Confidence: 99." in outcome.err
+    assert "may keep state between runs" in outcome.err
 
 
 def test_a_second_form_of_the_failure_that_the_bad_end_shows_late(index):
@@ -272,6 +343,7 @@ def test_a_noisy_metric(index):
     sources = [COUNTING + f"print('WER 99.0', 'WER', chance.gauss({mean}, 0.1))" for mean in (5, 5, 6, 6)]
     ends = index.line(*sources)
     assert found(bisect(*ends, r"--metric=WER (\S+)", *IMPORT)) == [("thing", "1.1", "1.2", None)]
+    assert "within --tolerance" in bisect(*ends, r"--metric=WER (\S+)", "--tolerance=0.3", *IMPORT).json["reason"]
     assert (
         "do not differ beyond their noise"
         in bisect(*ends[:2], "--bad=1.1", r"--metric=WER (\S+)", *IMPORT).json["reason"]
@@ -299,6 +371,7 @@ def test_resuming_repeats_no_run_and_the_cache_stays_small(index):
         (["--good=1.3", "--bad=1.0", *IMPORT], 1, "perhaps they are swapped"),
         (["--good=1.0", "--bad=1.3", "--match=nothing", *IMPORT], 1, "--match does not match"),
         (["--good=1.0.5", "--bad=1.3", *IMPORT], 2, "1.0.5 is not a release"),
+        (["--good=1.0", "--bad=1.3", "--tolerance=0.1", *IMPORT], 2, "goes with --metric"),
         (["--good=soon", "--bad=1.3", *IMPORT], 2, "is no version"),
         (["--good=1.0", "--bad=1.3", "--", "absent"], 2, "command not found"),
         (["--good=1.0", "--bad=1.3", "--", "python", "absent.py"], 2, "can't open file"),

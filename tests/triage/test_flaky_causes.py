@@ -1,5 +1,6 @@
 """The search between two environments, on a simulated flaky failure. Nothing is installed."""
 
+import itertools
 import random
 from pathlib import Path
 from types import SimpleNamespace
@@ -12,10 +13,10 @@ from harness.common.records.signature import Failure
 from harness.stacks.lock import Lock, Pin
 from harness.stacks.pythons import Python
 from harness.triage.bisect import blame
-from harness.triage.bisect.judges import FailureJudge
+from harness.triage.bisect.judges import FailureJudge, Inconclusive
 from harness.triage.bisect.locked_env import LockedEnv
 from harness.triage.bisect.releases import Release
-from harness.triage.bisect.searcher import Searcher
+from harness.triage.bisect.searcher import Candidate, Searcher
 from harness.triage.bisect.trial_runner import Run
 
 NAMES = "abcdefgh"
@@ -51,3 +52,24 @@ def test_the_right_release_of_the_right_package(rate, monkeypatch):
     monkeypatch.setattr(blame, "_beside_the_rest", beside_the_rest)
     monkeypatch.setattr(blame, "breaks_metadata", lambda _: False)
     assert sum(is_blamed_rightly(rate, seed) for seed in range(100)) >= 97
+
+
+@pytest.mark.parametrize(
+    ("fails", "words"),
+    [(lambda run: run > 0, "passed at first"), (lambda run: run == 1, "failed at first")],
+    ids=["all runs but the first fail", "only the bad end's first run fails"],
+)
+def test_no_release_is_blamed_for_what_depends_on_earlier_runs(fails, words):
+    runs = itertools.count()
+    runner = SimpleNamespace(
+        request=SimpleNamespace(timeout=1), run=lambda *_: Run("", [FAILED if fails(next(runs)) else PASSED]), say=len
+    )
+    searcher = Searcher(FailureJudge(runner, 25, None))
+    line = [Candidate(str(n), lambda n=n: env_of({"a": f"1.{n}"})) for n in range(200)]
+
+    def search():
+        searcher.check_ends(line[0].step, line[-1].step)
+        searcher.find_boundary("a", line)
+
+    with pytest.raises(Inconclusive, match=words):
+        search()

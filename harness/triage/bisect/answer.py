@@ -10,14 +10,18 @@ from typing import Any
 
 from harness.common.known.catalogue import Issue, catalogue, linked
 from harness.common.packages import PackageChange, version_changes
+from harness.common.records.result import Result
+from harness.common.records.signature import Signature
 from harness.report.markdown_text import code_block
 from harness.stacks.spec import without_credentials
 from harness.stacks.torch_builds import backend_options
-from harness.triage.bisect.judges import Judge, MetricJudge
+from harness.triage.bisect.judges import Judge
 from harness.triage.bisect.locked_env import LockedEnv
 from harness.triage.bisect.searcher import Boundary
 from harness.triage.bisect.trial_runner import Step
 from harness.triage.search.boundary import CONFIDENCE
+
+_MOST_SIGNATURES = 10
 
 
 @dataclass
@@ -34,6 +38,8 @@ class Culprit:
     moves_with: list[str] = field(default_factory=list)
     confidence: float | None = None
     failure_rate: float | None = None
+    yanked: list[str] = field(default_factory=list)
+    """Those of the named releases that their authors have withdrawn from the index."""
 
     def add(self, boundary: Boundary, *, is_fix: bool = False) -> Culprit:
         if is_fix:
@@ -41,6 +47,9 @@ class Culprit:
         else:
             self.last_good, self.first_bad = boundary.good.label, boundary.bad.label
         self.dates.update({one.label: one.date for one in (boundary.good, boundary.bad) if one.date})
+        self.yanked += [
+            one.label for one in (boundary.good, boundary.bad) if one.yanked and one.label not in self.yanked
+        ]
         self.untestable.update(boundary.hidden)
         self.confidence = round(min(self.confidence or 1, boundary.estimate.confidence), 4)
         self.failure_rate = self.failure_rate or round(boundary.estimate.failure_rate, 2)
@@ -55,12 +64,14 @@ class Culprit:
         if self.last_bad != self.first_bad:
             labels["last bad"] = self.last_bad
         labels["first fixed" if self.is_exact else "fixed by"] = self.first_fixed
-        parts = [
-            f"{label} {version}" + (f" ({self.dates[version]})" if version in self.dates else "")
-            for label, version in labels.items()
-            if version
-        ]
+        parts = [f"{label} {self._described(version)}" for label, version in labels.items() if version]
         return f"{self.package}: {', '.join(parts)}"
+
+    def _described(self, version: str) -> str:
+        notes = [self.dates[version]] if version in self.dates else []
+        if version in self.yanked:
+            notes.append("yanked")
+        return f"{version} ({', '.join(notes)})" if notes else version
 
 
 @dataclass
@@ -90,8 +101,22 @@ class BisectOutput:
     judge: Judge
 
     @property
+    def tests(self) -> list[str]:
+        return self.judge.failed_tests(self.answer.bad) if self.answer.bad else []
+
+    @property
+    def failures(self) -> list[Result]:
+        """The bad end's failures. Of a suite, only those of the tests that begin to fail at the boundary."""
+        tests = set(self.tests)
+        return [failure for failure in self.judge.failures if not tests or failure.case in tests]
+
+    @property
+    def signatures(self) -> list[Signature]:
+        return list(dict.fromkeys(failure.signature for failure in self.failures if failure.signature))
+
+    @property
     def issue(self) -> Issue | None:
-        return next(filter(None, (catalogue().get(linked(one).known or "") for one in self.judge.failures)), None)
+        return next(filter(None, (catalogue().get(linked(one).known or "") for one in self.failures)), None)
 
     @property
     def commands(self) -> dict[str, str]:
@@ -131,9 +156,7 @@ class BisectOutput:
         if answer.changes:
             yield f"From the good lock to the bad: {'; '.join(map(str, answer.changes))}."
         yield from answer.remarks
-        yield from (f"Signature: {failure.signature}" for failure in self.judge.failures)
-        if isinstance(self.judge, MetricJudge) and answer.culprits:
-            yield f"Metric: {self.judge.summary}."
+        yield from (f"Signature: {signature}" for signature in self.signatures[:_MOST_SIGNATURES])
         if issue := self.issue:
             yield f"Known issue {issue.id}: {issue.title}. {issue.workaround}"
 
@@ -141,8 +164,8 @@ class BisectOutput:
         """Write the text for a bug report. Every line goes in a block, so that no message is read as Markdown."""
         blocks = {"### Bisected": "\n".join(self.lines())}
         blocks.update({f"The {side} side:": command for side, command in self.commands.items()})
-        if self.judge.failures and self.judge.failures[0].log:
-            blocks["The bad end fails with:"] = self.judge.failures[0].log[-3000:]
+        if self.failures and self.failures[0].log:
+            blocks["The bad end fails with:"] = self.failures[0].log[-3000:]
         return "\n".join(f"{heading}\n\n{code_block(text, len(text))}\n" for heading, text in blocks.items())
 
     def to_json(self) -> dict[str, Any]:
@@ -152,7 +175,8 @@ class BisectOutput:
             "culprits": [dataclasses.asdict(culprit) for culprit in self.answer.culprits],
             "changes": [dataclasses.asdict(change) for change in self.answer.changes],
             "remarks": self.answer.remarks,
-            "signatures": [dataclasses.asdict(one.signature) for one in self.judge.failures if one.signature],
+            "signatures": [dataclasses.asdict(signature) for signature in self.signatures],
+            "tests": self.tests,
             "known": self.issue.id if self.issue else None,
             "commands": self.commands,
             "markdown": self.markdown(),

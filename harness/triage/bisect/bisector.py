@@ -8,6 +8,7 @@ import functools
 import math
 import re
 import sys
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,8 +27,10 @@ from harness.stacks.spec import Spec, checked_requirement
 from harness.stacks.uv import Unreachable
 from harness.triage.bisect.answer import Answer, BisectOutput, Culprit
 from harness.triage.bisect.blame import add_fix, blame, candidates, causes_between, explain, search_line
-from harness.triage.bisect.judges import BadEndPasses, FailureJudge, Inconclusive, MetricJudge
+from harness.triage.bisect.judges import BadEndPasses, FailureJudge, Inconclusive, Judge
+from harness.triage.bisect.kept_state import state_hint
 from harness.triage.bisect.locked_env import LockedEnv, Resolver
+from harness.triage.bisect.metric import MetricJudge
 from harness.triage.bisect.releases import Release, position, releases_of
 from harness.triage.bisect.searcher import Candidate, Searcher
 from harness.triage.bisect.trial_runner import TrialRunner
@@ -35,6 +38,8 @@ from harness.triage.search.resume_log import key_text
 
 _OUR_PYTHON = "{}.{}".format(*sys.version_info)
 _WEEKS_BACK = 520
+_TOLERANCE = 1e-3
+"""This is above float32's rounding, and above one unit in the last place of a number printed with four digits."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,7 @@ class Options:
     requirements: tuple[str, ...]
     match: str | None
     metric: str | None
+    tolerance: float | None
     find_fix: bool
     override: bool
     repeats: int
@@ -77,6 +83,8 @@ class Options:
             raise BadInput("--metric reads a command's output, and goes with neither --case nor --match")
         if self.metric and by_version and not self.good:
             raise BadInput("--metric needs --good, to compare with")
+        if self.tolerance is not None and not (self.metric and 0 <= self.tolerance < 1):
+            raise BadInput("--tolerance goes with --metric, and is a fraction below 1, such as 0.05")
         validate(request)
 
 
@@ -91,9 +99,15 @@ def bisect(request: RunRequest, options: Options, say: Say) -> BisectOutput:
     if options.fresh:
         runner.log.discard()
     runner.resume()
-    judge = MetricJudge(runner, options.repeats, metric) if metric else FailureJudge(runner, options.repeats, match)
+    judge: Judge = FailureJudge(runner, options.repeats, match)
+    if metric:
+        tolerance = _TOLERANCE if options.tolerance is None else options.tolerance
+        judge = MetricJudge(runner, options.repeats, metric, tolerance)
+    started = time.time()
     try:
         answer = Bisector(Searcher(judge), options).search()
+        if answer.good and answer.bad:
+            answer.remarks += judge.describe_boundary(answer.good, answer.bad)
     except Inconclusive as reason:
         answer = Answer(reason=str(reason))
     except NotRun as obstacle:  # the runs so far are kept for another try
@@ -101,6 +115,10 @@ def bisect(request: RunRequest, options: Options, say: Say) -> BisectOutput:
     runner.log.discard()  # a finished search is never replayed: what the test imports may have changed since
     if options.find_fix and answer.culprits and not any(culprit.first_fixed for culprit in answer.culprits):
         answer.remarks.append("No later release that was tried is good.")
+    is_unsteady = judge.failure_rate < 1
+    is_doubtful = runner.run_count > 1 and (is_unsteady or answer.reason)
+    if is_doubtful and (hint := state_hint(request, started, is_unsteady=is_unsteady)):
+        answer.remarks.append(hint)
     return BisectOutput(answer, judge)
 
 
@@ -180,7 +198,7 @@ class Bisector:
             holding, envs = _resolve_ends(dataclasses.replace(resolver, since=since), older, good, bad)
             if first and envs[0] == first[0]:
                 continue
-            fault = self.searcher.judge.check_good_end(envs[0])
+            fault = self.searcher.judge.check_good_end(*envs)
             if not fault:
                 self.searcher.judge.check_bad_end(envs[1])
                 return holding, envs

@@ -16,7 +16,7 @@ from harness.triage.bisect.locked_env import PYTHON, LockedEnv, Resolver, breaks
 from harness.triage.bisect.releases import Release, position, releases_of
 from harness.triage.bisect.searcher import Boundary, Candidate, Searcher
 from harness.triage.bisect.trial_runner import key_of
-from harness.triage.search.boundary import StepResult
+from harness.triage.search.boundary import BAD, StepResult
 from harness.triage.search.causes import find_causes
 
 Group = tuple[str, ...]
@@ -27,7 +27,7 @@ def candidates(
     releases: Sequence[Release], resolve: Callable[[Release], LockedEnv], ends: Mapping[int, LockedEnv]
 ) -> list[Candidate]:
     """Make a candidate of each release. ``ends`` has, by position, those that have run already."""
-    line = [Candidate(str(one.version), functools.partial(resolve, one), one.date) for one in releases]
+    line = [Candidate(str(one.version), functools.partial(resolve, one), one.date, one.yanked) for one in releases]
     for index, env in ends.items():
         line[index].step = env
     return line
@@ -119,6 +119,8 @@ def _own_boundary(
             resolve = functools.partial(_beside_the_rest, good, bad, culprit.moves_with)
             line = candidates(releases, resolve, {start: good, end: bad})
             return search_line(searcher, culprit, line, start, end, find_fix)
+    if searcher.judge.judge(good).result is BAD:  # as at any boundary, the good side must pass last
+        raise GoodEndFails
     culprit.last_good, culprit.first_bad = before or "absent", after or "absent"
     return None
 

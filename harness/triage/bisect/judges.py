@@ -1,4 +1,4 @@
-"""Judges a step good, bad or untestable, by the bad end's failure or by a number that the test prints."""
+"""Judges a step good, bad or untestable by comparing it with the two ends."""
 
 from __future__ import annotations
 
@@ -6,14 +6,19 @@ import abc
 import collections
 import math
 import re
-import statistics
 from dataclasses import dataclass
 
-from harness.common.records.result import COLLECTION, Result
+from harness.common.output import listed
+from harness.common.records.result import COLLECTION, PASS, Result
+from harness.common.records.signature import Signature
 from harness.runner.trial import Trial, hang_timeout
 from harness.triage.bisect.trial_runner import Run, Step, TrialRunner, key_of
 from harness.triage.search.boundary import BAD, GOOD, UNTESTABLE, StepResult, Tally, needs_another_run
-from harness.triage.search.failures import failures_in, matches, why_untested
+from harness.triage.search.failures import failures_in, is_test, matches, reason_of, why_untested
+
+Place = tuple[str, str]
+"""A case and a target."""
+_PASSES_BEYOND_CHANCE = 20
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,8 @@ class BadEndPasses(Inconclusive):
 
 
 class GoodEndFails(Inconclusive):
-    pass
+    def __init__(self) -> None:
+        super().__init__("both ends are bad: the good end passed at first, and has since failed as the bad end does")
 
 
 class Judge(abc.ABC):
@@ -83,75 +89,115 @@ class Judge(abc.ABC):
     def _judge(self, step: Step) -> Observation: ...
 
     @abc.abstractmethod
-    def check_good_end(self, good: Step) -> str | None:
+    def check_good_end(self, good: Step, bad: Step) -> str | None:
         """Run the good end, and say what is wrong with it, if anything."""
 
     @abc.abstractmethod
     def check_bad_end(self, bad: Step) -> None:
         """Run the bad end to learn what bad is, or raise :class:`Inconclusive`."""
 
+    @abc.abstractmethod
+    def describe_boundary(self, good: Step, bad: Step) -> list[str]:
+        """Say what changes between the two sides of a boundary, or raise :class:`Inconclusive` if too little does."""
 
-def _fault_in(trial: Trial, match: re.Pattern[str] | None = None) -> str | None:
+    def failed_tests(self, step: Step) -> list[str]:
+        """List the tests of a suite that made this step bad."""
+        return []
+
+
+def fault_in(trial: Trial, match: re.Pattern[str] | None = None) -> str | None:
     failures = failures_in(trial, match)
-    return failures[0].reason if failures else why_untested(trial)
+    return reason_of(failures[0]) if failures else why_untested(trial)
 
 
 class FailureJudge(Judge):
-    """Calls a step bad if it fails as the bad end does, or as ``match`` says."""
+    """Calls a step bad if it fails as the bad end does, or as ``match`` says.
+
+    Of a suite, only the tests that fail at the bad end and not at the good end decide.
+    """
 
     def __init__(self, runner: TrialRunner, patience: int, match: re.Pattern[str] | None) -> None:
         super().__init__(runner, patience)
         self._match = match
         self._bad_ends: set[str] = set()
-        self._places: set[tuple[str, str]] = set()
-        """The cases and targets at which the bad end fails."""
+        self._places: collections.Counter[Place] = collections.Counter()
+        """How often the bad end has failed in each case and on each target."""
+        self._ignored: set[Place] = set()
+        """Tests that fail at the good end too, or only now and then beside others that always fail."""
+        self._failed_tests: dict[str, set[str]] = collections.defaultdict(set)
         self._good_end: Trial | None = None
 
     def _judge(self, step: Step) -> Observation:
         trial = self._run(step).trial
-        failures = failures_in(trial, self._match)
+        failures = [failure for failure in failures_in(trial, self._match) if failure.key not in self._ignored]
         if key_of(step) in self._bad_ends:
             self._learn([failure for failure in failures if matches(failure, self._match)])
-        if same := next(filter(self._is_the_failure, failures), None):
-            return Observation(BAD, str(same.reason))
+        # An older log has no results of single tests, so the failure that it taught us is the whole command's.
+        whole = [] if self._match else trial.failures
+        if same := list(filter(self._is_the_failure, (*failures, *whole))):
+            self._failed_tests[key_of(step)].update(failure.case for failure in same if is_test(failure))
+            return Observation(BAD, reason_of(same[0]))
+        deciding = [test for test in trial.tests if test.key in self._places]
+        if deciding and all(test.status == PASS for test in deciding):
+            return Observation(GOOD)
         if failures:
-            return Observation(UNTESTABLE, f"another failure: {failures[0].reason}", is_another_failure=True)
+            other = min(failures, key=lambda failure: failure.key not in self._places)
+            return Observation(UNTESTABLE, f"another failure: {reason_of(other)}", is_another_failure=True)
         reason = why_untested(trial) or self._why_elsewhere(trial)
         return Observation(UNTESTABLE, reason) if reason else Observation(GOOD)
 
     def _learn(self, failures: list[Result]) -> None:
-        self._places.update(failure.key for failure in failures if failure.stage != COLLECTION)
-        for failure in failures:
-            if failure.signature not in [known.signature for known in self.failures]:
-                self.failures.append(failure)
+        self._places.update({failure.key for failure in failures if failure.stage != COLLECTION})
+        known = set(map(_identity, self.failures))
+        new = {_identity(failure): failure for failure in failures if _identity(failure) not in known}
+        self.failures += new.values()
 
     def _why_elsewhere(self, trial: Trial) -> str | None:
         """Say why a pass does not count. One on the CPU, for example, says nothing of a failure on the GPU."""
-        if not self._places or any(result.ran and result.key in self._places for result in trial.results):
+        there = [result for result in (*trial.results, *trial.tests) if self._places.keys() & _places_of(result)]
+        if not self._places or any(result.ran for result in there):
             return None
-        reasons = [f": {result.reason}" for result in trial.results if result.key in self._places]
-        return f"it did not run on {min(self._places)[1]}, where the bad end fails{reasons[0] if reasons else ''}"
+        case, target = min(self._places)
+        subject = case if trial.tests else "it"
+        return f"{subject} did not run on {target}, where the bad end fails" + (f": {there[0].reason}" if there else "")
 
     def _is_the_failure(self, failure: Result) -> bool:
         if self._match:
             return matches(failure, self._match)
-        found, known = failure.signature, filter(None, (one.signature for one in self.failures))
-        return found is not None and any(found.is_same(one, log=failure.log) for one in known)
+        known = (one.signature for one in self.failures if _identity(one)[0] == _identity(failure)[0])
+        return any(one and failure.signature and failure.signature.is_same(one, log=failure.log) for one in known)
 
-    def check_good_end(self, good: Step) -> str | None:
+    def check_good_end(self, good: Step, bad: Step) -> str | None:
         run = self._run(good)
-        if fault := _fault_in(run.trial, self._match):
+        fault = fault_in(run.trial, self._match)
+        if fault and not self._ignore_old_failures(run.trial, bad):
             return fault
         self.tallies[key_of(good)][GOOD] += 1
         self._good_end = run.trial
         self._time_hangs_by(run)
         return None
 
+    def _ignore_old_failures(self, good: Trial, bad: Step) -> bool:
+        """Ignore the tests that fail at the good end, provided that the bad end fails in some other."""
+        old = failures_in(good, self._match)
+        if not (old and all(map(is_test, old)) and any(test.status == PASS for test in good.tests)):
+            return False
+        if self._match and any(matches(failure, self._match) for failure in old):
+            return False
+        places = {failure.key for failure in old}
+        at_bad_end = failures_in(self._run(bad).trial, self._match)
+        if all(places & _places_of(failure) for failure in at_bad_end):
+            return False
+        self._ignored = places | {failure.key for failure in at_bad_end if places & _places_of(failure)}
+        self.say(f"these fail at the good end too, and are ignored: {listed(failure.case for failure in old)}")
+        return True
+
     def check_bad_end(self, bad: Step) -> None:
         self._bad_ends.add(key_of(bad))
-        tally = self.tallies[key_of(bad)]
+        tally, results = self.tallies[key_of(bad)], []
         while needs_another_run(tally, self.patience) and tally[UNTESTABLE] <= 2 * (tally[GOOD] + tally[BAD]):
-            if self.judge(bad).result is GOOD and tally[GOOD] == 1 and self.patience > 1:
+            results.append(self.judge(bad).result)
+            if results[-1] is GOOD and tally[GOOD] == 1 and self.patience > 1:
                 self.say(f"the bad end passed: trying up to {self.patience} times, in case it is flaky")
         if not tally[BAD] and tally[UNTESTABLE]:
             seen = self.last_seen[key_of(bad)]
@@ -159,86 +205,45 @@ class FailureJudge(Judge):
             raise Inconclusive(f"the bad end cannot be tested: {seen.detail}{unmatched}")
         if not tally[BAD]:
             raise BadEndPasses(f"both ends are good: the bad end passed {tally[GOOD]} of {tally[GOOD]} runs")
+        if tally[GOOD] >= _PASSES_BEYOND_CHANCE and results == [BAD] * tally[BAD] + [GOOD] * tally[GOOD]:
+            raise Inconclusive(f"the bad end failed at first, and then passed {tally[GOOD]} times in a row")
+        self._ignore_flaky_tests(tally[BAD])
         if self._good_end and (reason := self._why_elsewhere(self._good_end)):
             raise Inconclusive(f"the good end cannot be tested: {reason}")
 
+    def _ignore_flaky_tests(self, bad_runs: int) -> None:
+        """Beside tests that failed in every run, a flaky one would only make good releases look bad."""
+        tests = {failure.key for failure in self.failures if is_test(failure)}
+        flaky = {place for place in tests if self._places[place] < bad_runs}
+        if flaky != tests:
+            self._ignored |= flaky
+            self.failures = [failure for failure in self.failures if failure.key not in flaky]
+            for place in flaky:
+                del self._places[place]
 
-class MetricJudge(Judge):
-    """Calls a step bad if its number is nearer to the bad end's, by three standard errors."""
+    def failed_tests(self, step: Step) -> list[str]:
+        ignored = {case for case, _ in self._ignored}
+        return sorted(self._failed_tests[key_of(step)] - ignored)
 
-    _END_RUNS, _MOST_RUNS = 4, 12
+    def describe_boundary(self, good: Step, bad: Step) -> list[str]:
+        here = self.failed_tests(bad)
+        groups = {
+            "These tests begin to fail there": here,
+            "These fail at the bad end for another cause, and need a search of their own": sorted(
+                {failure.case for failure in self.failures if is_test(failure)} - {*here}
+            ),
+            "These were ignored, since they are flaky or fail at the good end too": sorted(
+                {case for case, _ in self._ignored}
+            ),
+        }
+        return [f"{words}: {listed(tests, 10)}." for words, tests in groups.items() if tests and here]
 
-    def __init__(self, runner: TrialRunner, patience: int, metric: re.Pattern[str]) -> None:
-        super().__init__(runner, patience)
-        self._metric = metric
-        self._good_end: Step | None = None
-        self._targets: list[str] = []
-        self.good: list[float] = []
-        self.bad: list[float] = []
 
-    def _measure(self, step: Step) -> float:
-        """Run a step, and read the last number that the regex finds in its output."""
-        run = self._run(step)
-        trial = run.trial
-        if fault := _fault_in(trial):
-            raise Inconclusive(fault)
-        self._time_hangs_by(run)
-        targets = [result.target for result in trial.results if result.ran]
-        self._targets = self._targets or targets
-        if targets != self._targets:
-            raise Inconclusive(f"it ran on {', '.join(targets)}, and the good end on {', '.join(self._targets)}")
-        found = [match[1] if match.groups() else match[0] for match in self._metric.finditer(run.output or "")]
-        number = found and re.search(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|\b(?:nan|inf)\b", found[-1] or "", re.I)
-        if not number:
-            raise Inconclusive("it printed no number that --metric matches")
-        return float(number[0])
+def _identity(failure: Result) -> tuple[str | None, Signature | None]:
+    """In a suite, the same message from another test is another failure."""
+    return failure.case if is_test(failure) else None, failure.signature
 
-    def _noise(self) -> float:
-        return max(statistics.stdev(self.good), statistics.stdev(self.bad))
 
-    def _judge(self, step: Step) -> Observation:
-        good, bad = statistics.fmean(self.good), statistics.fmean(self.bad)
-        values: list[float] = []
-        while len(values) < self._MOST_RUNS:
-            try:
-                values.append(self._measure(step))
-            except Inconclusive as fault:
-                return Observation(UNTESTABLE, str(fault))
-            mean = statistics.fmean(values)
-            if not math.isfinite(bad):
-                return Observation(GOOD if math.isfinite(mean) else BAD, f"{mean:.4g}")
-            if not math.isfinite(mean):
-                return Observation(UNTESTABLE, f"{mean:.4g}")
-            if abs(mean - (good + bad) / 2) > 3 * self._noise() / math.sqrt(len(values)):
-                return Observation(BAD if abs(mean - bad) < abs(mean - good) else GOOD, f"{mean:.4g}")
-        return Observation(UNTESTABLE, f"{mean:.4g} is halfway between the ends")
-
-    def check_good_end(self, good: Step) -> str | None:
-        try:
-            self._good_end, self.good = good, [self._measure(good) for _ in range(self._END_RUNS)]
-        except Inconclusive as fault:
-            return str(fault)
-        self.tallies[key_of(good)][GOOD] += 1
-        return None if math.isfinite(sum(self.good)) else "its number is not finite"
-
-    def check_bad_end(self, bad: Step) -> None:
-        if not (self._good_end and self.good):
-            raise Inconclusive("--metric needs a good end to compare with")
-        try:
-            self.bad = [self._measure(bad) for _ in range(self._END_RUNS)]
-            while not self._are_apart() and len(self.bad) < self._MOST_RUNS:
-                self.good.append(self._measure(self._good_end))
-                self.bad.append(self._measure(bad))
-        except Inconclusive as fault:
-            raise Inconclusive(f"the bad end cannot be measured: {fault}") from None
-        if not self._are_apart():
-            raise Inconclusive(f"the ends do not differ beyond their noise of {self._noise():.2g}: {self.summary}")
-        self.tallies[key_of(bad)][BAD] += len(self.bad)
-
-    def _are_apart(self) -> bool:
-        gap = abs(statistics.fmean(self.good) - statistics.fmean(self.bad))
-        return not math.isfinite(gap) or gap > 8 * self._noise() / math.sqrt(len(self.bad))
-
-    @property
-    def summary(self) -> str:
-        return f"{statistics.fmean(self.good):.4g} at the good end, {statistics.fmean(self.bad):.4g} at the bad"
+def _places_of(result: Result) -> set[Place]:
+    """Give a result's own place and its module's, since a module that does not import fails under its own name."""
+    return {result.key, (result.case.partition("::")[0], result.target)} if is_test(result) else {result.key}

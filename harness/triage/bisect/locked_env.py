@@ -19,14 +19,10 @@ from harness.stacks.lock import Lock, Pin, Rules, resolve
 from harness.stacks.pythons import Python, find_python, python_series
 from harness.stacks.spec import LATEST, Spec, requirement_name
 from harness.stacks.uv import Unreachable
-from harness.triage.bisect.releases import Release
+from harness.triage.bisect.releases import TOO_SLOW_TO_BUILD, Release
 
 PYTHON = "python"
-# An older wheel is better than an hour's build that fails.
-_WHEELS_ONLY = tuple(
-    f"--only-binary={name}"
-    for name in ("numpy", "scipy", "llvmlite", "numba", "torch", "torchaudio", "k2", "scikit-learn", "pandas", "grpcio")
-)
+_WHEELS_ONLY = tuple(f"--only-binary={name}" for name in TOO_SLOW_TO_BUILD)
 _LAST_TORCH_WITH_K2_ON_THE_DEFAULT_INDEX = Version("1.13.1")
 _GRACE_DAYS = 30
 
@@ -77,6 +73,8 @@ class Resolver:
 
     def release(self, release: Release) -> LockedEnv:
         """Resolve one release with the rest held still. Raise :class:`NotRun` if it resolves as of no date."""
+        if release.obstacle:
+            raise NotRun(release.obstacle)
         python = self._python_for(release)
         spec = self._spec(release, python)
         rules = Rules((), _WHEELS_ONLY, self.held.lock.pins if self.held else ())
@@ -105,7 +103,11 @@ class Resolver:
     def _spec(self, release: Release, python: Python) -> Spec:
         package, version = release.package, release.version
         others = [text for text in self.requirements if requirement_name(text) != package]
-        exact = f"{package}{_extras(self.requirements, package)}=={version}"
+        name = package + _extras(self.requirements, package)
+        exact = f"{name}=={version}"
+        if release.has_twins and not version.local:
+            files = sorted(release.files, key=lambda file: (not file.suits(python.series), not file.tags))
+            exact = f"{name} @ {files[0].url}"
         if package == "k2":
             urls = [file.url for file in release.files if not version.local or file.suits(python.series)]
             wheel = urls[0] if version.local else correct_wheel(urls, python.series)
@@ -115,11 +117,11 @@ class Resolver:
         if (
             package == "torch"
             and "k2" in others
-            and (version.local or version > _LAST_TORCH_WITH_K2_ON_THE_DEFAULT_INDEX)
+            and (release.build or version > _LAST_TORCH_WITH_K2_ON_THE_DEFAULT_INDEX)
         ):
             others.remove("k2")
             return dataclasses.replace(spec, torch=str(version), k2=LATEST, packages=tuple(others))
-        if package == "torch" and version.local:
+        if package == "torch" and release.build:
             return dataclasses.replace(spec, torch=str(version), packages=tuple(others))
         return dataclasses.replace(spec, packages=(exact, *others))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import collections
-import contextlib
+import dataclasses
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from packaging.version import InvalidVersion, Version
 
 from harness.common.errors import BadInput
-from harness.common.packages import numbers
+from harness.common.output import listed
+from harness.common.packages import IMPORTED_PACKAGES, numbers
 from harness.common.system.cuda import cuda_of_tag
 from harness.stacks.index import File, all_files, in_index, on_page
 from harness.stacks.k2_wheels import own_page
@@ -21,6 +22,9 @@ from harness.stacks.spec import NIGHTLY
 from harness.stacks.torch_builds import index_of
 from harness.stacks.uv import Unreachable
 
+TOO_SLOW_TO_BUILD = (*IMPORTED_PACKAGES, "scipy", "llvmlite", "scikit-learn", "pandas", "grpcio")
+"""These are installed only from wheels, since a build takes up to an hour and often fails."""
+_BUILD = re.compile(r"^(?:(?:cu|cuda|rocm)\d+(?:\.\d+)*|cpu|xpu)(?:\.|$)")
 _CUDA_BUILDS = (101, 102, 110, 111, 113, 115, 116, 117, 118, 121, 124, 126, 128, 129, 130, 132)
 
 
@@ -29,6 +33,18 @@ class Release:
     package: str
     version: Version
     files: tuple[File, ...]
+    obstacle: str | None = None
+    """Why it cannot be tested."""
+    has_twins: bool = False
+    """Other releases differ from it only in their local version, so ``==`` might select one of them."""
+
+    @property
+    def build(self) -> str | None:
+        return build_of(self.version)
+
+    @property
+    def yanked(self) -> bool:
+        return bool(self.files) and all(file.yanked for file in self.files)
 
     @property
     def date(self) -> str | None:
@@ -43,20 +59,35 @@ class Release:
 
 
 def releases_of(package: str, ends: Sequence[str] = ()) -> list[Release]:
-    """List the releases that install on Linux, oldest first. The ``ends`` say which kind of build is meant."""
+    """List the releases, oldest first. The ``ends`` say which build is meant, and whether pre-releases count.
+
+    One that cannot be tested stays in the list with its obstacle, so that an answer beside it is a range.
+    """
     wanted = [parse(package, end) for end in ends]
     files = [*all_files(package), *_own_builds(package, wanted)]
     if not files:
         raise BadInput(f"no index or find-links has a package called {package!r}")
-    # Building torch or NumPy from source is not a step of a search.
     is_compiled = any(tag.platform != "any" for file in files for tag in file.tags or ())
     by_version = collections.defaultdict(list)
     for file in files:
-        if (file.tags or not is_compiled) and _is_of_kind(file.version, wanted):
-            by_version[file.version].append(file)
-    releases = [Release(package, version, tuple(own)) for version, own in by_version.items()]
-    usable = [release for release in releases if any(map(release.suits, python_series()))]
-    return sorted(usable, key=lambda release: (Version(release.version.public), _build_order(release.version)))
+        by_version[file.version].append(file)
+    by_public = collections.defaultdict(list)
+    for version, own in by_version.items():
+        if _is_stable_enough(version, wanted):
+            by_public[Version(version.public)].append(_release(package, version, own, is_compiled))
+    releases = [one for public in sorted(by_public) for one in _choose_builds(by_public[public], wanted)]
+    testable = [index for index, release in enumerate(releases) if not release.obstacle]
+    return releases[testable[0] : testable[-1] + 1] if testable else []
+
+
+def _release(package: str, version: Version, files: Sequence[File], is_compiled: bool) -> Release:
+    usable = [file for file in files if any(map(file.suits, python_series()))]
+    wheels = [file for file in usable if file.tags]
+    if not usable:
+        return Release(package, version, tuple(files), "it has no file for Linux and Python 3.7 or newer")
+    if not wheels and package in TOO_SLOW_TO_BUILD:
+        return Release(package, version, tuple(files), f"it has only an sdist here, and {package} is too slow to build")
+    return Release(package, version, tuple(wheels if wheels and is_compiled else usable))
 
 
 def parse(package: str, text: str) -> Version:
@@ -68,8 +99,11 @@ def parse(package: str, text: str) -> Version:
 
 def position(releases: Sequence[Release], package: str, text: str) -> int:
     version = parse(package, text)
-    with contextlib.suppress(ValueError):
-        return [release.version for release in releases].index(version)
+    for index, release in enumerate(releases):
+        if release.version == version and release.obstacle:
+            raise BadInput(f"{package} {text} cannot be an end: {release.obstacle}")
+        if release.version == version:
+            return index
     near = [one.version for one in releases if one.version < version][-2:]
     near += [one.version for one in releases if one.version > version][:2]
     hint = f"; the nearest are {', '.join(map(str, near))}" if near else ""
@@ -78,7 +112,7 @@ def position(releases: Sequence[Release], package: str, text: str) -> int:
 
 def _own_builds(package: str, ends: Sequence[Version]) -> list[File]:
     """List the files on PyTorch's and k2's own indexes, if the ends name such builds."""
-    builds = {end.local for end in ends if end.local}
+    builds = set(filter(None, map(build_of, ends)))
     if not builds or package not in ("torch", "k2") or PipSettings.load().no_index:
         return []
     try:
@@ -93,21 +127,39 @@ def _own_builds(package: str, ends: Sequence[Version]) -> list[File]:
         raise
 
 
-def _is_of_kind(version: Version, ends: Sequence[Version]) -> bool:
-    """Ends of one release and two builds ask for its builds. Otherwise the build is held, and releases vary."""
-    if version in ends:
-        return True
-    if len({end.local for end in ends}) > 1 and len({end.public for end in ends}) == 1:
-        torch = {re.sub(r"^(cu[a-z]*[\d.]+|cpu)\.?", "", one.local or "") for one in (version, *ends)}
-        return version.public == ends[0].public and bool(version.local) and len(torch) == 1
-    if version.is_prerelease and not any(
+def _is_stable_enough(version: Version, ends: Sequence[Version]) -> bool:
+    """Take pre-releases only if an end is one, and nightly builds only if an end is one."""
+    return not version.is_prerelease or any(
         end.is_prerelease and end.is_devrelease == version.is_devrelease for end in ends
-    ):
-        return False
-    return version.local == (ends[-1].local if ends else None)
+    )
 
 
-def _build_order(version: Version) -> tuple[int, ...]:
-    """Give the key that sorts builds by their CUDA. As text, cu92 would come after cu118."""
-    local = version.local or ""
-    return numbers(cuda_of_tag(local) or local.removeprefix("cuda"))
+def _choose_builds(releases: list[Release], ends: Sequence[Version]) -> list[Release]:
+    """Choose among releases that differ only in their local version, and put them in order.
+
+    Ends that are two builds of this version ask for all its builds. Otherwise the bad end's build is taken,
+    or else the good end's. A local version that names no build, such as a commit, is a release like any other.
+    """
+    releases, builds = sorted(releases, key=_local_order), [build_of(end) for end in ends] or [None]
+    if len(set(builds)) > 1 and {end.public for end in ends} == {releases[0].version.public}:
+        torches = {_BUILD.sub("", build or "") for build in builds}
+        same_torch = [one for one in releases if one.build and {_BUILD.sub("", one.build)} == torches]
+        return [one for one in releases if one.version in ends or one in same_torch]
+    available = [build for build in builds if any(one.build == build for one in releases)]
+    if not available:
+        others = listed(one.build or "the default build" for one in releases)
+        return [dataclasses.replace(releases[0], obstacle=f"it has neither end's build, but only {others}")]
+    chosen = [one for one in releases if one.build == available[-1] or one.version in ends]
+    return [dataclasses.replace(one, has_twins=len(chosen) > 1 and not one.build) for one in chosen]
+
+
+def build_of(version: Version) -> str | None:
+    """Return the local version if it names the hardware that was built for, as cu118 and cpu.torch2.2.1 do."""
+    return version.local if _BUILD.match(version.local or "") else None
+
+
+def _local_order(release: Release) -> tuple[tuple[int, ...], str, Version]:
+    """Sort builds by their CUDA, since as text cu92 would come after cu118. Sort commits by their upload."""
+    build = release.build or ""
+    uploaded = min((file.uploaded for file in release.files if file.uploaded), default="")
+    return numbers(cuda_of_tag(build) or build.removeprefix("cuda")), uploaded, release.version

@@ -29,6 +29,7 @@ class Candidate:
     label: str
     make: Callable[[], Step]
     date: str | None = None
+    yanked: bool = False
     obstacle: str = ""
 
     @cached_property
@@ -57,7 +58,7 @@ class Searcher:
         self.judge, self.say = judge, judge.say
 
     def check_ends(self, good: Step, bad: Step) -> None:
-        if fault := self.judge.check_good_end(good):
+        if fault := self.judge.check_good_end(good, bad):
             raise self.refusal(good, bad, fault)
         self.judge.check_bad_end(bad)
 
@@ -103,8 +104,12 @@ class Searcher:
                 if index not in odd or not tallies[index][BAD]:
                     tallies[index][run(index)] += 1
             found = find_boundary(tallies, run)
+        # A run may have left something behind that makes all later ones fail, so the good side must pass last.
+        while found.last_good >= 0 and (result := run(found.last_good)) is BAD:
+            tallies[found.last_good][result] += 1
+            found = find_boundary(tallies, run)
         if found.last_good < 0:
-            raise GoodEndFails("both ends are bad: the failure is flaky, and has shown at the good end too")
+            raise GoodEndFails
         skipped = line[found.last_good + 1 : found.first_bad]
         hidden = {one.label: self._last_seen(one).detail or "not settled" for one in skipped}
         return Boundary(line[found.last_good], line[found.first_bad], hidden, found)

@@ -42,11 +42,12 @@ class Run:
     output: str | None = None
     """What the command printed. It is kept only for ``--metric``."""
     seconds: float = 0.0
+    tests: list[Result] = dataclasses.field(default_factory=list)
     format: Literal[1] = 1
 
     @property
     def trial(self) -> Trial:
-        return Trial(self.results)
+        return Trial(self.results, tests=self.tests)
 
 
 class TrialRunner:
@@ -89,7 +90,8 @@ class TrialRunner:
         finally:
             if isinstance(step, LockedEnv):
                 release(stack.python.parent.parent)
-        run = Run(key, trial.results, trial.output if self._keep_output else None, time.monotonic() - started)
+        output = trial.output if self._keep_output else None
+        run = Run(key, trial.results, output, time.monotonic() - started, trial.tests)
         self.run_count += 1
         self.log.append(run)
         return run

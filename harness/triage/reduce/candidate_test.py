@@ -10,6 +10,7 @@ from pathlib import Path
 
 from harness.common.errors import BadInput, NotRun
 from harness.common.formats.document import Document
+from harness.common.output import listed
 from harness.common.records.signature import Signature
 from harness.runner.request import RunRequest
 from harness.runner.trial import FILE, Trial, hang_timeout, run_trial, takes_file, with_file
@@ -18,7 +19,7 @@ from harness.stacks.stack import Stack
 from harness.triage.inspect.tensors import calls_in
 from harness.triage.replay.calls import call_command
 from harness.triage.replay.consent import require_consent
-from harness.triage.search.failures import failures_in, matches, why_untested
+from harness.triage.search.failures import failures_in, is_test, matches, reason_of, why_untested
 
 FOLDER = "candidate_of_reduce"
 """This folder holds the candidate. The ids of the cases on it have this name in them, which selects them."""
@@ -56,6 +57,8 @@ class OriginalFailure:
     timeout: float | None
     parts: Signature | None = None
     """The signature itself. Older logs have only its text."""
+    is_test: bool = False
+    """Whether ``case`` is one test of a suite that the command runs."""
 
     def is_same(self, signature: Signature | None) -> bool:
         spelled = _SIGNATURE.fullmatch(self.signature)
@@ -75,27 +78,38 @@ class CandidateTest:
         started = time.monotonic()
         trial = self._run(file, self.request if self.request.command else replace(self.request, keyword=FOLDER))
         seconds, trial = time.monotonic() - started, self._chosen(trial)
-        found = next((one for one in failures_in(trial, self.match) if matches(one, self.match)), None)
-        if found is None:
+        failures = [failure for failure in failures_in(trial, self.match) if matches(failure, self.match)]
+        if not failures:
             if reason := why_untested(trial):
                 raise NotRun(reason)
             return None
+        found = failures[0]
+        tests = {_without_parameters(failure.case) for failure in failures if is_test(failure)}
+        if len(tests) > 1 and not self.match:  # one of them may fail whatever the file holds
+            raise BadInput(f"several tests fail: {listed(sorted(tests))}. Choose one with --match, or run only that")
         if not self.match and found.signature and found.signature.kind in _BEFORE_ANY_INPUT:
             raise NotRun(f"it fails whatever the file holds ({found.reason}); see --stack and --with")
         timeout = self.request.timeout
         if found.status != "timeout":  # a candidate that hangs is then not waited for long
             timeout = min(timeout or float("inf"), hang_timeout(seconds))
-        return OriginalFailure(str(found.signature), found.reason or "", *found.key, timeout, found.signature)
+        signature = found.signature
+        return OriginalFailure(str(signature), reason_of(found), *found.key, timeout, signature, is_test(found))
 
     def fails(self, file: Path, original: OriginalFailure) -> bool:
         request = replace(self.request, timeout=original.timeout)
         if not request.command:
             request = replace(request, case_ids=(original.case,), targets=(original.target,))
         try:
-            failures = failures_in(self._run(file, request), self.match)
+            trial = self._run(file, request)
         except BadInput:  # the original was taken, so this candidate is at fault
             return False
-        return any(matches(one, self.match) if self.match else original.is_same(one.signature) for one in failures)
+        if self.match:
+            return any(matches(failure, self.match) for failure in failures_in(trial, self.match))
+        failures = trial.failures
+        if original.is_test:
+            name = _without_parameters(original.case)
+            failures = [test for test in trial.tests if test.failed and _without_parameters(test.case) == name]
+        return any(original.is_same(failure.signature) for failure in failures)
 
     def _run(self, file: Path, request: RunRequest) -> Trial:
         if not request.command:
@@ -115,3 +129,8 @@ class CandidateTest:
             stages = ", ".join(sorted({result.stage for result in trial.results})) or "none"
             raise BadInput(f"--case {self.case} does not take this file; the stages that do: {stages}")
         return Trial([result for result in trial.results if result.stage == max(named, key=len)])
+
+
+def _without_parameters(test: str) -> str:
+    """Drop a test's parameters from its id, since they may name the file or a part of it."""
+    return test.partition("[")[0]

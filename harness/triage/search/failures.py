@@ -10,20 +10,36 @@ from harness.runner.trial import Trial
 
 
 def matches(result: Result, match: re.Pattern[str] | None) -> bool:
-    return match is None or any(map(match.search, (str(result.signature or ""), result.reason or "", result.log)))
+    texts = [str(result.signature or ""), result.reason or "", result.log]
+    return match is None or any(map(match.search, [*texts, result.case] if is_test(result) else texts))
+
+
+def is_test(result: Result) -> bool:
+    """Say whether this is one test of a suite that a command ran."""
+    return result.stage == "tests"
 
 
 def failures_in(trial: Trial, match: re.Pattern[str] | None) -> list[Result]:
-    """List a trial's failures. Lack of memory or disk is one only where ``match`` asks for it."""
-    starved = [result for result in trial.results if result.shortage and match and matches(result, match)]
-    return trial.failures + [
-        one.with_(status="error", signature=Signature("error", str(one.shortage))) for one in starved
-    ]
+    """List a trial's failures. Lack of memory or disk is one only where ``match`` asks for it.
+
+    Where tests of a suite have failed, the command's own failure only repeats one of theirs, and is left out.
+    """
+    explained = {test.target for test in trial.tests if test.failed or test.shortage}
+    results = [*trial.tests, *(result for result in trial.results if result.target not in explained)]
+    failures = Trial(results).failures
+    for result in results:
+        if result.shortage and match and matches(result, match):
+            failures.append(result.with_(status="error", signature=Signature("error", result.shortage)))
+    return failures
 
 
 def why_untested(trial: Trial) -> str | None:
     """Say why a trial with no failure is no pass, if it is not."""
-    for result in trial.results:
+    for result in (*trial.tests, *trial.results):
         if result.shortage:
             return f"{result.reason} (to search for this, pass --match '{result.shortage}')"
     return trial.why_untested
+
+
+def reason_of(failure: Result) -> str:
+    return f"{failure.case}: {failure.reason}" if is_test(failure) else failure.reason or ""
