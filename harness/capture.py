@@ -29,7 +29,7 @@ import random
 import sys
 import traceback
 import types
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, Sequence
 
 import torch
 
@@ -46,7 +46,16 @@ _FLAGS = (
     *("cuda.matmul.allow_tf32", "cuda.matmul.allow_fp16_reduced_precision_reduction", "mkldnn.enabled"),
     *("cudnn.allow_tf32", "cudnn.enabled", "cudnn.benchmark", "cudnn.deterministic"),
 )
-_VARIABLES = ("K2_", "CUDA_LAUNCH_BLOCKING", "CUBLAS_", "NVIDIA_TF32", "PYTORCH_CUDA_ALLOC", "ATEN_CPU")
+# From torch 2.9 on. Each inherits from those above it, so their order matters.
+_PRECISIONS = (
+    *("fp32_precision", "cudnn.fp32_precision", "cuda.matmul.fp32_precision"),
+    *(f"{part}.fp32_precision" for part in ("cudnn.conv", "cudnn.rnn", "mkldnn.matmul", "mkldnn.conv", "mkldnn.rnn")),
+)
+# A release may lack a flag, and torch 2.9 hides the older ones once ``fp32_precision`` is used.
+_NO_SUCH_FLAG = (AttributeError, AssertionError, RuntimeError)
+_TF32_VARIABLES = ("TORCH_ALLOW_TF32_CUBLAS_OVERRIDE", "NVIDIA_TF32_OVERRIDE")
+_RESTORED_VARIABLES = ("K2_", "CUDA_LAUNCH_BLOCKING", "CUBLAS_", "PYTORCH_CUDA_ALLOC", *_TF32_VARIABLES)
+_VARIABLES = (*_RESTORED_VARIABLES, "ATEN_CPU")  # this CPU may lack that instruction set
 
 
 def capture(folder: Any = "captures", *, finite: bool = False, crashes: bool = False) -> Any:
@@ -360,11 +369,41 @@ def _autocast_type(device: str) -> str | None:
     return name_of(dtype()) if enabled() else None
 
 
-def current_settings() -> dict[str, Any]:
+def _read_flags(names: Sequence[str]) -> dict[str, Any]:
     flags = {}
-    for name in _FLAGS:
-        with contextlib.suppress(AttributeError, RuntimeError):  # not in this release, or set through a newer API
-            flags[name] = bool(getattr(*_flag(name)))
+    for name in names:
+        with contextlib.suppress(*_NO_SUCH_FLAG):
+            flags[name] = getattr(*_flag(name))
+    return flags
+
+
+def _matmul_precision() -> str | None:
+    with contextlib.suppress(AttributeError, RuntimeError):
+        return torch.get_float32_matmul_precision()
+    return None
+
+
+def tf32_flags(settings: dict[str, Any]) -> dict[str, bool]:
+    """Say where TF32 is allowed, by the names of the older flags, however it was set."""
+    flags, precisions = settings["flags"], settings.get("precisions")
+    newer = {"cuda.matmul.allow_tf32": "cuda.matmul.fp32_precision", "cudnn.allow_tf32": "cudnn.conv.fp32_precision"}
+    if precisions:
+        return {old: precisions.get(new) == "tf32" for old, new in newer.items()}
+    return {old: flags[old] for old in newer if old in flags}
+
+
+def _set_flags(settings: dict[str, Any]) -> None:
+    """Set only what differs: a precision that is set no longer inherits, and the call itself may rely on that."""
+    if _matmul_precision() and settings.get("matmul_precision") not in (None, _matmul_precision()):
+        torch.set_float32_matmul_precision(settings["matmul_precision"])
+    precisions = settings.get("precisions", {}) if _read_flags(_PRECISIONS) else tf32_flags(settings)
+    for name, value in {**settings["flags"], **precisions}.items():
+        if name in _FLAGS + _PRECISIONS and _read_flags([name]).get(name) != value:
+            with contextlib.suppress(*_NO_SUCH_FLAG):
+                setattr(*_flag(name), value)
+
+
+def current_settings() -> dict[str, Any]:
     return {
         "autocast": {device: _autocast_type(device) for device in ("cpu", "cuda")},
         "grad": torch.is_grad_enabled(),
@@ -372,15 +411,15 @@ def current_settings() -> dict[str, Any]:
         "deterministic": getattr(torch, "are_deterministic_algorithms_enabled", bool)(),
         "warn_only": getattr(torch, "is_deterministic_algorithms_warn_only_enabled", bool)(),
         "threads": torch.get_num_threads(),
-        "flags": flags,
+        "matmul_precision": _matmul_precision(),
+        "flags": _read_flags(_FLAGS),
+        "precisions": _read_flags(_PRECISIONS),
     }
 
 
 @contextlib.contextmanager
 def applied(settings: dict[str, Any], on_gpu: bool) -> Iterator[None]:
-    for name, value in settings["flags"].items():
-        with contextlib.suppress(AttributeError, RuntimeError):
-            setattr(*_flag(name), value)
+    _set_flags(settings)
     torch.set_default_dtype(getattr(torch, settings["default_dtype"]))
     torch.set_num_threads(settings["threads"])
     if settings["deterministic"]:
@@ -533,6 +572,15 @@ def resolve(name: str) -> Any:
     return functools.reduce(getattr, attributes.split("."), importlib.import_module(module))
 
 
+def _restore_variables(saved: dict[str, str]) -> None:
+    """Set the variables that the call was made with. Those set here win, unless they would change its precision."""
+    for name in _TF32_VARIABLES:
+        os.environ.pop(name, None)
+    for name, value in saved.items():
+        if name.startswith(_RESTORED_VARIABLES):
+            os.environ.setdefault(name, value)
+
+
 def _define_main(script: str, package: str | None, line: int | None) -> None:
     """Run the script's top level, as an import would, but only up to the statement that made the call."""
     with open(script, "rb") as stream:
@@ -556,9 +604,7 @@ class SavedCall:
             self.record = load(path)
             if self.record["harness_capture"] > FORMAT:
                 raise ValueError("it was written by a newer capture.py")
-            for name, value in self.record["environment"]["variables"].items():
-                if name.startswith(_VARIABLES[:-1]):  # not the CPU's instruction set: this one may lack it
-                    os.environ.setdefault(name, value)
+            _restore_variables(self.record["environment"]["variables"])
             self._load_source(os.path.dirname(os.path.abspath(path)))
             call = Snapshot.from_stored(self.record, available).restore(available)
             self.function = call["callable"] if "callable" in call else resolve(self.record["function"])

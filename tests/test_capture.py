@@ -80,3 +80,48 @@ def test_a_copy_beside_a_script_with_no_main_block():
     write("script.py", source.replace("LIMIT = 3", "LIMIT = 9"))
     assert run_again(file).out == "the call succeeded\n"
     assert not Path("went on").exists()
+
+
+OVERRIDE = {"TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "1"}
+REPORTS_ITS_PRECISION = """\
+    import torch
+    from harness.capture import capture
+
+    @capture
+    def step():
+        {inside}
+        matmul, cudnn = torch.backends.cuda.matmul, torch.backends.cudnn
+        if hasattr(cudnn, "conv"):
+            raise ValueError(matmul.fp32_precision, cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision)
+        raise ValueError(matmul.allow_tf32, cudnn.allow_tf32)
+
+    if __name__ == "__main__":
+        {before}
+        step()
+"""
+
+
+def capture_precision(stack, before="pass", inside="pass", env=None):
+    script = write("s.py", REPORTS_ITS_PRECISION.format(before=before, inside=inside))
+    first = call(python_of(stack), script, env={"PYTHONPATH": str(ROOT), **(env or {})})
+    (file,) = Path("captures").iterdir()
+    return last_line(first), file
+
+
+def replayed_precision(stack, file, env=None):
+    return last_line(
+        call(python_of(stack), "-m", "harness.capture", file, env={"PYTHONPATH": str(ROOT), **(env or {})})
+    )
+
+
+def test_fp32_precision_is_restored_even_on_a_release_without_it():
+    before = "torch.backends.fp32_precision = 'tf32'; torch.backends.cudnn.conv.fp32_precision = 'ieee'"
+    raised, file = capture_precision(NEW, before)
+    assert replayed_precision(NEW, file) == raised == "ValueError: ('tf32', 'ieee', 'tf32')"
+    assert replayed_precision(OLD, file) == "ValueError: (True, False)"
+
+
+@pytest.mark.parametrize(("saved_with", "replayed_with"), [(OVERRIDE, None), (None, OVERRIDE)])
+def test_tf32_is_forced_exactly_if_it_was_when_the_call_was_saved(saved_with, replayed_with):
+    raised, file = capture_precision(OLD, inside="torch.backends.cuda.matmul.allow_tf32 = False", env=saved_with)
+    assert replayed_precision(OLD, file, replayed_with) == raised == f"ValueError: ({bool(saved_with)}, True)"

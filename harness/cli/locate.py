@@ -28,8 +28,9 @@ def locate(
     """Name the first torch or k2 operation in your script that is wrong or makes a NaN.
 
     Each one, in backward passes and in workers too, is checked against the CPU at higher precision.
-    The script is stopped at the first finding. Exits 0 if none is wrong, 1 if one is or the script
-    fails, 2 on bad usage, and 125 if nothing could be checked.
+    The script is stopped at the first finding. If it fails, it is run again with nothing checked, to
+    confirm that. Exits 0 if none is wrong, 1 if one is or the script fails, 2 on bad usage, and 125 if
+    nothing could be checked.
 
     \b
     Examples:
@@ -38,6 +39,7 @@ def locate(
       harness locate -- torchrun --nproc_per_node=2 train.py
     """
     from harness.cli.display import console, progress_of_stacks
+    from harness.common.system.hardware import this_machine
     from harness.report.terminal_text import text
     from harness.runner.request import RunRequest
     from harness.runner.selection import choose_stacks
@@ -53,7 +55,7 @@ def locate(
     other = choose_stacks([against], matrix, [])[0] if against else None
     with progress_of_stacks() as progress_of:
         located = prepare_and_locate(job, other, request, progress_of, allow_nan)
-    output = LocateOutput(located, stack, target, against, inject)
+    output = LocateOutput(located, stack, target, against, inject, this_machine().to_json())
     console(stderr=json).print(text("\n".join(output.lines())), soft_wrap=True)
     if json:
         print(dumps(output.as_json()))

@@ -107,7 +107,6 @@ def _show(file: ReplayFile, stacks: list[Replayed], conclusion: Conclusion, requ
 
 
 def _show_run(terminal: Console, stack: Replayed, differences: list[dict[str, str | None]]) -> None:
-    from harness.common.records.target import Target
     from harness.report.terminal_text import table, text
 
     terminal.print(text(f"\n{stack.name}"), style="bold")
@@ -122,4 +121,4 @@ def _show_run(terminal: Console, stack: Replayed, differences: list[dict[str, st
         terminal.print(f"and {len(differences) - _DIFFERENCES_SHOWN} more, which --json lists")
     for result in stack.run.results:
         outcome = ", ".join(filter(None, [result.status, result.reason]))
-        terminal.print(text(f"{Target.named(result.target).label}: {outcome}", result.status), soft_wrap=True)
+        terminal.print(text(f"{stack.label_of(result)}: {outcome}", result.status), soft_wrap=True)

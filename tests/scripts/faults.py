@@ -84,3 +84,37 @@ def k2_gradient():
 
     real = _k2.get_tot_scores_double_log_backward
     _k2.get_tot_scores_double_log_backward = lambda *args: real(*args) * 1.01
+
+
+def k2_swoosh(factor=1.0):
+    """Give an older k2 a swoosh like that of 1.24, which keeps its derivative in 8 bits, rounded at random."""
+    import k2
+
+    class Swoosh(torch.autograd.Function):
+        @staticmethod
+        def forward(context, x):
+            context.steps = (torch.sigmoid(x - 1) * 254 + torch.rand_like(x)).to(torch.uint8)
+            return torch.nn.functional.softplus(x - 1) - 0.08 * x
+
+        @staticmethod
+        def backward(context, gradient):
+            calls.append(context)
+            return gradient * (context.steps / 254 - 0.08) * factor ** len(calls)
+
+    def swoosh_r(x, dropout_prob=0.0):
+        return Swoosh.apply(x)
+
+    calls = []
+    k2.swoosh_r = swoosh_r
+
+
+def k2_swoosh_that_drifts():
+    k2_swoosh(1.2)
+
+
+def sum_loses_a_term():
+    def kernel(tensor, dim, keepdim=False, dtype=None):
+        terms = tensor.double().cumsum(dim[0])
+        return terms.select(dim[0], -1 if tensor.dtype == torch.float64 else -2).to(tensor.dtype)
+
+    _replace_kernel("sum.dim_IntList", kernel)

@@ -6,12 +6,15 @@ from pathlib import Path
 import pytest
 
 from harness.common.records.trace import CHECKED, ERROR, UNCHECKED, OpCall, Trace, TraceConfig, TraceWriter
+from harness.common.system.hardware import STAND_IN_NOTICE
 from harness.instack.tracing.source_line import line_in
 from harness.triage.replay.calls import call_command
 from tests.failures import K2, NEW, OLD, SCRIPTS, fault
+from tests.null_gpu import STACK, null_gpu
 from tests.support import HERE, ROOT, call, harness, write
 
 RECIPE = SCRIPTS / "recipe.py"
+CANCELLING_SUM = SCRIPTS / "cancelling_sum.npy"
 stacks = pytest.mark.stacks
 
 
@@ -92,10 +95,74 @@ def test_against_names_a_real_change_between_releases():
 
 @stacks
 def test_an_exception_that_the_script_catches_is_not_blamed():
-    script = "import torch\ntry:\n    torch.ones(2) + torch.ones(3)\nexcept RuntimeError:\n    raise KeyError('mine')"
+    script = """\
+        import pickle, torch
+        pickle.dumps([torch.ctc_loss, torch.randn])  # our wrappers must pickle as the functions do
+        try:
+            torch.ones(2) + torch.ones(3)
+        except RuntimeError:
+            raise KeyError("mine")
+    """
     outcome = locate(OLD, "--", write("s.py", script))
     assert (outcome.code, outcome.json["outcome"], outcome.json["first"]) == (1, "inconclusive", None)
-    assert outcome.json["script"]["reason"] == "KeyError: 'mine'"
+    assert outcome.json["script"]["reason"] == outcome.json["unwatched"]["reason"] == "KeyError: 'mine'"
+    assert "the script failed outside them" in outcome.err
+
+
+@stacks
+@pytest.mark.parametrize(
+    ("otherwise", "unwatched"),
+    [("pass", "it passes"), ("raise KeyError('later')", "it ends otherwise: KeyError: 'later'")],
+)
+def test_a_failure_that_only_the_checking_causes_is_not_blamed_on_the_script(otherwise, unwatched):
+    script = f"import torch\nif torch.is_anomaly_enabled():\n    torch.ones(2) + torch.ones(3)\n{otherwise}"
+    outcome = locate(OLD, "--", write("s.py", script))
+    assert (outcome.code, outcome.json["outcome"], outcome.json["first"]) == (1, "inconclusive", None)
+    assert outcome.json["unconfirmed"]["op"] == "aten.add.Tensor"
+    assert f"With nothing checked, {unwatched}" in outcome.err
+    assert "s.py:3" not in outcome.err
+
+
+@stacks
+def test_ctc_with_lengths_on_the_host_is_checked_on_a_gpu_and_a_real_error_is_still_named():
+    script = """\
+        import torch
+        from torch.nn.functional import ctc_loss
+        log_probs = torch.randn(20, 2, 5, device="cuda", requires_grad=True).log_softmax(-1)
+        frames, tokens = torch.tensor([20, 20]), torch.tensor([3, 2])
+        ctc_loss(log_probs, torch.tensor([1, 2, 3, 4, 4]).int(), frames.int(), tokens.int())  # cuDNN's
+        targets = torch.tensor([[1, 2, 3], [4, 4, 1]]).cuda()
+        ctc_loss(log_probs, targets, frames, tokens).backward()
+        ctc_loss(log_probs.detach(), targets, frames + 1, tokens)
+    """
+    outcome = harness("locate", "--json", f"--stack={STACK}", "--", write("s.py", script), env=null_gpu())
+    first = outcome.json["first"]
+    assert (first["op"], first["line"], first["kind"]) == ("aten._ctc_loss.default", 8, "error")
+    assert "at most 20" in first["detail"]
+    assert (outcome.json["stand_in"], STAND_IN_NOTICE in outcome.err) == (True, True)
+
+
+@stacks
+def test_a_sum_that_cancels_is_judged_by_the_size_of_its_terms():
+    """The columns of this gradient, from zipformer's Whiten, sum to almost nothing."""
+    script = write("s.py", f"import numpy, torch\ntorch.from_numpy(numpy.load({str(CANCELLING_SUM)!r})).sum(1)")
+    assert locate(OLD, "--", script).json["outcome"] == "clean"
+    assert locate(OLD, fault("sum_loses_a_term"), "--", script).json["first"]["op"] == "aten.sum.dim_IntList"
+
+
+@stacks
+def test_swoosh_may_round_its_derivative_and_the_script_keeps_its_random_numbers():
+    script = """\
+        import k2, torch
+        x = torch.linspace(-3, 3, 100, requires_grad=True)
+        torch.manual_seed(0)
+        k2.swoosh_r(x).sum().backward()
+        drawn = torch.rand(1)
+        torch.manual_seed(0)
+        assert (torch.rand(100), torch.rand(1))[1] == drawn
+    """
+    assert locate(OLD, fault("k2_swoosh"), "--", write("s.py", script)).json["outcome"] == "clean"
+    assert locate(OLD, fault("k2_swoosh_that_drifts"), "--", "s.py").json["first"]["op"] == "k2.swoosh_r backward"
 
 
 def test_checking_nothing_is_no_pass_and_the_users_sitecustomize_still_runs():

@@ -116,6 +116,8 @@ class TraceConfig:
     """The other stack's ``python``, its ``variables``, and whether it ``has_k2``."""
     save_at: list[Any] | None = None
     """The rank, number and name of an operation that killed an earlier run: save its inputs, and stop."""
+    watch: bool = True
+    """If this is False, the fault is injected and nothing is checked."""
 
     def variables(self, inherited: Mapping[str, str], suite: Path) -> dict[str, str]:
         """Write this configuration, and give the environment in which every Python is traced by it."""

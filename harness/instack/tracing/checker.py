@@ -75,6 +75,15 @@ class Checker:
         finally:
             owner.busy = was
 
+    @contextlib.contextmanager
+    def keeping_generators(self, op: Operation) -> Iterator[None]:
+        """Undo what our own runs of the operation draw, or a seeded script would take another course."""
+        with contextlib.ExitStack() as stack:
+            if op.draws:
+                gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+                stack.enter_context(torch.random.fork_rng([gpu for gpu in gpus if torch.cuda.memory_reserved(gpu)]))
+            yield
+
     def run(self, op: Operation, args: Any, kwargs: Any) -> Any:
         if self.is_busy:
             return op.function(*args, **kwargs)
@@ -96,7 +105,7 @@ class Checker:
         if [call.rank, call.number, op.name] == self._config.save_at:
             self.conclude(running)
         result = self._call(running, arguments)
-        with self.busy():
+        with self.busy(), self.keeping_generators(op):
             finding = self._judge(running, outcome.outputs(result, arguments, op.written))
         if finding and self.deferred is not None:
             self.deferred.append(finding)

@@ -18,7 +18,15 @@ from harness.common.compare.tensors import compare_arrays
 from harness.common.formats.lattice import Fsa, Lattice
 from harness.instack.tracing.operation import CannotJudge, Operation
 from harness.instack.tracing.outcome import ASPECTS, has_nan, leaves
-from harness.instack.tracing.reference import Reference, comparable, nudged, on_cpu, run_on_cpu, with_rounded_scalars
+from harness.instack.tracing.reference import (
+    Reference,
+    comparable,
+    nudged,
+    on_cpu,
+    run_on_cpu,
+    sizes_of_terms,
+    with_rounded_scalars,
+)
 from harness.instack.tracing.tolerances import OpTolerance
 
 _NUDGES = 4
@@ -97,9 +105,22 @@ class _ArrayJudge:
             if any(map(has_nan, leaves(self._before.data))):
                 raise CannotJudge("its inputs already hold NaN")
             return Fault(self._index, fault, want, budget)
-        if budget and not compare_arrays(np.where(np.isfinite(want), 0, want), want, budget).fault:
+        if budget and self._would_pass_anything(budget):
             raise CannotJudge("rounding alone could give any result")
         return None
+
+    def _would_pass_anything(self, budget: Budget) -> bool:
+        """Say whether a budget would pass zeros. A sum may be as good as zero, and must then show a lost term."""
+        want = self._want
+        if compare_arrays(np.where(np.isfinite(want), 0, want), want, budget).fault:
+            return False
+        if not self._op.sums:
+            return True
+        one_term = self._sizes_of_terms() / self._tolerance.terms(want)
+        return not compare_arrays(np.asarray(want + one_term), want, budget).fault
+
+    def _sizes_of_terms(self) -> np.ndarray:
+        return np.abs(comparable(sizes_of_terms(self._op, self._before)[self._index]))
 
     def _grown(self, tight: Budget) -> Budget:
         spreads = [(0.0, 0.0)]
@@ -108,6 +129,10 @@ class _ArrayJudge:
             for seed in range(_NUDGES if self._op.widens else 0):
                 moved = nudged(self._op, self._before, self._tolerance.ulp, seed)[self._index]
                 found = compare_arrays(np.asarray(comparable(moved)), exact, Budget(1, 1, tight.floor))
+                spreads.append((found.mean, found.worst))
+            if self._op.sums:  # its partial sums are rounded, and they may be as large as its terms allow
+                moved = np.asarray(exact + self._sizes_of_terms() * self._tolerance.ulp_of_sums)
+                found = compare_arrays(moved, exact, Budget(1, 1, tight.floor))
                 spreads.append((found.mean, found.worst))
         return self._tolerance.grown(self._want, self._size(), *np.max(spreads, 0).tolist())
 

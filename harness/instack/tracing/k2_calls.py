@@ -37,6 +37,7 @@ _ASPECTS = {
 }
 _TAKES_FLOAT64 = re.compile(r".*rnnt.*|.*mutual_information.*|index_select")
 _RECURSIVE = re.compile(r".*loss.*|.*mutual_information.*|Fsa\..*")
+_SWOOSH_DERIVATIVE = 2.0**-8  # k2 keeps it in 8 bits, rounded at random
 _WITH_GRADIENTS = re.compile(r"(rnnt|ctc)_loss.*|.*mutual_information.*|Fsa.get_tot_scores|swoosh_[lr]")
 
 
@@ -67,6 +68,7 @@ def _describe(name: str, function: Callable[..., Any]) -> Operation:
         aspects=_ASPECTS.get(name, ("paths",)),
         beam="output_beam" if name.startswith("intersect_dense") else None,
         floor=1.0,
+        draws=name in ("swoosh_l", "swoosh_r"),
         recursive=bool(_RECURSIVE.fullmatch(name)),
         multiplies="rnnt" in name and not name.endswith(("pruned", "joint", "rnnt_loss", "pruning")),
         widens=bool(_TAKES_FLOAT64.fullmatch(name)),
@@ -81,14 +83,18 @@ def _checked(checker: Checker, op: Operation) -> Callable[..., Any]:
         function=with_gradients(op.function),
         answer=ANSWERS.get(f"{name} backward"),
         gradients=True,
+        ulp=_SWOOSH_DERIVATIVE if op.draws else 0,
     )
 
     @functools.wraps(op.function)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if op.draws and (any(args[1:]) or kwargs.get("dropout_prob")):
+            return checker.run(dataclasses.replace(op, unjudged="it is random"), args, kwargs)
         result = checker.run(op, args, kwargs)
         # Its backward kernels are out of sight too, so they are tried now, on copies.
         if not checker.is_busy and _WITH_GRADIENTS.fullmatch(name) and leaves(result)[0].requires_grad:
-            checker.run_on_copies(backward, args, kwargs)
+            with checker.keeping_generators(op):
+                checker.run_on_copies(backward, args, kwargs)
         return result
 
     return wrapper

@@ -9,7 +9,7 @@ from typing import Any, Callable, Mapping
 # They compute nothing: they allocate, or change how memory is seen.
 _IDLE = re.compile(
     r"(new_)?empty.*|resize.*|set|lift.*|unsafe_view|unsafe_split.*|local_scalar_dense|record_stream|is_.*|sym_.*"
-    r"|t|transpose|(un)?squeeze|as_strided|detach|pin_memory|use_cudnn.*|fused_sdp_choice|has_compatible.*|item|size"
+    r"|t|transpose|(un)?squeeze|as_strided|detach|pin_memory|use_.*|fused_sdp_choice|has_compatible.*|item|size"
 )
 _RANDOM = re.compile(r".*dropout(?!_backward).*|rand.*|normal.*|uniform|bernoulli|multinomial|rrelu.*|poisson")
 _UNJUDGED = {
@@ -25,6 +25,10 @@ _FIRST_OUTPUT_ONLY = re.compile(
 # Each of these subtracts numbers near 1, or near its inputs' size.
 _CANCELS = re.compile(r".*(gelu|elu|softplus|log_softmax|logsumexp|logcumsumexp|logaddexp|log_sigmoid|loss|entropy)")
 _MULTIPLIES = re.compile(r".*(mm|matmul|mv|linear|conv.*|lstm|gru|rnn.*|einsum|attention.*|tensordot)(_backward)?")
+_SUMS = re.compile(
+    r"(nan|cum)?sum|mean|trace|v?dot|(add|b|badd|addb)?mm|(add)?mv|matmul|linear|einsum|convolution(_backward)?|conv.d"
+    r"|index_add|scatter_add|embedding_dense_backward|.*avg_pool.d"
+)
 # Upsampling computes its coordinates in the tensor's type, and so reads other elements in float64.
 _DEPENDS_ON_THE_TYPE = re.compile(r"nan_to_num|nextafter|round|histc|.*rms_norm|isclose|upsample.*")
 
@@ -58,6 +62,12 @@ class Operation:
     """It sums over paths in the log domain, so its gradients carry the rounding of the whole sum."""
     multiplies: bool = False
     """It multiplies matrices, which TF32 and autocast do in fewer bits."""
+    sums: bool = False
+    """Each output is a sum of its inputs or their products, whose terms may cancel."""
+    ulp: float = 0.0
+    """The precision that it keeps by design, where that is coarser than its types'."""
+    draws: bool = False
+    """It draws random numbers only to round with, so it can be judged, but running it again moves the generator."""
     widens: bool = True
     """False where float64 is refused, or would change the meaning."""
     is_kernel: bool = False
@@ -88,5 +98,6 @@ def facts_of(name: str, *, is_random: bool = False) -> dict[str, Any]:
         "floor": 1.0 if _CANCELS.fullmatch(name) else 0.0,
         "recursive": "ctc_loss" in name or "rnnt" in name,
         "multiplies": bool(_MULTIPLIES.fullmatch(name)),
+        "sums": bool(_SUMS.fullmatch(name)),
         "widens": not _DEPENDS_ON_THE_TYPE.fullmatch(name),
     }

@@ -135,3 +135,14 @@ def with_rounded_scalars(op: Operation, before: Snapshot, dtype: Any) -> list[An
         call["args"] = [rounded(value) for value in call["args"]]
 
     return run_on_cpu(op, before, change=change)
+
+
+def sizes_of_terms(op: Operation, before: Snapshot) -> list[Any]:
+    """Compute a sum with each input made positive, so that no terms cancel."""
+
+    def change(call: Any) -> None:
+        call["args"] = [
+            value.abs() if torch.is_tensor(value) and value.is_floating_point() else value for value in call["args"]
+        ]
+
+    return run_on_cpu(op, before, change=change)

@@ -50,8 +50,9 @@ def start(config: TraceConfig, *, raising: bool = False) -> None:
         k2_calls.watch(checker())
 
     inject(config.inject)
-    _after_import("torch", trace_torch)
-    _after_import("k2", trace_k2)
+    if config.watch:
+        _after_import("torch", trace_torch)
+        _after_import("k2", trace_k2)
 
 
 def _after_import(name: str, action: Callable[[], None]) -> None:

@@ -13,7 +13,7 @@ from harness.common.packages import CORE_PACKAGES, canonical
 from harness.common.records.result import Result
 from harness.common.records.signature import Signature
 from harness.common.records.stack import Environment
-from harness.common.system.hardware import this_machine
+from harness.common.system.hardware import STAND_IN_NOTICE, has_stand_in_gpu, this_machine
 from harness.common.system.survey import survey
 from harness.report.markdown_text import code_block, escaped
 from harness.stacks.prepare import staged_suite
@@ -67,7 +67,8 @@ def _report(contents: Contents, manifest: Manifest, log: str) -> str:
         title=manifest.reason[:200],
         manifest=manifest,
         what=contents.what,
-        target=contents.target.label,
+        target=contents.target.label_on(machine),
+        notice=STAND_IN_NOTICE if has_stand_in_gpu(machine) else None,
         log="\n".join(scrub(log).strip().split("\n")[-_LOG_LINES:]),
         facts={**manifest.environment["versions"], **hardware},
         files=sorted(files),

@@ -5,18 +5,22 @@ from __future__ import annotations
 import collections
 import linecache
 import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from harness.common.errors import FAILED, FINE, UNTESTED
 from harness.common.output import listed
 from harness.common.records import trace
+from harness.common.records.result import PASS, Result
 from harness.common.records.target import Target
-from harness.common.records.trace import CHECKED, REPEATED, UNCHECKED
+from harness.common.records.trace import CHECKED, REPEATED, UNCHECKED, OpCall
+from harness.common.system.hardware import STAND_IN_NOTICE
 from harness.triage.locate.tracing_run import Located
 
 FORMAT = 1
 _OPS_SHOWN = 6
+_CALL_KEYS = ("op", "file", "line", "kind", "detail", "backward", "rank", "number", "inputs")
 _VERBS = {
     trace.MISMATCH: "is wrong",
     trace.NAN: "makes a NaN",
@@ -35,6 +39,14 @@ class LocateOutput:
     target: str | None
     against: str | None
     injected: str | None
+    machine: Mapping[str, Any]
+
+    @property
+    def _target(self) -> Target:
+        """Give the target that was asked for, or else the one that the script could use."""
+        if self.target:
+            return Target.named(self.target)
+        return Target.named("cuda:0" if self.machine["gpus"] else "cpu")
 
     @property
     def outcome(self) -> str:
@@ -57,19 +69,20 @@ class LocateOutput:
         return groups
 
     def as_json(self) -> dict[str, Any]:
-        first, result = self.located.first, self.located.result
-        keys = ("op", "file", "line", "kind", "detail", "backward", "rank", "number", "inputs")
+        located = self.located
         return {
             "format": FORMAT,
             "outcome": self.outcome,
-            "first": first and {key: getattr(first, key) for key in keys},
-            **{how: self.located.trace.total(how) for how in (CHECKED, REPEATED, UNCHECKED)},
+            "first": _as_json(located.first, _CALL_KEYS),
+            "unconfirmed": _as_json(located.unconfirmed, _CALL_KEYS),
+            **{how: located.trace.total(how) for how in (CHECKED, REPEATED, UNCHECKED)},
             "not_checked": [{"reason": reason, "ops": dict(ops)} for reason, ops in self._not_checked().items()],
-            "processes": self.located.trace.processes,
-            "script": result and {"status": result.status, "reason": result.reason},
+            "processes": located.trace.processes,
+            "script": _as_json(located.result, ("status", "reason")),
+            "unwatched": _as_json(located.unwatched, ("status", "reason")),
             "stack": self.stack,
-            "target": self.target or (result and result.target),
-            "stand_in": Target.named(self.target or "cpu").is_stand_in,
+            "target": self.target or (located.result and located.result.target),
+            "stand_in": self._target.is_stand_in_on(self.machine),
             "against": self.against,
             "injected": self.injected,
         }
@@ -77,25 +90,38 @@ class LocateOutput:
     def lines(self) -> list[str]:
         checked, count = self.located.trace.total(CHECKED), self.located.trace.processes
         reference = self.against or "NumPy, or the CPU at higher precision"
-        where = f"{self.stack}, {Target.named(self.target).label}" if self.target else self.stack
+        where = f"{self.stack}, {self._target.label_on(self.machine)}" if self.target else self.stack
         processes = "1 process" if count == 1 else f"{count} processes"
         lines = [f"Checked {checked:,} operations in {processes} on {where}, against {reference}."]
         for reason, ops in self._not_checked().items():
             names = listed((op for op, _ in ops.most_common()), _OPS_SHOWN)
             lines.append(f"Not checked, {ops.total():,}: {reason} ({names})")
+        if self._target.is_gpu and self._target.is_stand_in_on(self.machine):
+            lines.append(STAND_IN_NOTICE)
         if self.injected:
             lines.append(f"A fault was injected on purpose: {self.injected}")
         return [*lines, "", *self._verdict()]
 
     def _verdict(self) -> list[str]:
         first, result = self.located.first, self.located.result
-        if first is None:
-            if self.outcome == "not-run":
-                why = result.reason if result and not result.ran else "the script ran no operation that has a reference"
-                return [f"Nothing was checked: {why}."]
-            if result and result.failed:
-                return [f"None of those checked is wrong, and the script failed outside them: {result.reason}"]
+        if first:
+            return self._finding(first)
+        if result and not result.ran:
+            return [f"The script could not be run to its end: {result.reason}."]
+        if self.outcome == "not-run":
+            return ["Nothing was checked: the script ran no operation that has a reference."]
+        if not result or not result.failed:
             return ["None of those checked is wrong."]
+        if self.located.failure_is_confirmed:
+            return [f"None of those checked is wrong, and the script failed outside them: {result.reason}"]
+        during = f" in {self.located.unconfirmed.op}" if self.located.unconfirmed else ""
+        return [
+            f"None of those checked is wrong. The script stopped early{during}: {result.reason}",
+            f"With nothing checked, {_how_it_ended(self.located.unwatched)}.",
+            "So either the checking caused that failure, or it does not happen on every run.",
+        ]
+
+    def _finding(self, first: OpCall) -> list[str]:
         during = f", in {first.backward} of the backward pass" if first.backward else ""
         rank = "" if first.rank is None else f" of rank {first.rank}"
         lines = [f"{first.op} {_VERBS[first.kind]}{during} (operation {first.number:,}{rank})", f"  {first.detail}"]
@@ -105,3 +131,16 @@ class LocateOutput:
             return [*lines, "Its inputs could not be saved."]
         replay = shlex.join(["harness", "replay", first.inputs, "--stack", self.stack])
         return [*lines, f"Its inputs are saved: {replay}"]
+
+
+def _as_json(record: object, keys: Sequence[str]) -> dict[str, Any] | None:
+    return {key: getattr(record, key) for key in keys} if record else None
+
+
+def _how_it_ended(result: Result | None) -> str:
+    assert result
+    if result.status == PASS:
+        return "it passes"
+    if result.status == trace.TIMEOUT:
+        return "it was still running when its time was up"
+    return f"it ends otherwise: {result.reason}"

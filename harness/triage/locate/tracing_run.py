@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.common.errors import BadInput, NotRun
-from harness.common.records.result import Result
+from harness.common.records.result import NOT_RUN, Result
 from harness.common.records.trace import CRASH, TIMEOUT, OpCall, Trace, TraceConfig
 from harness.common.system.processes import stopping_all
 from harness.common.system.survey import survey
@@ -34,6 +34,18 @@ class Located:
     trace: Trace
     result: Result | None
     """This says how the script itself ended. It is None where it was stopped at a finding."""
+    unwatched: Result | None = None
+    """If it failed, this says how it ended when it was run again with nothing checked."""
+    unconfirmed: OpCall | None = None
+    """The operation that raised, crashed or hung, where it did so only while it was checked."""
+
+    @property
+    def failure_is_confirmed(self) -> bool:
+        """Say whether the script fails in the same way when nothing is checked."""
+        watched, alone = self.result, self.unwatched
+        if not (watched and watched.signature and alone and alone.signature):
+            return False
+        return alone.signature.is_same(watched.signature, log=alone.log)
 
 
 def as_command(words: Sequence[str]) -> tuple[str, ...]:
@@ -74,11 +86,22 @@ def locate(
     allow_nan: bool = False,
     against: dict[str, Any] | None = None,
 ) -> Located:
-    """Find the first operation that goes wrong, and save its inputs in ``request.out``."""
+    """Find the first operation that goes wrong, and save its inputs in ``request.out``.
+
+    Checking changes the paths that torch takes, and is slow. So an exception, a crash or a hang counts only if the
+    script also has it with nothing checked.
+    """
     inject = request.inject and str(Path(request.inject).absolute())
     config = TraceConfig("", allow_nan, inject, against)
     request = dataclasses.replace(request, inject=None)
+    started = time.monotonic()
     located = _run_traced(stack, request, config, say)
+    if located.result and located.result.failed:
+        say("it failed; running again with nothing checked, in case the checking was the cause")
+        unwatched = _run_unwatched(stack, request, located.result, config, time.monotonic() - started)
+        located = dataclasses.replace(located, unwatched=unwatched)
+        if not located.failure_is_confirmed:
+            return dataclasses.replace(located, first=None, unconfirmed=located.first)
     first = located.first
     if first and first.kind in (CRASH, TIMEOUT):
         say(f"{first.op} ended the process; running again to save its inputs first")
@@ -103,6 +126,18 @@ def _run_traced(stack: Stack, request: RunRequest, config: TraceConfig, say: Cal
             request.out.mkdir(parents=True, exist_ok=True)
             first = dataclasses.replace(first, inputs=str(shutil.move(first.inputs, request.out)))
         return Located(first, trace, result)
+
+
+def _run_unwatched(stack: Stack, request: RunRequest, failed: Result, config: TraceConfig, seconds: float) -> Result:
+    """Run with only the injected fault. Errors on a GPU surface where they happen, as they do while it is checked."""
+    if failed.status != TIMEOUT:  # by then it is well past the place, and a healthy training might go on for days
+        request = dataclasses.replace(request, timeout=2 * seconds + _SECONDS_OF_A_HANG)
+    with tempfile.TemporaryDirectory(prefix="harness-") as name:
+        variables = {**stack.variables, "CUDA_LAUNCH_BLOCKING": "1", "K2_SYNC_KERNELS": "1"}
+        if config.inject:
+            variables = TraceConfig(name, inject=config.inject, watch=False).variables(variables, staged_suite())
+        trial = run_trial(dataclasses.replace(stack, variables=variables), request)
+    return next(iter(trial.failures or trial.results), failed.with_(status=NOT_RUN, signature=None))
 
 
 def _run_until_found(stack: Stack, request: RunRequest, folder: Path, say: Callable[[str], None]) -> Trial | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.common.errors import FAILED, UNTESTED
-from harness.common.records.result import PASS, Result
+from harness.common.records.result import COMMAND, PASS, Result
 from harness.common.records.shortage import NO_MEMORY
 from harness.common.records.target import Target
 from harness.runner.exit_code import exit_code
@@ -61,7 +61,7 @@ def _why_no_failure(everything: _Results) -> tuple[str, str]:
     if not any(result.ran for _, result in everything):
         reasons = dict.fromkeys(result.reason or "" for _, result in everything)
         return NOT_RUN, f"Nothing could be run: {'; '.join(reasons) or 'no stack could be had'}"
-    passed = [result.target for _, result in everything if result.status == PASS]
+    passed = [(stack, result) for stack, result in everything if result.status == PASS]
     if not passed:
         return NOT_REPRODUCED, "Not reproduced: it fails only in another way than was saved"
     return NOT_REPRODUCED, f"Not reproduced: {len(passed)} runs passed, on {_labels(passed)}"
@@ -78,9 +78,10 @@ def _kind_of_failure(everything: _Results, failed: _Results) -> tuple[str, str]:
     stack, first = failed[0]
     passed = [(other, result) for other, result in everything if result.status == PASS and result.case == first.case]
     good_stacks = dict.fromkeys(other.name for other, result in passed if result.target == first.target)
-    good_targets = [result.target for other, result in passed if other is stack]
+    good_targets = [(other, result) for other, result in passed if other is stack]
     only_there = f" It passes on {', '.join(good_stacks)}." if good_stacks else ""
-    if "cpu" in good_targets and all(Target.named(result.target).is_gpu for _, result in failed):
+    passes_on_cpu = any(result.target == "cpu" for _, result in good_targets)
+    if passes_on_cpu and all(Target.named(result.target).is_gpu for _, result in failed):
         return GPU_ONLY, f"GPU only: {_where(stack, first)}. The CPU is right.{only_there}"
     if good_stacks:
         return VERSION, f"Tied to a version: {_where(stack, first)}.{only_there}"
@@ -89,10 +90,10 @@ def _kind_of_failure(everything: _Results, failed: _Results) -> tuple[str, str]:
     return REPRODUCED, f"Reproduced wherever it ran: {_where(stack, first)}"
 
 
-def _labels(targets: Sequence[str]) -> str:
-    return ", ".join(dict.fromkeys(Target.named(name).label for name in targets))
+def _labels(results: _Results) -> str:
+    return ", ".join(dict.fromkeys(stack.label_of(result) for stack, result in results))
 
 
 def _where(stack: Replayed, result: Result) -> str:
-    stage = "" if result.stage == "command" else f"{result.stage} "
-    return f"{stage}on {stack.name}, {Target.named(result.target).label}: {result.reason}"
+    stage = "" if result.stage == COMMAND else f"{result.stage} "
+    return f"{stage}on {stack.name}, {stack.label_of(result)}: {result.reason}"

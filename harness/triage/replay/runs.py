@@ -11,7 +11,7 @@ from pathlib import Path
 from harness.common.errors import BadInput
 from harness.common.records.result import Result
 from harness.common.records.stack import StackRun
-from harness.common.records.target import choose_targets
+from harness.common.records.target import Target, choose_targets
 from harness.common.system.hardware import this_machine
 from harness.report.files import run_and_report, write_report
 from harness.runner.job import StackJob
@@ -40,6 +40,9 @@ class Replayed:
     def results(self) -> list[Result]:
         """List all results but failed imports, which are not the file's doing."""
         return [result for result in (*self.run.results, *self.repeats) if result.key in self.run.planned]
+
+    def label_of(self, result: Result) -> str:
+        return Target.named(result.target).label_on(self.run.header.machine)
 
 
 def request_for(
