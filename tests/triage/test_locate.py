@@ -1,5 +1,6 @@
 """``harness locate`` on real stacks, with faults injected below it."""
 
+import platform
 import sys
 from pathlib import Path
 
@@ -60,6 +61,19 @@ def test_an_injected_fault_is_named(stack, name, op, source):
     assert Path(first["inputs"]).is_file()
     assert outcome.json["injected"].endswith(name)
     assert "injected on purpose" in outcome.err
+
+
+@stacks
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the bug is in the kernel for x86")
+def test_a_real_bug_in_a_backward_kernel_is_named():
+    """pytorch/pytorch#112006: gelu's backward pass leaves its output unwritten if the gradient is strided."""
+    script = """\
+        import torch
+        hidden = torch.nn.functional.gelu(torch.randn(2, 16, 24, requires_grad=True))
+        hidden.backward(torch.randn(2, 24, 16).transpose(1, 2))
+    """
+    first = locate(OLD, "--allow-nan", "--", write("s.py", script)).json["first"]
+    assert (first["op"], first["line"], first["kind"]) == ("aten.gelu_backward.default", 2, "mismatch")
 
 
 @stacks

@@ -28,21 +28,24 @@ BATCH, LATTICE = ROOT / "fixtures/batches/lhotse.pt", ROOT / "fixtures/lattices/
 LEAVES_A_MARK = "open({!r}, 'a').write('x')\nraise ValueError('as saved')"
 
 
-def replayed(name, again=(), **statuses):
+def replayed(name, again=(), gpu_name="A100", **statuses):
     def result(target, status):
         status, _, reason = status.partition(":")
         signature = None if status in ("pass", "not-run") else Signature(status, "RuntimeError")
         return Result("case", target.replace("gpu", "cuda:0"), "k2-top-sort", "check", status, reason, None, signature)
 
     results = {one.key: one for one in map(result, statuses, statuses.values())}
-    run = StackRun(Header(name, [], {}, "quick", 0), planned=results, finished=results, ended=True)
+    run = StackRun(
+        Header(name, [], {"gpus": [{"name": gpu_name}]}, "quick", 0), planned=results, finished=results, ended=True
+    )
     return Replayed(run, [result("cpu", status) for status in again])
 
 
 @pytest.mark.parametrize(
     ("stacks", "kind", "words"),
     [
-        ([replayed("a", cpu="pass", gpu="crash")], "gpu-only", "on a, cuda:0"),
+        ([replayed("a", cpu="pass", gpu="crash")], "gpu-only", "on a, cuda:0:"),
+        ([replayed("a", gpu_name="Null GPU (stand-in)", cpu="pass", gpu="crash")], "gpu-only", "cuda:0 (stand-in)"),
         ([replayed("a", cpu="pass", gpu="error"), replayed("b", cpu="pass", gpu="pass")], "gpu-only", "passes on b"),
         ([replayed("a", cpu="not-run", gpu="error")], "reproduced", "cuda:0"),
         ([replayed("a", cpu="pass"), replayed("b", cpu="mismatch")], "version", "passes on a"),
@@ -156,7 +159,7 @@ def in_a_torch_file(content):
         (lambda: b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         (lambda: in_a_torch_file({"model": {}}), "a checkpoint"),
         (lambda: in_a_torch_file(Runs()), "would call"),
-        (lambda: in_a_torch_file({"harness_capture": 1, "call": Runs()}), "a damaged one"),
+        (lambda: in_a_torch_file({"harness_capture": 1, "call": Runs()}), "a damaged capture"),
     ],
 )
 def test_what_is_refused_runs_nothing(content, message):

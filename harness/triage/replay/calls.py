@@ -70,7 +70,7 @@ class Call:
         try:
             convert(record, _Record)
         except ValidationError as error:
-            raise BadInput(f"{path}: a saved call, but a damaged one: {error}") from None
+            raise BadInput(f"{path}: a damaged capture: {error}") from None
         return cls(record)
 
     @property
