@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
+import io
 import json
 import logging
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+import traceback
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import typer
 
 from harness import __version__
 from harness.cli import bisect, bundle, compare, doctor, inspect, locate, reduce, replay, report, run, stacks
-from harness.common.errors import BAD_USAGE, INTERRUPTED, BadInput
+from harness.common.errors import BAD_USAGE, INTERRUPTED, UNTESTED, BadInput, NotRun
 from harness.common.output import printable
 from harness.common.system.hardware import STAND_IN_NOTICE, this_machine
 
+_BROKEN_PIPE = 141  # as a shell reports SIGPIPE
 _VERBOSE = "Show each command that is run, and where its output went."
 app = typer.Typer(
     help="Which versions of torch, CUDA, Numba and k2 work together?\n\nExample: harness run --depth quick",
@@ -65,25 +71,57 @@ def _share_option(group: Any, option: Any) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and give its exit code. No fault of ours gives 1, which means a regression."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and stream.errors in ("strict", "surrogateescape"):
+            stream.reconfigure(errors="backslashreplace")
     root = typer.main.get_command(app)
     _share_option(root, next(option for option in root.params if "--verbose" in option.opts))
     try:
-        root(arguments, prog_name="harness")
+        with _stopping_in_order():
+            root(arguments, prog_name="harness")
     except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):  # typer and rich would exit with 1
+            return _BROKEN_PIPE
         return stop.code if isinstance(stop.code, int) else INTERRUPTED
     except BadInput as error:
         return _refuse(str(error), arguments)
     except OSError as error:  # a full disk, a read-only folder
         return _refuse(f"{error.filename}: {error.strerror}" if error.filename else str(error), arguments)
+    except NotRun as obstacle:
+        return _refuse(str(obstacle), arguments, UNTESTED)
+    except Exception as error:
+        traceback.print_exc()
+        return _refuse(f"the harness itself failed, so there is no verdict: {error!r}", arguments, UNTESTED)
     finally:
         if not {"inspect", "compare", "report"} & set(arguments[:2]) and this_machine().has_stand_in_gpu:
             print(STAND_IN_NOTICE, file=sys.stderr)
     return 0
 
 
-def _refuse(message: str, arguments: list[str]) -> int:
+@contextlib.contextmanager
+def _stopping_in_order() -> Iterator[None]:
+    """Let SIGTERM, which CI sends, stop a command as Ctrl-C does. Then die of it, as the sender expects."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # `timeout` and others send it twice
+        raise KeyboardInterrupt
+
+    before = signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    finally:
+        if signal.signal(signal.SIGTERM, before) == signal.SIG_IGN:
+            print("stopped by SIGTERM", file=sys.stderr, flush=True)
+            signal.raise_signal(signal.SIGTERM)
+
+
+def _refuse(message: str, arguments: list[str], code: int = BAD_USAGE) -> int:
     print(f"error: {printable(message)}", file=sys.stderr)
     if "--json" in arguments[: (*arguments, "--").index("--")]:
         print(json.dumps({"error": message}))
-    return BAD_USAGE
+    return code

@@ -21,7 +21,7 @@ def run(
     with_: With = None,
     target: Targets = None,
     keyword: Annotated[str | None, Option("-k", metavar="EXPR", help="Select cases as pytest's -k does.")] = None,
-    case: Annotated[Many, Option(metavar="ID", help="Run only the case with this id. Repeatable.")] = None,
+    case: Annotated[Many, Option(metavar="ID", help="Run only this case, or test of COMMAND. Repeatable.")] = None,
     cases: Annotated[list[Path] | None, Option(metavar="DIR", help="Add your own cases. Repeatable.")] = None,
     inputs: Annotated[list[Path] | None, Option(metavar="DIR", help="Add saved lattices and batches.")] = None,
     match: Annotated[str | None, Option(metavar="REGEX", help="Exit 125, not 1, unless a failure matches.")] = None,

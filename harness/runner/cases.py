@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import re
 import tempfile
@@ -12,6 +13,7 @@ from harness.common.errors import BadInput, NotRun
 from harness.common.records.journal import Journal, JournalReader
 from harness.common.records.result import COLLECTION, Result
 from harness.common.records.signature import Failure
+from harness.common.records.stack import StackRun
 from harness.common.system.crash_note import CrashNote
 from harness.common.system.hardware import usable_cores
 from harness.common.system.injection import INJECT
@@ -27,8 +29,8 @@ _LONGEST_TMPDIR = 70  # torch makes sockets in it, whose paths end at 108 bytes
 class _Watcher:
     """Passes each new line of the journal on to the progress display."""
 
-    def __init__(self, journal: Journal, progress: Progress) -> None:
-        self._reader, self._progress = JournalReader(journal.path), progress
+    def __init__(self, journal: Journal, folder: str, progress: Progress) -> None:
+        self._reader, self._folder, self._progress = JournalReader(journal.path), folder, progress
         self._shown = len(self._reader.read().finished)
         self.all_done_at: float | None = None
 
@@ -39,26 +41,55 @@ class _Watcher:
         for number, result in enumerate(new, done - len(new) + 1):
             self._progress.advance(result, max(0, number), len(run.planned))
         self._shown += len(new)
-        if new:
-            self.all_done_at = time.monotonic() if 0 < done == len(run.planned) else None
+        if self.all_done_at is None and self._folder in run.plans and not _pending(run, self._folder):
+            self.all_done_at = time.monotonic()
+
+
+def _pending(run: StackRun, folder: str) -> bool:
+    return any(map(run.is_pending, run.plans.get(folder, ())))
 
 
 def run_cases(stack: Stack, suite: Path, request: RunRequest, journal: Journal, progress: Progress) -> None:
-    watcher = _Watcher(journal, progress)
+    """Run our cases, and then each folder of the user's in a pytest of its own, which reads their configuration."""
+    roots = {"": suite / "cases", **{str(path.resolve()): path.resolve().parent for path in request.case_folders}}
+    for folder in roots:
+        case_ids = tuple(case for case in request.case_ids if _folder_of(case, roots) == folder)
+        run = journal.read()
+        if request.exit_first and any(result.stage != "import" for result in run.failures) and folder:
+            return
+        if (case_ids or not request.case_ids) and (folder not in run.plans or _pending(run, folder)):
+            _run_folder(stack, suite, folder, dataclasses.replace(request, case_ids=case_ids), journal, progress)
+
+
+def _folder_of(case: str, roots: dict[str, Path]) -> str:
+    file = case.partition("::")[0]
+    found = (
+        folder for folder, root in roots.items() if os.path.exists(root / file) and str(root / file).startswith(folder)
+    )
+    return next(found, "")
+
+
+def _run_folder(
+    stack: Stack, suite: Path, folder: str, request: RunRequest, journal: Journal, progress: Progress
+) -> None:
     while True:
-        with tempfile.TemporaryDirectory(prefix="harness-") as folder:
-            scratch, log = Path(folder), Path(folder, "pytest.log")
-            command = module_command(stack.python, suite, "pytest", *_arguments(suite, request, journal, scratch))
-            with Child(command, log, env=_variables(stack, request, scratch)) as child:
+        watcher = _Watcher(journal, folder, progress)
+        with tempfile.TemporaryDirectory(prefix="harness-") as name:
+            scratch, log = Path(name), Path(name, "pytest.log")
+            arguments = _arguments(suite, folder, request, journal, scratch)
+            command = module_command(stack.python, suite, "pytest", *arguments)
+            with Child(command, log, env=_variables(stack, folder, request, scratch)) as child:
                 code = _wait(child, watcher, request.timeout or _SECONDS_TO_EXIT)
             journal.drop_torn_line()
             crashed_case, output = CrashNote(scratch).result(code), read_log(log)
         if crashed_case:
             journal.add_result(crashed_case)
         else:
-            _account_for_exit(journal, code, output, request)
+            _account_for_exit(journal, folder, code, output, request)
         watcher.poll()
-        if not crashed_case or request.exit_first or not (journal.read().missing or crashed_case.stage == COLLECTION):
+        if not crashed_case or request.exit_first:
+            return
+        if crashed_case.stage != COLLECTION and not _pending(journal.read(), folder):
             return
 
 
@@ -71,39 +102,51 @@ def _wait(child: Child, watcher: _Watcher, seconds_to_exit: float) -> int | None
     return code
 
 
-def _account_for_exit(journal: Journal, code: int | None, output: str, request: RunRequest) -> None:
+def usage_error_in(output: str) -> str | None:
+    """Find what pytest said of its arguments."""
+    found = re.search(r"^\S+: error: (.*)", output, re.M)
+    found = found or re.search(r"^(?:ERROR|Exit|!+ _pytest.outcomes.Exit): (.*?)[ !]*$", output, re.M)
+    return found[1] if found else None
+
+
+def _account_for_exit(journal: Journal, folder: str, code: int | None, output: str, request: RunRequest) -> None:
     """Record or raise what went wrong, if anything, when pytest ended outside any case."""
-    usage = re.search(r"^(?:ERROR|Exit|!+ _pytest.outcomes.Exit): (.*?)[ !]*$", output, re.M)
-    if code == _USAGE_ERROR and usage:
-        raise BadInput(usage[1])
+    if folder and "ImportError while loading conftest" in output:
+        conftest = Result(f"{Path(folder).name}/conftest.py", "cpu", COLLECTION)
+        journal.add_result(conftest.failing(Failure.of_exit(1, output, expected=True)))
+        return
+    if code == _USAGE_ERROR and (complaint := usage_error_in(output)):
+        raise BadInput(complaint)
     if code is None or code < 0:
         failure = Failure.of_exit(code, output, timed_out=code is None)
         journal.add_result(Result("pytest, outside any case", "cpu", COLLECTION).failing(failure))
         return
     run = journal.read()
-    explained = run.failures and (request.exit_first or not run.missing) and (run.planned or code == 1)
-    if not explained and (run.missing or code not in (0, _NOTHING_COLLECTED)):
+    is_planned, is_pending = folder in run.plans, _pending(run, folder)
+    explained = run.failures and (request.exit_first or not is_pending) and (is_planned or code == 1)
+    if not explained and (is_pending or code not in (0, _NOTHING_COLLECTED)):
         raise NotRun(f"pytest itself failed: {Failure.of_exit(code, output, expected=True).reason}")
 
 
-def _arguments(suite: Path, request: RunRequest, journal: Journal, scratch: Path) -> list[object]:
-    cases = suite / "cases"
-    arguments: list[object] = [cases, *(folder.resolve() for folder in request.case_folders)]
-    arguments += ["-c", cases / "pytest.ini", "-p", "harness.instack.plugin.hooks"]
+def _arguments(suite: Path, folder: str, request: RunRequest, journal: Journal, scratch: Path) -> list[object]:
+    # Each value is joined to its option, or pytest would take it for a path when it looks for its configuration.
+    arguments: list[object] = [folder or suite / "cases", "-p", "harness.instack.plugin.hooks"]
+    if folder:
+        arguments += [f"--override-ini=cache_dir={scratch / 'cache'}", "--override-ini=faulthandler_timeout=0"]
     arguments += ["--quiet", "--tb=short", "--color=no", "--continue-on-collection-errors"]
-    arguments += ["--supervised", journal.path.resolve(), scratch, f"--basetemp={scratch / 'tmp_path'}"]
+    arguments += [f"--supervised={path}" for path in (journal.path.resolve(), scratch)]
+    arguments += [f"--basetemp={scratch / 'tmp_path'}", f"--maxfail={int(request.exit_first)}"]
     arguments += [f"--depth={request.depth}", f"--seed={request.seed}", *request.selection()]
-    arguments += [f"--inputs={folder.resolve()}" for folder in request.input_folders]
-    arguments += [f"--case-timeout={request.timeout}"] if request.timeout else []
-    return [*arguments, "--exitfirst"] if request.exit_first else arguments
+    arguments += [f"--inputs={inputs.resolve()}" for inputs in request.input_folders]
+    return [*arguments, f"--case-timeout={request.timeout}"] if request.timeout else arguments
 
 
-def _variables(stack: Stack, request: RunRequest, scratch: Path) -> dict[str, str]:
+def _variables(stack: Stack, folder: str, request: RunRequest, scratch: Path) -> dict[str, str]:
     variables = {name: value for name, value in stack.variables.items() if not name.startswith(("PYTEST_", INJECT))}
     if len(os.fsencode(scratch)) <= _LONGEST_TMPDIR:
         variables["TMPDIR"] = str(scratch)  # so that a killed pytest leaves no files either
     variables.setdefault("OMP_NUM_THREADS", str(max(1, min(4, usable_cores() // request.jobs))))
-    if not request.case_folders:
+    if not folder:
         variables["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     if request.inject:
         variables[INJECT] = os.path.abspath(request.inject)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import math
 import os
 import re
 import shlex
@@ -11,20 +13,34 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.common.errors import UNTESTED, BadInput
+from harness.common.errors import UNTESTED, BadInput, NotRun
 from harness.common.records.journal import Journal
 from harness.common.records.result import COMMAND, PASS, Result
 from harness.common.records.signature import Failure
 from harness.common.records.target import CPU, Target, choose_targets
 from harness.common.system.processes import Child, module_command, read_log
+from harness.runner.cases import usage_error_in
 from harness.runner.request import Progress, RunRequest
+from harness.runner.sources import words_of
+from harness.runner.suite import Suite
 from harness.stacks.stack import Stack
 
-_PYTEST_USAGE, _PYTEST_NO_TESTS = 4, 5
+_PYTEST_USAGE, _NO_TESTS = 4, 5
+_SUMMARY = re.compile(r"^(?:=* ?\d+ (?:failed|passed|error).* in [\d.]+s.*|FAILED \((?:failures|errors)=.*\))$", re.M)
+_NOTHING_RAN = re.compile(
+    r"^(?:=* ?(?:no tests ran|(?:\d+ (?:skipped|deselected|xfailed|warnings?),? ?)+) in [\d.]+s.*"
+    r"|Ran 0 tests in .*\n\n.*|Ran (\d+) tests? in .*\n\nOK \(skipped=\1\))\Z|\A[sx]+ +\[100%\]\Z",
+    re.M,
+)
 
 
-def run_command(stack: Stack, suite: Path, request: RunRequest, journal: Journal, progress: Progress) -> None:
-    """Once per target asked for. With none: on the GPUs if the stack can use them, else on the CPU."""
+def run_command(
+    stack: Stack, suite: Path, request: RunRequest, journal: Journal, progress: Progress, *, check_modules: bool = False
+) -> None:
+    """Run the command once on each target. With none asked for, that is the GPU if the stack can use it.
+
+    With ``check_modules``, ``python -m package.absent`` is a typo. A search must think that a release removed it.
+    """
     _check_program(request.command[0], stack)
     if request.targets:
         targets = choose_targets(request.targets, len(stack.machine.gpus))
@@ -32,11 +48,14 @@ def run_command(stack: Stack, suite: Path, request: RunRequest, journal: Journal
         targets = [CPU if _obstacle(stack, suite, Target("cuda:0")) else Target("cuda:0")]
     cases = [Result(shlex.join(request.command), str(target), COMMAND) for target in targets]
     journal.add_plan(cases)
-    finished = journal.read().finished
+    earlier = journal.read()
+    pending = {key[1] for key in earlier.planned if earlier.is_pending(key)}
     for done, (target, case) in enumerate(zip(targets, cases, strict=True), 1):
-        if case.key not in finished:
+        if case.target in pending:
             obstacle = _obstacle(stack, suite, target)
-            result = case.with_(reason=obstacle) if obstacle else _run(stack, request, target, case, journal)
+            result = case.with_(reason=obstacle) if obstacle else _run(stack, suite, request, case, journal, progress)
+            if check_modules and result.failed:
+                _check_module(request.command, result.log, any_submodule=True)
             journal.add_result(result)
             progress.advance(result, done, len(cases))
 
@@ -65,37 +84,122 @@ def _variables(stack: Stack, request: RunRequest, target: Target) -> dict[str, s
     return {**variables, **target.variables} if target.is_stand_in else variables
 
 
-def _run(stack: Stack, request: RunRequest, target: Target, case: Result, journal: Journal) -> Result:
+def _run(stack: Stack, root: Path, request: RunRequest, case: Result, journal: Journal, progress: Progress) -> Result:
+    target = Target.named(case.target)
     log = journal.path.parent.parent / "logs" / f"{journal.path.stem}-{target.device.replace(':', '')}.log"
     log.parent.mkdir(exist_ok=True)
     log.write_bytes(b"")
-    started = time.monotonic()
-    with tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as fresh:
+    # Stacks that run side by side would overwrite each other's files in the working folder.
+    is_alone = request.jobs == 1 and not request.batch
+    old_files = _xml_files(request.command) if is_alone else {}
+    with _temporary_folder() as fresh, _temporary_folder() as scratch:
+        suite = Suite(Path(scratch), case.target, request.case_ids, journal, progress)
         command = [word.replace("{tmp}", fresh) for word in request.command]
-        with Child(command, log, env=_variables(stack, request, target)) as child:
-            code = child.wait(request.timeout)
-    case = case.with_(seconds=round(time.monotonic() - started, 2))
-    output = read_log(log)
-    if reason := _why_untested(request.command, code, output):
+        variables = {**_variables(stack, request, target), **suite.variables(stack, root, command[0])}
+        started = time.monotonic()
+        with Child(command, log, env=variables) as child:
+            code = _wait(child, suite, started + (request.timeout or math.inf))
+        case, output = case.with_(seconds=round(time.monotonic() - started, 2)), read_log(log)
+        crash = suite.finish(code, output)
+        if not suite.has_begun:
+            files = [path for path in sorted(Path(fresh).rglob("*.xml")) if path.is_file()]
+            if is_alone:
+                files += [path for path, when in _xml_files(request.command).items() if old_files.get(path) != when]
+            try:
+                suite.read_junit(files)
+            except NotRun as damage:
+                if code == 0:
+                    return case.with_(reason=str(damage))
+    _check_usage(request.command, code, output, suite)
+    if reason := _why_untested(request.command, code, output, suite):
         return case.with_(reason=reason)
-    if code == 0:
-        return case.with_(status=PASS)
-    return case.failing(Failure.of_exit(code, output, timed_out=code is None, expected=True))
+    if crash:
+        return case.failing(crash).with_(explained=True)
+    return case.with_(status=PASS) if code == 0 else _failed(case, code, output, suite)
 
 
-def _why_untested(command: Sequence[str], code: int | None, output: str) -> str | None:
-    """Raises :class:`BadInput` where the command never started, which is no fault of the stack."""
-    is_pytest = "pytest" in [Path(word).name for word in command[:3]]
-    is_usage = is_pytest and code == _PYTEST_USAGE and "ERROR collecting" not in output
-    mistyped = re.search(r"^ERROR: .*", output, re.M) if is_usage else None
-    if mistyped := mistyped or re.fullmatch(r".*: can't open file .*", output.strip()):
-        raise BadInput(mistyped[0])
+def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True)
+
+
+def _wait(child: Child, suite: Suite, deadline: float) -> int | None:
+    try:
+        while (code := child.wait(min(0.5, deadline - time.monotonic()))) is None and time.monotonic() < deadline:
+            suite.poll()
+    finally:
+        suite.poll()
+    return code
+
+
+def _xml_files(command: Sequence[str]) -> dict[Path, int]:
+    """Find the XML files of the working folder and of the places that a command names, and when each changed."""
+    times = {}
+    for place in (Path(word) for word in (".", *words_of(command)) if os.path.exists(word)):
+        for path in sorted(place.glob("*.xml")) if place.is_dir() else [place]:
+            if path.suffix == ".xml" and path.is_file():
+                times[path.resolve()] = path.stat().st_mtime_ns
+    return times
+
+
+def _failed(case: Result, code: int | None, output: str, suite: Suite) -> Result:
+    """Record the command's own failure, and whether its failing tests account for it."""
+    summaries = list(_SUMMARY.finditer(output))
+    afterwards = output[summaries[-1].end() :] if summaries else ""
+    if "Traceback (most recent call last)" in afterwards:  # a script went on, and failed in its own way
+        return case.failing(Failure.of_exit(code, afterwards, timed_out=code is None, expected=True))
+    failure = Failure.of_exit(code, output, timed_out=code is None, expected=True)
+    if not suite.failures or failure.signature.status != "error":
+        return case.failing(failure)
+    first = suite.failures[0].signature
+    if suite.uses_pytest and first and first.statement:  # pytest's output does not tell two bare asserts apart
+        failure.signature = dataclasses.replace(failure.signature, statement=first.statement)
+    return case.failing(failure).with_(explained=not suite.exit_codes or code in suite.exit_codes)
+
+
+def _is_pytest(command: Sequence[str], suite: Suite) -> bool:
+    return suite.uses_pytest or "pytest" in [Path(word).name for word in command]
+
+
+def _check_usage(command: Sequence[str], code: int | None, output: str, suite: Suite) -> None:
+    """Raise :class:`BadInput` where the command never started, which is no fault of the stack."""
+    is_usage = _is_pytest(command, suite) and _PYTEST_USAGE in (code, *suite.exit_codes)
+    if is_usage and "ERROR collecting" not in output and (complaint := usage_error_in(output)):
+        raise BadInput(complaint)
+    if code and (unopened := re.fullmatch(r".*: can't open file .*", output.strip())):
+        raise BadInput(unopened[0])
+    if code and not any(result.status == PASS for result in suite.results.values()):
+        _check_module(command, output, any_submodule=False)
+
+
+def _check_module(command: Sequence[str], output: str, *, any_submodule: bool) -> None:
+    """Raise :class:`BadInput` if a module is missing that the command itself names, and not one that it imports."""
+    line = " ".join(command)
+    named = re.findall(r"python[\d.]*(?: -\w+)*? -m ([\w.]+)", line)
+    if "unittest" in named and " discover" not in line:
+        named += line.partition("unittest")[2].split()
+    for name in re.findall(r"No module named '?([\w.]+)", output):
+        is_named = any(f"{word}.".startswith(f"{name}.") for word in named)
+        is_all_it_said = re.fullmatch(r"\S.*python[\d.]*: No module named \S+", output.strip())
+        package, dot, _ = name.partition(".")
+        if (is_named or is_all_it_said) and (any_submodule or not dot or os.path.isdir(package)):
+            raise BadInput(f"there is no module named {name}: check its spelling, or add its package with --with")
+
+
+def _why_untested(command: Sequence[str], code: int | None, output: str, suite: Suite) -> str | None:
     if code == UNTESTED:
         return f"the command exited with {UNTESTED}, which means that it could not test"
-    summary = output.strip().rpartition("\n")[2]
-    if is_pytest and (code == _PYTEST_NO_TESTS or (code == 0 and "skipped" in summary and "passed" not in summary)):
-        return "pytest ran no test"
-    return None
+    if suite.has_run_a_test or code is None or not 0 <= code < 128:
+        return None
+    if suite.has_begun:
+        # A script may turn the runner's code for "no tests" into any other.
+        ended_well = suite.exit_codes and suite.exit_codes <= {0, _NO_TESTS} and "Traceback (" not in output
+        is_empty = code in (0, _NO_TESTS) or bool(ended_well)
+    else:  # `python -I` shuts our recorder out
+        says_so = code in (0, _NO_TESTS) and bool(_NOTHING_RAN.search(output[-1000:].strip()))
+        is_empty = says_so or (code == _NO_TESTS and _is_pytest(command, suite))
+    if not is_empty:
+        return None
+    return next((f"no test ran: {result.reason}" for result in suite.results.values()), "no test ran")
 
 
 def _check_program(name: str, stack: Stack) -> None:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import queue
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import filelock
 
 from harness.common.records.stack import StackRun
 from harness.common.records.target import choose_targets
@@ -13,7 +17,7 @@ from harness.common.system.hardware import Machine, free_memory, this_machine, u
 from harness.common.system.processes import stopping_all
 from harness.runner.job import StackJob
 from harness.runner.request import Progress, RunRequest
-from harness.runner.stack_run import run_stack
+from harness.runner.stack_run import journal_of, read_files, record_obstacle, run_stack
 
 BYTES_PER_STACK = 3 * 2**30
 """pytest and up to four target processes, each with its own torch."""
@@ -55,17 +59,34 @@ def run_locally(
     for share in slots.gpus:
         free.put(share)
 
+    earlier = {job.source.name: read_files(journal_of(job.source, request)) for job in jobs}
+    finished = set()
+
     def run_one(job: StackJob) -> StackRun:
         own = dataclasses.replace(request, jobs=len(slots.gpus), gpus=free.get())
         try:
-            return run_stack(job.source, job.rerun, own, progress_of(job.source.name))
+            run = run_stack(job.source, job.rerun, own, progress_of(job.source.name))
         finally:
             free.put(own.gpus)
+        finished.add(job.source.name)
+        return run
 
     with ThreadPoolExecutor(len(slots.gpus)) as pool:
         try:
             return list(pool.map(run_one, jobs))
-        except BaseException:
+        except BaseException as error:
             with stopping_all():
                 pool.shutdown(cancel_futures=True)
+            if isinstance(error, KeyboardInterrupt):
+                for job in jobs:
+                    if job.source.name not in finished:
+                        _mark_if_not_begun(job, request, earlier[job.source.name])
             raise
+
+
+def _mark_if_not_begun(job: StackJob, request: RunRequest, earlier: dict[Path, bytes]) -> None:
+    """Keep an older run's results from standing in for a stack that an interrupted run never reached."""
+    journal = journal_of(job.source, request)
+    with contextlib.suppress(filelock.Timeout), filelock.FileLock(journal.lock_path, timeout=0):
+        if read_files(journal) == earlier:
+            record_obstacle(job.source, job.rerun, request, "the run was interrupted before this stack began")

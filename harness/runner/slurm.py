@@ -19,9 +19,9 @@ from harness.common.records.stack import StackRun
 from harness.runner import slurm_queue
 from harness.runner.job import StackJob
 from harness.runner.request import Progress, RunRequest
+from harness.runner.sources import hash_sources
 from harness.runner.stack_run import hash_own_files, record_obstacle
 from harness.stacks.cache import digest
-from harness.stacks.content import content_hash
 from harness.stacks.prepare import fetch, staged_suite
 
 MAX_SUBMISSIONS = 4
@@ -71,7 +71,9 @@ def run_on_slurm(
     same_work = (dataclasses.replace(request, resume=False), staged_suite().name, hash_own_files(request), os.getcwd())
     hardware = resources.partition, resources.gpus, resources.options
     tasks = [
-        _Task(job, folder / f"{digest(_identity(job), same_work, hardware)}.pickle", progress_of(job.source.name))
+        _Task(
+            job, folder / f"{digest(_identity(job, request), same_work, hardware)}.pickle", progress_of(job.source.name)
+        )
         for job in jobs
     ]
     request = dataclasses.replace(request, jobs=1, batch=uuid.uuid4().hex[:12])
@@ -86,9 +88,8 @@ def run_on_slurm(
     return [task.run for task in tasks if task.run]
 
 
-def _identity(job: StackJob) -> object:
-    local = [Path(text) for text in getattr(job.source, "packages", ()) if text.startswith("/")]
-    return job.source, list(map(content_hash, local))
+def _identity(job: StackJob, request: RunRequest) -> object:
+    return job.source, hash_sources(job.source, request)
 
 
 def _needs_a_job(task: _Task, request: RunRequest, active: dict[str, str], for_gpu: bool) -> bool:
@@ -96,7 +97,7 @@ def _needs_a_job(task: _Task, request: RunRequest, active: dict[str, str], for_g
     if task.slurm_id in active:
         task.progress.say(f"job {task.slurm_id} is still in the queue: waiting for it")
         return False
-    if request.resume:
+    if request.resume and hash_sources(task.job.source, request) is not None:
         task.collect(request.out / "results")
         if task.run and task.run.complete and not task.run.obstacle:
             return False

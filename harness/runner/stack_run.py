@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import itertools
 import os
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -13,8 +14,10 @@ import filelock
 
 from harness.common.errors import BadInput, NotRun
 from harness.common.files import replace_file
+from harness.common.output import counted
+from harness.common.packages import IMPORTED_PACKAGES
 from harness.common.records.journal import Journal
-from harness.common.records.result import Result
+from harness.common.records.result import COLLECTION, NOT_INSTALLED, Result
 from harness.common.records.signature import Failure, Signature
 from harness.common.records.stack import Environment, Header, StackRun
 from harness.common.system.hardware import this_machine
@@ -23,6 +26,7 @@ from harness.common.system.survey import survey
 from harness.runner.cases import run_cases
 from harness.runner.command import run_command
 from harness.runner.request import Progress, RunRequest
+from harness.runner.sources import hash_sources
 from harness.stacks.cache import digest
 from harness.stacks.content import content_hash
 from harness.stacks.lock import last_lock
@@ -31,12 +35,21 @@ from harness.stacks.prepare import Source, prepare, staged_suite
 from harness.stacks.spec import Spec
 from harness.stacks.stack import Stack
 
+_UNCHECKED = "unchecked"
+_CHANGES = {
+    "sources": "your code (sources)",
+    "own_files": "your cases or inputs (own_files)",
+    "suite": "the harness's cases",
+    "rerun": "the options",
+}
+
 
 def journal_of(source: Source, request: RunRequest) -> Journal:
     return Journal.of(request.out, source.name, this_machine().to_json())
 
 
 def _header(source: Source, rerun: Sequence[str], request: RunRequest) -> Header:
+    sources = hash_sources(source, request)
     return Header(
         name=source.name,
         rerun=[*rerun, *request.setting()],
@@ -48,6 +61,7 @@ def _header(source: Source, rerun: Sequence[str], request: RunRequest) -> Header
         own_files=hash_own_files(request),
         injected=request.inject,
         batch=request.batch,
+        sources=f"{_UNCHECKED} {uuid.uuid4().hex}" if sources is None else sources,
     )
 
 
@@ -55,33 +69,50 @@ def run_stack(source: Source, rerun: Sequence[str], request: RunRequest, progres
     """Prepare the stack, run the request on it, and give its results. ``rerun`` is the command that names it."""
     journal, header = journal_of(source, request), _header(source, rerun, request)
     with _alone_with(journal, progress):
-        earlier = _content(journal)
+        earlier = read_files(journal)
         try:
             _run(source, header, request, journal, progress)
         except NotRun as obstacle:
-            if _content(journal) == earlier:  # this run has written nothing yet
-                journal.begin(header)
+            if read_files(journal) == earlier:  # this run has written nothing yet
+                _begin_or_keep(journal, header, request)
             journal.end(str(obstacle))
         except BadInput:  # a mistyped argument must not cost the results that were there
-            if earlier is None:
+            for path, content in earlier.items():
+                replace_file(path, content)
+            if journal.path not in earlier:
                 journal.path.unlink(missing_ok=True)
-            else:
-                replace_file(journal.path, earlier)
             raise
         return journal.read()
 
 
 def record_obstacle(source: Source, rerun: Sequence[str], request: RunRequest, obstacle: str) -> StackRun:
     journal = journal_of(source, request)
-    journal.begin(_header(source, rerun, request))
+    _begin_or_keep(journal, _header(source, rerun, request), request)
     journal.end(obstacle)
     return journal.read()
+
+
+def _begin_or_keep(journal: Journal, header: Header, request: RunRequest) -> None:
+    """Make ready to record an obstacle. One that stops a resumed run must not erase what that had found."""
+    earlier = _earlier_run(journal, request)
+    if earlier and not _changes(earlier.header, header, "lock", "machine", "differences"):
+        journal.drop_torn_line()
+    else:
+        journal.begin(header)
+
+
+def _earlier_run(journal: Journal, request: RunRequest) -> StackRun | None:
+    """Read the run that this one may go on with: any with ``--resume``, or else an earlier job's of this batch."""
+    if not (journal.path.exists() and (request.resume or request.batch)):
+        return None
+    earlier = journal.read()
+    return earlier if request.resume or earlier.header.batch == request.batch else None
 
 
 @contextlib.contextmanager
 def _alone_with(journal: Journal, progress: Progress) -> Iterator[None]:
     journal.path.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(journal.path.with_name(f".{journal.path.stem}.lock"), timeout=0.2)
+    lock = filelock.FileLock(journal.lock_path, timeout=0.2)
     for attempt in itertools.count():
         with contextlib.suppress(filelock.Timeout):
             lock.acquire()
@@ -95,12 +126,14 @@ def _alone_with(journal: Journal, progress: Progress) -> Iterator[None]:
         lock.release()
 
 
-def _content(journal: Journal) -> bytes | None:
-    return journal.path.read_bytes() if journal.path.exists() else None
+def read_files(journal: Journal) -> dict[Path, bytes]:
+    return {path: path.read_bytes() for path in journal.files}
 
 
 def _run(source: Source, header: Header, request: RunRequest, journal: Journal, progress: Progress) -> None:
-    if request.resume and _is_done(journal, header, source):
+    earlier = _earlier_run(journal, request)
+    if earlier and request.resume and _is_done(earlier, header, source):
+        _say_what_is_reused(earlier, progress)
         return
     stack = confined(prepare(source, progress.say), request.gpus)
     lock, machine = list(map(str, stack.pins)), stack.machine.to_json()
@@ -109,24 +142,33 @@ def _run(source: Source, header: Header, request: RunRequest, journal: Journal, 
     found = survey(stack.python, staged_suite(), stack.variables)
     check_build(stack, found.environment)
 
-    earlier = journal.read() if (request.resume or request.batch) and journal.path.exists() else None
-    is_retry = bool(earlier and request.batch and earlier.header.batch == request.batch)
-    if earlier and (request.resume or is_retry) and _can_resume(earlier, header, found.environment, progress):
-        if earlier.complete and not is_retry:
+    if earlier and _can_resume(earlier, header, found.environment, progress):
+        _say_what_is_reused(earlier, progress)
+        if earlier.complete and not earlier.obstacle:
             return
-        journal.drop_last_failures()
+        journal.resume()
     else:
         journal.begin(header)
         journal.add_environment(found.environment)
-        for failure in (*found.failures, *_shadowed(stack, found.environment)):
-            journal.add_result(failure)
-            progress.advance(failure, 0, 0)
+    for failure in (*found.failures, *_shadowed(stack, found.environment)):
+        journal.add_result(failure)
+        progress.advance(failure, 0, 0)
     progress.say("running")
     if request.command:
-        run_command(stack, staged_suite(), request, journal, progress)
+        run_command(stack, staged_suite(), request, journal, progress, check_modules=True)
     elif "numpy" not in found.environment.unimportable:  # the plugin itself needs it
         run_cases(stack, staged_suite(), request, journal, progress)
-    journal.end()
+    journal.end(_why_cases_are_lost(journal.read()) if request.case_folders else None)
+
+
+def _why_cases_are_lost(run: StackRun) -> str | None:
+    """Find a file of the user's that lacks a package which, unlike torch or k2, is no part of a stack's spec."""
+    for result in run.finished.values():
+        module, _, rest = (result.reason or "").partition(" ")
+        is_ours = (staged_suite() / "cases" / result.case).exists() if result.stage == COLLECTION else True
+        if not is_ours and rest == NOT_INSTALLED and module not in IMPORTED_PACKAGES:
+            return f"{result.case} could not run: {result.reason}. Add it with --with, or use pytest.importorskip"
+    return None
 
 
 def _changes(earlier: Header, header: Header, *ignored: str) -> list[str]:
@@ -134,22 +176,29 @@ def _changes(earlier: Header, header: Header, *ignored: str) -> list[str]:
     return [key for key, value in vars(header).items() if key not in ignored and vars(earlier)[key] != value]
 
 
-def _is_done(journal: Journal, header: Header, source: Source) -> bool:
-    """Without resolving or importing, where nothing but a new release could have changed the stack."""
-    if not journal.path.exists() or not isinstance(source, Spec):
+def _is_done(earlier: StackRun, header: Header, source: Source) -> bool:
+    """Say, without resolving or importing, that the run is complete and only a new release could change it."""
+    if not isinstance(source, Spec) or not earlier.complete or earlier.obstacle:
         return False
-    earlier, lock = journal.read(), last_lock(source)
-    is_same = not _changes(earlier.header, header, "lock", "machine") and earlier.complete and not earlier.obstacle
+    lock = last_lock(source)
+    is_same = not _changes(earlier.header, header, "lock", "machine")
     return is_same and lock is not None and earlier.header.lock == list(map(str, with_compiler(lock.pins)))
 
 
 def _can_resume(earlier: StackRun, header: Header, environment: Environment, progress: Progress) -> bool:
-    changed = _changes(earlier.header, header)
+    changed = [_CHANGES.get(name, name) for name in _changes(earlier.header, header)]
     if earlier.environment != environment:
         changed.append("environment")
-    if changed:
+    if header.sources.startswith(_UNCHECKED):
+        progress.say("starting afresh, since the working folder has too many files to check for edits")
+    elif changed:
         progress.say(f"starting afresh, since these have changed: {', '.join(changed)}")
-    return not changed and not earlier.obstacle and bool(earlier.planned)
+    return not changed
+
+
+def _say_what_is_reused(earlier: StackRun, progress: Progress) -> None:
+    rest = "nothing is left to run" if earlier.complete and not earlier.obstacle else "running the rest"
+    progress.say(f"reusing {counted(len(earlier.finished), 'result')} of the run of {earlier.header.started}; {rest}")
 
 
 def hash_own_files(request: RunRequest) -> str:

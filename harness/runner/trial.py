@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.common.records.journal import Journal
-from harness.common.records.result import AFFECTED, Result
+from harness.common.records.result import AFFECTED, SUITE, Result
 from harness.common.records.stack import Header
 from harness.common.system.processes import read_log
 from harness.runner.cases import run_cases
@@ -73,5 +73,10 @@ def run_trial(stack: Stack, request: RunRequest) -> Trial:
         request = dataclasses.replace(request, out=Path(folder))
         journal = Journal.of(request.out, "trial", {})
         journal.begin(Header("trial", [], {}, request.depth, request.seed))
-        (run_command if request.command else run_cases)(stack, staged_suite(), request, journal, _Silent())
-        return Trial(journal.read().results, "".join(map(read_log, sorted(request.out.glob("logs/*")))))
+        if request.command:
+            run_command(stack, staged_suite(), request, journal, _Silent())
+        else:
+            run_cases(stack, staged_suite(), request, journal, _Silent())
+        results, output = journal.read().results, "".join(map(read_log, sorted(request.out.glob("logs/*"))))
+        tests = [result for result in results if request.command and result.stage == SUITE]
+        return Trial([result for result in results if not request.command or result.stage != SUITE], output, tests)

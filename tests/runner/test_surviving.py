@@ -167,7 +167,7 @@ def test_a_kill_loses_only_the_case_in_flight_and_leaves_no_process(signal_numbe
     assert controller.returncode == code
     wait_until(lambda: not any(map(is_alive, Path("pids").read_text().split())), 20)
 
-    if signal_number == signal.SIGINT:
+    if signal_number != signal.SIGKILL:
         assert json.loads(Path("harness-out/report.json").read_text())["stacks"][0]["verdict"] == "not-run"
     saved = call(*HARNESS, "report", "harness-out", "--json").stack
     assert [result["status"] for result in saved["results"]] == ["pass", "not-run"]

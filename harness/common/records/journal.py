@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import dataclasses
+import glob
 import hashlib
+import itertools
 import json
 import os
 import re
+import uuid
 from pathlib import Path
-from typing import Any, Iterable, Mapping
+from typing import Any, Iterable, Mapping, Sequence
 
 from harness.common.errors import BadInput
 from harness.common.files import replace_file
-from harness.common.records.result import FAILURES, Result
+from harness.common.records.result import Result
 from harness.common.records.stack import Environment, Header, StackRun
 
 FORMAT = 1
+_BESIDE = "~"
 
 
 class Journal:
@@ -29,21 +33,48 @@ class Journal:
         readable = re.sub(r"[^A-Za-z0-9.]+", "-", name)[-60:].strip("-.") or "stack"
         return cls(out / "results" / f"{readable}-{digest}.jsonl")
 
+    @property
+    def files(self) -> list[Path]:
+        """Its own file, if it exists, and those of the sessions that ran beside it."""
+        beside = sorted(self.path.parent.glob(f"{glob.escape(self.path.stem)}{_BESIDE}*.jsonl"))
+        return [path for path in (self.path, *beside) if path.exists()]
+
+    @property
+    def lock_path(self) -> Path:
+        return self.path.with_name(f".{self.path.stem}.lock")
+
+    def beside(self) -> Journal:
+        """Name a new file for a session that runs while another writes this one."""
+        return Journal(self.path.with_name(f"{self.path.stem}{_BESIDE}{uuid.uuid4().hex[:8]}.jsonl"))
+
     def begin(self, header: Header) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        if self.path.exists() and b'{"type": "result"' in self.path.read_bytes():
-            # A mistyped option must not cost an hour's results.
+        contents = {path: path.read_bytes() for path in self.files}
+        earlier = b"".join(content[: content.rfind(b"\n") + 1] for content in contents.values())
+        if b'{"type": "result"' in earlier:  # a mistyped option must not cost an hour's results
             (self.path.parent / "previous").mkdir(exist_ok=True)
-            replace_file(self.path.parent / "previous" / self.path.name, self.path.read_bytes())
+            replace_file(self.path.parent / "previous" / self.path.name, earlier)
         replace_file(self.path, _line("run", {"format": FORMAT, **dataclasses.asdict(header)}))
+        for path in contents.keys() - {self.path}:
+            path.unlink()
+
+    def resume(self) -> None:
+        """Go on after an interruption. The last failures are run again, to tell whether it caused them."""
+        self.drop_torn_line()
+        last = itertools.takewhile(lambda result: result.failed, reversed(list(self.read().finished.values())))
+        self._append("resume", {"retries": [result.key for result in last if result.status != "flaky"]})
 
     def add_environment(self, environment: Environment) -> None:
         self._append("environment", dataclasses.asdict(environment))
 
-    def add_plan(self, cases: Iterable[Result]) -> None:
+    def add_plan(
+        self, cases: Iterable[Result], folder: str = "", collected: int = 0, uncollected: Sequence[str] = ()
+    ) -> None:
         cases = list(cases)
         rows = [[case.case, case.target, case.stage, case.kind] for case in cases]
-        self._append("plan", {"cases": rows, "known": {case.case: case.known for case in cases if case.known}})
+        known = {case.case: case.known for case in cases if case.known}
+        share = {"folder": folder, "collected": collected, "uncollected": uncollected}
+        self._append("plan", {"cases": rows, "known": known, **{key: value for key, value in share.items() if value}})
 
     def add_result(self, result: Result) -> None:
         self._append("result", {key: value for key, value in result.to_json().items() if value})
@@ -62,14 +93,6 @@ class Journal:
         """Make a file whose writer was killed fit to append to."""
         os.truncate(self.path, self.path.read_bytes().rfind(b"\n") + 1)
 
-    def drop_last_failures(self) -> None:
-        """Before going on after an interruption, which may itself have failed the last cases."""
-        self.drop_torn_line()
-        lines = self.path.read_bytes().splitlines(keepends=True)
-        while json.loads(lines[-1])["type"] == "end" or json.loads(lines[-1]).get("status") in FAILURES:
-            lines.pop()
-        replace_file(self.path, b"".join(lines))
-
     def read(self) -> StackRun:
         return JournalReader(self.path).read()
 
@@ -82,6 +105,10 @@ class JournalReader:
         self._runs: list[StackRun] = []
 
     def read(self) -> StackRun:
+        return self.read_all()[-1]
+
+    def read_all(self) -> list[StackRun]:
+        """Give every run in the file: someone may have joined several with ``cat``."""
         with self._path.open("rb") as stream:
             stream.seek(self._offset)
             for line in stream:
@@ -95,11 +122,11 @@ class JournalReader:
                 self._offset, self._lines = self._offset + len(line), self._lines + 1
         if not self._runs:
             raise BadInput(f"{self._path} holds no results")
-        return self._runs[-1]
+        return self._runs
 
     def _apply(self, fields: dict[str, Any]) -> None:
         kind = fields["type"]
-        if not self._runs:
+        if kind == "run" or not self._runs:
             if fields["format"] > FORMAT:
                 raise BadInput(f"{self._path} has format {fields['format']}; upgrade the harness to read it")
             self._runs.append(StackRun(_build(Header, fields)))
@@ -110,11 +137,16 @@ class JournalReader:
             known = fields.get("known", {})
             for case, target, stage, case_kind in fields["cases"]:
                 run.planned[case, target] = Result(case, target, stage, case_kind, known=known.get(case))
+            run.plans.setdefault(fields.get("folder", ""), []).extend((row[0], row[1]) for row in fields["cases"])
             run.collected += fields.get("collected", 0)
             run.uncollected += fields.get("uncollected", [])
         elif kind == "result":
             result = Result.from_json(fields)
-            run.finished[result.key] = result
+            run.finished[result.key] = result.after(run.finished.get(result.key))
+            run.retries.discard(result.key)
+        elif kind == "resume":
+            run.ended, run.obstacle = False, None
+            run.retries.update((case, target) for case, target in fields["retries"])
         elif kind == "end":
             run.ended, run.obstacle = True, fields["obstacle"]
 
@@ -126,9 +158,28 @@ def results_folder(folder: Path) -> Path:
 
 def read_runs(folder: Path) -> list[StackRun]:
     """Read every run in a folder, the oldest first."""
-    paths = sorted(results_folder(folder).glob("*.jsonl"))
-    runs = [Journal(path).read() for path in paths if not path.name.startswith(".")]
-    return sorted(runs, key=lambda run: run.header.started)
+    together: dict[str, list[StackRun]] = {}
+    for path in sorted(results_folder(folder).glob("*.jsonl")):
+        if not path.name.startswith("."):
+            together.setdefault(re.sub(rf"{_BESIDE}[0-9a-f]{{8}}$", "", path.stem), []).extend(
+                JournalReader(path).read_all()
+            )
+    for runs in together.values():
+        _share_failures(runs)
+    return sorted(itertools.chain(*together.values()), key=lambda run: run.header.started)
+
+
+def _share_failures(runs: Sequence[StackRun]) -> None:
+    """Keep runs that were made at once, or joined in one file, from clearing each other's failures."""
+    for one, other in itertools.permutations(runs, 2):
+        same = ("name", "machine", "lock", "injected")
+        if any(vars(one.header)[name] != vars(other.header)[name] for name in same):
+            continue
+        if one.environment.packages != other.environment.packages:
+            continue
+        for key, result in one.finished.items():
+            if result.severity and (key in other.finished or key not in one.planned):
+                other.finished[key] = other.finished.get(key, result).after(result)
 
 
 def _line(kind: str, fields: Mapping[str, Any]) -> bytes:

@@ -19,6 +19,8 @@ COLLECTION = "collection"
 """The stage of what goes wrong in pytest outside any case."""
 COMMAND, SUITE = "command", "tests"
 """The stages of a user's command, and of each test that it ran."""
+NOT_INSTALLED = "is not installed"
+"""Follows a module's name in the reason why a file of cases could not be collected."""
 _LOG_LIMIT = 8000
 
 
@@ -94,6 +96,14 @@ class Result:
         # A search may meet a mismatch on its way, and end on another failure.
         mismatch = self.mismatch if self.mismatch and self.mismatch["output"] == signature.message else None
         return self.with_(status=signature.status, signature=signature, reason=reason, log=log, mismatch=mismatch)
+
+    def after(self, earlier: Result | None) -> Result:
+        """Give the result of a case that has been tried twice in the same conditions. No failure is ever lost."""
+        if earlier is None or (self.ran, self.severity) >= (earlier.ran, earlier.severity):
+            return self
+        if earlier.failed and self.ran and earlier.status != "flaky":
+            return earlier.with_(status="flaky", reason=f"passed once, and failed once: {earlier.reason}")
+        return earlier
 
     def to_json(self) -> dict[str, Any]:
         return {**vars(self), "signature": self.signature and self.signature.to_json()}

@@ -103,10 +103,7 @@ class Failure(Exception):
     def of_exception(cls, error: BaseException, stderr: str = "", status: str = "error") -> Failure:
         frames = "".join(traceback.format_tb(error.__traceback__)[-1:])
         trace = "".join(traceback.format_exception(type(error), error, error.__traceback__))
-        cause = type(error).__name__, str(error), frames
-        if cause[0] in _LAUNCHER_ERRORS:
-            cause = _last_exception(str(error)) or cause
-        return cls._of(status, *cause, log=stderr + trace)
+        return cls.of_parts(status, type(error).__name__, str(error), frames, stderr + trace)
 
     @classmethod
     def of_exit(cls, code: int | None, log: str, *, timed_out: bool = False, expected: bool = False) -> Failure:
@@ -115,19 +112,21 @@ class Failure(Exception):
         _, fatal, dump = log.rpartition("Fatal Python error")
         if timed_out or (not expected and code == 1 and re.search(r"^Timeout \(\d+:.*\)!$", log, re.M)):
             main_thread = log.rpartition("Thread 0x")[2] if "Timeout (" in log else ""
-            return cls._of("timeout", "Timeout", "no answer in the time allowed", _first_frame(main_thread), log)
+            return cls.of_parts("timeout", "Timeout", "no answer in the time allowed", _first_frame(main_thread), log)
         name = _signal_name(code)
         if name:
             frame = _first_frame(dump.rpartition("Current thread")[2]) if fatal else ""
-            return cls._of("crash", name, "", frame, log)
+            return cls.of_parts("crash", name, "", frame, log)
         if not expected:
-            return cls._of("crash", "Exit", f"the process ended with code {code}", "", log)
+            return cls.of_parts("crash", "Exit", f"the process ended with code {code}", "", log)
         last_line = log.strip().rpartition("\n")[2]
-        return cls._of("error", *(_last_exception(log) or (f"exit code {code}", last_line, "")), log)
+        return cls.of_parts("error", *(_last_exception(log) or (f"exit code {code}", last_line, "")), log)
 
     @classmethod
-    def _of(cls, status: str, kind: str, text: str, frames: str, log: str) -> Failure:
-        """``frames`` is a traceback's text, with the innermost frame last."""
+    def of_parts(cls, status: str, kind: str, text: str, frames: str, log: str) -> Failure:
+        """Make a failure from an exception's type and message. ``frames`` is a traceback's text, innermost last."""
+        if kind in _LAUNCHER_ERRORS:
+            kind, text, frames = _last_exception(text) or (kind, text, frames)
         # k2's exception only says that something bad happened; the check itself goes to stderr.
         checks = _K2_CHECK.findall(log)
         if checks and (status == "crash" or _K2_GENERIC in text or kind == "RuntimeError"):

@@ -40,10 +40,12 @@ class Header:
     started: str = field(
         default_factory=lambda: datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds")
     )
+    sources: str = ""
+    """A hash of the user's code that the command or their cases may read."""
 
     def selection_of(self, result: Result) -> list[str]:
         """Give the arguments that run this run's command again: for a test of its suite, that test alone."""
-        if result.stage != SUITE:
+        if result.stage != SUITE or "--" not in self.selection:
             return self.selection
         end = self.selection.index("--")
         options = [word for word in self.selection[:end] if not word.startswith("--case=")]
@@ -76,6 +78,13 @@ class StackRun:
     """How many cases pytest found for this depth and these targets, before any were deselected. 0 if unknown."""
     uncollected: list[str] = field(default_factory=list)
     """Our files of cases that pytest never opened."""
+    plans: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
+    """The cases of each folder that has had a pytest of its own. Ours has the empty name."""
+    retries: set[tuple[str, str]] = field(default_factory=set)
+    """Cases that failed just before an interruption, and are yet to be run again."""
+
+    def is_pending(self, key: tuple[str, str]) -> bool:
+        return key in self.planned and (key not in self.finished or key in self.retries)
 
     @property
     def is_partial(self) -> bool:

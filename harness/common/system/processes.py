@@ -7,9 +7,11 @@ import logging
 import os
 import re
 import shlex
+import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
 
@@ -20,6 +22,7 @@ _RUN_MODULE = (
     "import runpy, sys; sys.path[:] = [sys.argv.pop(1), *filter(None, sys.path)]; "
     "runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
 )
+_STOP_SIGNALS, _SIGNAL_SECONDS = ("SIGINT", "SIGTERM", "SIGKILL"), 1
 _stopping = threading.Event()
 _log = logging.getLogger(__name__)
 
@@ -69,7 +72,12 @@ class Child:
         while left > 0:
             stop_if_interrupted()
             with contextlib.suppress(subprocess.TimeoutExpired):
-                return self._guard.wait(min(left, 0.1))
+                code = self._guard.wait(min(left, 0.1))
+                if any(code in (-getattr(signal, name), 128 + getattr(signal, name)) for name in _STOP_SIGNALS):
+                    # Slurm and CI signal every process in turn. If ours is on its way, the child's end is no result.
+                    time.sleep(_SIGNAL_SECONDS)
+                    stop_if_interrupted()
+                return code
             left -= 0.1
         return None
 

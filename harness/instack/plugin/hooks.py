@@ -37,6 +37,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add_options(parser)
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Iterator[None]:
+    """Switch off a ``-n`` in the user's configuration: ``harness run`` watches over one process."""
+    if config.option.supervised and hasattr(config.option, "numprocesses"):
+        config.option.numprocesses = 0
+    yield
+
+
 def pytest_configure(config: pytest.Config) -> None:
     for marker in _MARKERS:
         config.addinivalue_line("markers", marker)

@@ -14,9 +14,9 @@ import pytest
 from harness.common.errors import BadInput, NotRun
 from harness.common.known.catalogue import linked
 from harness.common.layout import CASES
-from harness.common.packages import numbers
+from harness.common.packages import IMPORTED_PACKAGES, numbers
 from harness.common.records.journal import Journal
-from harness.common.records.result import CHECK, COLLECTION, Result
+from harness.common.records.result import CHECK, COLLECTION, NOT_INSTALLED, Result
 from harness.common.records.signature import Failure
 from harness.common.system.crash_note import CrashNote
 from harness.common.system.hardware import this_machine
@@ -43,6 +43,11 @@ class Recorder:
         self._earlier = journal.read()
         self._worker = getattr(config, "workerinput", {}).get("workerid")
         self.watchdog = CaseWatchdog(note, settings.timeout, self._earlier.environment.unimportable)
+        # Under `harness run`, each folder of the user's has a pytest, and a plan, of its own.
+        self._folder = config.args[-1] if settings.supervised and Path(config.args[-1]).resolve() != CASES else ""
+        self._opened: set[Path] = set()
+        self._collected = 0
+        self._has_selected = False
 
     def _file_case(self, path: Path) -> Result:
         return Result(file_id(path, self._config), "cpu", COLLECTION)
@@ -57,39 +62,71 @@ class Recorder:
         if not isinstance(collector, pytest.Module):
             yield
             return
+        self._opened.add(collector.path.resolve())
         self.watchdog.begin(self._file_case(collector.path))
         with self.watchdog.watched():
             report = (yield).get_result()
         self.watchdog.finish()
         if report.failed:
             failure = Failure.of_exit(1, str(report.longrepr), expected=True)
-            absent = _ABSENT.match(failure.reason)
+            absent = self._why_not_collected(collector.path, failure)
             if absent:
-                report.outcome, report.longrepr = "skipped", (str(collector.path), 0, f"{absent[1]} is not installed")
+                report.outcome, report.longrepr = "skipped", (str(collector.path), 0, absent)
             else:
                 self._journal.add_result(self.watchdog.case.failing(failure))
         if report.skipped:
             self._journal.add_result(self.watchdog.case.with_(reason=report.longrepr[2].replace("Skipped: ", "", 1)))
 
+    def _why_not_collected(self, path: Path, failure: Failure) -> str | None:
+        """Tell a package that the file itself asks for from one that a library has lost, which is a failure."""
+        absent = _ABSENT.match(failure.reason)
+        if not absent:
+            return None
+        importers = re.findall(r"^(.+):\d+: in \S+$", failure.log, re.M)
+        is_direct = bool(importers) and Path(importers[-1]).name == path.name
+        is_expected = CASES in path.resolve().parents or (is_direct and absent[1] in IMPORTED_PACKAGES)
+        return f"{absent[1]} {NOT_INSTALLED}" if is_expected or (is_direct and self._settings.supervised) else None
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self._collected += self._applies(item)
+
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Wrapper:
         cases = {item: identify(item) for item in items}
         for item, case in cases.items():
-            item.extra_keyword_matches.update(filter(None, [case.stage, case.known]))
+            item.extra_keyword_matches.update(
+                filter(None, [case.stage, case.known, self._folder and Path(self._folder).name])
+            )
         known = {case.case for case in cases.values()}
         unknown = [case for case in self._settings.cases if case not in known]
-        if unknown and not self._journal.read().finished:  # else its file may not have been collected
+        run = self._journal.read()
+        if unknown and run.finished.keys() <= run.planned.keys():  # else its file may not have been collected
             raise pytest.UsageError(f"--case: no case has the id {unknown[0]!r}")
         yield  # -k and -m
-        items[:] = [item for item in items if self._is_wanted(item, cases[item])]
-        if not self._earlier.planned and self._worker in (None, "gw0"):
-            self._journal.add_plan(cases[item] for item in items)
+        wanted = self._settings.cases
+        items[:] = [item for item in items if self._applies(item) and (not wanted or identify(item).case in wanted)]
+        self._has_selected = True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        """Write the plan when every plugin has had its say, with how much of the whole suite it is."""
+        if not self._has_selected:
+            return
+        cases = {item: identify(item) for item in session.items}
+        if self._folder not in self._earlier.plans and self._worker in (None, "gw0"):
+            for case in cases.values():
+                if case.key in self._earlier.planned:
+                    raise pytest.UsageError(f"--cases: two folders have a case {case.case}; rename one")
+            ours = [] if self._folder else sorted(set(CASES.rglob("test_*.py")) - self._opened)
+            uncollected = [file.case for file in map(self._file_case, ours) if file.key not in self._earlier.finished]
+            self._journal.add_plan(cases.values(), self._folder, self._collected, uncollected)
         if self._settings.supervised:  # xdist's new workers must collect what the old ones did
             # Only what was planned: ids may be random, and would then never run out.
-            left = {case.key for case in self._journal.read().missing}
-            items[:] = [item for item in items if cases[item].key in left]
+            run = self._journal.read()
+            session.items[:] = [item for item in session.items if run.is_pending(cases[item].key)]
 
-    def _is_wanted(self, item: pytest.Item, case: Result) -> bool:
+    def _applies(self, item: pytest.Item) -> bool:
+        """Say whether a whole run at this depth and on these targets has this case."""
         if any(
             mark.kwargs.get("reason", "").startswith("got empty parameter set") for mark in item.iter_markers("skip")
         ):
@@ -100,7 +137,6 @@ class Recorder:
             target_of(item) in self._settings.targets
             and target_of(item).takes(traits)
             and (depth is None or self._settings.reaches(depth.args[0]))
-            and (not self._settings.cases or case.case in self._settings.cases)
         )
 
     @pytest.hookimpl(hookwrapper=True)
@@ -146,7 +182,9 @@ class Recorder:
         if call.when == "call":
             self._end_if_poisoned(error)
         self.watchdog.case = case = outcome(self.watchdog.case, item, report, error, self.watchdog.stderr())
-        if isinstance(error, Failure):
+        if report.failed and case.shortage:
+            report.outcome, report.longrepr = "skipped", (str(item.path), item.location[1] or 0, case.reason)
+        elif isinstance(error, Failure):
             report.longrepr = f"{case.status}: {case.reason}\n{case.log}"
         if report.failed and linked(case).known and case.kind == CHECK:
             report.sections.append(("known issue", f"this has the signature of {linked(case).known}"))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import fcntl
 import os
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pytest
 
@@ -24,6 +26,28 @@ from harness.common.system.hardware import STAND_IN_NOTICE, this_machine
 from harness.common.system.injection import INJECT
 from harness.common.system.survey import survey
 from harness.instack.plugin.settings import Settings
+
+_ONLY_LISTING = (
+    *("collectonly", "help", "version", "markers", "cacheshow"),
+    *("showfixtures", "show_fixtures_per_test", "setuponly", "setupplan"),
+)
+_SECONDS_TO_BEGIN = 10
+
+
+def _take_lock(file: IO[bytes], kind: int, seconds: float = 0) -> bool:
+    """Lock a file, and give False if another process keeps us from it for that long."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            fcntl.flock(file, kind | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() >= deadline:
+                return False
+            time.sleep(0.05)
+            continue
+        except OSError:  # this file system has no locks
+            pass
+        return True
 
 
 def _selection(config: pytest.Config, settings: Settings) -> list[str]:
@@ -49,13 +73,21 @@ class PlainSession:
         self._crashed_case: Result | None = None
         self.scratch = Path(tempfile.mkdtemp(prefix="harness-"))
         machine = this_machine().to_json()
-        self.journal = Journal.of(settings.results or self.scratch, "current", machine)
+        self._runs_cases = not any(getattr(config.option, name, None) for name in _ONLY_LISTING)
+        out = settings.results if self._runs_cases else None
+        self.journal = Journal.of(out or self.scratch, "current", machine)
+        self.journal.path.parent.mkdir(parents=True, exist_ok=True)
+        self._lock = self.journal.lock_path.open("ab")
+        if not _take_lock(self._lock, fcntl.LOCK_EX):
+            _take_lock(self._lock, fcntl.LOCK_SH, _SECONDS_TO_BEGIN)
+            self.journal = self.journal.beside()
         rerun = ["pytest", *config.args, f"--depth={settings.depth}", f"--seed={settings.seed}"]
         rerun += [f"--inputs={folder}" for folder in config.option.inputs]
         self._injected = os.environ.get(INJECT)
         header = Header("current", rerun, machine, settings.depth, settings.seed, _selection(config, settings))
         self.journal.begin(dataclasses.replace(header, suite=suite_hash(), injected=self._injected))
-        if settings.results:
+        _take_lock(self._lock, fcntl.LOCK_SH)  # other sessions may now write beside this one, and none replaces it
+        if out:
             found = survey(sys.executable, PACKAGE.parent, os.environ)
             self.journal.add_environment(found.environment)
             for failure in found.failures:
@@ -94,7 +126,7 @@ class PlainSession:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if session.config.option.collectonly:
+        if not self._runs_cases:
             return
         self.journal.end()
         run = self.journal.read()
@@ -115,6 +147,7 @@ class PlainSession:
         terminal = config.pluginmanager.get_plugin("terminalreporter")
         for line in self._notes() + self._complaints if terminal else ():
             terminal.write_line(f"harness: {line}")  # type: ignore[union-attr]
+        self._lock.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def _notes(self) -> list[str]:

@@ -24,7 +24,7 @@ def add_options(parser: pytest.Parser) -> None:
     option("--require-gpu", action="store_true", help="Fail unless cases ran on a GPU.")
     option("--case-timeout", type=float, help="Seconds that one computation may take.")
     option("--results", type=Path, help="Write results for `harness report` into this folder.")
-    option("--supervised", nargs=2, type=Path, metavar=("JOURNAL", "SCRATCH"), help="Used by `harness run`.")
+    option("--supervised", action="append", type=Path, help="Used by `harness run`: the journal, then a folder.")
 
 
 @dataclass(frozen=True)

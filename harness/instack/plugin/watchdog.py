@@ -20,9 +20,9 @@ class CaseWatchdog:
         self._note, self.timeout, self._unimportable = note, timeout, unimportable
         self._log = note.log.open("ab", buffering=0)
         self.case = Result("", "", "")
-        faulthandler.enable(self._log)
 
     def begin(self, case: Result) -> None:
+        faulthandler.enable(self._log)  # each time, since pytest's own plugin points it elsewhere
         self._log.truncate(0)
         self.case = case
         self._note.write(case)

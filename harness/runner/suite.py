@@ -1,0 +1,206 @@
+"""Turns the tests that a user's command runs into results, from the test runner's own record or from JUnit XML."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from harness.common.errors import NotRun
+from harness.common.records.journal import Journal
+from harness.common.records.result import PASS, SUITE, Result
+from harness.common.records.signature import Failure
+from harness.runner.request import Progress
+from harness.stacks.stack import Stack
+
+_RECORD = "HARNESS_TEST_RECORD"
+_WRAPPED_PROGRAMS = ("python", "python3", "pytest", "py.test", "coverage")
+_FATAL = "Fatal Python error: "
+
+
+class Suite:
+    """The tests of one run of a command. Each goes into the journal as it ends, so that a kill loses none."""
+
+    def __init__(self, scratch: Path, target: str, wanted: Sequence[str], journal: Journal, progress: Progress) -> None:
+        self._scratch, self._target, self._wanted = scratch, target, wanted
+        self._journal, self._progress = journal, progress
+        self._events, self._offset = scratch / "tests", 0
+        self._events.touch()
+        (scratch / "tests.json").write_text(json.dumps({"folder": os.getcwd(), "tests": list(wanted)}), "utf-8")
+        self._planned: set[str] = set()
+        self._running: dict[str, Result | None] = {}
+        self.results: dict[str, Result] = {}
+        self.uses_pytest = False
+        self.has_begun = False
+        """Whether a test runner got as far as looking for tests."""
+        self.exit_codes: set[int] = set()
+        """The test runners' own, which a script around them may change."""
+
+    def variables(self, stack: Stack, root: Path, program: str) -> dict[str, str]:
+        """Give the variables that make the command's Pythons record their tests. ``root`` holds our package."""
+        startup = str(root / "harness/instack/plugin/startup")
+        path = os.pathsep.join(filter(None, [startup, stack.variables.get("PYTHONPATH")]))
+        variables = {_RECORD: str(self._events), "PYTHONPATH": path}
+        if not Path(program).name.startswith(("python", "pytest")):
+            variables["PATH"] = os.pathsep.join([self._wrap_programs(stack, startup), stack.variables["PATH"]])
+        return variables
+
+    def _wrap_programs(self, stack: Stack, startup: str) -> str:
+        """Make a folder of programs that put us back on the path, since scripts say ``PYTHONPATH=src pytest``."""
+        folder = self._scratch / "bin"
+        folder.mkdir()
+        export = f'[ -z "${_RECORD}" ] || export PYTHONPATH={shlex.quote(startup)}"${{PYTHONPATH:+:$PYTHONPATH}}"'
+        for name in _WRAPPED_PROGRAMS:
+            if program := shutil.which(name, path=stack.variables["PATH"]):
+                (folder / name).write_bytes(os.fsencode(f'#!/bin/sh\n{export}\nexec {shlex.quote(program)} "$@"\n'))
+                (folder / name).chmod(0o755)
+        if stack.pins:  # scripts look for other programs beside `which python`
+            for other in stack.python.parent.iterdir():
+                if not (folder / other.name).exists():
+                    (folder / other.name).symlink_to(other)
+        return str(folder)
+
+    @property
+    def failures(self) -> list[Result]:
+        return [result for result in self.results.values() if result.failed]
+
+    @property
+    def has_run_a_test(self) -> bool:
+        return any(result.ran for result in self.results.values())
+
+    def poll(self) -> None:
+        with self._events.open("rb") as stream:
+            stream.seek(self._offset)
+            for line in stream:
+                if not line.endswith(b"\n"):
+                    break
+                self._offset += len(line)
+                with contextlib.suppress(json.JSONDecodeError):  # a full disk; the test then has no result
+                    self._apply(json.loads(line))
+
+    def _apply(self, fields: dict[str, Any]) -> None:
+        event, test = fields["event"], fields.get("test", "")
+        if event == "pytest":
+            self.uses_pytest = True
+        elif event == "begin":
+            self.has_begun = True
+        elif event == "end":
+            self.exit_codes.add(fields["code"])
+        elif event == "plan":
+            self._plan(fields["tests"])
+        elif event == "start":
+            self._running.setdefault(test, None)
+        elif event == "stop":
+            if result := self._running.pop(test, None):
+                self._add(result.with_(seconds=round(fields["seconds"], 2)))
+        elif test not in self._running:  # a class's setup has failed
+            self._add(_outcome(self._case(test), fields))
+        elif not ((earlier := self._running[test]) and earlier.failed):  # a later phase or subtest undoes no failure
+            self._running[test] = _outcome(self._case(test), fields)
+
+    def _case(self, test: str) -> Result:
+        return Result(test, self._target, SUITE)
+
+    def _plan(self, tests: Iterable[str]) -> None:
+        if new := [test for test in tests if test not in self._planned]:
+            self._planned.update(new)
+            self._journal.add_plan(map(self._case, new))
+
+    def _add(self, result: Result) -> None:
+        self._plan([result.case])
+        self._journal.add_result(result)
+        self.results[result.case] = result.after(self.results.get(result.case))
+        self._progress.advance(result, len(self.results), len(self._planned))
+
+    def finish(self, code: int | None, output: str) -> Failure | None:
+        """Read the rest of the record, and blame each test that its process died in. Give the first such failure."""
+        self.poll()
+        crashes = {test: _crash_of(test, code, output) for test in self._running}
+        for test, failure in crashes.items():
+            self._add(self._case(test).failing(failure))
+        return next(iter(crashes.values()), None)
+
+    def read_junit(self, paths: Iterable[Path]) -> None:
+        """Take the tests of whichever of these files are JUnit XML. Raises :class:`NotRun` if one is damaged."""
+        tests: dict[str, ElementTree.Element] = {}
+        for root in (root for root in map(_junit_root, paths) if root is not None):
+            self.has_begun = True
+            for test in root.iter("testcase"):
+                name = first_name = ".".join(filter(None, [test.get("classname"), test.get("name")]))
+                copies = 1
+                while name in tests:
+                    copies += 1
+                    name = f"{first_name} #{copies}"
+                tests[name] = test
+        names = [name for name in tests if not self._wanted or name in self._wanted]
+        self._plan(names)
+        for name in names:
+            self._add(_junit_outcome(self._case(name), tests[name]))
+
+
+def _outcome(case: Result, fields: dict[str, Any]) -> Result:
+    if fields["event"] == "pass":
+        return case.with_(status=PASS)
+    if fields["event"] == "skip":
+        return case.with_(reason=fields["reason"] or "skipped")
+    if fields["cause"]:
+        return case.failing(Failure.of_parts(**fields["cause"], log=fields["log"]))
+    return case.failing(Failure.of_exit(1, fields["log"], expected=True))
+
+
+def _crash_of(test: str, code: int | None, output: str) -> Failure:
+    """Find how a test's process died. A script or xdist hides the exit code, but faulthandler names the signal."""
+    starts = [found.start() for found in re.finditer(_FATAL, output)]
+    if code is None or not starts:
+        return Failure.of_exit(code, output, timed_out=code is None)
+    function = re.split(r"::|\.", test.partition("[")[0])[-1]
+    spans = list(zip(starts, [*starts[1:], len(output)], strict=True))
+    start, end = next((span for span in spans if f" in {function}\n" in output[span[0] : span[1]]), spans[-1])
+    for number in (signal.SIGABRT, signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE):
+        if output.startswith(_FATAL + str(signal.strsignal(number))[:5], start):
+            code = -number
+    return Failure.of_exit(code, output[:end])
+
+
+def _junit_root(path: Path) -> ElementTree.Element | None:
+    with path.open("rb") as stream:
+        head = stream.read(4096).replace(b"\0", b"")  # UTF-16 too
+    if b"<testsuite" not in head:
+        return None
+    try:
+        return ElementTree.parse(path).getroot()
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise NotRun(f"its JUnit file {path.name} cannot be read: {error}") from None
+
+
+def _junit_outcome(case: Result, test: ElementTree.Element) -> Result:
+    with contextlib.suppress(ValueError):
+        case = case.with_(seconds=round(min(1e9, max(0.0, float(test.get("time", "0")))), 2))
+    for tag, status in (
+        ("error", "error"),
+        ("failure", "mismatch"),
+        ("flakyFailure", "flaky"),
+        ("flakyError", "flaky"),
+    ):
+        if (found := test.find(tag)) is not None:
+            log = found.text or ""
+            kind, text = found.get("type") or tag, found.get("message") or log
+            if named := re.match(r"([\w.]+(?:Error|Exception)): (.*)", text):
+                kind, text = named.groups()
+            if status == "mismatch" and kind.endswith(("Error", "Exception")) and "Assertion" not in kind:
+                status = "error"
+            return case.failing(Failure.of_parts(status, kind.rpartition(".")[2], text, "", log))
+    if (skipped := test.find("skipped")) is not None:
+        return case.with_(reason=skipped.get("message") or "skipped")
+    # GoogleTest and CTest say so in attributes.
+    if {test.get("status"), test.get("result")} & {"notrun", "disabled", "skipped", "suppressed"}:
+        return case.with_(reason="skipped")
+    return case.with_(status=PASS)
