@@ -6,9 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from harness.common.records.result import Result
+from harness.common.records.signature import Failure
 from harness.common.records.trace import CHECKED, ERROR, UNCHECKED, OpCall, Trace, TraceConfig, TraceWriter
 from harness.common.system.hardware import STAND_IN_NOTICE
 from harness.instack.tracing.source_line import line_in
+from harness.triage.locate.tracing_run import Located
 from harness.triage.replay.calls import call_command
 from tests.failures import K2, NEW, OLD, SCRIPTS, fault
 from tests.null_gpu import STACK, null_gpu
@@ -193,6 +196,18 @@ def test_checking_nothing_is_no_pass_and_the_users_sitecustomize_still_runs():
 def test_bad_usage(arguments, message):
     outcome = harness("locate", HERE, *arguments)
     assert (outcome.code, message in outcome.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("alone", "confirmed"),
+    [("cuDNN error: CUDNN_STATUS_EXECUTION_FAILED", True), ("Expected all tensors to be on the same device", False)],
+)
+def test_a_fault_on_a_gpu_is_confirmed_whichever_library_reports_it(alone, confirmed):
+    watched, unwatched = (
+        Result("script", "cuda:0", "command").failing(Failure.of_exception(RuntimeError(message)))
+        for message in ("CUDA error: an illegal memory access was encountered", alone)
+    )
+    assert Located(None, Trace(), watched, unwatched).failure_is_confirmed == confirmed
 
 
 def test_our_own_files_are_never_named_as_the_users_line():

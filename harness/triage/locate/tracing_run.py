@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -26,6 +27,8 @@ from harness.stacks.stack import Stack
 
 _SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_LINES, _SECONDS_FOR_OTHER_WORKERS = 0.25, 10, 2
 _SECONDS_OF_A_HANG = 30
+# A kernel's fault is reported by whichever library next asks the GPU, each in its own words.
+_GPU_FAULT = re.compile(r"CUDA (driver )?error|CUBLAS_STATUS|CUDNN_STATUS|cuFFT error|cudaSuccess")
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class Located:
         watched, alone = self.result, self.unwatched
         if not (watched and watched.signature and alone and alone.signature):
             return False
+        if _GPU_FAULT.search(watched.reason or "") and _GPU_FAULT.search(alone.reason or ""):
+            return True
         return alone.signature.is_same(watched.signature, log=alone.log)
 
 
@@ -129,11 +134,13 @@ def _run_traced(stack: Stack, request: RunRequest, config: TraceConfig, say: Cal
 
 
 def _run_unwatched(stack: Stack, request: RunRequest, failed: Result, config: TraceConfig, seconds: float) -> Result:
-    """Run with only the injected fault. Errors on a GPU surface where they happen, as they do while it is checked."""
+    """Run the request again with nothing checked. An injected fault stays."""
     if failed.status != TIMEOUT:  # by then it is well past the place, and a healthy training might go on for days
         request = dataclasses.replace(request, timeout=2 * seconds + _SECONDS_OF_A_HANG)
     with tempfile.TemporaryDirectory(prefix="harness-") as name:
-        variables = {**stack.variables, "CUDA_LAUNCH_BLOCKING": "1", "K2_SYNC_KERNELS": "1"}
+        variables = dict(stack.variables)
+        if _GPU_FAULT.search(failed.reason or ""):  # or it might never surface. Only then, since NCCL may deadlock
+            variables.update(CUDA_LAUNCH_BLOCKING="1", K2_SYNC_KERNELS="1")
         if config.inject:
             variables = TraceConfig(name, inject=config.inject, watch=False).variables(variables, staged_suite())
         trial = run_trial(dataclasses.replace(stack, variables=variables), request)
