@@ -1,4 +1,4 @@
-"""The search on a simulated flaky failure. Nothing is installed or run."""
+"""Measures the search on a simulated flaky failure. Nothing is installed or run."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Outcome:
 
 
 def simulate(rate: float, seed: int) -> Outcome:
-    """The checks of both ends count. A bad end that never shows its failure counts as wrong."""
+    """Run one search, counting the checks of both ends. A bad end that never shows its failure counts as wrong."""
     chance = random.Random(seed)
     first_bad, tallies = chance.randrange(1, VERSIONS), [Tally() for _ in range(VERSIONS)]
 
@@ -33,7 +33,8 @@ def simulate(rate: float, seed: int) -> Outcome:
     while needs_another_run(tallies[-1]):
         tallies[-1][run(VERSIONS - 1)] += 1
     right = bool(tallies[-1][BAD]) and find_boundary(tallies, run).first_bad == first_bad
-    return Outcome(right, sum(bool(tally.total()) for tally in tallies), sum(tally.total() for tally in tallies))
+    runs = sum(tally.total() for tally in tallies) + 1  # the good side is run once more at the end
+    return Outcome(right, sum(bool(tally.total()) for tally in tallies), runs)
 
 
 def measure() -> list[Row]:

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 import threading
+import zipfile
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -43,6 +44,7 @@ class Index:
         uploaded = f"2020-01-{day or len(links) + 1:02}T12:00:00Z"
         links.append(f'<a href="{wheel.name}" data-upload-time="{uploaded}" {mark}>{wheel.name}</a>')
         write(wheel.with_name("index.html"), "\n".join(links))
+        return wheel
 
     def line(self, *sources):
         for minor, source in enumerate(sources):
@@ -181,6 +183,16 @@ def test_a_script_that_keeps_state_gets_a_hint(index, script, words):
     outcome = bisect(*index.line("", "", BROKEN), "--repeats=3", "--", "python", "-c", f"import os; {script}")
     assert (outcome.code, outcome.json["culprits"], words in outcome.json["reason"]) == (1, [], True)
     assert "changed meanwhile: model.pt. Have it write under {tmp}" in outcome.json["remarks"][-1]
+
+
+def test_a_module_that_a_release_loses_is_no_typo(index):
+    for minor in range(3):
+        wheel = index.add("thing", f"1.{minor}")
+        if minor < 2:
+            with zipfile.ZipFile(wheel, "a") as archive:
+                archive.writestr("tool.py", "")
+    outcome = bisect("--package=thing", "--good=1.0", "--bad=1.2", "--", "python", "-m", "tool")
+    assert found(outcome) == [("thing", "1.1", "1.2", None)]
 
 
 def test_fixes_and_a_missing_good_end(index):

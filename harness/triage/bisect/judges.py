@@ -137,14 +137,18 @@ class FailureJudge(Judge):
         if same := list(filter(self._is_the_failure, (*failures, *whole))):
             self._failed_tests[key_of(step)].update(failure.case for failure in same if is_test(failure))
             return Observation(BAD, reason_of(same[0]))
-        deciding = [test for test in trial.tests if test.key in self._places]
-        if deciding and all(test.status == PASS for test in deciding):
+        if self._deciding_tests_pass(trial):
             return Observation(GOOD)
         if failures:
             other = min(failures, key=lambda failure: failure.key not in self._places)
             return Observation(UNTESTABLE, f"another failure: {reason_of(other)}", is_another_failure=True)
         reason = why_untested(trial) or self._why_elsewhere(trial)
         return Observation(UNTESTABLE, reason) if reason else Observation(GOOD)
+
+    def _deciding_tests_pass(self, trial: Trial) -> bool:
+        """Say whether all the tests that fail at the bad end pass here. What other tests do is then of no concern."""
+        passed = {test.key for test in trial.tests if test.status == PASS}
+        return bool(self._places) and self._places.keys() <= passed
 
     def _learn(self, failures: list[Result]) -> None:
         self._places.update({failure.key for failure in failures if failure.stage != COLLECTION})

@@ -6,14 +6,16 @@ import collections
 import dataclasses
 import functools
 import os
+import shlex
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from harness.common.errors import NotRun
+from harness.common.errors import BAD_USAGE, BadInput, NotRun
 from harness.common.layout import suite_hash
 from harness.common.records.result import COLLECTION, Result
+from harness.common.records.signature import Failure
 from harness.common.system.survey import survey
 from harness.runner.request import RunRequest
 from harness.runner.stack_run import check_build
@@ -53,7 +55,7 @@ class Run:
 class TrialRunner:
     def __init__(self, request: RunRequest, ends: str, cache_limit: float, say: Say, *, keep_output: bool) -> None:
         self.request, self.say, self._cache_limit, self._keep_output = request, say, cache_limit, keep_output
-        self.run_count = 0
+        self.run_count, self._has_started = 0, False
         self.stacks: dict[str, Stack] = {}
         """The stacks that this call has run on."""
         self._with_test_tools = functools.cache(with_test_tools)
@@ -73,9 +75,13 @@ class TrialRunner:
 
     def run(self, step: Step, timeout: float | None) -> Run:
         """Return the interrupted search's next run on this step, or else make a new one."""
+        earlier = self._earlier[key_of(step)]
+        run = earlier.pop(0) if earlier else self._run_anew(step, timeout)
+        self._has_started |= any(result.ran for result in run.results)
+        return run
+
+    def _run_anew(self, step: Step, timeout: float | None) -> Run:
         key = key_of(step)
-        if self._earlier[key]:
-            return self._earlier[key].pop(0)
         try:
             stack = self._stack(step)
         except Unreachable:
@@ -87,6 +93,12 @@ class TrialRunner:
             trial = run_trial(stack, dataclasses.replace(self.request, timeout=timeout))
         except NotRun as obstacle:
             trial = Trial([Result("pytest", "cpu", COLLECTION, reason=str(obstacle))])
+        except BadInput as error:
+            if not (self._has_started and self.request.command):
+                raise
+            # It is no typo, since it starts on another step. This one has lost a module or a program.
+            command = Result(shlex.join(self.request.command), "cpu", COLLECTION)
+            trial = Trial([command.failing(Failure.of_exit(BAD_USAGE, str(error), expected=True))])
         finally:
             if isinstance(step, LockedEnv):
                 release(stack.python.parent.parent)

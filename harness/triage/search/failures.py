@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from harness.common.records.result import Result
+from harness.common.records.result import SUITE, Result
 from harness.common.records.signature import Signature
 from harness.runner.trial import Trial
 
@@ -16,16 +16,15 @@ def matches(result: Result, match: re.Pattern[str] | None) -> bool:
 
 def is_test(result: Result) -> bool:
     """Say whether this is one test of a suite that a command ran."""
-    return result.stage == "tests"
+    return result.stage == SUITE
 
 
 def failures_in(trial: Trial, match: re.Pattern[str] | None) -> list[Result]:
     """List a trial's failures. Lack of memory or disk is one only where ``match`` asks for it.
 
-    Where tests of a suite have failed, the command's own failure only repeats one of theirs, and is left out.
+    A command's own failure is left out where it only repeats that of a test in its suite.
     """
-    explained = {test.target for test in trial.tests if test.failed or test.shortage}
-    results = [*trial.tests, *(result for result in trial.results if result.target not in explained)]
+    results = [*trial.tests, *(result for result in trial.results if not result.explained)]
     failures = Trial(results).failures
     for result in results:
         if result.shortage and match and matches(result, match):
