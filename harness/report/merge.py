@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from harness.common.output import abridged, counted, place_of
-from harness.common.records.result import COLLECTION, Result
+from harness.common.records.result import COLLECTION, SUITE, Result
 from harness.common.records.stack import DEPTHS, StackRun
 from harness.report.summary import Summary
 
@@ -53,8 +53,16 @@ def can_clear(later: StackRun, earlier: StackRun) -> bool:
     return is_whole(later) or (is_repeat and earlier.is_partial)
 
 
-def _code_of(run: StackRun) -> tuple[str, str]:
-    return run.header.suite, run.header.own_files
+def _code_of(run: StackRun) -> tuple[str, ...]:
+    return run.header.suite, run.header.own_files, run.header.sources
+
+
+def _has_loaded(failure: Result, origin: StackRun, run: StackRun) -> bool:
+    """Say whether a module or file that failed to load now loads. That has no passing result: it is just absent."""
+    if failure.stage == SUITE:
+        return any(result.ran and result.case.startswith(f"{failure.case}::") for result in run.finished.values())
+    is_load = failure.stage in ("import", COLLECTION) and failure.key not in origin.planned
+    return is_load and run.header.own_files == origin.header.own_files
 
 
 @dataclass
@@ -70,9 +78,7 @@ class _Layers:
         cleared, upheld = [], []
         for key, failed_in in list(self.failed_in.items()):
             old, new, origin = self.results[key], run.finished.get(key), self.origins[key]
-            # A failure to import or collect has no passing form: it is just absent.
-            has_loaded = not new and old.stage in ("import", COLLECTION) and key not in origin.planned
-            vanished = has_loaded and run.header.own_files == origin.header.own_files
+            vanished = not new and _has_loaded(old, origin, run)
             is_better = new and new.ran and new.severity < old.severity
             # A flaky case is known to pass at times, so one more pass of the same code shows nothing.
             is_flaky = any(

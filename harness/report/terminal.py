@@ -17,7 +17,7 @@ from harness.report.overview import Overview
 from harness.report.summary import Summary
 from harness.report.terminal_text import table, text
 
-_CAUSES_SHOWN, _TESTS_SHOWN = 10, 20
+_CAUSES_SHOWN = _TESTS_SHOWN = 10
 _STACKS_IN_FULL = 24
 """With more stacks than this, each gets only one line."""
 
@@ -29,8 +29,9 @@ def print_report(console: Console, summaries: Sequence[Summary]) -> None:
     _print_differences(console, summaries)
     console.print()
     for summary in summaries:
-        run = summary.run
-        detail = run.reason or f"on {summary.coverage}"
+        detail = summary.run.reason or f"on {summary.coverage}"
+        if failed := sum(test.failed for test in summary.tests):
+            detail = f"with failures in {failed:,} of {counted(len(summary.tests), 'test')}"
         verdict = text(summary.verdict, summary.status)
         console.print(text(f"{summary.title}: "), verdict, text(f", {detail}"), sep="", soft_wrap=True)
 
@@ -67,8 +68,11 @@ def _print_differences(console: Console, summaries: Sequence[Summary]) -> None:
     if found:
         console.print(f"\nTests that differ between the stacks: {len(found)}", style="bold")
     for difference in found[:_TESTS_SHOWN]:
-        outcomes = (text(f"{one.result.status} in {one.stacks}", one.result.status) for one in difference.outcomes)
-        console.print(text(f"  {difference.case}: ") + Text("; ").join(outcomes), soft_wrap=True)
+        console.print(text(f"  {difference.case}"), soft_wrap=True)
+        for outcome in difference.outcomes:
+            result = outcome.result
+            words = f" in {outcome.stacks}: {result.reason}" if result.reason else f" in {outcome.stacks}"
+            console.print(text(f"    {result.status}", result.status), text(words), sep="", soft_wrap=True)
     if found[_TESTS_SHOWN:]:
         console.print(f"  The report has {len(found) - _TESTS_SHOWN} more.")
 

@@ -229,6 +229,11 @@ def test_a_failing_test_is_cleared_only_by_passing_under_the_same_command():
     assert merged([failing, suite("s", {"a": "pass"}, day=2)])[0].status == "works"
 
 
+def test_a_suites_file_that_did_not_load_is_cleared_once_its_tests_run():
+    runs = [suite("s", {"Class": "no such module"}), suite("s", {"Class::a": "pass"}, day=2)]
+    assert merged(runs)[0].status == "works"
+
+
 def test_shards_are_partial_until_together_they_are_the_whole_suite():
     first, second = shard("s", check("a"), of=2), shard("s", check("b"), of=2, day=2)
     alone = overview(first)

@@ -400,7 +400,7 @@ TESTS = """
 """
 
 
-@pytest.mark.parametrize("as_suite", [False])
+@pytest.mark.parametrize("as_suite", [False, True])
 def test_the_copied_commands_rerun_one_test_and_the_whole_run(visit, as_suite):
     write("mine/test_mine.py", TESTS)
     outcome = run(HERE, "--", "python", "-m", "pytest", "mine") if as_suite else run_own_cases(TESTS, "--target=cpu")

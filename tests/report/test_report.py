@@ -174,7 +174,8 @@ def test_every_form_names_the_tests_that_differ():
     outcome = harness("report", "out", "--json")
     names = [f"test_it.py::{name}" for name in ("fails", "changes", "skips", "goes")]
     assert [one["case"] for one in outcome.json["differences"]] == names
-    assert "test_it.py::fails: error in new; pass in old" in outcome.err
+    assert "test_it.py::fails\n    error in new: no such name\n    pass in old" in outcome.err
+    assert "new: broken (one command), with failures in 3 of 5 tests" in outcome.err
     markdown = Path("out/report.md").read_text()
     assert r"| test\_it.py::fails | **error** in new (no such name); **pass** in old |" in markdown
     assert "--case=test_it.py::fails -- pytest" in markdown
@@ -207,7 +208,7 @@ def test_only_real_results_are_published(options, monkeypatch):
     assert not any(Summary(one).label for one in read_runs(ROOT / "reports"))
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL])
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 def test_a_stopped_run_leaves_no_earlier_green_report(number):
     write("job.py", "import os, time\nif os.path.exists('hang'):\n    open('began', 'w')\n    time.sleep(100)")
     arguments = [HERE, "--", "python", "job.py"]

@@ -14,7 +14,7 @@ function toggleStage(name, stage) {
 function columnHead(stack, view, lanes) {
   const versions = VERSIONS_SHOWN.filter((name) => stack.versions[name]);
   return html("th", { scope: "col" }, html("div", { class: "column" },
-    html("a", { href: stackAnchor(stack), title: stack.hardware }, stack.title),
+    html("a", { href: stackAnchor(stack), title: stack.hardware }, stack.title.split(/(?<=,)/).map((part) => [part, html("wbr")])),
     html("small", {}, versions.map((name) => html("div", {}, `${name} ${stack.versions[name].split("+")[0]}`))),
     stack.gpu && !stack.title.includes(stack.gpu) && html("small", {}, stack.gpu),
     view.scope ? outcomeOf(stack, view.selected) : verdictOf(stack),
