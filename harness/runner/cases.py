@@ -104,7 +104,7 @@ def _wait(child: Child, watcher: _Watcher, seconds_to_exit: float) -> int | None
 
 def usage_error_in(output: str) -> str | None:
     """Find what pytest said of its arguments."""
-    found = re.search(r"^\S+: error: (.*)", output, re.M)
+    found = re.search(r"^ERROR: usage: .*\n.*?: error: (.*)", output, re.M)
     found = found or re.search(r"^(?:ERROR|Exit|!+ _pytest.outcomes.Exit): (.*?)[ !]*$", output, re.M)
     return found[1] if found else None
 

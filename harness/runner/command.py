@@ -169,6 +169,10 @@ def _check_usage(command: Sequence[str], code: int | None, output: str, suite: S
         raise BadInput(unopened[0])
     if code and not any(result.status == PASS for result in suite.results.values()):
         _check_module(command, output, any_submodule=False)
+    if "unittest" in command:
+        for name in re.findall(r"^AttributeError: .* has no attribute '(\w+)'", output, re.M):
+            if name in suite.results and any(name in word.split(".")[1:] for word in command):
+                raise BadInput(f"there is no test or class named {name}")
 
 
 def _check_module(command: Sequence[str], output: str, *, any_submodule: bool) -> None:

@@ -75,5 +75,7 @@ def _fingerprint(path: Path) -> object:
     with contextlib.suppress(OSError):
         if path.is_file():
             facts = path.stat()
-            return content_hash(path) if facts.st_size <= _LARGEST_READ else (facts.st_size, facts.st_mtime_ns)
+            if _CODE.search(path.name) and facts.st_size <= _LARGEST_READ:
+                return content_hash(path)
+            return facts.st_size, facts.st_mtime_ns  # a named folder may hold gigabytes of audio
     return None

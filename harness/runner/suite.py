@@ -115,10 +115,9 @@ class Suite:
             self._journal.add_plan(map(self._case, new))
 
     def _add(self, result: Result) -> None:
-        self._plan([result.case])
         self._journal.add_result(result)
         self.results[result.case] = result.after(self.results.get(result.case))
-        self._progress.advance(result, len(self.results), len(self._planned))
+        self._progress.advance(result, len(self.results), max(len(self.results), len(self._planned)))
 
     def finish(self, code: int | None, output: str) -> Failure | None:
         """Read the rest of the record, and blame each test that its process died in. Give the first such failure."""

@@ -188,6 +188,23 @@ def test_a_new_failure_shows_beside_an_old_one():
     assert (gate.code, "test_g.py::test_new" in gate.out) == (1, True)
 
 
+def test_a_file_that_imports_again_is_fixed_and_not_untested():
+    write("test_g.py", "import os\nassert 'UPGRADED' in os.environ\ndef test_it(): pass")
+    assert statuses(run(HERE, "--out=before", "--", "python", "-m", "pytest")) == {"test_g.py": "error"}
+    run(HERE, "--out=after", "--", "python", "-m", "pytest", env={"UPGRADED": "1"})
+    assert harness("report", "after", "--baseline=before").code == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [("pytest --bogus", "unrecognized arguments: --bogus"), ("unittest test_u.A.test_tpyo", "named test_tpyo")],
+)
+def test_a_mistyped_option_or_test(arguments, message):
+    write("test_u.py", UNITTEST)
+    outcome = run(HERE, "--", "python", "-m", *arguments.split())
+    assert (outcome.code, message in outcome.json["error"]) == (2, True)
+
+
 def test_the_suite_sees_nothing_of_us():
     write("site/sitecustomize.py", "import builtins; builtins.THEIRS = 1")
     write("harness.py", "MINE = 1")

@@ -143,7 +143,7 @@ def _pytest_plugin(record: _Record) -> object:
         def pytest_runtest_makereport(self, item: Any, call: Any) -> Any:
             yield
             found, self.cause = call.excinfo, None
-            if found:
+            if found and found.typename != "FixtureLookupError":  # only its report says what is wrong
                 self.cause = _describe(found.type, found.value, found.tb, item.location[0])
 
         def pytest_runtest_logreport(self, report: Any) -> None:
@@ -202,7 +202,8 @@ class _UnittestListener:
             if hasattr(test, "_tests"):
                 yield from self._select(test)
             elif hasattr(test, "id") and self._record.is_wanted(self._id_of(test)):
-                yield self._id_of(test)
+                if type(test).__module__ != "unittest.loader":  # these stand for a module that did not load
+                    yield self._id_of(test)
             elif self._record.wanted:
                 suite._tests.remove(test)
 
