@@ -286,6 +286,9 @@ int cuLaunchKernelEx(const Extent *shape) {
     return cuLaunchKernel(NULL, shape[0].x, shape[0].y, shape[0].z, shape[1].x, shape[1].y, shape[1].z);
 }
 
+/* NVIDIA's own libraries ask for its private interfaces. NVRTC does without them. */
+int cuGetExportTable(void) { return NOT_SUPPORTED; }
+
 static int unknown_entry_point(void) { return null_gpu_refuse("a call that its driver lacks"); }
 
 /* NVIDIA's Python bindings look up every entry point through this one. */

@@ -1,5 +1,6 @@
 /* What the null GPU's driver offers to its runtime. The two number these errors alike. */
 #include <stddef.h>
+#include <stdint.h>
 
 enum {
     SUCCESS = 0,
@@ -25,12 +26,14 @@ int null_gpu_is(const char *state);
 int null_gpu_attribute(int attribute);
 int null_gpu_open_context(int device);
 int null_gpu_launch(Extent grid, Extent block);
+int null_gpu_refuse(const char *what);
 int null_gpu_library_call(void);
 int null_gpu_sticky_error(void);
 
 int cuDeviceGetCount(int *count);
 int cuDriverGetVersion(int *version);
 int cuMemGetInfo(size_t *free_bytes, size_t *total_bytes);
+int cuGetProcAddress_v2(const char *name, void **function, int version, uint64_t flags, int *status);
 int cuCtxGetDevice(int *device);
 int cuCtxSetCurrent(void *context);
 int cuGetErrorString(int error, const char **text);

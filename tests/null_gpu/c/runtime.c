@@ -65,6 +65,7 @@ int cudaDeviceGetAttribute(int *value, int attribute) ANSWER(value, null_gpu_att
 int cudaDeviceCanAccessPeer(int *can) ANSWER(can, 0)
 int cudaDeviceSynchronize(void) { return in_context(); }
 int cudaStreamSynchronize(void) { return in_context(); }
+int cudaStreamBeginCapture(void) { return recorded(null_gpu_refuse("CUDA graphs")); }
 int cudaStreamIsCapturing(void *stream, int *status) ANSWER(status, cudaStreamCaptureStatusNone)
 int cudaStreamGetCaptureInfo(void *stream, int *status) ANSWER(status, cudaStreamCaptureStatusNone)
 int cudaStreamGetCaptureInfo_v2(void *stream, int *status) ANSWER(status, cudaStreamCaptureStatusNone)
@@ -72,6 +73,14 @@ int cudaStreamGetCaptureInfo_v2(void *stream, int *status) ANSWER(status, cudaSt
 int cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
     *least = 0, *greatest = -5;
     return SUCCESS;
+}
+
+int cudaGetDriverEntryPoint(const char *name, void **function, uint64_t flags, int *status) {
+    return cuGetProcAddress_v2(name, function, 0, flags, RUNTIME_VERSION >= 12000 ? status : NULL);
+}
+
+int cudaGetDriverEntryPointByVersion(const char *name, void **function, int version, uint64_t flags, int *status) {
+    return cuGetProcAddress_v2(name, function, version, flags, status);
 }
 
 int cudaSetDevice(int device) {

@@ -20,6 +20,8 @@ def attach():
     _print_from_the_host()
     if torch.__version__.startswith("1."):
         _construct_outside_the_mode()
+    else:
+        _refuse_to_compile()
 
 
 def _start_filling():
@@ -98,6 +100,19 @@ def _keep_what_python_kernels_compute():
         return register(library, name, kernel, dispatch_key, **options)
 
     torch.library.Library.impl = impl
+
+
+def _refuse_to_compile():
+    """Under a dispatch mode, ``torch.compile`` would run the function uncompiled without a word."""
+    compile_ = torch.compile
+
+    @functools.wraps(compile_)
+    def refusing(*args, **kwargs):
+        if torch.cuda.is_initialized():
+            refuse("torch.compile's kernels")
+        return compile_(*args, **kwargs)
+
+    torch.compile = refusing
 
 
 def _print_from_the_host():
