@@ -19,7 +19,7 @@ from tests.support import ROOT, call, harness, write
 stacks = pytest.mark.stacks
 LATTICE = ROOT / "fixtures/lattices/vector.pt"
 NOT_RUN_HERE = {
-    r"^python3 -m venv|^nox -t full|^python -m tools": "it runs these tests, or renews the committed report",
+    r"^python3 -m venv|^nox -t full|^python -m tools": "it runs these tests, renews the report, or needs a GPU",
     r"tests[./]null_gpu": "tests/null_gpu runs these",
     r"^pytest cases": "test_real_stacks.py runs plain pytest",
     r"^git bisect run harness run": "test_bisect.py runs it",
@@ -139,10 +139,10 @@ def test_a_maintainer_who_wants_the_commit():
 @stacks
 @pytest.mark.usefixtures("_slurm")
 def test_an_engineer_who_gates_an_upgrade():
-    """Slurm is real. Its GPUs are not, so each run must say that it tested none."""
-    _, before, _, gate = follow("README.md", "You gate a CUDA upgrade on a cluster", 0, 125, 125, 0)
+    """Slurm is real. Its GPUs are not, so each run must say that it tested none, and the gate must not pass."""
+    _, before, _, gate = follow("README.md", "You gate a CUDA upgrade on a cluster", 0, 125, 125, 125)
     assert "nothing ran on a GPU" in before.out
-    assert "The gate passes" in gate.out
+    assert ("The gate passes" in gate.out, "GPU" in gate.out) == (False, True)
 
     write("accepted.toml", 'format = 1\n[[accept]]\nreason = "none yet"\nstage = "k2-top-sort"')
     follow("docs/report.md", "Gating", 0)
