@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from harness.common.known.catalogue import linked
-from harness.common.output import abridged, place_of
+from harness.common.output import abridged
 from harness.common.packages import HEADLINE, numbers
 from harness.common.records.result import AFFECTED, CHECK, NOT_RUN, PROBE, STATUSES, SUITE, Result
 from harness.common.records.signature import Signature
@@ -110,14 +110,20 @@ class Summary:
         """Whether anything ran on a real GPU."""
         return self.run.ran_on_gpu and not self.has_stand_in_gpu
 
-    def is_stand_in(self, target: str) -> bool:
-        return Target.named(target).is_stand_in_on(self.run.header.machine)
+    @cached_property
+    def _labels(self) -> dict[str, str]:
+        """Each target's label. The report asks for one several times per result."""
+        names = {result.target for result in self.run.results}
+        return {name: Target.named(name).label_on(self.run.header.machine) for name in names}
 
     def target_label(self, target: str) -> str:
-        return Target.named(target).label_on(self.run.header.machine)
+        return self._labels.get(target) or Target.named(target).label_on(self.run.header.machine)
+
+    def is_stand_in(self, target: str) -> bool:
+        return self.target_label(target).endswith("(stand-in)")
 
     def place_of(self, result: Result) -> str:
-        return place_of(result, self.run.header.machine)
+        return f"{result.case} on {self.target_label(result.target)}" if result.target else result.case
 
     @cached_property
     def title(self) -> str:
@@ -243,13 +249,14 @@ class Summary:
     def coverage(self) -> str:
         return ", ".join(self.target_label(name) for name in self.run.targets_covered) or "nothing"
 
-    @property
+    @cached_property
     def stages_on_cpu_only(self) -> list[str]:
         """The stages that ran, but not on a GPU that was there for them."""
         if not self.run.header.machine.get("gpus"):
             return []
         ran = [result for result in self.checks if result.ran]
-        for_gpu = [result for result in self.checks if Target.named(result.target).is_gpu]
+        gpus = {str(target) for target in self.targets if target.is_gpu}
+        for_gpu = [result for result in self.checks if result.target in gpus]
         missed = {result.stage for result in for_gpu} - {result.stage for result in for_gpu if result.ran}
         return list(dict.fromkeys(result.stage for result in ran if result.stage in missed))
 

@@ -32,7 +32,7 @@ def print_report(console: Console, summaries: Sequence[Summary]) -> None:
         detail = summary.run.reason or f"on {summary.coverage}"
         if failed := sum(test.failed for test in summary.tests):
             detail = f"with failures in {failed:,} of {counted(len(summary.tests), 'test')}"
-        verdict = text(summary.verdict, summary.status)
+        verdict = text(summary.status if summary.label else summary.verdict, summary.status)  # the title has the label
         console.print(text(f"{summary.title}: "), verdict, text(f", {detail}"), sep="", soft_wrap=True)
 
 

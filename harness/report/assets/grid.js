@@ -1,7 +1,7 @@
 // The grid: a row per stage, a column per stack, and in each cell a lane per kind of target.
 
 const VERSIONS_SHOWN = ["torch", "cuda", "numba", "k2"];
-const CASES_NAMED = 6;
+const CASES_NAMED = 6, STAGES_WITH_CASES = 12;
 const stagesIn = (name) => new Set((state.get(name) ?? "").split("|").filter(Boolean));
 
 function toggleStage(name, stage) {
@@ -40,7 +40,9 @@ function gridRow(head, place, some, { stacks }, lanes, attributes = {}) {
 }
 
 // Cases get rows of their own where a filter singles them out, and so do the failing tests of a user's suite.
-function casesToName(stage, some, { stacks }) {
+// In a long grid they wait until their stage is opened.
+function casesToName(stage, some, { stacks, rows }) {
+  if (rows.length > STAGES_WITH_CASES && !stagesIn("expand").has(stage)) return [];
   const status = state.get("status");
   if (state.get("differences") || (status && !["pass", "not-run"].includes(status))) return some;
   const fails = (one) => stacks.some((stack) => FAILURES.includes(statusIn(stack, one)));
