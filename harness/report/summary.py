@@ -18,8 +18,7 @@ from harness.common.records.signature import Signature
 from harness.common.records.stack import CAVEATS, WORKS, StackRun
 from harness.common.records.target import Target
 from harness.common.system.hardware import STAND_IN_NOTICE, has_stand_in_gpu
-
-RERUN_FOLDER = "harness-out/rerun"
+from harness.report.rerun import command_for_case, command_for_run
 
 
 def signature_of(result: Result) -> Signature:
@@ -291,26 +290,11 @@ class Summary:
     @property
     def rerun_all(self) -> str:
         """The command that repeats the run."""
-        return shlex.join([*_rerun_words(self.run), *self.run.header.selection])
+        return command_for_run(self.run)
 
     def rerun(self, result: Result) -> str:
         """Give the command that runs this one case again."""
-        run = self.origins.get(result.key, self.run)
-        header, words = run.header, _rerun_words(run)
-        if result.stage == "import" and words[0] != "pytest":
-            words = [word for word in words if not word.startswith(("--cases=", "--inputs=", "--inject="))]
-            return shlex.join([*words, "--", "python", "-c", result.case])
-        if "--" in header.selection:
-            return shlex.join([*words, *header.selection_of(result)])
-        if result.key not in run.planned:
-            return shlex.join(words)
-        return shlex.join([*words, f"--target={result.target}", f"--case={result.case}"])
-
-
-def _rerun_words(run: StackRun) -> list[str]:
-    """A rerun writes to a folder of its own, so that it replaces no result."""
-    words = run.header.rerun
-    return words if words[:1] == ["pytest"] else [*words, f"--out={RERUN_FOLDER}"]
+        return command_for_case(self.origins.get(result.key, self.run), result)
 
 
 def _tally(results: Sequence[Result]) -> str:
