@@ -7,12 +7,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness.common.records.result import COMMAND, PASS, SUITE, Result
+from harness.common.records.result import COMMAND, FAILURES, PASS, SUITE, Result
 from harness.common.records.stack import StackRun
 from harness.report.merge import can_clear, is_whole
 from harness.report.summary import Summary, is_same_failure
 
 REGRESSED, UNTESTED, STILL_BROKEN, FIXED = "regressed", "no longer tested", "still broken", "fixed"
+_STEADY = set(FAILURES) - {"flaky"}
 _FAILED_TEST = re.compile(r"^(?:FAILED|FAIL:|ERROR:?) .*", re.M)
 """How pytest and unittest name a failed test in their output."""
 
@@ -95,10 +96,15 @@ def changes(now: Summary | None, baseline: Summary | None) -> Iterator[ResultCha
     old = {result.key: result for result in baseline.run.results if result.ran} if baseline else {}
     has_tests = bool(baseline and baseline.tests)
     commands = {one.target: one for one in old.values() if one.stage == COMMAND and one.failed and not has_tests}
+    with_failed_tests = {one.target for one in old.values() if one.stage == SUITE and one.status in _STEADY}
     for result in now.run.results if now else ():
         before = old.pop(result.key, None)
-        if summary.is_explained(result) or (result.status == PASS and before and before.explained):
+        # A script that passed in spite of failing tests now fails for a reason of its own.
+        ignores_tests = before and before.status == PASS and result.target in with_failed_tests
+        if summary.is_explained(result) and not ignores_tests:
             continue  # a command's tests speak for it
+        if result.status == PASS and before and before.explained:
+            continue
         if result.stage == SUITE and result.failed and result.target in commands:
             before = _as_recorded_by(commands[result.target], result)
         if kind := _kind(result, before):
@@ -144,4 +150,6 @@ def _as_recorded_by(command: Result, test: Result) -> Result | None:
         return None
     kind = test.signature.kind if test.signature else ""
     is_same = is_same_failure(test, command) or (is_named and test.status == "error" and kind in command.log)
+    if test.status == "crash" and command.signature and not command.signature.message:
+        is_same = command.signature.kind == kind  # that release lost the check that pytest had captured
     return test if is_same else None

@@ -80,9 +80,9 @@ class Gate:
         found: list[ResultChange] = []
         for now, old in self.pairs:
             own = list(changes(now, old))
-            is_untested = now and (now.status == NOT_RUN or not now.run.complete)
+            is_untested = now and (now.status == NOT_RUN or now.run.obstacle or not now.run.complete)
             if now and is_untested and not any(change.kind == UNTESTED for change in own):
-                reason = "the run was cut short" if now.run.failures else now.run.reason
+                reason = (now.run.obstacle or "the run was cut short") if now.run.failures else now.run.reason
                 own.append(ResultChange(UNTESTED, now, Result(_WHOLE_STACK, "", "", reason=reason)))
             found += map(self._judged, own)
             for summary, side in ((now, "this stack"), (old, "its baseline")):

@@ -33,13 +33,27 @@ def hash_sources(source: Source, request: RunRequest) -> str | None:
     whole = [Path(text) for text in getattr(source, "packages", ()) if text.startswith("/")]
     if not (request.command or request.case_folders):
         return digest(list(map(content_hash, whole))) if whole else ""
+    named, folders = _places(request)
+    return _hash(request, set(_tracked_by_git()), [*whole, *named], folders)
+
+
+def hash_code(request: RunRequest) -> str | None:
+    """Hash only the code, for a search whose test may write into the folders that it names."""
+    named, folders = _places(request)
+    return _hash(request, set(), [], [*named, *folders]) if request.command or request.case_folders else None
+
+
+def _places(request: RunRequest) -> tuple[list[Path], list[Path]]:
+    """List the paths that a command names, and the folders from which code may be imported."""
     named = [Path(word).resolve() for word in words_of(request.command) if os.path.exists(word)]
-    whole += [path for path in named if path not in (Path.cwd(), *Path.cwd().parents)]
     folders = [Path.cwd(), *(path.parent for path in named if path.suffix in (".py", ".sh"))]
     folders += [Path(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
     folders += [folder.resolve().parent for folder in request.case_folders]
+    return [path for path in named if path not in (Path.cwd(), *Path.cwd().parents)], folders
+
+
+def _hash(request: RunRequest, files: set[Path], whole: Sequence[Path], folders: Sequence[Path]) -> str | None:
     skipped = {cache_folder(), *(request.out.resolve() / name for name in ("results", "logs", "slurm"))}
-    files = set(_tracked_by_git())
     for roots, is_code_only in ((whole, False), (folders, True)):
         for count, path in enumerate(_walk(roots, set(skipped))):
             if count > _MOST_FILES:

@@ -18,6 +18,7 @@ from harness.common.errors import NotRun
 from harness.common.records.journal import Journal
 from harness.common.records.result import PASS, SUITE, Result
 from harness.common.records.signature import Failure
+from harness.common.system.processes import read_log
 from harness.runner.request import Progress
 from harness.stacks.stack import Stack
 
@@ -37,6 +38,7 @@ class Suite:
         (scratch / "tests.json").write_text(json.dumps({"folder": os.getcwd(), "tests": list(wanted)}), "utf-8")
         self._planned: set[str] = set()
         self._running: dict[str, Result | None] = {}
+        self._pids: dict[str, int] = {}
         self.results: dict[str, Result] = {}
         self.uses_pytest = False
         self.has_begun = False
@@ -98,6 +100,7 @@ class Suite:
             self._plan(fields["tests"])
         elif event == "start":
             self._running.setdefault(test, None)
+            self._pids[test] = fields["pid"]
         elif event == "stop":
             if result := self._running.pop(test, None):
                 self._add(result.with_(seconds=round(fields["seconds"], 2)))
@@ -122,10 +125,14 @@ class Suite:
     def finish(self, code: int | None, output: str) -> Failure | None:
         """Read the rest of the record, and blame each test that its process died in. Give the first such failure."""
         self.poll()
-        crashes = {test: _crash_of(test, code, output) for test in self._running}
+        crashes = {test: _crash_of(test, code, output, self._captured(test)) for test in self._running}
         for test, failure in crashes.items():
             self._add(self._case(test).failing(failure))
         return next(iter(crashes.values()), None)
+
+    def _captured(self, test: str) -> str:
+        """Read what pytest had captured of this test's output when it died."""
+        return "".join(map(read_log, sorted(self._scratch.glob(f"captured-{self._pids[test]}-*"))))
 
     def read_junit(self, paths: Iterable[Path]) -> None:
         """Take the tests of whichever of these files are JUnit XML. Raises :class:`NotRun` if one is damaged."""
@@ -155,18 +162,18 @@ def _outcome(case: Result, fields: dict[str, Any]) -> Result:
     return case.failing(Failure.of_exit(1, fields["log"], expected=True))
 
 
-def _crash_of(test: str, code: int | None, output: str) -> Failure:
+def _crash_of(test: str, code: int | None, output: str, captured: str) -> Failure:
     """Find how a test's process died. A script or xdist hides the exit code, but faulthandler names the signal."""
     starts = [found.start() for found in re.finditer(_FATAL, output)]
     if code is None or not starts:
-        return Failure.of_exit(code, output, timed_out=code is None)
+        return Failure.of_exit(code, f"{output}\n{captured}", timed_out=code is None)
     function = re.split(r"::|\.", test.partition("[")[0])[-1]
     spans = list(zip(starts, [*starts[1:], len(output)], strict=True))
     start, end = next((span for span in spans if f" in {function}\n" in output[span[0] : span[1]]), spans[-1])
     for number in (signal.SIGABRT, signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE):
         if output.startswith(_FATAL + str(signal.strsignal(number))[:5], start):
             code = -number
-    return Failure.of_exit(code, output[:end])
+    return Failure.of_exit(code, f"{output[:start]}\n{captured}{output[start:end]}")
 
 
 def _junit_root(path: Path) -> ElementTree.Element | None:

@@ -1,5 +1,6 @@
 """``--baseline`` and ``--expectations``."""
 
+import dataclasses
 from pathlib import Path
 
 import pytest
@@ -278,3 +279,17 @@ def test_a_gate_that_requires_a_gpu_needs_a_real_one_on_both_sides():
     assert outcome.code == 125
     for text in (outcome.out, *(path.read_text() for path in Path("out").glob("*.*"))):
         assert "--require-gpu: nothing ran on a GPU in this stack" in text
+
+
+def test_an_accepted_failure_does_not_excuse_cases_that_could_not_run():
+    stopped = dataclasses.replace(stack("s", BAD), obstacle="mine/test_mine.py could not run")
+    assert gate([stack("s", BAD)], accept=entry(case=BAD.case)).exit_code == 0
+    assert gate([stopped], accept=entry(case=BAD.case)).exit_code == 125
+
+
+@pytest.mark.parametrize(("kind", "code"), [("SIGABRT", 0), ("SIGSEGV", 1)])
+def test_a_baseline_with_only_the_commands_crash_lacks_k2s_check(kind, code):
+    row = Result("pytest", "cpu", COMMAND).failing(Failure(Signature("crash", kind), kind))
+    crash = Failure(Signature("crash", "SIGABRT", "top_sort.cu: Check failed"), "SIGABRT")
+    now = [row.failing(crash).with_(explained=True), Result("a", "cpu", "tests").failing(crash)]
+    assert gate([stack("s", *now)], [stack("s", row)]).exit_code == code

@@ -113,6 +113,19 @@ def test_two_sessions_at_once_a_listing_and_cat():
     assert set(saved_statuses("both").values()) == {"pass"}
 
 
+def test_shards_that_run_in_turn_replace_only_their_own_cases():
+    write("mine/test_mine.py", "import os\ndef test_a(): assert os.path.exists('go')\ndef test_b(): pass")
+    write("mine/conftest.py", "import os\ndef pytest_collection_modifyitems(items): del items[int(os.environ['SKIP'])]")
+
+    def after_shard(skipped):
+        call(*PLAIN, "mine", "--results=out", env={**OURS, "SKIP": skipped})
+        return sorted(saved_statuses("out").values())
+
+    assert [after_shard("1"), after_shard("0")] == [["mismatch"], ["mismatch", "pass"]]
+    Path("go").touch()
+    assert after_shard("1") == ["pass", "pass"]
+
+
 def test_a_shard_is_partial_whichever_plugin_made_it():
     write(
         "shard.py",

@@ -252,3 +252,29 @@ def test_a_file_of_cases_that_lacks_a_module(file, line, code):
     write(f"mine/{file}.py", line)
     write("mine/test_mine.py", "def test_it(): pass")
     assert run(HERE, "--cases=mine", "-k", "test_mine").code == code
+
+
+def test_a_crash_keeps_the_check_that_pytest_had_captured():
+    check = "[F] /k2/csrc/top_sort.cu:324:TopSort() Check failed: is_acyclic"
+    source = f"""
+        import os
+        def test_before(capfd): print("earlier"); assert capfd.readouterr().out == "earlier\\n"
+        def test_aborts(): os.write(2, b"{check}\\n"); os.abort()
+    """
+    write("test_k.py", source)
+    crash = run(HERE, "--", "python", "-m", "pytest").by_name()["test_aborts"]
+    assert crash["signature"]["message"] == "top_sort.cu: Check failed: is_acyclic"
+
+
+def test_a_script_that_cannot_test_is_not_made_good_by_its_first_tests():
+    write("test_g.py", "def test_it(): pass")
+    outcome = run(HERE, "--", "sh", "-c", "python -m pytest; exit 125")
+    assert (outcome.code, outcome.stack["verdict"]) == (125, "not-run")
+
+
+def test_an_old_failure_that_a_script_ignores_hides_no_failure_of_its_next_step():
+    write("test_g.py", "def test_old(): assert 0")
+    script = ["--", "sh", "-c", 'python -m pytest; test -z "$UPGRADED"']
+    run(HERE, "--out=before", *script)
+    run(HERE, "--out=after", *script, env={"UPGRADED": "1"})
+    assert harness("report", "after", "--baseline=before").code == 1

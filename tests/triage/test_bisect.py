@@ -375,6 +375,18 @@ def test_resuming_repeats_no_run_and_the_cache_stays_small(index):
     assert len([path for path in Path("cache/bisect").iterdir() if path.is_dir()]) == 1
 
 
+def test_no_run_is_reused_across_an_edit_of_what_the_test_imports(index):
+    waits = "import os, time\nwhile not os.path.exists('go'): open('waiting', 'w'); time.sleep(0.05)"
+    write("recipe/check.py", "import thing\nassert thing.__version__ != '1.2'")
+    arguments = ["bisect", "--repeats=2", *index.line("", waits, ""), "--", "python", "-m", "recipe.check"]
+    with subprocess.Popen([*HARNESS, *arguments]) as first:
+        wait_until(Path("waiting").exists)
+        first.send_signal(signal.SIGKILL)
+    Path("go").touch()
+    write("recipe/check.py", "import thing")
+    assert "both ends are good" in harness(*arguments).out
+
+
 @pytest.mark.parametrize(
     ("arguments", "code", "words"),
     [

@@ -58,6 +58,18 @@ class Journal:
         for path in contents.keys() - {self.path}:
             path.unlink()
 
+    def write(self, run: StackRun) -> None:
+        """Write a whole run at once, so that no reader meets a part of it."""
+        hidden = Journal(self.path.with_name(f".{self.path.name}"))
+        hidden.begin(run.header)
+        hidden.add_environment(run.environment)
+        hidden.add_plan(run.planned.values(), collected=run.collected, uncollected=run.uncollected)
+        for result in run.finished.values():
+            hidden.add_result(result)
+        if run.ended:
+            hidden.end(run.obstacle)
+        hidden.path.replace(self.path)
+
     def resume(self) -> None:
         """Go on after an interruption. The last failures are run again, to tell whether it caused them."""
         self.drop_torn_line()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness import __version__
-from harness.common.records.result import PROBE, SUITE, Result
+from harness.common.records.result import COMMAND, PROBE, SUITE, Result
 from harness.common.records.target import Target
 
 WORKS, CAVEATS, BROKEN, NOT_RUN = "works", "caveats", "broken", "not-run"
@@ -132,10 +132,18 @@ class StackRun:
         return {result.kind for result in self.results if result.ran} == {PROBE}
 
     @property
+    def _why_no_command_ran(self) -> str | None:
+        """A command that could not test is not made good by the tests that it passed on its way."""
+        commands = [result for result in self.results if result.stage == COMMAND]
+        if "--" not in self.header.selection or not commands or any(result.ran for result in commands):
+            return None
+        return commands[0].reason
+
+    @property
     def verdict(self) -> str:
         if self.failures:
             return BROKEN
-        if self.obstacle or not self.complete or not self.targets_covered:
+        if self.obstacle or not self.complete or not self.targets_covered or self._why_no_command_ran:
             return NOT_RUN
         return CAVEATS if any(result.is_caveat for result in self.results) else WORKS
 
@@ -149,4 +157,4 @@ class StackRun:
             return None
         if self.obstacle or not self.complete:
             return self.obstacle or "the run was cut short"
-        return next((result.reason for result in self.results), "no case was selected")
+        return self._why_no_command_ran or next((result.reason for result in self.results), "no case was selected")

@@ -15,11 +15,11 @@ from typing import IO, Any
 
 import pytest
 
-from harness.common.errors import UNTESTED
+from harness.common.errors import UNTESTED, BadInput
 from harness.common.layout import CASES, PACKAGE, suite_hash
-from harness.common.records.journal import Journal
+from harness.common.records.journal import Journal, JournalReader
 from harness.common.records.result import AFFECTED, COLLECTION, Result
-from harness.common.records.stack import Header
+from harness.common.records.stack import Header, StackRun
 from harness.common.records.target import STAND_INS, Target
 from harness.common.system.crash_note import CrashNote
 from harness.common.system.hardware import STAND_IN_NOTICE, this_machine
@@ -64,6 +64,24 @@ def _selection(config: pytest.Config, settings: Settings) -> list[str]:
     return words + [f"--{name}" for name in ("lf", "stepwise") if getattr(option, name, False)]
 
 
+def _remainder(earlier: StackRun, run: StackRun) -> StackRun | None:
+    """Give the part of an earlier run that this one does not repeat, so that shards which run in turn add up."""
+    old, new = earlier.header, run.header
+    if (old.suite, old.injected, earlier.environment) != (new.suite, new.injected, run.environment):
+        return None
+    is_same_selection = old.selection == new.selection
+    if not run.is_partial or (is_same_selection and len(run.planned) >= run.collected and not run.uncollected):
+        return None
+    planned = {key: case for key, case in earlier.planned.items() if key not in run.planned}
+    finished = {
+        key: result
+        for key, result in earlier.finished.items()
+        if key in planned or (result.stage == COLLECTION and not is_same_selection)
+    }
+    collected = max(earlier.collected, len(earlier.planned))
+    return dataclasses.replace(earlier, planned=planned, finished=finished, collected=collected) if finished else None
+
+
 class PlainSession:
     """Lives in pytest's first process, which under xdist outlives the workers."""
 
@@ -81,6 +99,10 @@ class PlainSession:
         if not _take_lock(self._lock, fcntl.LOCK_EX):
             _take_lock(self._lock, fcntl.LOCK_SH, _SECONDS_TO_BEGIN)
             self.journal = self.journal.beside()
+        self._replaced: list[StackRun] = []
+        for path in self.journal.files:
+            with contextlib.suppress(BadInput):  # a damaged file is simply replaced
+                self._replaced += JournalReader(path).read_all()
         rerun = ["pytest", *config.args, f"--depth={settings.depth}", f"--seed={settings.seed}"]
         rerun += [f"--inputs={folder}" for folder in config.option.inputs]
         self._injected = os.environ.get(INJECT)
@@ -124,10 +146,25 @@ class PlainSession:
         if self._crashed_case:
             report.longrepr = f"{self._crashed_case.status}: {self._crashed_case.reason}\n{self._crashed_case.log}"
 
+    def pytest_runtest_logstart(self) -> None:
+        self._keep_remainders()
+
+    def _keep_remainders(self) -> None:
+        """Once the plan is known, put back the replaced results that this session will not renew."""
+        replaced, self._replaced = self._replaced, []
+        if not replaced:
+            return
+        run = self.journal.read()
+        for earlier in replaced:
+            remainder = _remainder(earlier, run)
+            if remainder and run.plans:
+                self.journal.beside().write(remainder)
+
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if not self._runs_cases:
             return
+        self._keep_remainders()
         self.journal.end()
         run = self.journal.read()
         if run.missing:

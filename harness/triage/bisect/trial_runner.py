@@ -18,6 +18,7 @@ from harness.common.records.result import COLLECTION, Result
 from harness.common.records.signature import Failure
 from harness.common.system.survey import survey
 from harness.runner.request import RunRequest
+from harness.runner.sources import hash_code
 from harness.runner.stack_run import check_build
 from harness.runner.trial import Trial, run_trial
 from harness.stacks.build import Locked, build, stack_key
@@ -45,6 +46,8 @@ class Run:
     """What the command printed. It is kept only for ``--metric``."""
     seconds: float = 0.0
     tests: list[Result] = dataclasses.field(default_factory=list)
+    code: str | None = None
+    """A hash of the user's code when the search began, if that is known."""
     format: Literal[1] = 1
 
     @property
@@ -64,10 +67,15 @@ class TrialRunner:
         modules = [module for path in files if path.suffix == ".py" for module in sorted(path.parent.glob("*.py"))]
         content = [content_hash(path) for path in (*files, *modules)]
         key = digest(request_key(request), ends, os.getcwd(), content, None if request.command else suite_hash())
+        self._code = hash_code(request)
         self.log = ResumeLog(cache_folder() / "searches" / f"{key}.jsonl")
 
     def resume(self) -> None:
         runs = [run for run in self.log.read(Run) if run.output is not None or not self._keep_output]
+        if any(run.code not in (None, self._code) for run in runs):
+            self.say("starting afresh, since your code has changed since the interrupted search")
+            self.log.discard()
+            return
         for run in runs:
             self._earlier[run.step].append(run)
         if runs:
@@ -103,7 +111,7 @@ class TrialRunner:
             if isinstance(step, LockedEnv):
                 release(stack.python.parent.parent)
         output = trial.output if self._keep_output else None
-        run = Run(key, trial.results, output, time.monotonic() - started, trial.tests)
+        run = Run(key, trial.results, output, time.monotonic() - started, trial.tests, self._code)
         self.run_count += 1
         self.log.append(run)
         return run

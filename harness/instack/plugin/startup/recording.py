@@ -37,7 +37,7 @@ class _Record:
 
     def start(self, test: str) -> None:
         self._started = monotonic()
-        self.add("start", test=test)
+        self.add("start", test=test, pid=os.getpid())
 
     def stop(self, test: str) -> None:
         self.add("stop", test=test, seconds=monotonic() - self._started)
@@ -189,6 +189,22 @@ def _join_pytest(module: Any) -> None:
     module.PytestPluginManager.__init__ = with_plugin
 
 
+def _join_capture(module: Any) -> None:
+    """Have pytest capture into files that outlive it, since k2 prints its failed check and then aborts."""
+    path, original = os.environ.get(RECORD), getattr(module, "TemporaryFile", None)
+    if path and original:
+        import tempfile
+
+        def named_file(*arguments: Any, **keywords: Any) -> Any:
+            try:
+                descriptor, _ = tempfile.mkstemp("", f"captured-{os.getpid()}-", os.path.dirname(path))
+            except OSError:
+                return original(*arguments, **keywords)
+            return open(descriptor, "w+b", buffering=0)
+
+        module.TemporaryFile = named_file
+
+
 class _UnittestListener:
     """Has the methods of a ``TestResult``, and is called before each of them."""
 
@@ -299,7 +315,11 @@ class _ImportWatcher:
     """Joins each test runner when it is imported. To import one ourselves would slow every Python down."""
 
     def __init__(self) -> None:
-        self._waiting = {"_pytest.config": _join_pytest, "unittest.suite": _join_unittest}
+        self._waiting = {
+            "_pytest.config": _join_pytest,
+            "_pytest.capture": _join_capture,
+            "unittest.suite": _join_unittest,
+        }
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name not in self._waiting:
