@@ -70,6 +70,11 @@ def test_workers_take_turns_on_gpus_in_exclusive_mode():
     assert STAND_IN_NOTICE in outcome.out
 
 
+def test_ranks_that_cannot_join_an_exclusive_gpu_are_not_run():
+    _, (result,) = plain_pytest("spawning", "--target=cuda", env=null_gpu(state="exclusive"))
+    assert (result.status, result.shortage) == ("not-run", "the GPU is busy")
+
+
 @pytest.mark.parametrize(
     ("variable", "value", "fp32", "tf32"),
     [

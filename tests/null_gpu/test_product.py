@@ -10,9 +10,10 @@ import pytest
 from benchmarks.browser import chromium
 from harness.common.errors import NotRun
 from harness.common.system.hardware import STAND_IN_NOTICE
+from harness.stacks.matrix import Matrix
 from tests.failures import SCRIPTS, python_of
 from tests.null_gpu import STACK, null_gpu
-from tests.support import ROOT, call, harness, run, write
+from tests.support import HARNESS, ROOT, call, harness, run, write
 
 pytestmark = pytest.mark.stacks
 RECIPE, BATCH = SCRIPTS / "gpu_recipe.py", ROOT / "fixtures/batches/lhotse.pt"
@@ -48,7 +49,11 @@ def test_the_pipeline_runs_on_two_gpus_and_in_each_precision_and_every_output_sa
     out, lower = Path("out").resolve(), ["cuda:0+tf32", "cuda:1+fp16", "cuda:0+bf16"]
     options = [f"--target={target}" for target in ("cuda", *lower)]
     options += ["-k", "test_stage and not (ddp-cuda:0 or specaugment-cuda:0)", "--require-gpu", f"--out={out}"]
-    outcome = call(sys.executable, "-m", "nox", "-f", ROOT / "noxfile.py", "-s", STACK, "--", *options, env=null_gpu(2))
+    if STACK in Matrix.load().stacks:
+        command = sys.executable, "-m", "nox", "-f", ROOT / "noxfile.py", "-s", STACK, "--"
+    else:
+        command = *HARNESS, "run", ON_STACK
+    outcome = call(*command, *options, env=null_gpu(2))
     (stack,) = json.loads((out / "report.json").read_text())["stacks"]
     assert (outcome.code, stack["verdict"]) == (0, "works")
     assert passed(stack, "cuda:0") >= TORCH_STAGES

@@ -36,6 +36,14 @@ def poison(on, then):
         raise MemoryError
 
 
+def rank(index, device):
+    torch.ones(1, device=device)
+
+
+def spawn(on):
+    torch.multiprocessing.spawn(rank, (on.device,))
+
+
 def check_precision(target):
     got = target.run(product)
     expected = 1 if target.precision == "tf32" else FINE
@@ -66,6 +74,10 @@ def test_sharing(target, number, tmp_path_factory):
     while len(list(shared.glob("used-by-*"))) < 2:
         time.sleep(0.1)
     check_precision(target)
+
+
+def test_spawning(target):
+    target.run(spawn)
 
 
 def test_in_this_process(target):
