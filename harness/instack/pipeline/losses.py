@@ -72,6 +72,10 @@ def _concatenated(targets: Tensor, target_lengths: Tensor) -> Tensor:
     return targets[~padding_mask(target_lengths.to(targets.device), targets.size(1))]
 
 
+def _as_list(tensor: Tensor) -> list[int]:
+    return tensor.tolist()  # Tensor.tolist would pass over a subclass's own
+
+
 def _cudnn_criterion(sizes_as: Callable[[Tensor], Any], *, only_cudnn: bool = False) -> Criterion:
     """Make a criterion that calls cuDNN's CTC, which takes unpadded frames and concatenated int32 targets on the CPU.
 
@@ -116,7 +120,7 @@ def ctc_with_arguments(on: Place, passing: Sequence[bool], **batch: np.ndarray) 
         return differentiate(criterion)(on, **batch)
     # These targets lead to cuDNN. Its int32 lengths on the host are left to the probe cudnn-ctc-host-lengths.
     avoids_known_issue = on.device.startswith("cuda") and short_lengths and host_lengths
-    return differentiate(_cudnn_criterion(Tensor.tolist if avoids_known_issue else convert))(on, **batch)
+    return differentiate(_cudnn_criterion(_as_list if avoids_known_issue else convert))(on, **batch)
 
 
 def smoothed_loss(logits: Tensor, targets: Tensor) -> Tensor:
@@ -135,4 +139,4 @@ def label_smoothing(on: Place, logits: np.ndarray, targets: np.ndarray) -> dict[
 
 
 ctc = differentiate(ctc_criterion)
-cudnn_ctc = differentiate(_cudnn_criterion(Tensor.tolist, only_cudnn=True))
+cudnn_ctc = differentiate(_cudnn_criterion(_as_list, only_cudnn=True))
