@@ -162,12 +162,16 @@ def _run(source: Source, header: Header, request: RunRequest, journal: Journal, 
 
 
 def _why_cases_are_lost(run: StackRun) -> str | None:
-    """Find a file of the user's that lacks a package which, unlike torch or k2, is no part of a stack's spec."""
+    """Find a folder of the user's that has no case, or a file that lacks a package other than torch, k2 and such."""
     for result in run.finished.values():
         module, _, rest = (result.reason or "").partition(" ")
         is_ours = (staged_suite() / "cases" / result.case).exists() if result.stage == COLLECTION else True
         if not is_ours and rest == NOT_INSTALLED and module not in IMPORTED_PACKAGES:
             return f"{result.case} could not run: {result.reason}. Add it with --with, or use pytest.importorskip"
+    for folder, cases in run.plans.items():
+        has_results = any(case.startswith(f"{Path(folder).name}/") for case, _ in run.finished)
+        if folder and not (cases or has_results or run.header.selection):
+            return f"--cases: pytest finds no case in {folder} at depth {run.header.depth}"
     return None
 
 

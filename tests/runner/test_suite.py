@@ -278,3 +278,10 @@ def test_an_old_failure_that_a_script_ignores_hides_no_failure_of_its_next_step(
     run(HERE, "--out=before", *script)
     run(HERE, "--out=after", *script, env={"UPGRADED": "1"})
     assert harness("report", "after", "--baseline=before").code == 1
+
+
+def test_a_folder_in_which_pytest_finds_no_case_is_not_passed_over():
+    write("mine/check_mine.py", "def test_it(): assert 0")
+    write("others/test_others.py", "def test_it(): pass")
+    outcome = run(HERE, "--depth=quick", "--cases=mine", "--cases=others")
+    assert (outcome.code, "finds no case" in outcome.stack["reason"]) == (125, True)
