@@ -38,6 +38,7 @@ SECTIONS = {
     ("docs/files.md", "Inspecting, comparing and reducing files"),
     ("docs/known-issues.md", "Ask about an environment"),
     ("docs/own-tests.md", "A command"),
+    ("docs/own-tests.md", "A suite"),
     ("docs/report.md", "Gating"),
 }
 
@@ -205,3 +206,14 @@ def test_your_own_commands():
     write("my_recipe/tests/test_it.py", "import importlib.metadata as m\ndef test_it(): assert m.version('recipe')")
     write("train.py", "import os, sys; assert os.listdir(sys.argv[2]) == []")
     follow("docs/own-tests.md", "A command", 0, 0)
+
+
+@stacks
+def test_your_own_suite():
+    passing = "import unittest\nclass Old(unittest.TestCase):\n    def test_it(self): pass\n"
+    write("tests/test_model.py", f"{passing}def test_forward(): pass\ndef test_backward(): assert False")
+    write("run_tests.sh", "#!/bin/sh\npython -m pytest tests").chmod(0o755)
+    xml = "<testsuite><testcase classname='Fsa' name='Sorts'><failure message='unsorted'/></testcase></testsuite>"
+    write("build/fsa_test", f'#!/bin/sh\necho "{xml}" > "${{1#--gtest_output=xml:}}"\nexit 1').chmod(0o755)
+    *_, from_xml = follow("docs/own-tests.md", "A suite", 0, 0, 1)
+    assert "Fsa.Sorts" in from_xml.out
