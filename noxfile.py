@@ -38,6 +38,13 @@ from harness.stacks.spec import Spec
 nox.options.default_venv_backend = "uv"
 nox.options.reuse_venv = "yes"
 
+QUICK_TESTS = (
+    "tests/common",
+    "tests/triage/test_search.py",
+    "tests/triage/test_shrink.py",
+    "tests/report/test_merge.py",
+)
+
 try:
     MATRIX = Matrix.load(Path(os.environ["HARNESS_MATRIX"]) if os.environ.get("HARNESS_MATRIX") else None)
 except BadInput as error:
@@ -105,12 +112,30 @@ def _install(session: nox.Session, group: str) -> None:
     session.install(*wanted, env=PipSettings.load().variables())
 
 
+def _pytest(session: nox.Session, *arguments: str) -> None:
+    _install(session, "test")
+    session.env["PYTHONDONTWRITEBYTECODE"] = ""  # the tests start the harness a thousand times
+    session.run("pytest", "-n", "2", "--dist=worksteal", *arguments, *session.posargs)
+
+
 @nox.session(default=False)
 def tests(session: nox.Session) -> None:
     """The harness's own tests. `-- -m "not stacks"` leaves out those that install torch."""
-    _install(session, "test")
-    # The tests start the harness a thousand times, so its bytecode must be kept.
-    session.run("pytest", "-n", "2", "--dist=worksteal", *session.posargs, env={"PYTHONDONTWRITEBYTECODE": ""})
+    _pytest(session)
+
+
+@nox.session(default=False)
+def quick(session: nox.Session) -> None:
+    """The tests of formats, comparisons, searches and merging, which take under a minute."""
+    _pytest(session, "-m", "not stacks", *QUICK_TESTS)
+
+
+@nox.session(name="null-gpu-torch2", default=False)
+def null_gpu_torch2(session: nox.Session) -> None:
+    """The null GPU's tests on a CUDA build of torch 2, which takes about 5 GB."""
+    stack = "python=3.11,torch=2.11.0,cuda=13.0,numba=latest,numpy=2.4.*,torchaudio=2.11.0,pytorch-lightning=2.*,"
+    session.env["NULL_GPU_STACK"] = stack + "numba-cuda=0.30.*,nvidia-nvvm=13.0.*,nvidia-cuda-cccl=13.0.*"
+    _pytest(session, "tests/null_gpu")
 
 
 @nox.session(default=False)

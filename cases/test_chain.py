@@ -21,7 +21,7 @@ def test_chain(target, _settings):
         inputs = stage.gather(lambda name: outputs.get(name) or golden(name))
         try:
             outputs[stage.name] = target._needing(stage.needs).check(
-                stage.reference,
+                stage.entry_point,
                 inputs,
                 expected=golden(stage.name),
                 budget=budgets("chain", stage.golden_name, target.name),

@@ -12,7 +12,7 @@ from harness.instack.pipeline.stages import CHAINED, RECORDED
 def test_stage(stage, target):
     """Alone and on recorded inputs, so that a fault is pinned to its stage."""
     budget = budgets(target.name if target.name == "cpu+bf16" else target.precision, stage.golden_name, target.name)
-    target.check(stage.reference, stage.gather(golden), expected=golden(stage.name), budget=budget)
+    target.check(stage.entry_point, stage.gather(golden), expected=golden(stage.name), budget=budget)
 
 
 @pytest.mark.parametrize("stage", [case(stage, depth="standard", traits=[HARDWARE_ONLY]) for stage in CHAINED])

@@ -22,7 +22,7 @@ from harness.instack.pipeline import problems
 from harness.instack.pipeline.corpus import MIN_FRAMES, tokenize, transcripts
 from harness.instack.pipeline.recorded import budgets, golden
 from harness.instack.pipeline.stages import STAGES
-from harness.instack.plugin.properties import PROPERTIES, agrees_with_referee
+from harness.instack.plugin.properties import PROPERTIES, agrees_with_reference
 from harness.instack.plugin.saved_inputs import SAVED_INPUTS
 
 
@@ -116,7 +116,7 @@ def totals(lattice):
 
 def keeps_totals(target, stage, lattice):
     """Check only the totals: the full reference would outlast the time allowed, and the stack would be blamed."""
-    want, outputs = totals(lattice), target.run(stage.reference, {"lattice": lattice})
+    want, outputs = totals(lattice), target.run(stage.entry_point, {"lattice": lattice})
     got = totals(outputs["lattice"]) if "lattice" in outputs else [outputs["best_double"], outputs["total_double"]]
     fault = compare_arrays(np.array(got), want, SAME_TOTALS).fault
     if fault or not outputs.get("sorted", True):
@@ -167,7 +167,7 @@ def test_lattice(stage, path, target):
     try:
         if stage.problem is problems.SCORES:
             stage = allowing_for_cancellation(stage, lattice)
-        agrees_with_referee(target, stage, {"lattice": lattice})
+        agrees_with_reference(target, stage, {"lattice": lattice})
     except Cyclic:
         raise NotRun("the reference cannot score an FSA with a cycle") from None
 
@@ -189,7 +189,7 @@ def test_audio(stage, path, target):
     budget = dataclasses.replace(
         base, mean=base.mean * max(1, own.mean() / usual.mean()), worst=base.worst * max(1, own.max() / usual.max())
     )
-    target.check(stage.reference, inputs, expected=answer, budget={"features": budget})
+    target.check(stage.entry_point, inputs, expected=answer, budget={"features": budget})
 
 
 def test_example(stage, path, target):
@@ -205,12 +205,12 @@ def test_batch(stage, path, target):
         # Attention sums over all frames, so its error grows with their number.
         growth = max(1, inputs["features"].shape[1] / golden("features")["features"].shape[1]) ** 0.5
         budget = {name: one.times(growth) for name, one in budgets("chain", "encoder").items()}
-        target.check(stage.reference, inputs, budget=budget)
+        target.check(stage.entry_point, inputs, budget=budget)
         return
     targets, target_lengths = pad([tokenize(text) for text in batch.texts], np.int64)
-    emitted = target._referee("harness.instack.pipeline.model:ctc_logits", inputs)
+    emitted = target._reference("harness.instack.pipeline.model:ctc_logits", inputs)
     labelled = {"logits": emitted["logits"].astype(np.float32), "lengths": emitted["lengths"]}
-    agrees_with_referee(target, stage, {**labelled, "targets": targets, "target_lengths": target_lengths})
+    agrees_with_reference(target, stage, {**labelled, "targets": targets, "target_lengths": target_lengths})
 
 
 def features_of(batch):

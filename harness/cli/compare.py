@@ -14,7 +14,7 @@ from harness.cli.display import console
 from harness.cli.file_options import AcousticScale, AuxColumns, Format, finite
 from harness.cli.file_steps import SHOWN, counting, say, say_rest
 from harness.cli.options import Json
-from harness.common.formats.text import first_items
+from harness.common.output import first_items
 
 if TYPE_CHECKING:
     from harness.common.compare.fsa_equivalence import Equivalence

@@ -17,8 +17,7 @@ from harness.cli.file_options import AcousticScale, AuxColumns, Format, Subsampl
 from harness.cli.file_steps import SHOWN, check_output, counting, say, say_rest
 from harness.cli.options import Json
 from harness.common.errors import BadInput
-from harness.common.formats.text import first_items
-from harness.common.output import counted
+from harness.common.output import counted, first_items
 from harness.report.terminal_text import table, text
 
 if TYPE_CHECKING:

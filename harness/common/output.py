@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from harness.common.records.result import Result
 from harness.common.records.target import Target
 
+_ITEMS_SHOWN = 24
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
 
@@ -45,3 +46,9 @@ def abridged(*parts: str | Iterable[str], most: int = 3) -> Abridged:
 def place_of(result: Result, machine: Mapping[str, Any] | None = None) -> str:
     """Name a case and its target. The machine that it ran on tells whether its GPU is a stand-in."""
     return f"{result.case} on {Target.named(result.target).label_on(machine or {})}" if result.target else result.case
+
+
+def first_items(items: Sequence[object]) -> str:
+    """Show the start of a sequence, such as a path's labels, and count the rest."""
+    more = f" and {len(items) - _ITEMS_SHOWN:,} more" if len(items) > _ITEMS_SHOWN else ""
+    return " ".join(map(str, items[:_ITEMS_SHOWN])) + more

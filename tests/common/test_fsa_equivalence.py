@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from benchmarks.lattices import shuffled, trellis
 from harness.common.compare.budget import Budget
-from harness.common.compare.fsa_equivalence import EXACT, PROVED, Rules, compare_members
+from harness.common.compare.fsa_equivalence import EXACT, PROVED, ComparisonRules, compare_members
 from harness.common.compare.lattices import compare_lattices
 from harness.common.formats.fixture import read_fixture
 from harness.common.formats.lattice import Fsa, Lattice, Ragged
@@ -21,7 +21,9 @@ CHANGES = ("label", "output", "score")
 
 
 def verdict(a, b, tolerance=1e-5, **rules):
-    ((_, found),) = compare_members([a], [b], Rules(Budget(tolerance, tolerance) if tolerance else EXACT, **rules))
+    ((_, found),) = compare_members(
+        [a], [b], ComparisonRules(Budget(tolerance, tolerance) if tolerance else EXACT, **rules)
+    )
     return found
 
 

@@ -56,7 +56,7 @@ def test_judging_names_the_side_that_is_wrong():
     assert list(on_stand_in.values()) == ["pass", "mismatch", "flaky", "not-run", "not-run", "error", "mismatch"]
     wrong = results["test_it[wrong_on_stand_in]", "cpu-scalar"]
     assert wrong["reason"].startswith("cpu-scalar (stand-in) is wrong in y: 1 at [0], expected 0")
-    assert "; cpu agrees with the refere" in wrong["reason"]
+    assert "; cpu agrees with the reference" in wrong["reason"]
     assert (wrong["stage"], wrong["signature"]["message"], wrong["stand_in"]) == ("doubling", "y", True)
     assert results["test_it[greedy]", "cpu"]["reason"].startswith("out of memory")
     assert results["test_assertion", "cpu"]["status"] == "mismatch"

@@ -23,7 +23,7 @@ def check_loss(target, stage, case, logits, lengths, grads):
     """The pipeline's blank is 0, so the symbols are rotated."""
     targets, sizes = pad([(np.array(row) - case["blank"]) % logits.shape[-1] for row in case["targets"]], np.int64)
     inputs = {"logits": np.roll(logits, -case["blank"], -1), "lengths": np.array(lengths)}
-    got = target.run(STAGES[stage].reference, {**inputs, "targets": targets, "target_lengths": sizes})
+    got = target.run(STAGES[stage].entry_point, {**inputs, "targets": targets, "target_lengths": sizes})
     np.testing.assert_allclose(got["loss"], case["costs"], atol=1e-5)
     if grads is not None:
         np.testing.assert_allclose(np.roll(got["grad"], case["blank"], -1), grads, atol=2e-6)

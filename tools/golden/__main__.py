@@ -37,7 +37,7 @@ def _write_golden(processes: TargetProcesses, stage: Stage) -> None:
     if stage.problem and not stage.float64:
         outputs = stage.problem.answer(inputs)
     else:
-        outputs = processes.run(CPU, stage.reference, inputs, seconds=600, referee=stage.float64)
+        outputs = processes.run(CPU, stage.entry_point, inputs, seconds=600, as_reference=stage.float64)
     if "transcripts" in outputs and word_error_rate(outputs["transcripts"], list(transcripts().values())):
         sys.exit(f"{stage.name} does not decode the clips to their transcripts: {outputs['transcripts']}")
     if stage.beam:

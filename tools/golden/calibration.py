@@ -41,7 +41,7 @@ def _stages(processes: TargetProcesses, stages: Sequence[Stage], *, chained: boo
         for stage in stages:
             inputs = stage.gather(outputs.get) if chained else jitter(stage.gather(golden), random)
             with contextlib.suppress(NotRun):  # it then goes by the budget of the stage that it must equal
-                outputs[stage.name] = processes.run(target, stage.reference, inputs, seconds=_SECONDS)
+                outputs[stage.name] = processes.run(target, stage.entry_point, inputs, seconds=_SECONDS)
                 errors.add(stage.golden_name, outputs[stage.name], golden(stage.name), beam=trusted_beam(stage))
     return errors
 
@@ -50,7 +50,7 @@ def _emulated(processes: TargetProcesses, stages: Sequence[Stage], precision: st
     errors = Errors(LOW_PRECISION_FACTOR, typed=False)
     for name in dict.fromkeys(stage.golden_name for stage in stages if MIXED_PRECISION in stage.traits):
         print(f"calibrating {name} in emulated {precision}", flush=True)
-        call = {"function": STAGES[name].reference, "inputs": STAGES[name].gather(golden), "precision": precision}
+        call = {"function": STAGES[name].entry_point, "inputs": STAGES[name].gather(golden), "precision": precision}
         for seed in range(EMULATED_SEEDS):
             got = processes.run(CPU, "tools.golden.emulation:emulate", {**call, "seed": seed}, seconds=_SECONDS)
             errors.add(name, got, golden(name))
@@ -62,7 +62,7 @@ def _on_the_cpu(processes: TargetProcesses, stages: Sequence[Stage], emulated: E
     errors = copy.deepcopy(emulated)
     for stage in (stage for stage in stages if MIXED_PRECISION in stage.traits and stage.depth != "deep"):
         with contextlib.suppress(NotRun):
-            got = processes.run(Target("cpu", precision), stage.reference, stage.gather(golden), seconds=_SECONDS)
+            got = processes.run(Target("cpu", precision), stage.entry_point, stage.gather(golden), seconds=_SECONDS)
             errors.add(stage.golden_name, got, golden(stage.name))
     return errors
 
@@ -76,7 +76,7 @@ def _problems(processes: TargetProcesses, stages: Sequence[Stage]) -> Errors:
         print(f"calibrating {problem.name} on {stage.name}", flush=True)
         for index, inputs in enumerate(seeded_examples(problem.generate, FIRST_SEED, EXAMPLES)):
             answer = problem.answer(inputs)
-            got = processes.run(_HEALTHY[index % len(_HEALTHY)], stage.reference, inputs, seconds=_SECONDS)
+            got = processes.run(_HEALTHY[index % len(_HEALTHY)], stage.entry_point, inputs, seconds=_SECONDS)
             errors.add(problem.name, got, answer, floor=FLOOR, growth=problem.growth(inputs, answer))
         for ladder in problem.ladders:
             for index, size in enumerate(ladder.sizes("standard", stage.limits.get(ladder.dimension))):

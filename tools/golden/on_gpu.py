@@ -55,7 +55,7 @@ class Measurement:
                     self._add(stage, jitter(stage.gather(golden), random), golden(stage.name))
                 else:
                     inputs = jitter(stage.gather(golden), random, _LOW_PRECISION_JITTER)
-                    exact = self._processes.run(CPU, stage.reference, inputs, seconds=_SECONDS, referee=True)
+                    exact = self._processes.run(CPU, stage.entry_point, inputs, seconds=_SECONDS, as_reference=True)
                     self._add(stage, inputs, exact)
 
     def _stages(self) -> list[Stage]:
@@ -81,7 +81,7 @@ class Measurement:
         return self._processes.run(self._target, function, inputs, seconds=_SECONDS, needs=stage.needs)
 
     def _add(self, stage: Stage, inputs: Mapping[str, Any], want: Any) -> Any:
-        got = self._run(stage, stage.reference, inputs)
+        got = self._run(stage, stage.entry_point, inputs)
         self._errors.add(stage.golden_name, got, want, beam=trusted_beam(stage))
         return got
 
@@ -90,7 +90,7 @@ class Measurement:
         assert problem
         for inputs in seeded_examples(problem.generate, FIRST_SEED + seed, _EXAMPLES_PER_SEED):
             answer = problem.answer(inputs)
-            got = self._run(stage, stage.reference, inputs)
+            got = self._run(stage, stage.entry_point, inputs)
             self._errors.add(problem.name, got, answer, floor=FLOOR, growth=problem.growth(inputs, answer))
         for ladder in problem.ladders if seed == 0 else ():
             for size in ladder.sizes("standard", stage.limit(ladder.dimension, on_gpu=True)):

@@ -8,7 +8,7 @@ from typing import Any, Callable, Iterator
 import numpy as np
 
 from harness.common.compare.budget import Budget
-from harness.common.compare.fsa_equivalence import EXACT, Equivalence, Rules, compare_members
+from harness.common.compare.fsa_equivalence import EXACT, ComparisonRules, Equivalence, compare_members
 from harness.common.compare.fsa_equivalence.rules import score_errors
 from harness.common.compare.tensors import compare_arrays, differences
 from harness.common.formats.document import Document
@@ -26,7 +26,7 @@ def compare_documents(
 ) -> Iterator[tuple[str, Equivalence]]:
     """Yield each place that is not proved equal, with its answer."""
     ours, theirs = dict(walk(a.content)), dict(walk(b.content))
-    rules = Rules(Budget(tolerance, tolerance) if tolerance else EXACT, tropical=tropical)
+    rules = ComparisonRules(Budget(tolerance, tolerance) if tolerance else EXACT, tropical=tropical)
     unlike: set[Place] = set()
     for place in {**ours, **theirs}:
         name = name_of(place)
@@ -54,7 +54,9 @@ def _kind(node: Any) -> str:
     return next((name for kind, name in names.items() if isinstance(node, kind)), f"a {type(node).__name__}")
 
 
-def _lattices(a: SavedLattice, b: SavedLattice, rules: Rules, advance: Advance) -> Iterator[tuple[str, Equivalence]]:
+def _lattices(
+    a: SavedLattice, b: SavedLattice, rules: ComparisonRules, advance: Advance
+) -> Iterator[tuple[str, Equivalence]]:
     if len(a.fsas) != len(b.fsas):
         yield "", Equivalence(False, message=f"{len(a.fsas)} FSAs in A and {len(b.fsas)} in B")
         return

@@ -6,16 +6,16 @@ import dataclasses
 import math
 
 from harness.common.compare.budget import Budget, Deviation
-from harness.common.compare.fsa_equivalence import EXACT, Equivalence, Rules, compare_members
+from harness.common.compare.fsa_equivalence import EXACT, ComparisonRules, Equivalence, compare_members
 from harness.common.formats.lattice import Lattice
-from harness.common.formats.text import first_items
+from harness.common.output import first_items
 
 
 def compare_lattices(got: Lattice, want: Lattice, budget: Budget | None) -> Deviation:
     """Return the first member's fault, or else the largest share of the budget that any member used."""
     if len(got.fsas) != len(want.fsas):
         return Deviation(fault=f"{len(got.fsas)} FSAs, expected {len(want.fsas)}")
-    rules = Rules(budget or EXACT, names=("the result", "the reference"), exhaustive=True)
+    rules = ComparisonRules(budget or EXACT, names=("the result", "the reference"), exhaustive=True)
     largest = Deviation()
     for index, found in compare_members(got.fsas, want.fsas, rules):
         where = f"in FSA {index}, {_explain(found)}"

@@ -1,4 +1,4 @@
-"""Reads text and TOML files as editors and shells save them, and shortens long sequences for display."""
+"""Reads text and TOML files as editors and shells save them."""
 
 from __future__ import annotations
 
@@ -8,12 +8,11 @@ import json
 import re
 import sys
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any
 
 from harness.common.errors import BadInput
 
 MAX_BYTES = 16 * 2**20
-_ITEMS_SHOWN = 24
 
 
 def _as_windows_1252(error: Any) -> tuple[str, int]:
@@ -51,9 +50,3 @@ def read_toml(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         hint = "; it has typographic quotes, and TOML needs straight ones" if set(text) & set("\u201c\u201d") else ""
         raise BadInput(f"{path}: it is not TOML: {error}{hint}") from None
-
-
-def first_items(items: Sequence[object]) -> str:
-    """Show the start of a sequence, such as a path's labels, and count the rest."""
-    more = f" and {len(items) - _ITEMS_SHOWN:,} more" if len(items) > _ITEMS_SHOWN else ""
-    return " ".join(map(str, items[:_ITEMS_SHOWN])) + more

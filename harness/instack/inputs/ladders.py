@@ -29,13 +29,13 @@ class Ladder:
     dimension: str
     build: Callable[[int, Random], dict[str, Any]]
     top: int = SIZES[-1]
-    """The highest rung, where the work grows faster than the size."""
+    """The largest size, where the work grows faster than the size."""
     deep_top: int = 0
     tile: Callable[[int, dict[str, Any]], int] | None = None
     """From a size and the small batch that was built, to how many utterances it is repeated."""
     depth: str = "standard"
     below: tuple[int, ...] = ()
-    """Rungs below the usual ones."""
+    """Sizes below the usual ones."""
 
     def sizes(self, depth: str, limit: int | None = None) -> list[int]:
         """List the sizes to try at this depth. A library's own ``limit`` takes the place of those above it."""

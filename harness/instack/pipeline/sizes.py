@@ -33,8 +33,8 @@ def sized_input(stage: Stage, ladder: Ladder, size: int, seed: int) -> SizedInpu
     inputs, answer = _solved(stage.problem, ladder, size, seed)
     growth = stage.problem.growth(inputs, answer)
     if ladder.tile is None:
-        return SizedInput(stage.reference, inputs, answer, growth)
-    arguments = {"function": stage.reference, "inputs": inputs, "size": ladder.tile(size, inputs)}
+        return SizedInput(stage.entry_point, inputs, answer, growth)
+    arguments = {"function": stage.entry_point, "inputs": inputs, "size": ladder.tile(size, inputs)}
     return SizedInput(
         "harness.instack.pipeline.tiling:tiled",
         arguments,

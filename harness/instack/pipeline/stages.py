@@ -38,7 +38,8 @@ class Stage:
         return (self.gpu_limits.get(dimension) if on_gpu else None) or self.limits.get(dimension)
 
     @property
-    def reference(self) -> str:
+    def entry_point(self) -> str:
+        """The function as ``module:name``, for a target's process to import."""
         return f"harness.instack.pipeline.{self.function}"
 
     @property

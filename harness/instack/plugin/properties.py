@@ -27,10 +27,10 @@ def _budgets(target: TargetRunner, stage: Stage, inputs: dict[str, Any], answer:
     return problem_budgets(stage.problem, stage.problem.growth(inputs, answer), target.name)
 
 
-def agrees_with_referee(target: TargetRunner, stage: Stage, inputs: dict[str, Any]) -> None:
+def agrees_with_reference(target: TargetRunner, stage: Stage, inputs: dict[str, Any]) -> None:
     assert stage.problem
     answer = stage.problem.answer(inputs)
-    target.check(stage.reference, inputs, expected=answer, budget=_budgets(target, stage, inputs, answer))
+    target.check(stage.entry_point, inputs, expected=answer, budget=_budgets(target, stage, inputs, answer))
 
 
 def _agrees_with_itself(
@@ -39,9 +39,9 @@ def _agrees_with_itself(
     """Check that changing the inputs changes each output alike. Both runs round, so the budget is doubled."""
     assert stage.problem
     budgets = _budgets(target, stage, inputs, stage.problem.answer(inputs))
-    expected = {name: change(value) for name, value in target.run(stage.reference, inputs).items()}
+    expected = {name: change(value) for name, value in target.run(stage.entry_point, inputs).items()}
     target.check(
-        stage.reference, changed, expected=expected, budget={name: one.times(2) for name, one in budgets.items()}
+        stage.entry_point, changed, expected=expected, budget={name: one.times(2) for name, one in budgets.items()}
     )
 
 
@@ -71,7 +71,7 @@ def keeps_total_scores(target: TargetRunner, stage: Stage, inputs: dict[str, Any
     """Check that the total scores stay the same. They sum over every path."""
     got, want = (
         np.array([[total_score(fsa, plus) for plus in (max, log_add)] for fsa in lattice.fsas])
-        for lattice in (target.run(stage.reference, inputs)["lattice"], inputs["lattice"])
+        for lattice in (target.run(stage.entry_point, inputs)["lattice"], inputs["lattice"])
     )
     fault = compare_arrays(got, want, _SAME_TOTAL).fault
     if fault:
@@ -90,7 +90,8 @@ class Property:
 
 
 PROPERTIES = {
-    "referee": Property(agrees_with_referee, depth="quick"),
+    # The keys are in the ids of cases, and in saved examples.
+    "referee": Property(agrees_with_reference, depth="quick"),
     "order": Property(ignores_batch_order),
     "padding": Property(ignores_padding, (problems.CTC.name, problems.RNNT.name, problems.MMI.name)),
     "totals": Property(

@@ -12,6 +12,7 @@ from harness.common.compare.outputs import Budgets, compare, first_fault, of_any
 from harness.common.errors import NotRun
 from harness.common.records.signature import Failure
 from harness.common.records.target import CPU, Target
+from harness.common.system.hardware import this_machine
 from harness.instack.plugin.target_process import TargetProcesses
 from harness.instack.plugin.watchdog import CaseWatchdog
 
@@ -74,7 +75,7 @@ class TargetRunner:
         """
         __tracebackhide__ = True
         if expected is None:
-            expected = self._referee(function, inputs)
+            expected = self._reference(function, inputs)
         got = self.run(function, inputs)
         deviations = compare(got, expected, budget)
         on_cpu = self._on_cpu(function, inputs, got)
@@ -83,18 +84,18 @@ class TargetRunner:
         fault = first_fault(deviations)
         if fault is None:
             return got
-        reason = f"{self._target.label} is wrong in {fault.output}: {fault.fault}"
+        reason = f"{self._target.label_on(this_machine().to_json())} is wrong in {fault.output}: {fault.fault}"
         if self._target != CPU and on_cpu is not None:
             cpu_wrong = first_fault(compare(on_cpu, expected, budget))
-            reason += "; cpu is wrong too" if cpu_wrong else "; cpu agrees with the referee"
+            reason += "; cpu is wrong too" if cpu_wrong else "; cpu agrees with the reference"
         for _ in range(_REPEATS_OF_A_MISMATCH):
             again = self.run(function, inputs)
             if first_fault(compare(again, got, of_any_type(budget))):
                 raise self._failure(fault, f"differs from itself between runs; in one, {reason}", "flaky")
         raise self._failure(fault, reason, "mismatch")
 
-    def _referee(self, function: Function, inputs: Mapping[str, Any]) -> Any:
-        return self._run(CPU, function, inputs, referee=True)
+    def _reference(self, function: Function, inputs: Mapping[str, Any]) -> Any:
+        return self._run(CPU, function, inputs, as_reference=True)
 
     def _needing(self, modules: Sequence[str]) -> TargetRunner:
         """Copy this target, for a step that needs other modules than the case as a whole."""
@@ -120,11 +121,11 @@ class TargetRunner:
         """Name the stage that a failure from here on is pinned to."""
         self._watchdog.update(step=stage)
 
-    def _run(self, target: Target, function: Function, inputs: Mapping[str, Any], referee: bool = False) -> Any:
+    def _run(self, target: Target, function: Function, inputs: Mapping[str, Any], as_reference: bool = False) -> Any:
         __tracebackhide__ = True
         with self._watchdog.waiting_for_target():
             return self._processes.run(
-                target, function, inputs, seconds=self._seconds, needs=self._needs, referee=referee
+                target, function, inputs, seconds=self._seconds, needs=self._needs, as_reference=as_reference
             )
 
     def _on_cpu(self, function: Function, inputs: Mapping[str, Any], got: Any) -> Any:

@@ -102,14 +102,14 @@ class TargetProcesses:
         *,
         seconds: float,
         needs: Sequence[str] = (),
-        referee: bool = False,
+        as_reference: bool = False,
     ) -> Any:
         """Return ``function(place, **inputs)`` as plain data, or raise :class:`Failure` or :class:`NotRun`."""
         try:
             call = pickle.dumps((function, dict(inputs)), 4)
         except (pickle.PicklingError, AttributeError) as error:
             raise TypeError(f"a target runs only functions defined at the top of a module: {error}") from None
-        request = Request(call, target, tuple(needs), referee, seconds, sys.path)
+        request = Request(call, target, tuple(needs), as_reference, seconds, sys.path)
         try:
             answer = self._ask(request)
         except _Retired:

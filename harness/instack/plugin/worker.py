@@ -33,7 +33,7 @@ class Request:
     """The pickled function, or its ``module:name``, and its keyword arguments."""
     target: Target
     needs: tuple[str, ...]
-    referee: bool
+    as_reference: bool
     seconds: float
     path: list[str]
 
@@ -42,7 +42,7 @@ def _compute(request: Request) -> Any:
     sys.path.extend(entry for entry in request.path if entry not in sys.path)
     function, inputs = pickle.loads(request.call)
     with devices.entered(request.target, request.needs) as place:
-        if request.referee:
+        if request.as_reference:
             place = dataclasses.replace(place, precision="fp64")
         return as_data(resolve(function)(place, **inputs), place._check_holds)
 

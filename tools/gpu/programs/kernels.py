@@ -11,6 +11,6 @@ if __name__ == "__main__":
     for stage in (stage for stage in STAGES.values() if "numba" in stage.needs):
         assert stage.problem
         for inputs in (stage.gather(golden), *seeded_examples(stage.problem.generate, 0, 25)):
-            resolve(stage.reference)(Place("cuda:0"), **inputs)
+            resolve(stage.entry_point)(Place("cuda:0"), **inputs)
     torch.cuda.synchronize()
     print("the kernels ran")

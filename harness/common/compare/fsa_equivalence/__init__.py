@@ -17,17 +17,20 @@ from typing import Callable, Iterator, Sequence
 
 from harness.common.compare.fsa_equivalence.fingerprints import fingerprints
 from harness.common.compare.fsa_equivalence.graph import Graph, numbered, trimmed
-from harness.common.compare.fsa_equivalence.rules import EXACT, PROVED, Equivalence, Rules
+from harness.common.compare.fsa_equivalence.rules import EXACT, PROVED, ComparisonRules, Equivalence
 from harness.common.compare.fsa_equivalence.structure import compare_cyclic, one_arc_apart, same_arcs, same_graph
 from harness.common.compare.fsa_equivalence.witnesses import compare_witnesses
 from harness.common.formats.lattice import Fsa
 from harness.common.reference.sweep import groups
 
-__all__ = ["EXACT", "PROVED", "Equivalence", "Rules", "compare_members"]
+__all__ = ["EXACT", "PROVED", "ComparisonRules", "Equivalence", "compare_members"]
 
 
 def compare_members(
-    a: Sequence[Fsa], b: Sequence[Fsa], rules: Rules, advance: Callable[[int, int], None] = lambda done, total: None
+    a: Sequence[Fsa],
+    b: Sequence[Fsa],
+    rules: ComparisonRules,
+    advance: Callable[[int, int], None] = lambda done, total: None,
 ) -> Iterator[tuple[int, Equivalence]]:
     """Yield the index and the answer of each pair, in order."""
     for group in groups([max(one.num_arcs, other.num_arcs) for one, other in zip(a, b)]):
@@ -43,7 +46,7 @@ def compare_members(
         advance(group.stop, len(a))
 
 
-def _compare(a: Fsa, b: Fsa, rules: Rules) -> Equivalence:
+def _compare(a: Fsa, b: Fsa, rules: ComparisonRules) -> Equivalence:
     one, other = (Graph(trimmed(numbered(fsa)), name) for fsa, name in zip((a, b), rules.names))
     if not (one.fsa.num_arcs or other.fsa.num_arcs):
         return PROVED

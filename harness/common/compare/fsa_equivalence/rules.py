@@ -31,7 +31,7 @@ PROVED = Equivalence(equal=True)
 
 
 @dataclass(frozen=True)
-class Rules:
+class ComparisonRules:
     budget: Budget
     names: tuple[str, str] = ("A", "B")
     """What messages call the two sides."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from harness.common.compare.fsa_equivalence.fingerprints import PATHS, arc_keys, output_keys
 from harness.common.compare.fsa_equivalence.graph import Graph, Hashes
-from harness.common.compare.fsa_equivalence.rules import PROVED, Equivalence, Rules, score_errors, score_sizes
+from harness.common.compare.fsa_equivalence.rules import PROVED, ComparisonRules, Equivalence, score_errors, score_sizes
 from harness.common.compare.fsa_equivalence.witnesses import Scorer
 from harness.common.formats.lattice import Fsa
 
@@ -16,7 +16,7 @@ _SUSPECTS_TRIED = 3
 _MOST_ROUNDS = 200
 
 
-def same_arcs(a: Fsa, b: Fsa, rules: Rules) -> Equivalence | None:
+def same_arcs(a: Fsa, b: Fsa, rules: ComparisonRules) -> Equivalence | None:
     """Find two FSAs equal if their arcs are the same, in the same order, and their scores are within budget."""
     columns = ((a.src, b.src), (a.dst, b.dst), (a.labels, b.labels))
     if not (all(np.array_equal(*pair) for pair in columns) and np.array_equal(output_keys(a), output_keys(b))):
@@ -27,7 +27,7 @@ def same_arcs(a: Fsa, b: Fsa, rules: Rules) -> Equivalence | None:
     return found if found.equal else None
 
 
-def same_graph(a: Graph, b: Graph, rules: Rules) -> Equivalence | None:
+def same_graph(a: Graph, b: Graph, rules: ComparisonRules) -> Equivalence | None:
     """Pair the arcs of the same graph, and judge all its paths at once. Weight may move along a path."""
     partner = _pair_arcs(a, a.hashes(with_scores=False), b)
     if partner is None:
@@ -91,7 +91,7 @@ def _in_order(graph: Graph, hashes: Hashes) -> tuple[np.ndarray, list[np.ndarray
     return order, [column[order] for column in shape]
 
 
-def one_arc_apart(a: Graph, b: Graph, rules: Rules) -> Equivalence | None:
+def one_arc_apart(a: Graph, b: Graph, rules: ComparisonRules) -> Equivalence | None:
     """Look for one arc that, if mended, gives its FSA the other's fingerprint.
 
     The two then differ, however little weight its paths have: all other paths are the same, so none makes up for it.
@@ -122,13 +122,13 @@ def one_arc_apart(a: Graph, b: Graph, rules: Rules) -> Equivalence | None:
     return None
 
 
-def _arcs_differ(one: Graph, arc: int, other: Graph, partner: int, rules: Rules) -> bool:
+def _arcs_differ(one: Graph, arc: int, other: Graph, partner: int, rules: ComparisonRules) -> bool:
     if one.hashes(with_scores=False).keys[arc] != other.hashes(with_scores=False).keys[partner]:
         return True
     return bool(score_errors(one.scores[arc], other.scores[partner]) > rules.budget.worst)
 
 
-def compare_cyclic(a: Fsa, b: Fsa, rules: Rules) -> Equivalence:
+def compare_cyclic(a: Fsa, b: Fsa, rules: ComparisonRules) -> Equivalence:
     """Compare trimmed FSAs with a cycle, such as decoding graphs. Their paths cannot be summed, so only arcs count."""
     keys = [arc_keys(fsa, with_scores=True) for fsa in (a, b)]
     if a.num_arcs and b.num_arcs and _unfold_alike(a, b, np.concatenate(keys)):

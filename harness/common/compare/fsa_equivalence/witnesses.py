@@ -10,7 +10,7 @@ from typing import Any, Iterator, Mapping
 import numpy as np
 
 from harness.common.compare.fsa_equivalence.graph import Graph
-from harness.common.compare.fsa_equivalence.rules import EXACT, PROVED, Equivalence, Rules
+from harness.common.compare.fsa_equivalence.rules import EXACT, PROVED, ComparisonRules, Equivalence
 from harness.common.formats.lattice import Ragged
 from harness.common.reference.sweep import BEST, TOTAL
 
@@ -20,7 +20,7 @@ _SUSPECTS_TRIED = 8
 _MOST_PATHS_LISTED = 500
 
 
-def compare_witnesses(a: Graph, b: Graph, rules: Rules) -> Equivalence:
+def compare_witnesses(a: Graph, b: Graph, rules: ComparisonRules) -> Equivalence:
     """Score best paths that between them use every arc within the beam, and then all paths together.
 
     Where the paths are few, each one is scored, and "equal" is then proved too.
@@ -105,7 +105,7 @@ def _all_paths(side: Graph) -> Iterator[tuple[Graph, list[int], int]]:
 class Scorer:
     """Scores a path's label and output sequences in both graphs. Epsilons are no part of either sequence."""
 
-    def __init__(self, a: Graph, b: Graph, rules: Rules) -> None:
+    def __init__(self, a: Graph, b: Graph, rules: ComparisonRules) -> None:
         self.semiring = BEST if rules.best_only else TOTAL
         self._tables = [_Table(a), _Table(b)]
         self._steps_left = _LEAST_STEPS + _STEPS_PER_ARC * (len(a.scores) + len(b.scores))
