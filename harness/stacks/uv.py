@@ -75,6 +75,7 @@ def _call(
     watch: Callable[[str], None] | None = None,
 ) -> str:
     env = {name: value for name, value in os.environ.items() if name not in _DROPPED}
+    env["UV_NO_WRAP"] = "1"  # we read its messages, and a long path would break their lines
     with tempfile.TemporaryDirectory(prefix="harness-") as folder:
         output = log or Path(folder, "log")
         # Run elsewhere, so that a project in the working folder lends us none of its constraints.

@@ -35,6 +35,7 @@ def checkout(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("stack", ["--stack=numpy=latest", HERE], ids=["built", "existing"])
 def test_a_failed_build_gives_its_first_error_and_its_log(checkout, stack):
+    checkout = checkout.rename(checkout.with_name("fast-" + "x" * 100))  # longer than a line of uv's
     outcome = harness("stacks", "fetch", stack, f"--with={checkout}")
     assert outcome.code == 125
     assert re.search(r"could not build .*fast.*: fast\.c:2:\d+: error: .*not_declared", outcome.out)
