@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from harness.common.records.journal import Journal
+from harness.common.records.result import Result
+from harness.common.records.stack import Header
 from harness.instack.pipeline import recorded
 from tests.support import ROOT, call
 
@@ -25,6 +28,18 @@ def make_archive(used=None, *, failed=None, gpu=GPU, version=1):
         archive.writestr("errors/part.json", json.dumps(summary))
         section = {"seeds": 20, "errors": {"lstm-predictor": errors}, "failed": failed or {}}
         archive.writestr("errors/fp32.json", json.dumps(section))
+    return machine
+
+
+def add_results(machine, **header):
+    journal = Journal(Path("results.jsonl"))
+    journal.begin(Header("current", ["pytest", "/home/someone/checkout/cases"], machine, "standard", 0, **header))
+    result = Result("test_pipeline.py::test_stage[heads]", "cuda:0", "heads", status="pass")
+    journal.add_plan([result])
+    journal.add_result(result)
+    journal.end()
+    with zipfile.ZipFile("checks.zip", "a") as archive:
+        archive.write(journal.path, "cases/standard/results/current.jsonl")
 
 
 def merge(*arguments):
@@ -60,6 +75,17 @@ def test_a_faulty_gpu_widens_no_budget(used, failed, code):
     make_archive(used, failed=failed)
     assert merge("--into=merged").code == code
     assert lstm_budgets() == lstm_budgets(recorded.GPU_BUDGETS)
+
+
+def test_results_join_the_report_under_their_stacks_name():
+    add_results(make_archive())
+    assert merge("--into=merged").code == 0
+    (stack,) = json.loads(Path("merged/report.json").read_text())["stacks"]
+    assert (stack["name"], stack["ran_on_gpu"], len(stack["results"])) == ("torch2.11", True, 1)
+    assert "someone" not in next(Path("merged/results").glob("*.jsonl")).read_text()
+
+    add_results(make_archive(), injected="fault.py:wrong")
+    assert (merge("--into=other").code, Path("other").exists()) == (2, False)
 
 
 def test_a_stand_in_never_reaches_the_committed_report():

@@ -118,7 +118,7 @@ def faults(part: Part) -> list[Check]:
         # A case that fails without the fault too has caught nothing.
         control, _ = part.pytest(f"{label}-control", CASES, f"--case={failure.case}", f"--target={failure.target}")
         if control.code != 0:
-            return Check(title, NOT_RUN, f"{failure.case} does not pass without the fault")
+            return Check(title, NOT_RUN, f"{failure.case} did not pass without the fault: {control.last_line}")
         return Check(title, PASS, f"{failure.status} in {failure.stage} on {failure.target}")
 
     return part.side_by_side(check, declared)
