@@ -59,7 +59,8 @@ def install_command(run: StackRun) -> str | None:
         words += nightly if ".dev" in packages["torch"] else [f"--torch-backend={backend}"]
     if "+" in packages.get("k2", ""):
         words += ["--find-links", own_page(cuda_of(packages.get("torch", "0")) or "cpu")]
-    steps = [["uv", "venv", "--python", python], ["uv", "pip", "install", *words]]
+    # Left to itself, uv would install into whichever environment is active.
+    steps = [["uv", "venv", "--python", python], ["uv", "pip", "install", "--python", ".venv", *words]]
     if from_source:  # no index has these versions
         steps.append(["echo", f"Now build {', '.join(from_source)} from source."])
     return " && ".join(map(shlex.join, steps))

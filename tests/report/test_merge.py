@@ -267,5 +267,5 @@ def test_no_index_is_asked_for_a_k2_that_was_built_from_source():
     version = "1.24.4.dev20250101+cpu.torch2.0.0"
     lock = [f"k2=={version} (built from source at commit a741ae88, 0123456789ab)"]
     (pick,) = overview(stack("s", check("a"), versions={"k2": version}, lock=lock)).picks
-    assert pick.install.endswith("uv pip install torch==2.0.0 && echo 'Now build k2 from source.'")
+    assert pick.install.endswith("--python .venv torch==2.0.0 && echo 'Now build k2 from source.'")
     assert pick.summary.versions.endswith(f"k2 {version} (built from source)")

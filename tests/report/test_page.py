@@ -132,7 +132,12 @@ def test_users_text_stays_text(visit):
 def test_without_a_script_the_answer_is_still_there(visit):
     page = visit(three_stacks(), java_script_enabled=False)
     text = page.inner_text("body")
-    for words in ("Newest that works on A100", "uv pip install torch==2.1.0", "it is 9", "measured affected"):
+    for words in (
+        "Newest that works on A100",
+        "uv pip install --python .venv torch==2.1.0",
+        "it is 9",
+        "measured affected",
+    ):
         assert words in text
     assert "Differs from the original. k2 1.0 replaces 0.9." in page.text_content("#stack-3")
     assert page.is_hidden("#grid")
@@ -419,6 +424,6 @@ def test_the_copied_install_command_installs_the_recommended_versions(visit, mon
     for name, value in PipSettings.load().variables().items():
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
-    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)  # a reader's active environment must not get the packages
     assert run_copied(visit([measured], **CLIPBOARD), ".pick").code == 0
     assert call(".venv/bin/python", "-c", "import numpy; print(numpy.__version__)").out.strip() == np.__version__

@@ -109,7 +109,7 @@ def test_a_gpu_that_the_stack_cannot_use_is_not_run(tmp_path):
     assert outcome.code == 125
     assert run(HERE, "--require-gpu", "--", "python", "-c", "pass", env=fake).code == 125
     listed = harness("stacks", "list", "--json", env=fake).json["stacks"]
-    assert sum(stack["default"] for stack in listed) == 4
+    assert [stack["name"] for stack in listed if stack["default"]] == ["torch2.13", "torch2.11-cuda13.0-k2"]
 
 
 @pytest.mark.parametrize("arguments", [["-k", "nothing_has_this_name"], ["-k", "test_stage"]])

@@ -51,7 +51,7 @@ def lattice(saved):
 
 def test_scores(target):
     for case in vectors("k2_fsa")["get_tot_scores"]:
-        got = target.run(STAGES["k2-scores"].reference, {"lattice": lattice(case["fsa"])})
+        got = target.run(STAGES["k2-scores"].entry_point, {"lattice": lattice(case["fsa"])})
         for name in (
             ("best_double", "best_float", "best_path") if "best_arcs" in case else ("total_double", "total_float")
         ):
@@ -66,7 +66,7 @@ def test_intersect(target):
         loops = [[state, state, 0, 0] for state in range(case["b"]["final_state"]) if case["epsilon_special"]]
         inputs = {"a": lattice(case["a"]), "b": Lattice([Fsa.of(sorted(case["b"]["arcs"] + loops))])}
         expected = dict.fromkeys(["sorted_match", "unsorted_match"], lattice(case["expected"]))
-        target.check(STAGES["k2-intersect"].reference, inputs, expected=expected, budget=PRINTED)
+        target.check(STAGES["k2-intersect"].entry_point, inputs, expected=expected, budget=PRINTED)
 
 
 def test_connect(target):
@@ -74,13 +74,13 @@ def test_connect(target):
         sizes = np.array([[case["expected"]["final_state"] + 1, len(case["kept_arcs"])]])
         expected = {"lattice": lattice(case["expected"]), "sizes": sizes}
         target.check(
-            STAGES["k2-connect"].reference, {"lattice": lattice(case["fsa"])}, expected=expected, budget=PRINTED
+            STAGES["k2-connect"].entry_point, {"lattice": lattice(case["fsa"])}, expected=expected, budget=PRINTED
         )
 
 
 def test_top_sort(target):
     for case in vectors("k2_fsa")["top_sort"]:
         numbered = Fsa.of(case["fsa"]["arcs"], number=np.arange(len(case["fsa"]["arcs"]), dtype=np.int32))
-        (got,) = target.run(STAGES["k2-top-sort"].reference, {"lattice": Lattice([numbered])})["lattice"].fsas
+        (got,) = target.run(STAGES["k2-top-sort"].entry_point, {"lattice": Lattice([numbered])})["lattice"].fsas
         for new, old in case["output_arc_to_input_arc"].items():
             assert got.attributes["number"][int(new)] == old
