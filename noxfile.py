@@ -121,7 +121,13 @@ def _pytest(session: nox.Session, *arguments: str) -> None:
 @nox.session(default=False)
 def tests(session: nox.Session) -> None:
     """The harness's own tests. `-- -m "not stacks"` leaves out those that install torch."""
-    _pytest(session)
+    _pytest(session, "-m", "not slow")
+
+
+@nox.session(default=False)
+def slow(session: nox.Session) -> None:
+    """The tests that take minutes or gigabytes each, such as those on NeMo."""
+    _pytest(session, "-m", "slow")
 
 
 @nox.session(default=False)
