@@ -5,18 +5,17 @@ from __future__ import annotations
 import enum
 from dataclasses import dataclass
 
-from harness.common.packages import canonical
-
 VERSION = r"\d+(?:\.\d+)+(?:(?:a|b|rc)\d+)?(?:\.?post\d+)?(?:\.?dev\d*)?(?:\+\w+(?:\.\w+)*)?"
 NOT_PACKAGES = {
     *("python", "system", "cuda", "nvcc", "nvvm", "gpu", "capability", "driver", "driver-cuda", "architectures"),
-    *("k2-build", "k2-python", "k2-torch", "k2-cuda", "k2-architectures", "torchaudio-cuda"),
+    *("k2-build", "k2-python", "k2-torch", "k2-cuda", "k2-architectures", "torchaudio-cuda", "cudnn"),
 }
 """``cuda`` is torch's build, ``nvcc`` the local toolkit, and ``driver-cuda`` the newest that the driver takes."""
-_ALIASES = {"pytorch": "torch", "pysoundfile": "soundfile", "py": "python", "numpy-base": "numpy"}
 
 
 class Trust(enum.IntEnum):
+    TRIED = 0
+    """It is one of several in a table of versions that someone tried."""
     TYPED = 1
     """Someone typed it in a sentence."""
     BUILD_TIME = 2
@@ -38,6 +37,10 @@ class Claim:
     line: int = 0
 
 
-def usual_name(name: str) -> str:
-    """Turn a name as conda or a person writes it into the distribution's name."""
-    return _ALIASES.get(canonical(name), canonical(name))
+def extends(long: str, short: str) -> bool:
+    """Say whether ``long`` is ``short`` or a fuller form of it, as 3.10.12 is of 3.10 and 1.12.1+cu113 of 1.12.1."""
+    return long.startswith(short) and long[len(short) :][:1] in ("", ".", "+", " ", "-")
+
+
+def agree(one: str, other: str) -> bool:
+    return extends(one, other) or extends(other, one)

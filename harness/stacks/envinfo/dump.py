@@ -7,10 +7,15 @@ import dataclasses
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from harness.common.system.cuda import capability_of, cuda_of_tag
-from harness.stacks.envinfo.claims import NOT_PACKAGES, Claim, Trust
+from harness.stacks.envinfo.claims import NOT_PACKAGES, Claim, Trust, agree, extends
+from harness.stacks.envinfo.names import PYTHON, distribution_of, installed_as, is_familiar
+from harness.stacks.envinfo.threads import first_environment
+from harness.stacks.envinfo.tracebacks import Raised, exceptions_in, modules_named
 
+__all__ = ["Dump", "extends"]
 _STANDS_IN = {"k2-python": "python", "k2-torch": "torch"}
 
 
@@ -26,7 +31,8 @@ class Dump:
     @classmethod
     def of(cls, claims: Iterable[Claim], text: str = "", remarks: Sequence[str] = ()) -> Dump:
         by_name, notes = collections.defaultdict(list), list(remarks)
-        for stated in claims:
+        kept, others = first_environment(list(claims))
+        for stated in kept:
             if (stated.name, stated.value) == ("python", "3.1"):
                 notes.append(f"Line {stated.line} gives Python 3.1, which is how icefall cuts 3.10 and later short.")
             elif not stated.value:
@@ -37,6 +43,11 @@ class Dump:
         facts = {name: _best(own) for name, own in by_name.items()}
         if "cuda" in facts:
             facts["cuda"] = _build_of(facts.get("torch"), by_name["cuda"])
+        for block in others:
+            if len(block) > 1:
+                notes.append(f"The versions from line {block[0].line} on are of another environment, and are left out.")
+            for claim in (one for one in block if one.name in facts and one.value):
+                by_name[claim.name].append(claim)
         conflicts = {name: _against(facts[name], own) for name, own in by_name.items()}
         return cls(facts, {name: own for name, own in conflicts.items() if own}, text, list(dict.fromkeys(notes)))
 
@@ -51,6 +62,28 @@ class Dump:
     @property
     def packages(self) -> dict[str, str]:
         return {name: value for name, value in self.versions.items() if name not in NOT_PACKAGES}
+
+    @property
+    def settled(self) -> dict[str, str]:
+        """The versions that can be held against each other, which leaves out those that talk only mentions."""
+        return {name: claim.value for name, claim in self.facts.items() if not self._is_doubtful(claim)}
+
+    def _is_doubtful(self, claim: Claim) -> bool:
+        if claim.name == "cuda" and claim.trust in (Trust.TYPED, Trust.LISTED):
+            return True  # people as often mean the toolkit's or the driver's
+        return claim.trust <= Trust.TYPED and claim.name in self.conflicts
+
+    @cached_property
+    def exceptions(self) -> list[Raised]:
+        return exceptions_in(self.text)
+
+    @cached_property
+    def involved(self) -> list[str]:
+        """The distributions that the errors name or pass through, the innermost first."""
+        named = [distribution_of(module) for module in modules_named(self.text) if is_familiar(module)]
+        passed = [frame.package for raised in self.exceptions for frame in reversed(raised.frames)]
+        packages = (installed_as(name, self.packages) for name in (*named, *passed) if name and name != PYTHON)
+        return list(dict.fromkeys(packages))
 
 
 def _implied(claim: Claim) -> Iterator[Claim]:
@@ -70,11 +103,6 @@ def _implied(claim: Claim) -> Iterator[Claim]:
         yield also("k2", re.sub(r"\.dev.*|\+.*", "", claim.value))
     if claim.name == "gpu" and (capability := capability_of(re.sub(r"(?i)(?<=TX)(?=\d)", " ", claim.value))):
         yield also("capability", capability)
-
-
-def extends(long: str, short: str) -> bool:
-    """Say whether ``long`` is ``short`` or a fuller form of it, as 3.10.12 is of 3.10 and 1.12.1+cu113 of 1.12.1."""
-    return long.startswith(short) and long[len(short) :][:1] in ("", ".", "+", " ", "-")
 
 
 def _best(claims: list[Claim]) -> Claim:
@@ -98,7 +126,7 @@ def _against(chosen: Claim, claims: list[Claim]) -> list[Claim]:
     """List the claims that contradict the chosen one. A k2 built with another version is a fault, not a conflict."""
     others: dict[str, Claim] = {}
     for claim in claims:
-        agrees = extends(claim.value, chosen.value) or extends(chosen.value, claim.value)
-        if not agrees and (claim.trust != Trust.BUILD_TIME or chosen.trust <= Trust.BUILD_TIME):
+        is_comparable = claim.trust != Trust.BUILD_TIME or chosen.trust <= Trust.BUILD_TIME
+        if is_comparable and not agree(claim.value, chosen.value):
             others.setdefault(claim.value, claim)
     return list(others.values())

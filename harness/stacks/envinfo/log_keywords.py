@@ -11,6 +11,7 @@ _GENERAL = (
     *("Traceback (most", "Error", "Check failed", "Fatal Python", "PyTorch version", "k2 version", "env_info"),
     *("Numba Version", "NVIDIA-SMI", "site-packages", "torch=", "torch @", "numba=", "numpy=", "k2="),
     *("Package  ", "# Name", "torch  ", "numba  ", "numpy  ", "torch: ", '"torch"', "__version__"),
+    *("cannot open shared", "Could not load", "undefined symbol", "but you have", "The conflict is"),
 )
 _TOKEN = re.compile(r"(\\.|\[(?:\\.|[^]])+\]|\((?:\?(?:<?[=!]|[:a-z]+))?|.)([?*+]\??|\{[\d,]+\}\??)?", re.S)
 

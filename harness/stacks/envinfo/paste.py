@@ -19,6 +19,9 @@ _PLAIN = str.maketrans(
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\*\*|\\(?=[_*\[\]+#.=-])|</?(?:pre|code|details|summary|br|p|b) ?/?>")
 # Quotes, a CI log's time, and the ranks of a distributed run.
 _PREFIXES = re.compile(r"^(?: *>)+ ?|^\d{4}-\d\d-\d\dT[\d:.]+Z |^\[(?:rank|default)\d+\]: ?", re.M)
+_WINDOWS_PATH = re.compile(r"""(?:(?<!\w)[A-Za-z]:|site-packages)\\[^\n"'<>|:]{0,300}?\.(?:pyd?|dll)\b""")
+# An issue template's examples, which people leave in.
+_EXAMPLES = re.compile(r"\[e\.g\.,? [^\n\]]{0,120}\]|<!--.{0,2000}?-->", re.S)
 
 
 @dataclass(frozen=True)
@@ -54,9 +57,11 @@ class Paste:
 
 
 def _cleaned(text: str) -> str:
+    text = _WINDOWS_PATH.sub(lambda found: re.sub(r"\\+", "/", found[0]), text)  # its backslashes escape nothing
     if text.count("\\n") > 2 * text.count("\n") + 2:  # copied out of a JSON string
         text = text.replace("\\r", "").replace("\\n", "\n").replace('\\"', '"')
     text = re.sub(r"&(?:gt|lt|amp|quot|nbsp|#39|#x27);", lambda found: html.unescape(found[0]), text)
+    text = _EXAMPLES.sub(lambda found: "\n" * found[0].count("\n"), text)
     return _PREFIXES.sub("", _ESCAPES.sub("", text.replace("\u00a0", " ").translate(_PLAIN)))
 
 

@@ -10,19 +10,23 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from harness.common.packages import SPEECH_PACKAGES
 from harness.stacks.envinfo import readers
 from harness.stacks.envinfo.claims import VERSION, Trust
+from harness.stacks.envinfo.names import FAMILIAR
 from harness.stacks.envinfo.readers import ANSWER, ASKED, Reader, named, stating, unless_requested
 
 _V = rf"v?({VERSION})"
 _START = r"(?<![\w./\\+-])"
 _NAME = r"([A-Za-z0-9][\w.-]{0,80})"
-_KNOWN = "|".join(name.replace("-", "[-_ ]") for name in sorted(SPEECH_PACKAGES, key=len, reverse=True))
-_KNOWN = rf"({_KNOWN}|pytorch|python|cuda|(?:nvidia|cuda)-[a-z][a-z0-9-]+)"
+_KNOWN = "|".join(name.replace("-", "[-_. ]") for name in sorted(FAMILIAR, key=len, reverse=True))
+_KNOWN = rf"({_KNOWN}|pytorch|python|cuda|nemo|pyannote|(?:nvidia|cuda)-[a-z][a-z0-9-]+)"
+_DATED = "espnet|openai[-_]whisper"
+"""Their versions are one number."""
 _HEADING = rf"({_KNOWN[1:-1]}|gpu)(?:/cudnn)?(?: version| model)?"
 _MODEL = r"[RG]TX|G?[BH][12]00|A\d{2,4}|[VP]100|(?:T4|L40?S?|P40?|K80|H[28]00?|[2-5]0[5-9]0)\b"
 _GPU = rf"(?:\d+ ?[x*\u00d7] ?)?((?:NVIDIA|Tesla|GeForce|Quadro|TITAN|GRID|{_MODEL})[\w -]{{0,50}}?)"
+_DRIVER = r"([3-9]\d\d\.\d+(?:\.\d+)?)"
+_CARD = r"[RG]TX ?A?\d{4}(?: ?Ti)?|G?[BH][12]00|A100|A800|V100|P100|Tesla T4|L40S?"
 _NEXT_LABEL = r"(?=\s+(?:GPU\s+\d+:|Nvidia\s+driver|MIG\b))"
 _NEXT_ITEM = r" +(?:- |(?:CUDA|cuDNN|OS|CPU|Driver|Python|(?:Py)?Torch)\b)"
 _GPU_END = rf"(?:{_NEXT_LABEL}|(?= *(?:[\n(,;*|'\"]|\.(?!\d)|$)| {{2}}|{_NEXT_ITEM}))"
@@ -64,11 +68,14 @@ _SESSION = (
     rf"(?<!, )(?<!,)(?P<asked>{ASKED}(?:[\s,;()]{{1,9}}(?:print\()?{ASKED}){{0,9}})[)\"';]{{0,3}}\s+(?:Out\[\d+\]:\s+)?"
     rf"(?P<answers>\(?[\"']?{ANSWER}(?:[\s,\"']{{1,5}}{ANSWER}){{0,9}})"
 )
+_ROW = r"\n[^\n|]*\|[^\n]*"
 # A header that holds a version is the first row of a list.
-_TABLE = (
+_HEADER = (
     rf"^(?=[^\n|]{{0,80}}\|)(?![^\n]*\d\.\d)(?=(?:[^\n|]{{0,80}}\|){{0,20}} *{_HEADING} *(?:\||$))[^\n]+\n"
-    r"[ :|]*-[ :|-]*(?:\n[^\n|]*\|[^\n]*)+"
+    r"[ :|]*-[ :|-]*"
 )
+_PIN = rf"{_NAME}(?:\[[\w,-]+\])? ?===? ?{_V}(?![\w*]|\.[\w*])"
+_WORD_FOLLOWS = r"""(?=["',]? +(?!via )[a-z]{2,}[,.]? (?! *=|@))"""
 
 PATTERNS = [
     # The Python that conda itself runs on.
@@ -88,6 +95,12 @@ PATTERNS = [
         )
         for label, name in (("PyTorch", "torch"), ("CUDA", "cuda"))
     ),
+    _row("TorchCodec's error", rf"The\s+PyTorch\s+version\s+\({_V}\)", named("torch")),
+    _row("Numba's error", rf"or\s+(?:less|greater)\.\s+Got\s+NumPy\s+{_V}", named("numpy"), Trust.IMPLIED),
+    _row("NumPy's error", rf"cannot\s+be\s+run\s+in\s+NumPy\s+{_V}", named("numpy")),
+    _row("pip's conflict", rf"but\s+you(?:'ll)?\s+have\s+{_NAME}\s+{_V}", readers.package, Trust.IMPLIED),
+    _row("ESPnet's check", rf"\[x\]\s+torch\s+cuda={_V}", named("cuda")),
+    _row("ESPnet's check", rf"\[x\]\s+{_NAME}={_V}", readers.package),
     *_labels("icefall's log", {"torch-cuda-version": "cuda", **_ICEFALL}),
     # icefall keeps three characters, so that 3.10 to 3.19 all read 3.1.
     *_labels("icefall's log", {"python-version": "python"}, r"(3\.1(?![\d.])|3\.\d+(?:\.\d+)?)"),
@@ -117,14 +130,14 @@ PATTERNS = [
         rf"already\s+satisfied[^:]{{0,30}}:\s+{_NAME}(?:[^\w\s.-]\S{{0,200}})?(?=\s+in\s{_IN_A_FOLDER}\({_V}\))",
         readers.package,
     ),
-    _row("a table", _TABLE, readers.columns(_HEADING), Trust.LISTED),
+    _row("a table of tries", rf"{_HEADER}(?:{_ROW}){{2,}}", readers.columns(_HEADING), Trust.TRIED),
+    _row("a table of tries", rf"{_START}{_KNOWN}((?: *\| *v?{VERSION}){{2,20}})", readers.in_one_row, Trust.TRIED),
+    _row("a table", _HEADER + _ROW, readers.columns(_HEADING), Trust.LISTED),
     _row("pip freeze", rf"{_START}{_NAME}\s+@\s+(\w[\w+]*:\S+)", readers.from_url),
     _row("conda list", rf"{_START}{_NAME}={_V}=([\w.]+)", readers.conda),
-    _row(
-        "pip freeze",
-        rf"{_START}{_NAME}(?:\[[\w,-]+\])? ?===? ?{_V}(?![\w*]|\.[\w*])",
-        unless_requested(readers.package),
-    ),
+    _row("a sentence", rf"(?<=[a-z] | {{2}}){_PIN}{_WORD_FOLLOWS}", unless_requested(readers.package), Trust.TYPED),
+    _row("pip freeze", _START + _PIN, unless_requested(readers.package)),
+    _row("pip freeze", rf"{_START}({_DATED})(?: ?== ?| +)(20\d{{4,6}})(?![\w.])", unless_requested(readers.package)),
     _row("conda list", rf"{_START}{_NAME} +{_V} +{_CONDA_BUILD}", readers.conda),
     _row("conda list", rf"{_START}{_KNOWN} +{_V}( 0| {{2,}}\d{{1,4}})(?!\S)", readers.conda),
     _row("pip show", rf"\bName:\s+{_NAME}\s+Version:\s+{_V}", readers.package),
@@ -141,9 +154,16 @@ PATTERNS = [
         Trust.LISTED,
     ),
     _row(
-        "a list", rf"""\bgpu(?: model| type| name)?s?["']? *[:|=] *["']?{_GPU}{_GPU_END}""", named("gpu"), Trust.LISTED
+        "a list",
+        rf"""\bgpu(?: model| type| name)?s?["']? *[:|=][\s\[]*["']?{_GPU}{_GPU_END}""",
+        named("gpu"),
+        Trust.LISTED,
+    ),
+    _row(
+        "a list", rf"""{_START}driver(?: version| nvidia)?["']? *[:|=] *["']?{_DRIVER}""", named("driver"), Trust.LISTED
     ),
     _row("a path", r"[/\\]python ?(3)\.?(\d\d?)(?=[/\\])", lambda found: [("python", f"3.{found[2]}")], Trust.IMPLIED),
+    _row("pip's conflict", rf"{_START}{_NAME} {_V}(?= (?:requires|has requirement) )", readers.package, Trust.IMPLIED),
     _row("a path", rf"[/\\]k2-({VERSION})(?=-py|-cp|\.dist)", named("k2-build"), Trust.IMPLIED),
     _row(
         "a sentence",
@@ -151,4 +171,11 @@ PATTERNS = [
         unless_requested(readers.as_people_write),
         Trust.TYPED,
     ),
+    _row(
+        "a sentence",
+        rf"\b(?:on|with|using)\s+(?:an?\s+|my\s+)?((?:NVIDIA\s+)?(?:{_CARD}))\b",
+        named("gpu"),
+        Trust.TYPED,
+    ),
+    _row("a sentence", rf"\bdriver\s+(?:version\s+)?{_DRIVER}", unless_requested(named("driver")), Trust.TYPED),
 ]

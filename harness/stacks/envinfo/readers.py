@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import unquote
 
 from harness.common.packages import canonical
-from harness.stacks.envinfo.claims import VERSION, usual_name
+from harness.stacks.envinfo.claims import VERSION
+from harness.stacks.envinfo.names import ABBREVIATIONS, distribution_of, usual_name
 from harness.stacks.envinfo.requested_versions import is_requested
 
 Pairs = Iterable[tuple[str, str]]
@@ -15,7 +16,6 @@ Reader = Callable[[re.Match[str]], Pairs]
 ASKED = r"\b(?:(\w{1,30})\.(?:_*(?:dev_)?version_*)(\.cuda)?(?![\w.])|torch\.cuda\.is_available\(\))"
 """An expression that people print to learn a version."""
 ANSWER = rf"(?:{VERSION}|None|True|False)"
-_IMPORTED_AS = {"np": "numpy", "nb": "numba", "pl": "pytorch-lightning", "sf": "soundfile", "sys": "python"}
 
 
 def named(*names: str) -> Reader:
@@ -69,6 +69,11 @@ def each_installed(found: re.Match[str]) -> Pairs:
     return [(canonical(word[1]), word[2]) for word in words if word]
 
 
+def in_one_row(found: re.Match[str]) -> Pairs:
+    """Read a table that has one environment in each column."""
+    return [(usual_name(found[1]), version) for version in re.findall(VERSION, found[2])]
+
+
 def architectures(found: re.Match[str]) -> Pairs:
     codes = dict.fromkeys(re.findall(r"code=\[?((?:sm|compute)_\d+)", found[0]))
     return [("k2-architectures", " ".join(codes))] if codes else []
@@ -83,7 +88,7 @@ def session(found: re.Match[str]) -> Iterator[tuple[str, str]]:
         if cuda and (answer == "None" or answer[0].isdigit()):
             yield "cuda", "cpu" if answer == "None" else answer
         elif module and answer[0].isdigit():
-            yield _IMPORTED_AS.get(module, canonical(module)), answer
+            yield distribution_of(ABBREVIATIONS.get(module, module)), answer
 
 
 def columns(heading: str) -> Reader:

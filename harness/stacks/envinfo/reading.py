@@ -11,8 +11,9 @@ from typing import Any
 from harness.common.errors import BadInput
 from harness.common.formats.text import read_text
 from harness.common.packages import SPEECH_PACKAGES
-from harness.stacks.envinfo.claims import Claim, Trust, usual_name
+from harness.stacks.envinfo.claims import Claim, Trust
 from harness.stacks.envinfo.dump import Dump
+from harness.stacks.envinfo.names import usual_name
 from harness.stacks.envinfo.paste import MAX_BYTES, Paste
 from harness.stacks.envinfo.patterns import PATTERNS
 from harness.stacks.envinfo.requested_versions import requested_pins

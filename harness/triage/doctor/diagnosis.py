@@ -17,6 +17,7 @@ from harness.triage.doctor.misfits import misfits
 
 _ALWAYS_SHOWN = (*HEADLINE, "gpu")
 _DOUBTS = {
+    Trust.TRIED: "one of several that were tried",
     Trust.TYPED: "typed in a sentence",
     Trust.BUILD_TIME: "what k2 was built with, taken for what runs",
     Trust.IMPLIED: "implied",
