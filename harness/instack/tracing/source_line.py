@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 import os
 import re
 from typing import Iterable, Iterator, Optional, Tuple
@@ -11,7 +12,7 @@ from typing import Iterable, Iterator, Optional, Tuple
 Line = Tuple[Optional[str], Optional[int]]
 _OWN, _LIBRARY, _MACHINERY = range(3)
 _STANDARD = os.path.dirname(os.__file__) + os.sep
-_TRACER = os.path.dirname(__file__) + os.sep
+_TRACER = tuple(os.path.join(os.path.dirname(os.path.dirname(__file__)), name, "") for name in ("tracing", "recording"))
 _UNDER_TEST = re.compile(r"[/\\](torch|k2)[/\\]|[/\\]capture\.py$")
 
 
@@ -41,14 +42,20 @@ def _choose(innermost_first: Iterable[tuple[str, int]]) -> Line:
     return fallback
 
 
-def current_line() -> Line:
-    def frames() -> Iterator[tuple[str, int]]:
-        frame = inspect.currentframe()
-        while frame:
-            yield frame.f_code.co_filename, frame.f_lineno
-            frame = frame.f_back
+def _frames() -> Iterator[tuple[str, int]]:
+    frame = inspect.currentframe()
+    while frame:
+        yield frame.f_code.co_filename, frame.f_lineno
+        frame = frame.f_back
 
-    return _choose(frames())
+
+def current_line() -> Line:
+    return _choose(_frames())
+
+
+def calling_line() -> Line:
+    """Give the innermost line outside torch and k2, whether it is the user's own or a library's."""
+    return _choose(itertools.islice((frame for frame in _frames() if _owner_of(frame[0]) != _MACHINERY), 1))
 
 
 def line_in(formatted_stack: Iterable[str]) -> Line:

@@ -51,11 +51,12 @@ def start(config: TraceConfig, *, raising: bool = False) -> None:
 
     inject(config.inject)
     if config.watch:
-        _after_import("torch", trace_torch)
-        _after_import("k2", trace_k2)
+        after_import("torch", trace_torch)
+        after_import("k2", trace_k2)
 
 
-def _after_import(name: str, action: Callable[[], None]) -> None:
+def after_import(name: str, action: Callable[[], None]) -> None:
+    """Call ``action`` as soon as this module has been imported."""
     if name in sys.modules:
         action()
     else:
