@@ -40,6 +40,10 @@ def overview_as_json(overview: Overview) -> dict[str, Any]:
             | {"ratio": round(one.ratio, 2), "noise": round(one.noise, 2)}
             for one in overview.slowdowns
         ],
+        "memory_growth": [
+            {"stack": one.summary.title, **{key: value for key, value in vars(one).items() if key != "summary"}}
+            for one in overview.memory_growth
+        ],
         "gate": overview.gate and _gate(overview.gate),
     }
 

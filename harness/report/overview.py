@@ -14,7 +14,7 @@ from harness.common.records.signature import Signature
 from harness.common.records.stack import BROKEN, CAVEATS, NOT_RUN, WORKS
 from harness.common.records.target import STAND_INS
 from harness.common.system.hardware import STAND_IN_NOTICE
-from harness.report import known, merge, recommend, timing
+from harness.report import known, merge, recommend, usage
 from harness.report.differences import Difference, differences
 from harness.report.gate import Gate
 from harness.report.summary import Summary, is_same_failure, signature_of
@@ -89,8 +89,12 @@ class Overview:
         return [one for one in self.known_issues if one.status == AFFECTED and not one.issue.note]
 
     @cached_property
-    def slowdowns(self) -> list[timing.Slowdown]:
-        return timing.slowdowns(self.stacks, self.gate.pairs if self.gate else ())
+    def slowdowns(self) -> list[usage.Slowdown]:
+        return usage.slowdowns(self.stacks, self.gate.pairs if self.gate else ())
+
+    @cached_property
+    def memory_growth(self) -> list[usage.MemoryGrowth]:
+        return usage.memory_growth(self.stacks, self.gate.pairs if self.gate else ())
 
     @cached_property
     def differences(self) -> list[Difference]:

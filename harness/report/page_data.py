@@ -76,6 +76,11 @@ def page_data(overview: Overview) -> dict[str, Any]:
             | {"ratio": round(one.ratio, 1)}
             for one in overview.slowdowns
         ],
+        "memoryGrowth": [
+            {"stack": printable(one.summary.title), "stage": printable(one.stage), "target": printable(one.target)}
+            | {"place": one.place}
+            for one in overview.memory_growth
+        ],
         "issues": {
             name: {"title": issue.title, "workaround": issue.workaround, "link": issue.links[0]}
             for name, issue in catalogue().items()
@@ -102,15 +107,19 @@ def _finite(value: object) -> float | None:
 
 
 def _stack(summary: Summary, cases: _Numbers[_Case], texts: _Numbers[str], causes: Mapping[Any, int]) -> dict[str, Any]:
-    """``codes``, ``reasons``, ``seconds`` and ``used`` have an entry for each case of the report."""
+    """``codes``, ``reasons``, ``seconds`` and ``used`` have an entry for each case, and ``memory`` for some."""
     codes, reasons = [" "] * len(cases), [0] * len(cases)
     seconds: list[float] = [0] * len(cases)
     used: list[float | None] = [None] * len(cases)
+    memory: dict[str, dict[int, float]] = {"host": {}, "device": {}}
     details, logged = {}, set()
     for result in summary.run.results:
         at = cases[_case(summary, result)]
         codes[at] = _CODES[NOTE if result.status == AFFECTED and result.note else result.status]
-        reasons[at], seconds[at] = texts[result.reason or ""], _finite(result.seconds) or 0
+        reasons[at], seconds[at] = texts[result.reason or ""], _finite(result.measured_seconds) or 0
+        for place, peak in (("host", result.host_bytes), ("device", result.device_bytes)):
+            if _finite(peak):
+                memory[place][at] = round(peak / 2**20, 1)
         used[at] = _finite(result.errors.get("used")) if result.errors else None
         if result.failed or result.status == AFFECTED:
             place = signature_of(result), result.stage, result.target
@@ -131,6 +140,7 @@ def _stack(summary: Summary, cases: _Numbers[_Case], texts: _Numbers[str], cause
         "reasons": reasons,
         "seconds": seconds,
         "used": used,
+        "memory": memory,
         "details": details,
     }
 

@@ -40,6 +40,7 @@ def print_overview(console: Console, overview: Overview) -> None:
     print_report(console, overview.summaries)
     lines = [text(f"{pick.heading}: {pick.summary.title}") for pick in overview.picks]
     lines += [text(f"Slower: {slowdown}", "caveats") for slowdown in overview.slowdowns[:_CAUSES_SHOWN]]
+    lines += [text(f"More memory: {growth}", "caveats") for growth in overview.memory_growth[:_CAUSES_SHOWN]]
     lines += [text(f"Warning: {warning}", "caveats") for warning in overview.warnings]
     if overview.gate:
         lines += _gate_lines(overview.gate)

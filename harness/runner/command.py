@@ -99,6 +99,7 @@ def _run(stack: Stack, root: Path, request: RunRequest, case: Result, journal: J
         started = time.monotonic()
         with Child(command, log, env=variables) as child:
             code = _wait(child, suite, started + (request.timeout or math.inf))
+            case = case.with_(host_bytes=child.peak_bytes())
         case, output = case.with_(seconds=round(time.monotonic() - started, 2)), read_log(log)
         crash = suite.finish(code, output)
         if not suite.has_begun:

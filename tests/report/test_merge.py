@@ -186,6 +186,37 @@ def test_a_slowdown_throughout_is_flagged_once_it_repeats():
     assert len(overview(timed("old", "1.0"), *again).slowdowns) == 8
 
 
+def sized(name, torch, mebibytes, *, field="host_bytes", target="cpu", **options):
+    results = [check(stage, target=target, **{field: size * 2**20}) for stage, size in (("a", 50), ("b", mebibytes))]
+    return stack(name, *results, versions={"torch": torch}, **options)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "options", "is_flagged"),
+    [
+        (200, 400, {}, True),
+        (0, 100, {}, True),
+        (10, 60, {}, False),
+        (1000, 1200, {}, False),
+        (400, 200, {}, False),
+        (200, 400, {"target": "cpu-scalar"}, False),
+        (100, 120, {"field": "device_bytes", "target": "cuda:0", "gpu": "A100"}, True),
+        (100, 105, {"field": "device_bytes", "target": "cuda:0", "gpu": "A100"}, False),
+        (100, 200, {"field": "device_bytes", "target": "cuda:0", "gpu": "Null GPU (stand-in)"}, False),
+    ],
+)
+def test_memory_growth_must_exceed_its_noise(before, after, options, is_flagged):
+    report = overview(sized("old", "1.0", before, **options), sized("new", "2.0", after, **options))
+    found = [(one.summary.title, one.stage, one.before / 2**20, one.after / 2**20) for one in report.memory_growth]
+    assert found == ([("new", "b", before, after)] if is_flagged else [])
+    assert ("More memory" in as_markdown(report)) == is_flagged
+
+
+def test_memory_is_not_compared_with_a_run_that_did_not_measure_it():
+    unmeasured = stack("old", check("a"), check("b"), versions={"torch": "1.0"})
+    assert overview(unmeasured, sized("new", "2.0", 900)).memory_growth == []
+
+
 def test_the_markdown_fits_a_comment_and_says_what_it_leaves_out():
     failures = [check(f"c{at}", "error", why=f"{at} " + "long " * 300) for at in range(40)]
     markdown = as_markdown(overview(*(stack(f"s{at} " + "*" * 200, *failures) for at in range(40))))

@@ -48,6 +48,11 @@ class Result:
     on, and the ``profile`` of errors over the whole."""
     explained: bool = False
     """Of a command that failed: so did tests that it ran, and they have results of their own."""
+    own_seconds: float = 0.0
+    """The part of ``seconds`` in which the target computed: no reference, no comparison."""
+    host_bytes: int = 0
+    device_bytes: int = 0
+    """The peaks of the target's working memory, in the case's largest computation. Of a command, all its memory."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -69,6 +74,11 @@ class Result:
     @property
     def ran(self) -> bool:
         return self.status != NOT_RUN
+
+    @property
+    def measured_seconds(self) -> float:
+        """The target's own time where it is known. A command or a user's test has only its whole time."""
+        return self.own_seconds or self.seconds
 
     @property
     def shortage(self) -> str | None:

@@ -1,6 +1,7 @@
 """Runs a command and leaves nothing of it behind, even when whoever started it is killed.
 
-Usage: ``python guard.py FD COMMAND...``, where FD reads a pipe that the starter holds open.
+Usage: ``python guard.py FD COMMAND...``, where FD is a socket that the starter holds open. The most memory
+that one of the command's processes held is sent back on it, in KiB.
 """
 
 from __future__ import annotations
@@ -55,7 +56,8 @@ def main(lifeline: int, command: list[str]) -> int:
         return 127
 
     def watch() -> None:
-        os.read(lifeline, 1)
+        with contextlib.suppress(OSError):
+            os.read(lifeline, 1)
         _kill_group(child.pid)
 
     threading.Thread(target=watch, daemon=True).start()
@@ -63,6 +65,8 @@ def main(lifeline: int, command: list[str]) -> int:
     code = child.wait()
     _kill_group(child.pid)
     _kill_orphans()
+    with contextlib.suppress(OSError):  # the starter has gone
+        os.write(lifeline, b"%d" % resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
     if code < 0:  # die of the same signal
         with contextlib.suppress(OSError):
             signal.signal(-code, signal.SIG_DFL)

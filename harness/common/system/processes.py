@@ -8,6 +8,7 @@ import os
 import re
 import shlex
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -53,16 +54,15 @@ class Child:
     ) -> None:
         shown = re.sub(r"://[^/\s]*@", "://", " ".join(shlex.quote(str(word)) for word in command))  # no passwords
         _log.info("running %s, with its output in %s", shown, log)
-        watched, held = os.pipe()
-        self._lifeline = os.fdopen(held, "wb")
-        with os.fdopen(watched, "rb"), log.open("ab") as output:
+        self._lifeline, watched = socket.socketpair()
+        with watched, log.open("ab") as output:
             self._guard = subprocess.Popen(
-                [sys.executable, "-I", "-S", "-B", str(_GUARD), str(watched), *command],
+                [sys.executable, "-I", "-S", "-B", str(_GUARD), str(watched.fileno()), *command],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
                 env=env,
-                pass_fds=(watched, *pass_fds),
+                pass_fds=(watched.fileno(), *pass_fds),
                 start_new_session=True,
             )
 
@@ -80,6 +80,12 @@ class Child:
                 return code
             left -= 0.1
         return None
+
+    def peak_bytes(self) -> int:
+        """Give, once, the most memory that one of its processes held. It is 0 until the command has ended."""
+        with contextlib.suppress(BlockingIOError):
+            return 1024 * int(self._lifeline.recv(32, socket.MSG_DONTWAIT) or 0)
+        return 0
 
     def kill(self) -> None:
         self._lifeline.close()

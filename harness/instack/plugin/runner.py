@@ -14,6 +14,7 @@ from harness.common.records.signature import Failure
 from harness.common.records.target import CPU, Target
 from harness.common.system.hardware import this_machine
 from harness.instack.plugin.target_process import TargetProcesses
+from harness.instack.plugin.usage import Usage
 from harness.instack.plugin.watchdog import CaseWatchdog
 
 Function = Union[Callable[..., Any], str]
@@ -123,10 +124,25 @@ class TargetRunner:
 
     def _run(self, target: Target, function: Function, inputs: Mapping[str, Any], as_reference: bool = False) -> Any:
         __tracebackhide__ = True
+        is_under_test = target == self._target and not as_reference
         with self._watchdog.waiting_for_target():
             return self._processes.run(
-                target, function, inputs, seconds=self._seconds, needs=self._needs, as_reference=as_reference
+                target,
+                function,
+                inputs,
+                seconds=self._seconds,
+                needs=self._needs,
+                as_reference=as_reference,
+                on_usage=self._add_usage if is_under_test else None,
             )
+
+    def _add_usage(self, usage: Usage) -> None:
+        case = self._watchdog.case
+        self._watchdog.case = case.with_(
+            own_seconds=round(case.own_seconds + usage.seconds, 4),
+            host_bytes=max(case.host_bytes, usage.host_bytes),
+            device_bytes=max(case.device_bytes, usage.device_bytes),
+        )
 
     def _on_cpu(self, function: Function, inputs: Mapping[str, Any], got: Any) -> Any:
         """Get the CPU's result, or None where it has none: that is for the CPU's own case to report."""

@@ -15,7 +15,7 @@ import re
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any, Mapping, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 from harness.common.errors import NotRun
 from harness.common.layout import PACKAGE
@@ -23,6 +23,7 @@ from harness.common.records.signature import Failure
 from harness.common.records.target import Target
 from harness.common.system.hardware import exclusive_gpus
 from harness.common.system.processes import Child, module_command, read_log
+from harness.instack.plugin.usage import Usage
 from harness.instack.plugin.worker import STARTED, WAITING, Request
 
 GRACE_SECONDS = 30
@@ -103,6 +104,7 @@ class TargetProcesses:
         seconds: float,
         needs: Sequence[str] = (),
         as_reference: bool = False,
+        on_usage: Callable[[Usage], None] | None = None,
     ) -> Any:
         """Return ``function(place, **inputs)`` as plain data, or raise :class:`Failure` or :class:`NotRun`."""
         try:
@@ -116,7 +118,10 @@ class TargetProcesses:
             answer = self._ask(request)
         if isinstance(answer, (Failure, NotRun)):
             raise answer
-        return answer
+        value, usage = answer
+        if on_usage:
+            on_usage(usage)
+        return value
 
     def _ask(self, request: Request) -> Any:
         target = request.target

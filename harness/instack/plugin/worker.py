@@ -22,6 +22,7 @@ from harness.instack.arrays import as_data
 from harness.instack.pipeline.stages import resolve
 from harness.instack.plugin import devices
 from harness.instack.plugin.gpu_turns import Turn
+from harness.instack.plugin.usage import Usage, measured
 
 WAITING, READY, STARTED = b"waiting", b"ready", b"started"
 """Besides answering, the process says that it waits for its turn on a GPU, is ready, or has taken a request."""
@@ -38,13 +39,16 @@ class Request:
     path: list[str]
 
 
-def _compute(request: Request) -> Any:
+def _compute(request: Request) -> tuple[Any, Usage]:
     sys.path.extend(entry for entry in request.path if entry not in sys.path)
     function, inputs = pickle.loads(request.call)
     with devices.entered(request.target, request.needs) as place:
         if request.as_reference:
             place = dataclasses.replace(place, precision="fp64")
-        return as_data(resolve(function)(place, **inputs), place._check_holds)
+        function = resolve(function)
+        with measured(request.target.gpu_index) as usage:
+            value = as_data(function(place, **inputs), place._check_holds)
+        return value, usage
 
 
 def _answer(request: Request, log: Path) -> bytes:

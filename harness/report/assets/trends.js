@@ -1,4 +1,4 @@
-// One stage's numerical error and time, across stacks.
+// One stage's numerical error, time and memory, across stacks.
 
 function errorFigure(stacks, some) {
   const rows = stacks.flatMap((stack) => {
@@ -10,10 +10,15 @@ function errorFigure(stacks, some) {
   return figure("Numerical error", "The largest share of its budget that a case used, against float64.", body, "card");
 }
 
-function timeFigure(stacks, some, stage, target) {
+// The stacks on which some of the cases passed, and the cases that passed on all of those.
+function passedInCommon(stacks, some) {
   const passes = (stack, one) => statusIn(stack, one) === "pass";
-  const timed = stacks.filter((stack) => some.some((one) => passes(stack, one)));
-  const common = some.filter((one) => timed.every((stack) => passes(stack, one)));
+  const passing = stacks.filter((stack) => some.some((one) => passes(stack, one)));
+  return [passing, some.filter((one) => passing.every((stack) => passes(stack, one)))];
+}
+
+function timeFigure(stacks, some, stage, target) {
+  const [timed, common] = passedInCommon(stacks, some);
   const mixed = ["hardware", "depth"].filter((key) => timed.some((stack) => stack[key] !== timed[0][key]));
   const rows = timed.map((stack) => {
     const value = common.reduce((sum, one) => sum + stack.seconds[one.at], 0);
@@ -21,11 +26,25 @@ function timeFigure(stacks, some, stage, target) {
     const label = [stack.title, ...mixed.map((key) => stack[key])].join(", ");
     return { label, value, over: !!slow, text: `${value.toFixed(2)} s${slow ? `, ${slow.ratio}× slower` : ""}` };
   });
-  const caption = `Of the ${counted(common.length, "case")} that all of these passed${stage === data.suite ? "" : ", with the reference's time"}. `
+  const caption = `Of the ${counted(common.length, "case")} that all of these passed. `
     + (mixed.length ? `They differ in ${mixed.join(" and ")}; only like runs are ever flagged.` : "");
   return rows.length && common.length
     ? figure("Time", caption, rowPlot(rows, { budget: false }), "card")
     : figure("Time", "", html("p", {}, "No case passed on all of these stacks."), "card");
+}
+
+function memoryFigures(stacks, some, stage, target) {
+  const [passing, common] = passedInCommon(stacks, some);
+  return ["host", "device"].flatMap((place) => {
+    const rows = passing.filter((stack) => Object.keys(stack.memory[place]).length).map((stack) => {
+      const value = Math.max(0, ...common.map((one) => stack.memory[place][one.at] ?? 0));
+      const over = data.memoryGrowth.some((one) =>
+        one.stack === stack.title && one.stage === stage && one.target === target && one.place === place);
+      return { label: stack.title, value, over, text: `${value} MiB${over ? ", has grown" : ""}` };
+    });
+    const caption = `The highest peak in the ${counted(common.length, "case")} that all of these passed.`;
+    return rows.some((row) => row.value) ? figure(`Memory on the ${place}`, caption, rowPlot(rows, { budget: false }), "card") : [];
+  });
 }
 
 // A stage or target that was asked for is never swapped for another: if it has no data, the page says so.
@@ -40,7 +59,8 @@ function drawTrends({ stacks, onTarget }) {
   setOptions(form.elements.on, targets.map((one) => [one.name, one.label]), target?.name);
   const some = groups.get(target) ?? [];
   if (some.some(ran)) {
-    return byId("plots").replaceChildren(errorFigure(stacks, some), timeFigure(stacks, some, stage, target.name));
+    return byId("plots").replaceChildren(
+      errorFigure(stacks, some), timeFigure(stacks, some, stage, target.name), ...memoryFigures(stacks, some, stage, target.name));
   }
   const where = target?.label ?? state.get("target");
   const words = `There is nothing to plot: ${stage ?? "a stage"} did not run${where ? ` on ${where}` : ""} in any of these stacks.`;
