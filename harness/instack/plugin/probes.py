@@ -13,7 +13,7 @@ from harness.common.errors import NotRun
 from harness.common.known.catalogue import Issue, catalogue, matching
 from harness.common.records.result import AFFECTED, NOT_AFFECTED
 from harness.common.records.signature import Failure
-from harness.common.records.target import CPU_ONLY, GPU_ONLY
+from harness.common.records.target import CPU_ONLY, GPU_ONLY, Target
 from harness.instack.pipeline.place import Place
 from harness.instack.plugin.runner import TargetRunner
 
@@ -36,7 +36,7 @@ def probe(
         def test(target: TargetRunner) -> None:
             _examine(issue, body, target._within(seconds), hangs=seconds is not None)
 
-        vars(test).update(body=body)
+        vars(test).update(body=body, issue=issue)
         marks = [pytest.mark.probe(issue.id), pytest.mark.stage(STAGE), pytest.mark.needs(*needs)]
         for mark in (*marks, pytest.mark.traits(GPU_ONLY if issue.gpu else CPU_ONLY), pytest.mark.depth(depth)):
             mark(test)
@@ -47,6 +47,17 @@ def probe(
 
 def _call(on: Place, module: str, name: str, **arguments: bool) -> None:
     getattr(importlib.import_module(module), name).body(on, **arguments)
+
+
+def is_triggered(test: Any, target: TargetRunner, where: Target) -> bool:
+    """Run only a probe's trigger, and tell whether it shows the issue there."""
+    body = test.body
+    arguments = {"workaround": False} if "workaround" in inspect.signature(body).parameters else {}
+    try:
+        target._run(where, _call, {"module": body.__module__, "name": body.__name__, **arguments})
+    except Failure as failure:
+        return _is_symptom(test.issue, body, failure, hangs=False)
+    return False
 
 
 def _examine(issue: Issue, body: Body, target: TargetRunner, *, hangs: bool) -> None:

@@ -1,0 +1,1 @@
+"""Checks each operation that public recipes call against a float64 answer from NumPy."""

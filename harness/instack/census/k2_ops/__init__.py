@@ -1,0 +1,1 @@
+"""The checks of k2. Each file is a family, and each upper-case list of checks in it a case."""
