@@ -117,9 +117,9 @@ def _stack(summary: Summary, cases: _Numbers[_Case], texts: _Numbers[str], cause
         at = cases[_case(summary, result)]
         codes[at] = _CODES[NOTE if result.status == AFFECTED and result.note else result.status]
         reasons[at], seconds[at] = texts[result.reason or ""], _finite(result.measured_seconds) or 0
-        for place, peak in (("host", result.host_bytes), ("device", result.device_bytes)):
+        for side, peak in (("host", result.host_bytes), ("device", result.device_bytes)):
             if _finite(peak):
-                memory[place][at] = round(peak / 2**20, 1)
+                memory[side][at] = round(peak / 2**20, 1)
         used[at] = _finite(result.errors.get("used")) if result.errors else None
         if result.failed or result.status == AFFECTED:
             place = signature_of(result), result.stage, result.target
