@@ -154,24 +154,30 @@ def lint(session: nox.Session) -> None:
     session.run("lint-imports", "--no-cache")
 
 
-def _in_golden_stack(session: nox.Session, module: str) -> None:
+def _write_fixtures(session: nox.Session, stack_name: str, module: str, *arguments: str) -> None:
+    matrix = Matrix.load()
     try:
-        stack = prepare(Matrix.load().tagged("golden")[0], session.log)
+        stack = prepare(matrix.tagged("golden")[0] if stack_name == "golden" else matrix.find(stack_name), session.log)
     except NotRun as obstacle:
         session.error(str(obstacle))
-    session.run(
-        stack.python, "-m", module, *session.posargs, env=stack.variables, include_outer_env=False, external=True
-    )
+    session.run(stack.python, "-m", module, *arguments, env=stack.variables, include_outer_env=False, external=True)
     session.run(sys.executable, "tools/write_manifest.py", external=True)
 
 
 @nox.session(python=False, default=False)
 def golden(session: nox.Session) -> None:
-    """Make the golden outputs and their error budgets again. Arguments name stages."""
-    _in_golden_stack(session, "tools.golden")
+    """Make the golden outputs and their error budgets again. Arguments name stages or frameworks."""
+    from tools.golden.plan import plan
+
+    try:
+        steps = plan(session.posargs)
+    except BadInput as error:
+        session.error(str(error))
+    for stack, stages in steps:
+        _write_fixtures(session, stack, "tools.golden", stack, *stages)
 
 
 @nox.session(python=False, default=False)
 def train(session: nox.Session) -> None:
     """Train the small model again. Run `golden` after it."""
-    _in_golden_stack(session, "tools.train_model")
+    _write_fixtures(session, "golden", "tools.train_model", *session.posargs)

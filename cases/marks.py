@@ -16,4 +16,6 @@ def case(stage: Stage, *values: Any, label: str = "", depth: str = "", traits: S
         pytest.mark.traits(*(stage.traits if traits is None else traits)),
         pytest.mark.depth(depth or stage.depth),
     ]
+    if stage.framework:
+        marks.append(pytest.mark.framework(stage.framework))
     return pytest.param(stage, *values, marks=marks, id=f"{stage.name}-{label}" if label else stage.name)

@@ -4,15 +4,16 @@ import pytest
 
 from cases.marks import case
 from harness.common.records.target import HARDWARE_ONLY
-from harness.instack.pipeline.recorded import budgets, golden
+from harness.instack.pipeline.recorded import budgets
 from harness.instack.pipeline.stages import CHAINED, RECORDED
+from harness.instack.plugin.golden_check import check_golden
 
 
 @pytest.mark.parametrize("stage", [case(stage) for stage in RECORDED])
 def test_stage(stage, target):
     """Alone and on recorded inputs, so that a fault is pinned to its stage."""
     budget = budgets(target.name if target.name == "cpu+bf16" else target.precision, stage.golden_name, target.name)
-    target.check(stage.entry_point, stage.gather(golden), expected=golden(stage.name), budget=budget)
+    check_golden(target, stage, budget)
 
 
 @pytest.mark.parametrize("stage", [case(stage, depth="standard", traits=[HARDWARE_ONLY]) for stage in CHAINED])

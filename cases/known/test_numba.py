@@ -18,11 +18,14 @@ def compile_fill():
 
 @probe("numba-list-grid", needs=["numba"], depth="quick")
 def test_list_grid(on, workaround):
-    """The real dispatcher: the simulator takes a list on every release."""
+    """The real dispatcher: the simulator takes a list on every release. The kernel is NeMo's, where that imports."""
     from numba import config, cuda
 
     config.CUDA_LOW_OCCUPANCY_WARNINGS = 0  # 0.54 and 0.55 would ask the driver
-    kernel = cuda.jit(fill)
+    try:
+        from nemo.collections.asr.parts.numba.spec_augment.spec_aug_numba import spec_augment_kernel as kernel
+    except Exception:  # if NeMo is there, its own cases report this
+        kernel = cuda.jit(fill)
     launch = kernel[(2, 3) if workaround else [2, 3], 32, 0, 0]
     assert tuple(launch.griddim) == (2, 3, 1)
 

@@ -17,7 +17,7 @@ from harness.instack.pipeline.recorded import BUDGETS, budgets, golden
 from harness.instack.pipeline.stages import RECORDED, STAGES
 from tools.golden.lattice_scores import check_lattice_scores
 
-SEARCHES = [stage for stage in RECORDED if stage.beam]
+SEARCHES = [stage for stage in RECORDED if stage.beam and not stage.stack]
 
 
 def named(stages):
@@ -42,7 +42,7 @@ def test_the_manifest_is_true():
     assert WEIGHTS.stat().st_size < 4 * 2**20
 
 
-@named([stage for stage in RECORDED if "transcripts" in golden(stage.name)])
+@named([stage for stage in RECORDED if not stage.stack and "transcripts" in golden(stage.name)])
 def test_each_decoder_gives_all_ten_transcripts(stage):
     assert golden(stage.name)["transcripts"] == list(transcripts().values())
     assert len(transcripts()) == 10

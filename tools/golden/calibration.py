@@ -34,11 +34,11 @@ _SECONDS = 1800
 
 def _stages(processes: TargetProcesses, stages: Sequence[Stage], *, chained: bool = False) -> Errors:
     errors = Errors(FACTOR)
-    for seed in range(SEEDS):
+    for seed in range(SEEDS if stages else 0):
         print(f"calibrating {'the chain' if chained else 'the stages'}: seed {seed}", flush=True)
         random, target = np.random.RandomState(seed), _HEALTHY[seed % len(_HEALTHY)]
         outputs = {"clips": jitter(golden("clips"), random)}
-        for stage in stages:
+        for stage in (stage for stage in stages if seed < (stage.seeds or SEEDS)):
             inputs = stage.gather(outputs.get) if chained else jitter(stage.gather(golden), random)
             with contextlib.suppress(NotRun):  # it then goes by the budget of the stage that it must equal
                 outputs[stage.name] = processes.run(target, stage.entry_point, inputs, seconds=_SECONDS)
@@ -51,8 +51,9 @@ def _emulated(processes: TargetProcesses, stages: Sequence[Stage], precision: st
     for name in dict.fromkeys(stage.golden_name for stage in stages if MIXED_PRECISION in stage.traits):
         print(f"calibrating {name} in emulated {precision}", flush=True)
         call = {"function": STAGES[name].entry_point, "inputs": STAGES[name].gather(golden), "precision": precision}
-        for seed in range(EMULATED_SEEDS):
-            got = processes.run(CPU, "tools.golden.emulation:emulate", {**call, "seed": seed}, seconds=_SECONDS)
+        emulator = "emulate_autocast" if STAGES[name].stack and precision != "tf32" else "emulate"
+        for seed in range(min(EMULATED_SEEDS, STAGES[name].seeds or SEEDS)):
+            got = processes.run(CPU, f"tools.golden.emulation:{emulator}", {**call, "seed": seed}, seconds=_SECONDS)
             errors.add(name, got, golden(name))
     return errors
 
@@ -86,15 +87,15 @@ def _problems(processes: TargetProcesses, stages: Sequence[Stage]) -> Errors:
     return errors
 
 
-def calibrate(processes: TargetProcesses, stages: Sequence[Stage]) -> dict[str, Any]:
-    """Measure the budgets of these stages, by the sections of ``budgets.json``."""
+def calibrate(processes: TargetProcesses, stages: Sequence[Stage], solvers: Sequence[Stage]) -> dict[str, Any]:
+    """Measure the budgets of these stages, and of the problems of ``solvers``, by the sections of ``budgets.json``."""
     recorded = [stage for stage in stages if stage in CHAINED or (stage in RECORDED and not stage.same_as)]
     chain = CHAINED if any(stage in CHAINED for stage in stages) else []
     method = {"seeds": SEEDS, "examples": EXAMPLES, "factor": FACTOR, "least_ulps": ULPS}
     emulated = {precision: _emulated(processes, recorded, precision) for precision in PRECISIONS}
     return {
         "method": {**method, "emulated_seeds": EMULATED_SEEDS, "emulated_factor": LOW_PRECISION_FACTOR},
-        "problems": _problems(processes, stages).to_json(),
+        "problems": _problems(processes, solvers).to_json(),
         "fp32": _stages(processes, recorded).to_json(),
         "chain": _stages(processes, chain, chained=True).to_json(),
         **{precision: errors.to_json() for precision, errors in emulated.items()},

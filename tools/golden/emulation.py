@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping
+import contextlib
+from typing import Any, Iterator, Mapping
+from unittest import mock
 
 import numpy as np
 import torch
@@ -54,6 +56,28 @@ class _Rounding(TorchDispatchMode):
         return tree_map(self._round, result) if is_half and self._precision != "tf32" else result
 
 
+class _UnderAutocast(_Rounding):
+    """Rounds only under ``autocast`` and in the backward pass. A framework builds tables and sums losses elsewhere."""
+
+    is_on = False
+
+    @contextlib.contextmanager
+    def autocast(self) -> Iterator[None]:
+        self.is_on = True
+        yield
+        self.is_on = False
+
+    def _round(self, value: Any) -> Any:
+        is_backward = torch._C._current_graph_task_id() != -1
+        is_length = isinstance(value, torch.Tensor) and value.dim() < 2  # frameworks count frames in floats
+        return super()._round(value) if (self.is_on or is_backward) and not is_length else value
+
+
 def emulate(on: Place, function: str, inputs: Mapping[str, Any], precision: str, seed: int) -> Any:
     with _Rounding(precision, seed):
+        return resolve(function)(on, **inputs)
+
+
+def emulate_autocast(on: Place, function: str, inputs: Mapping[str, Any], precision: str, seed: int) -> Any:
+    with _UnderAutocast(precision, seed) as rounding, mock.patch.object(Place, "autocast", rounding.autocast):
         return resolve(function)(on, **inputs)

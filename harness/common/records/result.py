@@ -53,6 +53,10 @@ class Result:
     host_bytes: int = 0
     device_bytes: int = 0
     """The peaks of the target's working memory, in the case's largest computation. Of a command, all its memory."""
+    framework: str | None = None
+    """The framework whose own code the case runs, by its key in ``common.frameworks``."""
+    change: str | None = None
+    """Of a framework's stage that gave the numbers of earlier releases: the release that changed them on purpose."""
 
     @property
     def key(self) -> tuple[str, str]:

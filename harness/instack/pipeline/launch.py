@@ -21,7 +21,7 @@ def runs_kernels(tensor: torch.Tensor) -> bool:
     return bool(tensor.is_cuda or config.ENABLE_CUDASIM)
 
 
-def launch(kernel: Any, grid: tuple[int, ...], block: int, *tensors: torch.Tensor) -> None:
+def launch(kernel: Any, grid: tuple[int, ...], block: int, *tensors: Any) -> None:
     """Launch a kernel, or raise :class:`NotRun` where a known issue keeps this Numba from launching any."""
     with misfits_as_not_run():
         launch_or_fail(kernel, grid, block, *tensors)
@@ -52,17 +52,32 @@ def _would_crash_in_driver() -> bool:
     return driver.driver._find_api("cuCtxGetDevice").__name__ == "cuCtxGetDevice_v2"
 
 
-def launch_or_fail(kernel: Any, grid: tuple[int, ...], block: int, *tensors: torch.Tensor) -> None:
-    if config.ENABLE_CUDASIM:
-        # The simulator spins while it waits for its threads, which then get a turn only this often.
-        sys.setswitchinterval(1e-4)
-        kernel[grid, block](*(tensor.detach().numpy() for tensor in tensors))
-        return
-    device = tensors[0].device
+def _require_driver() -> None:
     if not cuda.is_available():
         raise NotRun("Numba finds no CUDA driver or no NVVM: install a toolkit, or numba-cuda's extras")
     if _would_crash_in_driver():
         raise _hidden_by("numba-driver-580")
+
+
+@contextlib.contextmanager
+def library_kernels(device: str) -> Iterator[None]:
+    """Let a library launch its own kernels, and raise :class:`NotRun` where Numba can launch none on this GPU."""
+    if device.startswith("cuda"):
+        _require_driver()
+    with misfits_as_not_run():
+        yield
+
+
+def launch_or_fail(kernel: Any, grid: tuple[int, ...], block: int, *tensors: Any) -> None:
+    if config.ENABLE_CUDASIM:
+        # The simulator spins while it waits for its threads, which then get a turn only this often.
+        sys.setswitchinterval(1e-4)
+        kernel[grid, block](*(one.detach().numpy() if torch.is_tensor(one) else one for one in tensors))
+        return
+    device = tensors[0].device
+    _require_driver()
     with cuda.gpus[device.index], torch.cuda.device(device):
         stream = cuda.external_stream(torch.cuda.current_stream(device).cuda_stream)
-        kernel[grid, block, stream](*(cuda.as_cuda_array(tensor.detach()) for tensor in tensors))
+        kernel[grid, block, stream](
+            *(cuda.as_cuda_array(one.detach()) if torch.is_tensor(one) else one for one in tensors)
+        )

@@ -13,6 +13,7 @@ from harness.common.layout import FIXTURES
 from harness.common.records.target import Target
 from harness.instack.pipeline.corpus import clips
 from harness.instack.pipeline.problems import Problem
+from harness.instack.pipeline.stage import Change, Stage
 from harness.instack.pipeline.stages import STAGES
 
 GOLDEN = FIXTURES / "golden"
@@ -20,16 +21,49 @@ BUDGETS = GOLDEN / "budgets.json"
 GPU_BUDGETS = GOLDEN / "gpu_budgets.json"
 """Those that healthy GPUs need, where they are wider than the ones made on a CPU."""
 BUDGETS_FORMAT = 1
+_PAIR = [2, 0]  # of 1.5 and 1.1 seconds
+OWN_BUDGETS = ".budgets.json"
+"""Ends the name of the file in which a stage with a stack of its own keeps its budgets."""
 
 
 @functools.lru_cache(maxsize=None)
 def golden(stage: str) -> Any:
-    return clips() if stage == "clips" else load_arrays(GOLDEN / f"{STAGES[stage].golden_name}.npz")
+    if stage == "clips":
+        return clips()
+    if stage == "pair":
+        return _pair()
+    return load_arrays(GOLDEN / f"{STAGES[stage].golden_name}.npz")
+
+
+def _pair() -> dict[str, Any]:
+    """Take two short clips with their features and tokens, which are enough for a framework's model."""
+    whole, pair = {**golden("clips"), **golden("features")}, {}
+    for values, counts in (("waves", "num_samples"), ("features", "num_frames"), ("targets", "target_lengths")):
+        pair[counts] = whole[counts][_PAIR]
+        pair[values] = whole[values][_PAIR, : pair[counts].max()]
+    return pair
+
+
+def file_before(stage: Stage, change: Change) -> Path:
+    """Name the file of a stage's golden outputs as they were before a change."""
+    return GOLDEN / f"{stage.name}.before-{change.release}.npz"
 
 
 @functools.lru_cache(maxsize=None)
 def _stored(file: Path) -> Any:
     return json.loads(file.read_text("utf-8"))
+
+
+def _made_on_cpu(section: str, name: str) -> Any:
+    shared = _stored(BUDGETS)[section]
+    if name in shared:
+        return shared[name]
+    return _stored(GOLDEN / f"{name}{OWN_BUDGETS}")[section][name]
+
+
+def made_on(stage: Stage) -> dict[str, str]:
+    """Give the versions that made the golden outputs of a stage with a stack of its own."""
+    return _stored(GOLDEN / f"{stage.golden_name}{OWN_BUDGETS}")["made_on"]
 
 
 def budgets(section: str, name: str, target: str = "cpu") -> dict[str, Budget]:
@@ -38,7 +72,7 @@ def budgets(section: str, name: str, target: str = "cpu") -> dict[str, Budget]:
     ``section`` is ``problems``, ``chain``, or for the stages alone a precision or ``cpu+bf16``.
     """
     on_gpu = _stored(GPU_BUDGETS).get(section, {}).get(name, {}) if Target.named(target).is_gpu else {}
-    on_cpu = _stored(BUDGETS)[section][name]
+    on_cpu = _made_on_cpu(section, name)
     return {output: Budget(**{**fields, **on_gpu.get(output, {})}) for output, fields in on_cpu.items()}
 
 

@@ -2,61 +2,16 @@
 
 from __future__ import annotations
 
+import dataclasses
 import importlib
-from dataclasses import dataclass, field
 from typing import Any, Mapping
 
+from harness.common.frameworks import frameworks
 from harness.common.records.target import HARDWARE_ONLY, KERNEL, MIXED_PRECISION, NATIVE, TORCH_ONLY
 from harness.instack.pipeline import problems
-from harness.instack.pipeline.problems import Problem
+from harness.instack.pipeline.stage import Stage as Stage
 
 CTC_BEAM, TRANSDUCER_BEAM = 8.0, 12.0
-
-
-@dataclass(frozen=True)
-class Stage:
-    name: str
-    function: str
-    """``module:name`` within this package. It takes a ``Place`` and the inputs."""
-    inputs: Mapping[str, str] | None = None
-    """Each argument's source, as ``stage.output``. None: it runs on generated inputs only."""
-    needs: tuple[str, ...] = ("torch",)
-    traits: tuple[str, ...] = ()
-    problem: Problem | None = None
-    same_as: str | None = None
-    """Another stage whose golden outputs this one must give too."""
-    beam: float | None = None
-    """How far below its best path the lattice was pruned."""
-    float64: bool = True
-    """False where k2 refuses it. The golden outputs then come from the reference, or else from float32."""
-    depth: str = "quick"
-    limits: Mapping[str, int] = field(default_factory=dict)
-    """By a ladder's dimension, the size beyond which the library is wrong by design."""
-    gpu_limits: Mapping[str, int] = field(default_factory=dict)
-
-    def limit(self, dimension: str, *, on_gpu: bool) -> int | None:
-        return (self.gpu_limits.get(dimension) if on_gpu else None) or self.limits.get(dimension)
-
-    @property
-    def entry_point(self) -> str:
-        """The function as ``module:name``, for a target's process to import."""
-        return f"harness.instack.pipeline.{self.function}"
-
-    @property
-    def golden_name(self) -> str:
-        return self.same_as or self.name
-
-    def gather(self, outputs: Any) -> dict[str, Any]:
-        """Collect this stage's inputs. ``outputs(name)`` gives an earlier stage's outputs."""
-
-        def fetch(source: str) -> Any:
-            stage, *keys = source.split(".")
-            value = outputs(stage)
-            for key in keys:
-                value = value[key]
-            return value
-
-        return {argument: fetch(source) for argument, source in (self.inputs or {}).items()}
 
 
 def resolve(function: Any) -> Any:
@@ -181,7 +136,21 @@ _TABLE = [
     _k2("k2-intersect", "fsa_algorithms:intersect", problem=problems.INTERSECT),
     _k2("k2-save-load", "fsa_algorithms:save_and_load", problem=problems.SAVE_AND_LOAD),
 ]
+
+
+def _of_framework(name: str) -> list[Stage]:
+    """Load a framework's stages, and fill in what its file says once for all of them."""
+    framework = frameworks()[name]
+    module = importlib.import_module(f"harness.instack.frameworks.{name}")
+    package = framework.imports[0].partition(".")[0]
+    return [
+        dataclasses.replace(stage, framework=name, needs=(package, *stage.needs), stack=stage.stack or framework.stack)
+        for stage in module.STAGES
+    ]
+
+
+CHAINED = [stage for stage in _TABLE if stage.inputs and stage.depth == "quick" and not stage.stack]
 STAGES = {stage.name: stage for stage in _TABLE}
-RECORDED = [stage for stage in _TABLE if stage.inputs]
+STAGES.update({stage.name: stage for name in frameworks() for stage in _of_framework(name)})
+RECORDED = [stage for stage in STAGES.values() if stage.inputs]
 """The stages that run on the clips, each after those that it takes inputs from."""
-CHAINED = [stage for stage in RECORDED if stage.depth == "quick"]

@@ -27,6 +27,7 @@ _OUT = pytest.StashKey[Path]()
 _MARKERS = (
     "stage(name): the row of the report that the case belongs to",
     "needs(*modules): the case is not-run where one of these is absent",
+    "framework(name): the case runs this framework's code, and is left out where that is absent",
     "traits(*names): which targets the case runs on, beyond or short of the usual",
     "depth(name): run only at this depth or a greater one",
     "probe(id): the case runs this known issue's trigger and its workaround",

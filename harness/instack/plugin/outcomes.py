@@ -8,11 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from harness.common.frameworks import frameworks
 from harness.common.known.catalogue import catalogue
 from harness.common.layout import CASES
-from harness.common.records.result import AFFECTED, NOT_AFFECTED, NOT_RUN, PASS, PROBE, Result
+from harness.common.records.result import AFFECTED, NOT_AFFECTED, NOT_INSTALLED, NOT_RUN, PASS, PROBE, Result
 from harness.common.records.signature import Failure
 from harness.common.records.target import CPU, Target
+from harness.instack.plugin.releases import installed_release
 
 
 def target_of(item: pytest.Item) -> Target:
@@ -23,6 +25,16 @@ def target_of(item: pytest.Item) -> Target:
 
 def needs_of(item: pytest.Item) -> list[str]:
     return [name for mark in item.iter_markers("needs") for name in mark.args]
+
+
+def framework_of(item: pytest.Item) -> str | None:
+    mark = item.get_closest_marker("framework")
+    return mark.args[0] if mark else None
+
+
+def why_no_framework(item: pytest.Item) -> str | None:
+    name = framework_of(item)
+    return f"{frameworks()[name].title} {NOT_INSTALLED}" if name and not installed_release(name) else None
 
 
 def file_id(path: Path, config: pytest.Config) -> str:
@@ -47,7 +59,7 @@ def identify(item: pytest.Item) -> Result:
             name = name[: -len(suffix)] + closing
     stage = item.get_closest_marker("stage")
     stage_name = stage.args[0] if stage else item.path.stem.replace("test_", "", 1)
-    case = Result(f"{file_id(item.path, item.config)}::{name}", target, stage_name)
+    case = Result(f"{file_id(item.path, item.config)}::{name}", target, stage_name, framework=framework_of(item))
     probe = item.get_closest_marker("probe")
     if not probe:
         return case

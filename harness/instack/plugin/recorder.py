@@ -22,7 +22,7 @@ from harness.common.system.crash_note import CrashNote
 from harness.common.system.hardware import this_machine
 from harness.common.system.self_report import installed_packages
 from harness.instack.plugin import devices
-from harness.instack.plugin.outcomes import file_id, identify, needs_of, outcome, target_of
+from harness.instack.plugin.outcomes import file_id, identify, needs_of, outcome, target_of, why_no_framework
 from harness.instack.plugin.settings import Settings
 from harness.instack.plugin.watchdog import CaseWatchdog
 
@@ -88,7 +88,7 @@ class Recorder:
         return f"{absent[1]} {NOT_INSTALLED}" if is_expected or (is_direct and self._settings.supervised) else None
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        self._collected += self._applies(item)
+        self._collected += self._applies(item) and not why_no_framework(item)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Wrapper:
@@ -105,6 +105,8 @@ class Recorder:
         yield  # -k and -m
         wanted = self._settings.cases
         items[:] = [item for item in items if self._applies(item) and (not wanted or identify(item).case in wanted)]
+        # The cases of absent frameworks would bury the rest. They stay where nothing else was asked for.
+        items[:] = [item for item in items if not why_no_framework(item)] or items
         self._has_selected = True
 
     @pytest.hookimpl(tryfirst=True)
@@ -169,7 +171,8 @@ class Recorder:
         index = target_of(item).gpu_index
         no_gpu = None if index is None else this_machine().why_no_gpu(index)
         is_our_check = self.watchdog.case.kind == CHECK and CASES in item.path.resolve().parents
-        return no_gpu or self.watchdog.why_absent(needs_of(item)) or (_why_probes_only() if is_our_check else None)
+        absent = why_no_framework(item) or self.watchdog.why_absent(needs_of(item))
+        return no_gpu or absent or (_why_probes_only() if is_our_check else None)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Wrapper:

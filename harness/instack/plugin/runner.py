@@ -118,6 +118,10 @@ class TargetRunner:
         case = self._watchdog.case
         self._watchdog.case = (case.failing(symptom) if symptom else case).with_(status=status)
 
+    def _note(self, **fields: Any) -> None:
+        """Set fields of the case's result."""
+        self._watchdog.update(**fields)
+
     def _step(self, stage: str) -> None:
         """Name the stage that a failure from here on is pinned to."""
         self._watchdog.update(step=stage)

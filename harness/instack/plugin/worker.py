@@ -22,6 +22,7 @@ from harness.instack.arrays import as_data
 from harness.instack.pipeline.stages import resolve
 from harness.instack.plugin import devices
 from harness.instack.plugin.gpu_turns import Turn
+from harness.instack.plugin.releases import why_adapter_misfits
 from harness.instack.plugin.usage import Usage, measured
 
 WAITING, READY, STARTED = b"waiting", b"ready", b"started"
@@ -58,6 +59,9 @@ def _answer(request: Request, log: Path) -> bytes:
     except NotRun as reason:
         return pickle.dumps(reason)
     except Exception as error:
+        misfit = why_adapter_misfits(error)
+        if misfit:
+            return pickle.dumps(NotRun(misfit))
         status = "crash" if devices.is_poisoned() else "error"
         failure = Failure.of_exception(error, read_log(log, start), status)
     obstacle = why_starved(failure) or (devices.why_unfit(failure.reason) if status == "error" else None)

@@ -8,7 +8,7 @@ from harness.instack.pipeline.recorded import golden
 from harness.instack.pipeline.stages import STAGES, resolve
 
 if __name__ == "__main__":
-    for stage in (stage for stage in STAGES.values() if "numba" in stage.needs):
+    for stage in (stage for stage in STAGES.values() if "numba" in stage.needs and not stage.framework):
         assert stage.problem
         for inputs in (stage.gather(golden), *seeded_examples(stage.problem.generate, 0, 25)):
             resolve(stage.entry_point)(Place("cuda:0"), **inputs)

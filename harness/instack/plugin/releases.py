@@ -1,0 +1,60 @@
+"""Tells a framework's own failure from a release that our stages were not written for."""
+
+from __future__ import annotations
+
+import functools
+import re
+import traceback
+from pathlib import Path
+
+from harness.common.frameworks import FOLDER, frameworks
+from harness.common.layout import INSTACK
+from harness.common.system.self_report import installed_packages
+from harness.instack.pipeline.recorded import made_on
+from harness.instack.pipeline.stages import RECORDED
+
+# What Python raises, in the caller's own frame, for a name, an argument or a result that is not as the caller thinks.
+_OTHER_INTERFACE = (ImportError, AttributeError, TypeError, LookupError, ValueError)
+_LOOKUPS = ("__getattr__", "__getattribute__", "__getitem__")
+_KEYWORD = re.compile(r"unexpected keyword argument '(\w+)'")
+
+
+@functools.lru_cache(maxsize=None)
+def _installed() -> dict[str, str]:
+    return installed_packages()
+
+
+def installed_release(name: str) -> str | None:
+    """Give the installed version of a framework, without importing it."""
+    return _installed().get(frameworks()[name].distribution)
+
+
+def golden_releases(name: str) -> set[str]:
+    """Give the versions of a framework that made its golden outputs, and which its stages thus are known to fit."""
+    stages = [stage for stage in RECORDED if stage.framework == name and not stage.same_as]
+    releases = set()
+    for stage in stages:
+        try:
+            releases.add(made_on(stage)[frameworks()[name].distribution])
+        except FileNotFoundError:  # they are being made
+            return {str(installed_release(name))}
+    return releases
+
+
+def why_adapter_misfits(error: BaseException) -> str | None:
+    """Give the reason for ``not-run`` if an error shows only that a framework's file does not fit this release."""
+    frames = traceback.extract_tb(error.__traceback__)
+    adapter = next((Path(one.filename) for one in frames if Path(one.filename).resolve().parent == FOLDER), None)
+    if adapter is None or not isinstance(error, _OTHER_INTERFACE):
+        return None
+    release = installed_release(adapter.stem)
+    if release in golden_releases(adapter.stem):
+        return None
+    caller = next(frame for frame in reversed(frames) if frame.name not in _LOOKUPS)
+    # Behind a decorator, a keyword of ours is refused in the decorator's frame.
+    keyword = _KEYWORD.search(str(error))
+    is_our_keyword = keyword and re.search(rf"\b{keyword[1]}=", adapter.read_text("utf-8"))
+    if INSTACK not in Path(caller.filename).resolve().parents and not is_our_keyword:
+        return None
+    cause = str(error).partition("\n")[0]
+    return f"this stage does not fit {frameworks()[adapter.stem].title} {release}: {type(error).__name__}: {cause}"
