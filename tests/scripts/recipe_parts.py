@@ -33,7 +33,7 @@ def text(tokens):
     return "".join(TOKENS[token] for token in tokens)
 
 
-def main(build, loss_of, decode):
+def main(build, loss_of, decode, build_full_size=None):
     """For each seed, build a model and its optimizer, train it and decode with it."""
     parser = argparse.ArgumentParser()
     parser.add_argument("--seed", type=int, default=0, help="the first seed")
@@ -41,12 +41,15 @@ def main(build, loss_of, decode):
     parser.add_argument("--steps", type=int, default=2)
     parser.add_argument("--batch", type=int, default=2)
     parser.add_argument("--out", type=Path, help="a folder for the checkpoints and the transcripts")
+    parser.set_defaults(build=build)
+    if build_full_size:
+        parser.add_argument("--full-size", dest="build", action="store_const", const=build_full_size)
     options = parser.parse_args()
     for seed in range(options.seed, options.seed + options.seeds):
         random.seed(seed)
         np.random.seed(seed)
         torch.manual_seed(seed)
-        model, optimizer = build()
+        model, optimizer = options.build()
         model.train()
         for step in range(options.steps):
             loss = loss_of(model, *clips(options.batch))

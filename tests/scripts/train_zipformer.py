@@ -10,26 +10,42 @@ from zipformer.modules.model import AsrModel
 from zipformer.modules.optim import ScaledAdam
 
 HAS_K2 = importlib.util.find_spec("k2") is not None
+TINY = {
+    "downsampling_factor": "1,2",
+    "num_encoder_layers": "1,1",
+    "encoder_dim": "64,96",
+    "encoder_unmasked_dim": "48,48",
+    "feedforward_dim": "128,192",
+    "num_heads": "2,2",
+    "cnn_module_kernel": "15,7",
+    "query_head_dim": "16",
+    "value_head_dim": "8",
+    "pos_dim": 24,
+    "decoder_dim": 32,
+    "joiner_dim": 32,
+}
+# The size that icefall trains by default: 64 million parameters.
+FULL_SIZE = {
+    "downsampling_factor": "1,2,4,8,4,2",
+    "num_encoder_layers": "2,2,3,4,3,2",
+    "encoder_dim": "192,256,384,512,384,256",
+    "encoder_unmasked_dim": "192,192,256,256,256,192",
+    "feedforward_dim": "512,768,1024,1536,1024,768",
+    "num_heads": "4,4,4,8,4,4",
+    "cnn_module_kernel": "31,31,15,15,15,31",
+    "query_head_dim": "32",
+    "value_head_dim": "12",
+    "pos_dim": 48,
+}
 
 
-def build():
+def build(sizes=TINY):
     model = AsrModel(
-        downsampling_factor="1,2",
-        num_encoder_layers="1,1",
-        encoder_dim="64,96",
-        encoder_unmasked_dim="48,48",
-        feedforward_dim="128,192",
-        num_heads="2,2",
-        cnn_module_kernel="15,7",
-        query_head_dim="16",
-        value_head_dim="8",
+        **sizes,
         pos_head_dim="4",
-        pos_dim=24,
         chunk_size="-1",
         left_context_frames="-1",
         vocab_size=len(TOKENS),
-        decoder_dim=32,
-        joiner_dim=32,
         use_ctc=True,
         use_transducer=HAS_K2,
     ).to(DEVICE)
@@ -62,4 +78,4 @@ def decode(model, waves, lengths):
 
 
 if __name__ == "__main__":
-    main(build, loss_of, decode)
+    main(build, loss_of, decode, lambda: build(FULL_SIZE))
