@@ -9,6 +9,7 @@ from harness.common.known.catalogue import catalogue
 from harness.stacks.envinfo.log_keywords import literals
 from harness.stacks.envinfo.reading import read_dump
 from harness.triage.doctor.diagnosis import Diagnosis
+from harness.triage.doctor.output import as_json, lines
 
 
 def read(text):
@@ -17,7 +18,7 @@ def read(text):
 
 
 def diagnose(text):
-    return Diagnosis.of(read(text)).to_json()
+    return as_json(Diagnosis.of(read(text)))
 
 
 def known(text, by):
@@ -188,7 +189,7 @@ def test_a_cpu_build_has_no_gpu_issue():
 def test_the_advice_fits_numbas_limit(error, advice):
     text = traceback(error, "numba/__init__.py")
     assert advice in diagnose(text)["known"][0]["workaround"]
-    assert advice in "".join(Diagnosis.of(read(text)).lines())
+    assert advice in "".join(lines(Diagnosis.of(read(text))))
 
 
 def test_a_symptom_amid_a_long_log_of_other_errors():
@@ -211,3 +212,43 @@ def test_a_long_line_is_read_in_linear_time(word):
     start = time.process_time()
     diagnose(word * (100_000 // len(word)))
     assert time.process_time() - start < 3
+
+
+PIP_LIST = "Package      Version\nnumpy        1.26.4\ntorch        2.1.0\ntorchaudio   2.1.0\n"
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "| torch | torchaudio | works |\n|---|---|---|\n| 2.4.0 | 2.0.2 | no |\n| 2.4.0 | 2.3.0 | no |\n",
+        "| | first | second |\n|---|---|---|\n| torch | 2.4.0 | 2.4.0 |\n| torchaudio | 2.0.2 | 2.3.0 |\n",
+        "I went back and tried torch==2.4.0 beside torchaudio==2.0.2 too.\n",
+    ],
+    ids=["rows", "columns", "a sentence"],
+)
+def test_versions_that_were_tried_do_not_outrank_a_list(other):
+    for text in (f"{other}\n{PIP_LIST}", f"{PIP_LIST}\n{other}"):
+        found = diagnose(text)
+        assert (found["packages"], found["problems"]) == (
+            {"numpy": "1.26.4", "torch": "2.1.0", "torchaudio": "2.1.0"},
+            [],
+        )
+    assert diagnose(other)["problems"] == []
+
+
+def test_a_later_environment_lends_the_first_nothing():
+    first = "torch==2.1.0\nnumpy==1.26.4\nnumba==0.58.1\n"
+    found = diagnose(f"{first}\nSame here:\n\ntorch==2.9.1\nnumpy==2.3.5\ntorchaudio==2.9.1\n")
+    assert (found["packages"], found["problems"]) == ({"torch": "2.1.0", "numpy": "1.26.4", "numba": "0.58.1"}, [])
+    assert "from line 7 on are of another environment" in found["remarks"][0]
+
+
+def test_a_gpu_in_a_json_list():
+    text = '{\n  "CUDA": {\n    "GPU": [\n      "NVIDIA GeForce RTX 3090"\n    ],\n    "available": true\n  }\n}'
+    assert read(text).versions == {"gpu": "NVIDIA GeForce RTX 3090", "capability": "8.6"}
+
+
+def test_the_packages_that_an_error_involves():
+    frames = ("lib/python3.11/runpy.py", "site-packages/nemo/core/common.py", "site-packages/pyannote/audio/io.py")
+    error = "ImportError: cannot import name 'HfFolder' from 'huggingface_hub'"
+    assert read(traceback(error, "train.py", *frames)).involved == ["huggingface-hub", "pyannote-audio", "nemo-toolkit"]

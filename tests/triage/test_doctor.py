@@ -13,6 +13,7 @@ from harness.stacks.envinfo.reading import read_dump
 from harness.triage.doctor.diagnosis import Diagnosis
 from harness.triage.doctor.measured import Measured, nearest_working
 from harness.triage.doctor.misfits import misfits
+from harness.triage.doctor.output import as_json, lines
 from tests.support import ROOT, harness, run, shared, shared_path, write
 
 PASTES = ROOT / "tests/data/pastes"
@@ -54,7 +55,7 @@ def test_pastes_from_public_threads():
 def check_paste(path, journey, expected):
     print(path.name, journey)
     Path("paste").write_bytes(JOURNEYS[journey](path.read_text("utf-8")))
-    found = Diagnosis.of(read_dump(Path("paste"))).to_json()
+    found = as_json(Diagnosis.of(read_dump(Path("paste"))))
     names = ("python", "torch", "cuda", "numba", "numpy", "k2", "gpu")
     assert found["environment"] == {name: expected.get(name) for name in names}
     assert (found["conflicts"], found["problems"]) == ({}, [])
@@ -112,7 +113,7 @@ def test_the_forms_that_people_paste(text, versions):
 
 
 def test_a_thread_with_two_environments_says_so():
-    found = Diagnosis.of(read("PyTorch version: 1.13.1\n\nSame here:\ntorch==2.0.1\n")).to_json()
+    found = as_json(Diagnosis.of(read("PyTorch version: 1.13.1\n\nSame here:\ntorch==2.0.1\n")))
     assert (found["environment"]["torch"], found["read"]["torch"]["line"]) == ("1.13.1", 1)
     assert [(claim["value"], claim["line"]) for claim in found["conflicts"]["torch"]] == [("2.0.1", 4)]
     assert "k2" in found["unknown"]
@@ -132,7 +133,7 @@ def test_our_own_results_are_a_dump():
     )
 )
 def test_any_text_gives_a_diagnosis(words):
-    assert next(Diagnosis.of(read("".join(words))).lines()) == "Environment"
+    assert "Environment" in lines(Diagnosis.of(read("".join(words))))
 
 
 @pytest.mark.parametrize(
@@ -146,11 +147,20 @@ def test_any_text_gives_a_diagnosis(words):
         ({"cuda": "11.7", "capability": "9.0"}, "this GPU is 9.0"),
         ({"cuda": "11.8", "capability": "8.0", "k2-architectures": "sm_70 sm_75"}, "k2 has no code"),
         ({"numba": "0.60.0", "nvvm": "12.5", "driver-cuda": "12.4"}, "takes PTX up to CUDA 12.4"),
+        ({"k2-cuda": "cpu", "cuda": "11.7"}, "k2 is a CPU build"),
+        ({"torch": "2.8.0", "torchcodec": "0.9.1"}, "take torchcodec from 0.6 and before 0.8"),
+        ({"torch": "2.10.0", "torchcodec": "0.14.0"}, "is for torch 2.11 or later"),
+        ({"torch": "2.5.1", "torchvision": "0.21.0"}, "take torchvision 0.20."),
+        ({"torch": "2.3.0", "kaldifeat": "1.25.4.dev20240223+cpu.torch2.2.1"}, "kaldifeat was built for torch 2.2"),
+        ({"torch": "2.1.0", "torch-scatter": "2.1.2+pt113cpu"}, "torch-scatter was built for torch 1.13"),
+        ({"cuda": "11.8", "flash-attn": "2.7.4+cu12torch2.6"}, "flash-attn was built for CUDA 12"),
+        ({"cuda-python": "13.0.3", "driver": "570.148.08"}, "needs a CUDA 13 driver"),
+        ({"nvidia-cuda-runtime-cu12": "12.4.127", "nvidia-nvjitlink-cu12": "12.1.105"}, "nvJitLink 12.1.105 is older"),
     ],
 )
 def test_versions_that_do_not_fit(versions, words):
     (problem,) = misfits(versions)
-    assert words in problem
+    assert words in problem.sentence
 
 
 def test_versions_that_fit():
@@ -158,20 +168,43 @@ def test_versions_that_fit():
         {"torch": "2.16.0", "torchaudio": "2.11.1", "cuda": "13.2", "driver": "580.65", "capability": "9.0"}
     )
     assert not misfits({"cuda": "11.7", "capability": "9.0", "architectures": "sm_86 compute_86"})
+    assert not misfits({"torch": "2.8.0a0+5228986c39.nv25.06", "torchvision": "0.22.0a0+95f10a4e"})
+    assert not misfits({"numba": "0.60.0", "nvvm": "12.5", "driver": "570.148.08"})
 
 
-def test_the_nearest_stack_has_k2_if_needed_and_is_free_of_the_issue():
-    def stack(name, torch, affected=(), **more):
-        return Measured(name, {"torch": torch, "cuda": "cpu", **more}, "", "", "", list(affected), [])
+def test_a_cudnn_that_the_system_may_have_too_counts_only_beside_its_error():
+    versions = {"ctranslate2": "4.4.0", "nvidia-cudnn-cu12": "9.1.0.70"}
+    assert not misfits(versions)
+    assert "take ctranslate2 4.5 or later" in misfits(versions, "ctranslate2")[0].sentence
 
-    stacks = [stack("k2", "1.13.1", k2="1.23.4"), stack("near", "2.1.0", ["bug"]), stack("far", "2.9.1")]
-    assert nearest_working(stacks, {"torch": "2.2.0"}, []).name == "near"
-    assert nearest_working(stacks, {"torch": "2.8.0"}, ["bug"]).name == "far"
-    assert nearest_working(stacks, {"torch": "2.9.0", "k2": "1.24.4"}, []).name == "k2"
+
+def test_a_stack_is_offered_only_where_it_helps():
+    def stack(name, torch, affected=(), free=(), cuda="cpu", **more):
+        return Measured(name, {"torch": torch, "cuda": cuda, **more}, "", "", "", list(affected), list(free))
+
+    def nearest(versions, issues=(), **options):
+        found = nearest_working(stacks, versions, issues, **options)
+        return found and found.name
+
+    stacks = [
+        stack("k2", "1.13.1", free=["bug"], k2="1.23.4"),
+        stack("near", "2.1.0", ["bug"]),
+        stack("far", "2.9.1", free=["bug"], cuda="12.8"),
+        stack("a broken pair", "2.13.0", ["lhotse-sampler-data-source"]),
+    ]
+    assert nearest({"torch": "2.2.0"}) == "near"
+    assert nearest({"torch": "2.8.0"}, ["bug"]) == "far"
+    assert nearest({"torch": "2.8.0"}, ["never tested"]) is None
+    assert nearest({"torch": "2.8.0", "driver": "470.57.02"}, ["bug"]) is None
+    assert nearest({"torch": "2.6.0", "k2": "1.24.4"}) is None
+    assert nearest({"torch": "2.6.0", "k2": "1.24.4"}, anywhere=True) == "k2"
+    assert nearest({"torch": "2.13.0"}, anywhere=True) == "far"
 
 
 def test_standard_input_and_its_escapes():
-    outcome = harness("doctor", "-", "--json", stdin="numba==0.56.4\nGPU 0: NVIDIA X\x07\nx @ file:///\x1b]0;\n")
+    outcome = harness(
+        "doctor", "-", "--all", "--json", stdin="numba==0.56.4\nGPU 0: NVIDIA X\x07\nx @ file:///\x1b]0;\n"
+    )
     assert (outcome.code, outcome.json["environment"]["numba"]) == (0, "0.56.4")
     assert "numba-list-grid" in [issue["id"] for issue in outcome.json["known"]]
     assert "uv pip install" in outcome.json["nearest"]["install"]

@@ -47,6 +47,8 @@ class Issue:
     """What a package was built for, and what it must then run with. Its ranges are of the default index's wheels."""
     fitted: tuple[str, ...] = ()
     """A regular expression, and the workaround to give with its groups where the failure's text holds it."""
+    upgrade: tuple[str, ...] = ()
+    """A package and its first release that mends the issue. It is advised only where it fits the environment."""
 
     @property
     def axis(self) -> str:

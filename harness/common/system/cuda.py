@@ -39,6 +39,12 @@ def least_driver(cuda: str) -> str | None:
     return from_release(_LEAST_DRIVER, cuda)
 
 
+def cuda_of_driver(driver: str) -> str | None:
+    """Give the newest major release of CUDA that a driver takes."""
+    taken = [cuda for cuda, least in _LEAST_DRIVER.items() if numbers(driver) >= numbers(least)]
+    return taken[-1].partition(".")[0] if taken else None
+
+
 def capability_range(cuda: str) -> tuple[str, str] | None:
     return from_release(_CAPABILITIES, cuda)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 VERSION = r"\d+(?:\.\d+)+(?:(?:a|b|rc)\d+)?(?:\.?post\d+)?(?:\.?dev\d*)?(?:\+\w+(?:\.\w+)*)?"
 NOT_PACKAGES = {
     *("python", "system", "cuda", "nvcc", "nvvm", "gpu", "capability", "driver", "driver-cuda", "architectures"),
-    *("k2-build", "k2-python", "k2-torch", "k2-cuda", "k2-architectures", "torchaudio-cuda", "cudnn"),
+    *("k2-build", "k2-python", "k2-torch", "k2-cuda", "k2-architectures", "torchaudio-cuda"),
 }
 """``cuda`` is torch's build, ``nvcc`` the local toolkit, and ``driver-cuda`` the newest that the driver takes."""
 

@@ -16,6 +16,7 @@ from harness.stacks.envinfo.threads import first_environment
 from harness.stacks.envinfo.tracebacks import Raised, exceptions_in, modules_named
 
 __all__ = ["Dump", "extends"]
+_HARDWARE = {"gpu", "capability", "driver"}
 _STANDS_IN = {"k2-python": "python", "k2-torch": "torch"}
 
 
@@ -63,15 +64,23 @@ class Dump:
     def packages(self) -> dict[str, str]:
         return {name: value for name, value in self.versions.items() if name not in NOT_PACKAGES}
 
-    @property
-    def settled(self) -> dict[str, str]:
-        """The versions that can be held against each other, which leaves out those that talk only mentions."""
-        return {name: claim.value for name, claim in self.facts.items() if not self._is_doubtful(claim)}
+    @cached_property
+    def likely(self) -> dict[str, str]:
+        """The versions without those that the text leaves open. An error can confirm a misfit among these."""
+        return {name: claim.value for name, claim in self.facts.items() if not self._is_open(claim)}
 
-    def _is_doubtful(self, claim: Claim) -> bool:
-        if claim.name == "cuda" and claim.trust in (Trust.TYPED, Trust.LISTED):
+    @cached_property
+    def settled(self) -> dict[str, str]:
+        """The versions that can be stated as facts. A sentence may as well name one that is advised, or that worked."""
+        typed = {name for name, claim in self.facts.items() if claim.trust <= Trust.TYPED} - _HARDWARE
+        return {name: version for name, version in self.likely.items() if name not in typed}
+
+    def _is_open(self, claim: Claim) -> bool:
+        if claim.name == "cuda" and claim.trust == Trust.LISTED:
             return True  # people as often mean the toolkit's or the driver's
-        return claim.trust <= Trust.TYPED and claim.name in self.conflicts
+        if claim.trust <= Trust.TYPED:
+            return claim.name == "cuda" or claim.name in self.conflicts
+        return False
 
     @cached_property
     def exceptions(self) -> list[Raised]:

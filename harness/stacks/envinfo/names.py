@@ -95,7 +95,7 @@ def distribution_of(module: str) -> str:
 
 def is_familiar(module: str) -> bool:
     """Say whether a module's distribution is known, and not only guessed from its name."""
-    return module.partition(".")[0] in _BY_MODULE or distribution_of(module) in FAMILIAR
+    return module.partition(".")[0] in (*_BY_MODULE, "pyannote") or distribution_of(module) in FAMILIAR
 
 
 def installed_as(package: str, installed: dict[str, str]) -> str:

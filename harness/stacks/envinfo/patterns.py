@@ -74,8 +74,9 @@ _HEADER = (
     rf"^(?=[^\n|]{{0,80}}\|)(?![^\n]*\d\.\d)(?=(?:[^\n|]{{0,80}}\|){{0,20}} *{_HEADING} *(?:\||$))[^\n]+\n"
     r"[ :|]*-[ :|-]*"
 )
-_PIN = rf"{_NAME}(?:\[[\w,-]+\])? ?===? ?{_V}(?![\w*]|\.[\w*])"
-_WORD_FOLLOWS = r"""(?=["',]? +(?!via )[a-z]{2,}[,.]? (?! *=|@))"""
+_PIN = rf"{_NAME}(?:\[[\w,-]+\])? ?===? ?{_V}(?![\w*+]|\.[\w*])"
+_AFTER_A_WORD = r"(?:(?<=[a-z]{2} )(?<!cpu )|(?<=[a-z]{2}  ))"
+_NO_PIN_FOLLOWS = r"(?![\s,]+[\w.-]{1,80} ?[=@])"
 
 PATTERNS = [
     # The Python that conda itself runs on.
@@ -98,7 +99,7 @@ PATTERNS = [
     _row("TorchCodec's error", rf"The\s+PyTorch\s+version\s+\({_V}\)", named("torch")),
     _row("Numba's error", rf"or\s+(?:less|greater)\.\s+Got\s+NumPy\s+{_V}", named("numpy"), Trust.IMPLIED),
     _row("NumPy's error", rf"cannot\s+be\s+run\s+in\s+NumPy\s+{_V}", named("numpy")),
-    _row("pip's conflict", rf"but\s+you(?:'ll)?\s+have\s+{_NAME}\s+{_V}", readers.package, Trust.IMPLIED),
+    _row("pip's conflict", rf"but\s+you(?:'ll)?\s+have\s+{_NAME}\s+{_V}", readers.package, Trust.TYPED),
     _row("ESPnet's check", rf"\[x\]\s+torch\s+cuda={_V}", named("cuda")),
     _row("ESPnet's check", rf"\[x\]\s+{_NAME}={_V}", readers.package),
     *_labels("icefall's log", {"torch-cuda-version": "cuda", **_ICEFALL}),
@@ -132,10 +133,16 @@ PATTERNS = [
     ),
     _row("a table of tries", rf"{_HEADER}(?:{_ROW}){{2,}}", readers.columns(_HEADING), Trust.TRIED),
     _row("a table of tries", rf"{_START}{_KNOWN}((?: *\| *v?{VERSION}){{2,20}})", readers.in_one_row, Trust.TRIED),
+    _row(
+        "a sentence",
+        rf"{_START}{_KNOWN}( (?:from )?v?{VERSION} ?(?:to|->|\u2192) ?v?{VERSION})",
+        readers.in_one_row,
+        Trust.TYPED,
+    ),
     _row("a table", _HEADER + _ROW, readers.columns(_HEADING), Trust.LISTED),
     _row("pip freeze", rf"{_START}{_NAME}\s+@\s+(\w[\w+]*:\S+)", readers.from_url),
     _row("conda list", rf"{_START}{_NAME}={_V}=([\w.]+)", readers.conda),
-    _row("a sentence", rf"(?<=[a-z] | {{2}}){_PIN}{_WORD_FOLLOWS}", unless_requested(readers.package), Trust.TYPED),
+    _row("a sentence", _AFTER_A_WORD + _PIN + _NO_PIN_FOLLOWS, unless_requested(readers.package), Trust.TYPED),
     _row("pip freeze", _START + _PIN, unless_requested(readers.package)),
     _row("pip freeze", rf"{_START}({_DATED})(?: ?== ?| +)(20\d{{4,6}})(?![\w.])", unless_requested(readers.package)),
     _row("conda list", rf"{_START}{_NAME} +{_V} +{_CONDA_BUILD}", readers.conda),
@@ -163,7 +170,7 @@ PATTERNS = [
         "a list", rf"""{_START}driver(?: version| nvidia)?["']? *[:|=] *["']?{_DRIVER}""", named("driver"), Trust.LISTED
     ),
     _row("a path", r"[/\\]python ?(3)\.?(\d\d?)(?=[/\\])", lambda found: [("python", f"3.{found[2]}")], Trust.IMPLIED),
-    _row("pip's conflict", rf"{_START}{_NAME} {_V}(?= (?:requires|has requirement) )", readers.package, Trust.IMPLIED),
+    _row("pip's conflict", rf"{_START}{_NAME} {_V}(?= (?:requires|has requirement) )", readers.package, Trust.TYPED),
     _row("a path", rf"[/\\]k2-({VERSION})(?=-py|-cp|\.dist)", named("k2-build"), Trust.IMPLIED),
     _row(
         "a sentence",

@@ -70,7 +70,7 @@ def each_installed(found: re.Match[str]) -> Pairs:
 
 
 def in_one_row(found: re.Match[str]) -> Pairs:
-    """Read a table that has one environment in each column."""
+    """Read several versions of one package, as in a table that has one environment in each column."""
     return [(usual_name(found[1]), version) for version in re.findall(VERSION, found[2])]
 
 

@@ -29,7 +29,7 @@ _PLACES = re.compile(
 )
 _CHANGES = re.compile(r"(?:(?<!\S)[-+~] [\w.-]{1,80}==\S+(?: \(from \S+\))?(?:\s+|$))+")
 _BEFORE = re.compile(
-    r"\b(?:(?:install|requires?|from|Collecting)(?:\s+(?:-\S+|\S+[=<>]\S+))*|needs|in|to|since|before|after|until|than"
+    r"\b(?:(?:install|requires?|from|Collecting)(?:\s+(?:-\S+|\S+[=<>]\S+))*|needs|in(?:\s+the)?|to|since|before|after|until|than"
     r"|(?:compiled|built)\s+(?:with|against|for|using)"
     r"|try|build|e\.g\.,?|depends on|Downloading|cached|Uninstalling|uninstalled|existing installation:)\s+[\"']?$",
     re.I,

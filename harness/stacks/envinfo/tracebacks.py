@@ -81,7 +81,8 @@ def exceptions_in(text: str) -> list[Raised]:
 
 def _exceptions(text: str, marks: list[re.Match[str]]) -> Iterator[Raised]:
     frames: list[Frame] = []
-    last_end, began = None, None
+    last_end = 0
+    began: int | None = None
     for mark, end in zip(marks, [*(one.start() for one in marks[1:]), len(text)], strict=False):
         following = text[mark.end() : min(end, mark.end() + _NEAR)]
         if mark.re is _START or began is None:
@@ -91,11 +92,14 @@ def _exceptions(text: str, marks: list[re.Match[str]]) -> Iterator[Raised]:
         elif mark.re is _EXCEPTION and not _is_source(mark):
             link = _link(text[max(last_end, began - 300) : began + 9]) if last_end else None
             is_handled = "DEBUG" in text[max(0, began - 100) : began]
+            following = following.partition("Warning:")[0]
             message = " ".join(text[mark.end() : mark.end() + 500].strip().partition("\n")[0].split())
             yield Raised(mark[1], message, tuple(frames), mark.start(), mark.end() + len(following), link, is_handled)
             last_end, began = mark.end(), None
         if end - mark.end() > _NEAR:
             began = None
+    if len(frames) > 1 and not last_end:
+        yield Raised("Traceback", "cut off before its error", tuple(frames), marks[-1].start(), marks[-1].end())
 
 
 def _is_source(mark: re.Match[str]) -> bool:

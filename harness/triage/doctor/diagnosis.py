@@ -1,122 +1,98 @@
-"""Puts together what ``doctor`` says of an environment, as lines and as JSON."""
+"""Puts together what ``doctor`` finds in an environment: its error, what does not fit, and the known issues."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from harness.common.packages import HEADLINE, matters
-from harness.common.system.cuda import why_not_on
-from harness.stacks.envinfo.claims import NOT_PACKAGES, Claim, Trust
+from harness.stacks.envinfo.claims import NOT_PACKAGES
 from harness.stacks.envinfo.dump import Dump
+from harness.stacks.issue_ranges import AFFECTED
+from harness.stacks.issue_ranges import UNKNOWN as UNCHECKED
+from harness.triage.doctor.explaining import Error, errors_in
+from harness.triage.doctor.kinds.cause import Cause
+from harness.triage.doctor.kinds.requirements import CONFLICT
 from harness.triage.doctor.matches import Match, matches
 from harness.triage.doctor.measured import Measured, measured_stacks, nearest_working
 from harness.triage.doctor.misfits import misfits
-
-_ALWAYS_SHOWN = (*HEADLINE, "gpu")
-_DOUBTS = {
-    Trust.TRIED: "one of several that were tried",
-    Trust.TYPED: "typed in a sentence",
-    Trust.BUILD_TIME: "what k2 was built with, taken for what runs",
-    Trust.IMPLIED: "implied",
-}
 
 
 @dataclass(frozen=True)
 class Diagnosis:
     dump: Dump
+    error: Error | None
+    """The one that the text is about."""
+    other_errors: list[Error]
     problems: list[str]
     known: list[Match]
     nearest: Measured | None
+    shows_all: bool = False
+    """The user asked for what does not bear on the error, too."""
 
     @classmethod
-    def of(cls, dump: Dump, faults: Sequence[str] = ()) -> Diagnosis:
+    def of(cls, dump: Dump, faults: Sequence[str] = (), *, shows_all: bool = False) -> Diagnosis:
         known, ruled_out = matches(dump)
         remarks = [f"The text has the symptom of {one.id}, which a CPU build cannot have." for one in ruled_out]
         dump = dataclasses.replace(dump, remarks=[*dump.remarks, *remarks])
-        avoid = [match.issue.id for match in known if match.by_symptom and not match.issue.note]
-        nearest = nearest_working(measured_stacks(), dump.versions, avoid)
-        return cls(dump, [*faults, *misfits(dump.versions)], known, nearest)
-
-    @property
-    def unknown(self) -> list[str]:
-        return [name for name in _ALWAYS_SHOWN if name not in self.dump.facts]
-
-    def to_json(self) -> dict[str, Any]:
-        def claim(one: Claim) -> dict[str, Any]:
-            return {"value": one.value, "source": one.source, "line": one.line or None, "doubt": _DOUBTS.get(one.trust)}
-
-        def issue(match: Match) -> dict[str, Any]:
-            fields = {key: getattr(match.issue, key) for key in ("id", "title", "cause", "links", "note")}
-            fields["workaround"] = match.workaround
-            return {**fields, "by": "symptom" if match.by_symptom else "version", "why": match.why}
-
-        return {
-            "environment": {name: self.dump.versions.get(name) for name in _ALWAYS_SHOWN},
-            "known": [issue(match) for match in self.known],
-            "problems": self.problems,
-            "read": {name: claim(one) for name, one in self._shown.items()},
-            "unknown": self.unknown,
-            "conflicts": {name: [claim(one) for one in others] for name, others in self.dump.conflicts.items()},
-            "remarks": self.dump.remarks,
-            "packages": self.dump.packages,
-            "nearest": self.nearest and dataclasses.asdict(self.nearest),
-        }
-
-    @property
-    def _shown(self) -> dict[str, Claim]:
-        facts = self.dump.facts
-        others = [name for name in facts if name in NOT_PACKAGES or (matters(name) and not name.startswith("nvidia-"))]
-        return {name: facts[name] for name in (*_ALWAYS_SHOWN, *others) if name in facts}
-
-    def lines(self) -> Iterator[str]:
-        """Yield the lines for a terminal. Only headings begin at the margin."""
-        yield "Environment"
-        for name, claim in self._shown.items():
-            yield f"  {name:<20} {claim.value:<22}  {_origin(claim)}"
-        if self.unknown:
-            yield f"  unknown or absent: {', '.join(self.unknown)}"
-        for name, others in self.dump.conflicts.items():
-            rejected = "; ".join(f"{one.value} ({_origin(one)})" for one in others[:3])
-            yield f"  conflict: {name} is taken as {self.dump.versions[name]}, and is also given as {rejected}"
-        yield from (f"  {remark}" for remark in self.dump.remarks)
-        yield from ("", "Problems")
-        yield from (f"  {problem}" for problem in self.problems or ["None found in what is known."])
-        yield from self._known_lines()
-        yield from self._nearest_lines()
-
-    def _known_lines(self) -> Iterator[str]:
-        yield from ("", "Known issues")
-        for match in self.known:
-            issue = match.issue
-            yield f"  {issue.id}: {issue.title}{' (by design, or never fixed)' if issue.note else ''}"
-            if match.by_symptom or not issue.note:
-                yield from (f"    Matched {match.why}", f"    Workaround: {match.workaround}")
-            if match.by_symptom:
-                yield from (f"    Cause: {issue.cause}", *(f"    {link}" for link in issue.links))
-        if self.known:
-            yield "  Nothing was run. `harness run --stack STACK -k known` measures them."
-        else:
-            yield "  None match."
-
-    def _nearest_lines(self) -> Iterator[str]:
-        if not (stack := self.nearest):
-            return
-        yield from ("", "Nearest stack measured to work")
-        yield from (f"  {stack.name}: {stack.headline}", f"  Run on {stack.date}, on {stack.ran_on}.")
-        for issue in (match.issue for match in self.known if match.by_symptom):
-            tested = dict.fromkeys(stack.not_affected, "is free of") | dict.fromkeys(stack.affected, "is affected by")
-            yield f"  It {tested.get(issue.id, 'was not tested for')} {issue.id}."
-        versions = self.dump.versions
-        if "gpu" in versions and (
-            why := why_not_on(stack.versions["cuda"], versions.get("capability"), versions.get("driver"))
-        ):
-            yield f"  It cannot use your GPU: {why}."
-        yield f"  {stack.install}"
+        errors = errors_in(dump)
+        error = _with_known_issue(errors[0] if errors else None, known)
+        unfit = misfits(dump.settled, error.cause.package if error else None)
+        conflicts = [one.cause.sentence for one in errors if one.cause.kind == CONFLICT]
+        others = [one for one in errors[1:] if _says_more(one, errors[0])]
+        if error:
+            error = _with_misfit(error, dump)
+        if error and not shows_all:
+            known = [match for match in known if match.by_symptom or _bears_on(match, error.cause)]
+        problems = [*faults, *(one.sentence for one in unfit), *conflicts]
+        return cls(dump, error, others, problems, known, _nearest(dump, error, known, shows_all), shows_all)
 
 
-def _origin(claim: Claim) -> str:
-    place = f"{claim.source}, line {claim.line}" if claim.line else claim.source
-    return f"{place}: {_DOUBTS[claim.trust]}" if claim.trust in _DOUBTS else place
+def _says_more(other: Error, main: Error) -> bool:
+    if not other.is_understood or other.cause.kind == CONFLICT or (other.is_warning and main.is_understood):
+        return False
+    return other.cause.sentence != main.cause.sentence
+
+
+def _with_known_issue(error: Error | None, known: list[Match]) -> Error | None:
+    """Let a known issue explain an error that its kind does not, unless the versions speak against that."""
+    if error and error.cause.package:
+        return error
+    for match in known:
+        issue, is_sure = match.issue, match.standing.place == AFFECTED
+        is_this_error = match.symptom and (not error or issue.patterns[0].search(error.message) or not error.has_frames)
+        if is_this_error and (is_sure or match.standing.place == UNCHECKED):
+            package = issue.axis.removesuffix("-cuda") if issue.axis in NOT_PACKAGES else issue.axis
+            sentence = f"This {'matches' if is_sure else 'may be'} the known issue {issue.id}: {issue.title}."
+            caller = error.cause.caller if error else None
+            cause = Cause(
+                "known-issue",
+                sentence,
+                None if package in NOT_PACKAGES else package,
+                None if caller == package else caller,
+                match.workaround,
+            )
+            return dataclasses.replace(error, cause=cause) if error else Error(cause, match.symptom, 0)
+    return error
+
+
+def _with_misfit(error: Error, dump: Dump) -> Error:
+    """Where an error only says that two parts do not fit, say it with their versions."""
+    cause = error.cause
+    for misfit in misfits(dump.likely, cause.package):
+        if (misfit.package, misfit.against) == (cause.package, cause.against):
+            return dataclasses.replace(error, cause=dataclasses.replace(cause, sentence=misfit.sentence))
+    return error
+
+
+def _bears_on(match: Match, cause: Cause) -> bool:
+    """Say whether an issue that only the versions match may be behind an error: both are of one pair that misfits."""
+    return bool(match.issue.pair) and match.issue.pair[0].startswith(f"{cause.package}-")
+
+
+def _nearest(dump: Dump, error: Error | None, known: list[Match], is_asked: bool) -> Measured | None:
+    """Choose a stack. Beside an error, only one that was measured to be free of that very issue helps."""
+    issues = [match.issue.id for match in known if match.by_symptom]
+    if error and not issues and not is_asked:
+        return None
+    return nearest_working(measured_stacks(), dump.versions, issues, anywhere=is_asked)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from harness.common.known.catalogue import EVIDENCE, Issue, catalogue
 from harness.stacks.envinfo.dump import Dump
 from harness.stacks.issue_ranges import AFFECTED, GOOD, OUTSIDE, UNKNOWN, Standing, standing
+from harness.triage.doctor.misfits import misfits
 
 _BUILDS = {"cuda": {"torch", "cuda", "torchaudio", "k2", "k2-cuda"}, "k2-cuda": {"k2", "k2-cuda"}}
 """The packages that cannot use a GPU when the key is a CPU build."""
@@ -22,9 +23,14 @@ _LISTED = re.compile(r"(?<![\w./\\-])[\w-]{1,80}(?: version)?(?:[ :=|]{1,80}v?\d
 @dataclass(frozen=True)
 class Match:
     issue: Issue
-    by_symptom: bool
+    symptom: str
+    """The words that showed it. There are none where only the versions match."""
     standing: Standing
     workaround: str
+
+    @property
+    def by_symptom(self) -> bool:
+        return bool(self.symptom)
 
     @property
     def why(self) -> str:
@@ -57,8 +63,20 @@ def matches(dump: Dump) -> tuple[list[Match], list[Issue]]:
             if passage:
                 ruled_out.append(issue)
         elif passage or (where.place == AFFECTED and issue.by_version):
-            found.append(Match(issue, bool(passage), where, issue.workaround_for(passage or "")))
+            symptom = issue.patterns[0].search(passage) if passage else None
+            found.append(Match(issue, symptom[0] if symptom else "", where, _workaround(issue, passage or "", dump)))
     return sorted(found, key=lambda match: match.rank), ruled_out
+
+
+def _workaround(issue: Issue, passage: str, dump: Dump) -> str:
+    """Give the issue's workaround, and its upgrade too unless that would not fit this environment."""
+    workaround = issue.workaround_for(passage)
+    if not issue.upgrade:
+        return workaround
+    package, version = issue.upgrade
+    if any(one.package == package for one in misfits({**dump.likely, package: version})):
+        return workaround
+    return f"{workaround} Or install {package} {version} or later, if your driver and other packages allow it."
 
 
 def _versions_for(issue: Issue, dump: Dump) -> dict[str, str]:

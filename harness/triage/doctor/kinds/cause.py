@@ -1,0 +1,120 @@
+"""Holds what an error says about its cause, and the place in a paste where it was found."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from harness.stacks.envinfo.dump import Dump
+from harness.stacks.envinfo.names import PYTHON, distribution_of, installed_as, is_familiar
+from harness.stacks.envinfo.tracebacks import Frame, Raised
+
+UNKNOWN = "unknown"
+NAME = r"[A-Za-z_][A-Za-z0-9_]{0,99}"
+DOTTED = rf"{NAME}(?:\.{NAME}){{0,15}}"
+"""Only text that matches these ever reaches a command or a script."""
+_RELAYS = ("torch._ops", "torch.utils._contextlib", "torch.autograd.grad_mode", "torch.nn.modules.module")
+_PLUMBING = (PYTHON, "decorator", "wrapt", "lazy-loader", "ipython", "pytest", "cffi", "google-colab", "pyinstaller")
+
+
+@dataclass(frozen=True)
+class Use:
+    """Something that the caller takes from a module: the module itself, a name in it, or a keyword of that."""
+
+    module: str
+    name: str | None = None
+    keyword: str | None = None
+
+
+@dataclass(frozen=True)
+class Cause:
+    kind: str
+    sentence: str
+    package: str | None = None
+    """The distribution that changed or is at fault."""
+    caller: str | None = None
+    advice: str = ""
+    use: Use | None = None
+    is_by_release: bool = False
+    """Another release of the package may well mend it, so that a search of its releases is worth running."""
+    against: str | None = None
+    """What the package does not fit, as a misfit names it."""
+
+
+@dataclass(frozen=True)
+class Site:
+    found: re.Match[str]
+    raised: Raised | None
+    """The exception whose message it is in, if the paste shows that."""
+    dump: Dump
+
+    def __getitem__(self, group: str) -> str:
+        return self.found.groupdict().get(group) or ""
+
+    @property
+    def frames(self) -> list[Frame]:
+        """The frames that do something of their own, the innermost first."""
+        return working_frames(self.raised)
+
+    def ahead(self, length: int) -> str:
+        return self.found.string[self.found.start() : self.found.end() + length]
+
+    def provider(self, module: str) -> str:
+        if module.startswith("numba.cuda") and "numba-cuda" in self.dump.packages:
+            return "numba-cuda"
+        return installed_as(distribution_of(module), self.dump.packages)
+
+    def knows(self, module: str) -> bool:
+        """Say whether a module is surely a distribution's, and not the user's own."""
+        package = self.provider(module)
+        return is_familiar(module) or package in (PYTHON, *self.dump.packages, *self.dump.involved)
+
+    def package_of(self, frame: Frame | None) -> str | None:
+        return self.provider(frame.module) if frame and frame.module else None
+
+    def calling(self, package: str | None) -> Frame | None:
+        """Find the innermost frame outside a package."""
+        return next((frame for frame in self.frames if not package or self.package_of(frame) != package), None)
+
+    def caller(self, package: str | None) -> str | None:
+        return self.package_of(self.calling(package))
+
+    def who(self, package: str | None) -> str:
+        """Name the caller for a sentence."""
+        return self.code_of(self.calling(package))
+
+    def code_of(self, frame: Frame | None) -> str:
+        if caller := self.package_of(frame):
+            return self.named(caller)
+        return frame.path.rpartition("/")[2] if frame and frame.path.endswith(".py") else "The code"
+
+    def named(self, package: str) -> str:
+        """Give a package's name, with its version where that is known."""
+        name = "Python" if package == PYTHON else package
+        return f"{name} {self.dump.settled.get(package, '')}".strip()
+
+
+def working_frames(raised: Raised | None) -> list[Frame]:
+    frames = reversed(raised.frames) if raised else ()
+    working = (frame for frame in frames if frame.package not in _PLUMBING and frame.module not in _RELAYS)
+    return [frame for frame in working if frame.module or not frame.path.endswith(".pyx")]
+
+
+Reader = Callable[[Site], Cause | None]
+Row = tuple[re.Pattern[str], Reader]
+
+
+def row(regex: str, read: Reader) -> Row:
+    """Pair a message with its reader. A space stands for any white space, and a quote may be of any kind or lost."""
+    return re.compile(regex.replace(" ", r"\s+").replace("'", r"""['"]?""")), read
+
+
+def stating(kind: str, package: str | None, sentence: str, advice: str = "", against: str | None = None) -> Reader:
+    """Make the reader of a message that always means the same. The texts may name the regex's groups."""
+
+    def read(site: Site) -> Cause:
+        groups = site.found.groupdict()
+        return Cause(kind, sentence.format(**groups), package, site.caller(package), advice, against=against)
+
+    return read
