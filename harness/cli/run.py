@@ -36,7 +36,7 @@ def run(
     require_gpu: Annotated[bool, Option("--require-gpu", help="Exit 125 unless each stack ran on a GPU.")] = False,
     strict: Annotated[bool, Option("--strict", help="Exit 1 where a probe is affected.")] = False,
     exitfirst: Annotated[bool, Option("-x", "--exitfirst", help="Stop each stack at its first failure.")] = False,
-    jobs: Annotated[int, Option("-j", "--jobs", min=1, metavar="N", help="Stacks to run side by side.")] = 1,
+    jobs: Annotated[int, Option("-j", "--jobs", min=1, metavar="N", help="Stacks, or cases, side by side.")] = 1,
     resume: Annotated[bool, Option("--resume", help="Keep the results in --out, and run what is missing.")] = False,
     executor: Annotated[Literal["local", "slurm"], Option(help="Where the stacks run.")] = "local",
     partition: Annotated[str | None, Option(metavar="NAME", help="Slurm: the partition.")] = None,

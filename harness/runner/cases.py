@@ -1,11 +1,13 @@
-"""Runs the cases on a stack with pytest, and starts it again whenever a case kills it."""
+"""Runs the cases on a stack with pytest, side by side where slots are free, and again whenever a case kills it."""
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import os
 import re
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -22,7 +24,9 @@ from harness.runner.request import Progress, RunRequest
 from harness.stacks.stack import Stack
 
 _USAGE_ERROR, _NOTHING_COLLECTED = 4, 5
-_SECONDS_TO_EXIT, _GRACE_SECONDS = 120, 5
+_SECONDS_TO_EXIT, _GRACE_SECONDS, _POLL_SECONDS = 120, 5, 0.5
+_CASES_PER_PROCESS = 10
+"""With fewer left, a further process would spend most of its time importing torch."""
 _LONGEST_TMPDIR = 70  # torch makes sockets in it, whose paths end at 108 bytes
 
 
@@ -32,7 +36,9 @@ class _Watcher:
     def __init__(self, journal: Journal, folder: str, progress: Progress) -> None:
         self._reader, self._folder, self._progress = JournalReader(journal.path), folder, progress
         self._shown = len(self._reader.read().finished)
-        self.all_done_at: float | None = None
+        self._all_done_at: float | None = None
+        self.pending = 0
+        """How many planned cases have no result yet."""
 
     def poll(self) -> None:
         run = self._reader.read()
@@ -41,15 +47,26 @@ class _Watcher:
         for number, result in enumerate(new, done - len(new) + 1):
             self._progress.advance(result, max(0, number), len(run.planned))
         self._shown += len(new)
-        if self.all_done_at is None and self._folder in run.plans and not _pending(run, self._folder):
-            self.all_done_at = time.monotonic()
+        self.pending = _pending(run, self._folder)
+        if self._all_done_at is None and self._folder in run.plans and not self.pending:
+            self._all_done_at = time.monotonic()
+
+    def seconds_since_last_case(self) -> float:
+        return 0 if self._all_done_at is None else time.monotonic() - self._all_done_at
 
 
-def _pending(run: StackRun, folder: str) -> bool:
-    return any(map(run.is_pending, run.plans.get(folder, ())))
+def _pending(run: StackRun, folder: str) -> int:
+    return sum(map(run.is_pending, run.plans.get(folder, ())))
 
 
-def run_cases(stack: Stack, suite: Path, request: RunRequest, journal: Journal, progress: Progress) -> None:
+def run_cases(
+    stack: Stack,
+    suite: Path,
+    request: RunRequest,
+    journal: Journal,
+    progress: Progress,
+    free_slots: threading.Semaphore | None = None,
+) -> None:
     """Run our cases, and then each folder of the user's in a pytest of its own, which reads their configuration."""
     roots = {"": suite / "cases", **{str(path.resolve()): path.resolve().parent for path in request.case_folders}}
     for folder in roots:
@@ -58,7 +75,10 @@ def run_cases(stack: Stack, suite: Path, request: RunRequest, journal: Journal, 
         if request.exit_first and any(result.stage != "import" for result in run.failures) and folder:
             return
         if (case_ids or not request.case_ids) and (folder not in run.plans or _pending(run, folder)):
-            _run_folder(stack, suite, folder, dataclasses.replace(request, case_ids=case_ids), journal, progress)
+            # A user's cases may depend on one another, and the first failure is one of a single order.
+            slots = None if folder or request.exit_first else free_slots
+            own = dataclasses.replace(request, case_ids=case_ids)
+            _run_folder(stack, suite, folder, own, journal, progress, slots)
 
 
 def _folder_of(case: str, roots: dict[str, Path]) -> str:
@@ -69,37 +89,70 @@ def _folder_of(case: str, roots: dict[str, Path]) -> str:
     return next(found, "")
 
 
-def _run_folder(
-    stack: Stack, suite: Path, folder: str, request: RunRequest, journal: Journal, progress: Progress
-) -> None:
-    while True:
-        watcher = _Watcher(journal, folder, progress)
-        with tempfile.TemporaryDirectory(prefix="harness-") as name:
-            scratch, log = Path(name), Path(name, "pytest.log")
+class _Pytest:
+    """One pytest process, and the folder that it works in."""
+
+    def __init__(
+        self, stack: Stack, suite: Path, folder: str, request: RunRequest, journal: Journal, claims: Path | None
+    ) -> None:
+        with contextlib.ExitStack() as owned:
+            self._scratch = scratch = Path(owned.enter_context(tempfile.TemporaryDirectory(prefix="harness-")))
             arguments = _arguments(suite, folder, request, journal, scratch)
+            if claims:
+                arguments.append(f"--claims={claims}")
             command = module_command(stack.python, suite, "pytest", *arguments)
-            with Child(command, log, env=_variables(stack, folder, request, scratch)) as child:
-                code = _wait(child, watcher, request.timeout or _SECONDS_TO_EXIT)
-            journal.drop_torn_line()
-            crashed_case, output = CrashNote(scratch).result(code), read_log(log)
-        if crashed_case:
-            journal.add_result(crashed_case)
-        else:
-            _account_for_exit(journal, folder, code, output, request)
-        watcher.poll()
-        if not crashed_case or request.exit_first:
-            return
-        if crashed_case.stage != COLLECTION and not _pending(journal.read(), folder):
-            return
+            variables = _variables(stack, folder, request, scratch)
+            self.child = owned.enter_context(Child(command, scratch / "pytest.log", env=variables))
+            self.close = owned.pop_all().close
+
+    def finish(self, code: int | None) -> tuple[Result | None, str]:
+        """End the process. Give the result of the case that it died in, if it died in one, and its output."""
+        with contextlib.closing(self):
+            self.child.kill()
+            return CrashNote(self._scratch).result(code), read_log(self._scratch / "pytest.log")
 
 
-def _wait(child: Child, watcher: _Watcher, seconds_to_exit: float) -> int | None:
-    """Wait for pytest's exit code, or give None if it lingers after the last case. Each case times itself."""
-    while (code := child.wait(0.5)) is None:
-        watcher.poll()
-        if watcher.all_done_at and time.monotonic() > watcher.all_done_at + seconds_to_exit + _GRACE_SECONDS:
-            break
-    return code
+def _run_folder(
+    stack: Stack,
+    suite: Path,
+    folder: str,
+    request: RunRequest,
+    journal: Journal,
+    progress: Progress,
+    free_slots: threading.Semaphore | None,
+) -> None:
+    """Run one folder's cases, in one more process for each slot that comes free."""
+    watcher = _Watcher(journal, folder, progress)
+    patience = (request.timeout or _SECONDS_TO_EXIT) + _GRACE_SECONDS
+    running: list[_Pytest] = []
+    with contextlib.ExitStack() as cleanup:
+        claims = Path(cleanup.enter_context(tempfile.NamedTemporaryFile(prefix="harness-")).name)
+
+        def start() -> None:
+            running.append(_Pytest(stack, suite, folder, request, journal, claims if free_slots else None))
+            cleanup.callback(running[-1].close)
+
+        start()
+        while running:
+            if free_slots and watcher.pending > _CASES_PER_PROCESS * len(running) and free_slots.acquire(False):
+                cleanup.callback(free_slots.release)
+                start()
+            process = running.pop(0)
+            code = process.child.wait(_POLL_SECONDS / (len(running) + 1))
+            if code is None and watcher.seconds_since_last_case() < patience:  # each case times itself
+                running.append(process)
+                watcher.poll()
+                continue
+            crashed_case, output = process.finish(code)
+            if not running:
+                journal.drop_torn_line()
+            if crashed_case:
+                journal.add_result(crashed_case)
+            else:
+                _account_for_exit(journal, folder, code, output, request, is_last=not running)
+            watcher.poll()
+            if crashed_case and not request.exit_first and (crashed_case.stage == COLLECTION or watcher.pending):
+                start()
 
 
 def usage_error_in(output: str) -> str | None:
@@ -109,7 +162,9 @@ def usage_error_in(output: str) -> str | None:
     return found[1] if found else None
 
 
-def _account_for_exit(journal: Journal, folder: str, code: int | None, output: str, request: RunRequest) -> None:
+def _account_for_exit(
+    journal: Journal, folder: str, code: int | None, output: str, request: RunRequest, *, is_last: bool
+) -> None:
     """Record or raise what went wrong, if anything, when pytest ended outside any case."""
     if folder and "ImportError while loading conftest" in output:
         conftest = Result(f"{Path(folder).name}/conftest.py", "cpu", COLLECTION)
@@ -122,7 +177,7 @@ def _account_for_exit(journal: Journal, folder: str, code: int | None, output: s
         journal.add_result(Result("pytest, outside any case", "cpu", COLLECTION).failing(failure))
         return
     run = journal.read()
-    is_planned, is_pending = folder in run.plans, _pending(run, folder)
+    is_planned, is_pending = folder in run.plans, is_last and _pending(run, folder)
     explained = run.failures and (request.exit_first or not is_pending) and (is_planned or code == 1)
     if not explained and (is_pending or code not in (0, _NOTHING_COLLECTED)):
         raise NotRun(f"pytest itself failed: {Failure.of_exit(code, output, expected=True).reason}")

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import itertools
 import queue
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -52,7 +54,12 @@ def plan_slots(jobs: int, targets: Sequence[str], machine: Machine, cores: int, 
 def run_locally(
     jobs: Sequence[StackJob], request: RunRequest, progress_of: Callable[[str], Progress]
 ) -> list[StackRun]:
-    slots = plan_slots(min(request.jobs, len(jobs)), request.targets, this_machine(), usable_cores(), free_memory())
+    """Give each stack a slot. Slots for which no stack is left go to the cases of those that still run."""
+    cores, memory = usable_cores(), free_memory()
+    slots = plan_slots(min(request.jobs, len(jobs)), request.targets, this_machine(), cores, memory)
+    processes = len(slots.gpus) if request.command else max(1, min(request.jobs, cores, memory // BYTES_PER_STACK))
+    free_slots = threading.Semaphore(processes - len(slots.gpus)) if processes > 1 else None
+    ended = itertools.count(1)
     if slots.limit:
         progress_of("-j").say(f"{len(slots.gpus)} at a time, with {slots.limit}")
     free: queue.SimpleQueue[tuple[int, ...] | None] = queue.SimpleQueue()
@@ -63,11 +70,13 @@ def run_locally(
     finished = set()
 
     def run_one(job: StackJob) -> StackRun:
-        own = dataclasses.replace(request, jobs=len(slots.gpus), gpus=free.get())
+        own = dataclasses.replace(request, jobs=processes, gpus=free.get())
         try:
-            run = run_stack(job.source, job.rerun, own, progress_of(job.source.name))
+            run = run_stack(job.source, job.rerun, own, progress_of(job.source.name), free_slots)
         finally:
             free.put(own.gpus)
+            if free_slots and next(ended) > len(jobs) - len(slots.gpus):
+                free_slots.release()
         finished.add(job.source.name)
         return run
 

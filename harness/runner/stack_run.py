@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import itertools
 import os
+import threading
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -65,13 +66,22 @@ def _header(source: Source, rerun: Sequence[str], request: RunRequest) -> Header
     )
 
 
-def run_stack(source: Source, rerun: Sequence[str], request: RunRequest, progress: Progress) -> StackRun:
-    """Prepare the stack, run the request on it, and give its results. ``rerun`` is the command that names it."""
+def run_stack(
+    source: Source,
+    rerun: Sequence[str],
+    request: RunRequest,
+    progress: Progress,
+    free_slots: threading.Semaphore | None = None,
+) -> StackRun:
+    """Prepare the stack, run the request on it, and give its results.
+
+    ``rerun`` is the command that names it. The cases spread over any of the ``free_slots``.
+    """
     journal, header = journal_of(source, request), _header(source, rerun, request)
     with _alone_with(journal, progress):
         earlier = read_files(journal)
         try:
-            _run(source, header, request, journal, progress)
+            _run(source, header, request, journal, progress, free_slots)
         except NotRun as obstacle:
             if read_files(journal) == earlier:  # this run has written nothing yet
                 _begin_or_keep(journal, header, request)
@@ -130,7 +140,14 @@ def read_files(journal: Journal) -> dict[Path, bytes]:
     return {path: path.read_bytes() for path in journal.files}
 
 
-def _run(source: Source, header: Header, request: RunRequest, journal: Journal, progress: Progress) -> None:
+def _run(
+    source: Source,
+    header: Header,
+    request: RunRequest,
+    journal: Journal,
+    progress: Progress,
+    free_slots: threading.Semaphore | None,
+) -> None:
     earlier = _earlier_run(journal, request)
     if earlier and request.resume and _is_done(earlier, header, source):
         _say_what_is_reused(earlier, progress)
@@ -157,7 +174,7 @@ def _run(source: Source, header: Header, request: RunRequest, journal: Journal, 
     if request.command:
         run_command(stack, staged_suite(), request, journal, progress, check_modules=True)
     elif "numpy" not in found.environment.unimportable:  # the plugin itself needs it
-        run_cases(stack, staged_suite(), request, journal, progress)
+        run_cases(stack, staged_suite(), request, journal, progress, free_slots)
     journal.end(_why_cases_are_lost(journal.read()) if request.case_folders else None)
 
 

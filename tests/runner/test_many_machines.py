@@ -1,5 +1,7 @@
 """Slots, a shared cache and output folder, offline nodes, and stacks behind a prefix."""
 
+import itertools
+import json
 import os
 import shutil
 import subprocess
@@ -8,10 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from harness.common.system.hardware import Gpu, Machine
+from harness.common.system.hardware import Gpu, Machine, usable_cores
 from harness.runner.local import plan_slots
 from harness.runner.stack_run import confined
 from harness.stacks.stack import Stack
+from tests.failures import K2, python_of
 from tests.support import HARNESS, HERE, ROOT, call, harness, make_wheel, needs, run, wait_until, write
 
 A100, T4 = Gpu("A100", "8.0"), Gpu("T4", "7.5")
@@ -51,6 +54,43 @@ def test_a_share_lies_within_the_inherited_gpus(inherited, visible):
 def test_no_visible_gpu_stays_none():
     check = "import os; assert os.environ['CUDA_VISIBLE_DEVICES'] == ''"
     assert run(HERE, SMALL, "-j2", "--", "python", "-c", check, env={"CUDA_VISIBLE_DEVICES": ""}).code == 0
+
+
+NOTE_EACH_CASE = """
+    import os, signal, time
+
+    def inject():
+        import harness.instack.plugin.worker as worker
+
+        def resolve(function):
+            with open(os.environ["CALLS"], "a") as calls:
+                print(os.getpid(), file=calls)
+            time.sleep(0.1)
+            if function.endswith(":arc_sort") and not os.path.exists("killed"):
+                open("killed", "w")
+                os.kill(int(open(f"/proc/{os.getppid()}/stat").read().split()[3]), signal.SIGKILL)
+            return worker.resolve(function)
+
+        import __main__
+        __main__.resolve = resolve
+"""
+
+
+@pytest.mark.stacks
+@pytest.mark.skipif(usable_cores() < 2, reason="-j takes no more slots than there are cores")
+def test_one_stack_shares_its_cases_between_slots_and_survives_the_death_of_one():
+    write("noting.py", NOTE_EACH_CASE)
+    selection = ("--depth=quick", "--target=cpu", "-k", "test_property and not (numba or specaugment or rnnt)")
+    options = ("--inject=noting.py:inject", "-j2")
+    outcome = run(f"--stack={python_of(K2)}", *selection, *options, env={"CALLS": str(Path("calls").resolve())})
+    assert [(one["stage"], one["status"]) for one in outcome.stack["results"] if one["status"] != "pass"] == [
+        ("k2-arc-sort", "crash")
+    ]
+    lines = [json.loads(line) for line in next(Path("harness-out/results").glob("*.jsonl")).open()]
+    cases = [line["case"] for line in lines if line["type"] == "result" and "test_property" in line["case"]]
+    assert len(cases) == len(set(cases))
+    calls = Path("calls").read_text().split()
+    assert len(list(itertools.groupby(calls))) > len(set(calls)) == 3  # they took turns, and one was replaced
 
 
 @pytest.fixture

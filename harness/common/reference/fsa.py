@@ -86,15 +86,16 @@ def best_path(fsa: Fsa) -> list[int]:
 
 
 def _reachable(start: int, near: np.ndarray, far: np.ndarray, num_states: int) -> np.ndarray:
-    arcs, ends = arcs_by_state(near, num_states), far.tolist()
-    reached, pending = {start}, [start]
-    while pending:
-        found = {ends[arc] for arc in arcs[pending.pop()]} - reached
-        reached |= found
-        pending += found
-    mask = np.zeros(num_states, bool)
-    mask[list(reached)] = True
-    return mask
+    ends = far[np.argsort(near)].tolist()
+    first_arc = [0, *np.bincount(near, minlength=num_states).cumsum().tolist()]
+    is_reached, found = [False] * num_states, [start]
+    is_reached[start] = True
+    for state in found:
+        for end in ends[first_arc[state] : first_arc[state + 1]]:
+            if not is_reached[end]:
+                is_reached[end] = True
+                found.append(end)
+    return np.array(is_reached)
 
 
 def connect(fsa: Fsa) -> Fsa:

@@ -20,6 +20,7 @@ from harness.instack.plugin.runner import Baselines, TargetRunner
 from harness.instack.plugin.saved_inputs import SAVED_INPUTS, find_saved_inputs
 from harness.instack.plugin.session import PlainSession
 from harness.instack.plugin.settings import SETTINGS, Settings, add_options
+from harness.instack.plugin.sharing import SharedCases
 from harness.instack.plugin.target_process import TargetProcesses
 
 _RECORDER = pytest.StashKey[Recorder]()
@@ -68,6 +69,8 @@ def pytest_configure(config: pytest.Config) -> None:
     note = CrashNote(scratch, worker.get("workerid", "main"))
     config.stash[_RECORDER] = Recorder(config, settings, Journal(journal), note)
     config.pluginmanager.register(config.stash[_RECORDER])
+    if config.option.claims:
+        config.pluginmanager.register(SharedCases(config.option.claims, Journal(journal)))
 
 
 @pytest.hookimpl(trylast=True)

@@ -25,6 +25,7 @@ def add_options(parser: pytest.Parser) -> None:
     option("--case-timeout", type=float, help="Seconds that one computation may take.")
     option("--results", type=Path, help="Write results for `harness report` into this folder.")
     option("--supervised", action="append", type=Path, help="Used by `harness run`: the journal, then a folder.")
+    option("--claims", type=Path, help="Used by `harness run -j`: the file by which its processes share the cases.")
 
 
 @dataclass(frozen=True)
