@@ -61,15 +61,24 @@ def _tensor(on: Place, array: Any, layout: str) -> torch.Tensor:
     return tensor[..., 1::2] if is_sliced else tensor
 
 
+def loaded(on: Place, module: Any, **tensors: Any) -> Any:
+    """Move a module to the target, and give it these parameters and buffers. ``__`` in a name stands for a dot."""
+    module.to(on.device, on.half or on.dtype)
+    for name, tensor in tensors.items():
+        *path, attribute = name.split("__")
+        setattr(functools.reduce(getattr, path, module), attribute, tensor)
+    return module
+
+
 def _call(on: Place, check: Check, trial: Trial, values: Mapping[str, Any], names: dict[str, Any]) -> dict[str, Any]:
     source = _compiled(check.spellings[trial.spelling])
     differentiated = check.differentiated(trial.sample, values)
     names.update(values)
-    tensors = {}
+    tensors, names["parameters"] = {}, {}
     for name, described in check.samples[trial.sample].items():
         if isinstance(described, Input) and isinstance(values[name], (np.ndarray, np.generic)):
             if described.is_parameter:
-                tensor = torch.nn.Parameter(_tensor(on, values[name], ""))
+                tensor = names["parameters"][name] = torch.nn.Parameter(_tensor(on, values[name], ""))
             else:
                 tensor = _tensor(on, values[name], trial.inputs).requires_grad_(name in differentiated)
             names[name] = tensors[name] = tensor
@@ -140,6 +149,7 @@ def run(on: Place, group_id: str, trials: Sequence[Trial], seed: int) -> list[An
     """
     group = groups()[group_id]
     names = {**group.names, "torch": torch, "nn": torch.nn, "F": torch.nn.functional, "on": on, "seed": seed % 2**32}
+    names["loaded"] = functools.partial(loaded, on)
     names[group.library] = importlib.import_module(group.library)
     outcomes: list[Any] = []
     sample, values, last = None, {}, None

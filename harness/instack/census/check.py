@@ -23,7 +23,7 @@ class Accuracy(NamedTuple):
 
 
 EXACT = Accuracy(0, 0)
-"""Copies, selects or counts. Its gradient may add, and is held to ``ELEMENTARY``."""
+"""Copies, selects or counts. Its gradient may add, and is held to ``SUMS``."""
 ELEMENTARY = Accuracy(16, 4)
 """Rounds a few times for each element."""
 SUMS = Accuracy(128, 8)
@@ -38,8 +38,8 @@ class Check:
 
     calls: str | Sequence[str]
     """Python source, one string for each spelling. It sees the sample's names, ``torch``, ``F``, ``nn``, ``k2``,
-    the ``Place`` as ``on``, and the names in its own file. Its last statement is the result; where that is an
-    input's bare name, or a tuple with one, the call may change that input in place."""
+    ``loaded``, the sample's ``parameters``, the ``Place`` as ``on``, and the names in its own file. Its last statement
+    is the result; where that is an input's bare name, or a tuple with one, the call may change that input in place."""
     answer: Callable[..., Any] | None
     """Takes the sample as keywords, and gives arrays, numbers or lattices, in tuples where there are several."""
     samples: Sequence[Mapping[str, Any]]
@@ -58,6 +58,8 @@ class Check:
     """False where half precision cannot hold the inputs or the answer."""
     strided: bool = True
     """False where the call needs contiguous inputs."""
+    few: int | None = None
+    """How many of the first samples a quick run tries, where all would take too long."""
     since: str = "0"
     """The release of torch that brought this option, or that changed the answer on purpose."""
 
@@ -99,6 +101,14 @@ def each(**options: Any) -> list[dict[str, Any]]:
     """Give a sample for every combination. A list holds alternatives, and anything else is the same in all."""
     lists = [value if isinstance(value, list) else [value] for value in options.values()]
     return [dict(zip(options, values)) for values in itertools.product(*lists)]
+
+
+def forms(call: str, owners: str = "torch x") -> list[str]:
+    """Spell a call such as ``add(x, y)`` for each owner: ``torch``, ``F``, ``x`` (a method) or ``x_`` (in place)."""
+    name, _, rest = call.partition("(x")
+    rest = rest.lstrip(", ")
+    methods = {"x": f"x.{name}({rest}", "x_": f"x.{name}_({rest}; x"}
+    return [methods.get(owner, f"{owner}.{call}") for owner in owners.split()]
 
 
 def flattened(result: Any) -> list[Any]:

@@ -21,6 +21,7 @@ class Input:
     has_gradient: bool = True
     """Of floats. Other types never have one."""
     is_parameter: bool = False
+    shape: tuple[int, ...] = ()
 
     def __repr__(self) -> str:
         return self.label
@@ -46,22 +47,23 @@ class Input:
 
 def normal(*shape: int, scale: float = 1, mean: float = 0) -> Input:
     label = f"normal{list(shape)}" + f" * {scale:g}" * (scale != 1) + f" + {mean:g}" * (mean != 0)
-    return Input(label, lambda random: random.normal(mean, scale, shape))
+    return Input(label, lambda random: random.normal(mean, scale, shape), shape=shape)
 
 
 def uniform(low: float, high: float, *shape: int) -> Input:
-    return Input(f"uniform{list(shape)} in [{low:g}, {high:g})", lambda random: random.uniform(low, high, shape))
+    label = f"uniform{list(shape)} in [{low:g}, {high:g})"
+    return Input(label, lambda random: random.uniform(low, high, shape), shape=shape)
 
 
 def integers(low: int, high: int, *shape: int, dtype: str = "int64") -> Input:
     label = f"{dtype}{list(shape)} in [{low}, {high})"
-    return Input(label, lambda random: random.randint(low, high, shape, np.int64).astype(dtype))
+    return Input(label, lambda random: random.randint(low, high, shape, np.int64).astype(dtype), shape=shape)
 
 
 def halves(*shape: int, limit: int = 3) -> Input:
     """Give multiples of a half, which have ties and zeros, and lie on the kinks of most functions."""
     label = f"halves{list(shape)} in [-{limit}, {limit}]"
-    return Input(label, lambda random: random.randint(-2 * limit, 2 * limit + 1, shape) / 2)
+    return Input(label, lambda random: random.randint(-2 * limit, 2 * limit + 1, shape) / 2, shape=shape)
 
 
 def distinct(*shape: int) -> Input:
@@ -71,13 +73,13 @@ def distinct(*shape: int) -> Input:
 
 
 def mask(*shape: int, share: float = 0.4) -> Input:
-    return Input(f"bool{list(shape)}", lambda random: random.random_sample(shape) < share)
+    return Input(f"bool{list(shape)}", lambda random: random.random_sample(shape) < share, shape=shape)
 
 
 def weights(*shape: int) -> Input:
     """Give an ``nn.Parameter`` that keeps a layer's output at the size of its input."""
     scale = float(np.prod(shape[1:])) ** -0.5
-    return Input(f"weights{list(shape)}", lambda random: random.normal(0, scale, shape), is_parameter=True)
+    return dataclasses.replace(normal(*shape, scale=scale), label=f"weights{list(shape)}", is_parameter=True)
 
 
 def fixed(values: Any, dtype: str | None = None) -> Input:

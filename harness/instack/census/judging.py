@@ -12,7 +12,7 @@ from harness.common.compare.budget import Budget, Deviation
 from harness.common.compare.outputs import compare
 from harness.common.compare.tensors import compare_arrays
 from harness.common.reference.autodiff import Variable, gradients, plain
-from harness.instack.census.check import ELEMENTARY, EXACT, Accuracy, Check, flattened, is_float
+from harness.instack.census.check import EXACT, SUMS, Accuracy, Check, flattened, is_float
 from harness.instack.census.inputs import cotangent
 
 _EPSILON = {"fp32": 2.0**-23, "tf32": 2.0**-10, "fp16": 2.0**-10, "bf16": 2.0**-7}
@@ -102,7 +102,7 @@ class Reference:
         want, accuracy = self.answers[name], self._check.accuracy
         is_gradient = name.startswith("gradient")
         if accuracy == EXACT and is_gradient:
-            accuracy = ELEMENTARY
+            accuracy = SUMS
         if not isinstance(got, np.ndarray):
             want = want.tolist() if isinstance(want, (np.ndarray, np.generic)) else want
             found = compare(got, want, self._budget(accuracy, precision))

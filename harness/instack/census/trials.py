@@ -5,6 +5,8 @@ from __future__ import annotations
 import itertools
 from typing import NamedTuple
 
+import numpy as np
+
 from harness.instack.census.check import Check, Group, describe
 from harness.instack.census.inputs import Input
 
@@ -14,6 +16,8 @@ _LAYOUTS = [(CONTIGUOUS, CONTIGUOUS), (TRANSPOSED, CONTIGUOUS), (CONTIGUOUS, TRA
 
 FEW, SPREAD, ALL = range(3)
 """Each spelling and each sample once; each pair of them once; each pair in every layout."""
+_LARGE = 20_000
+"""A sample with this many elements is left out of ``FEW``, and has one layout for each spelling."""
 
 
 class Trial(NamedTuple):
@@ -41,19 +45,25 @@ def _layouts(check: Check, sample: int) -> list[tuple[str, str]]:
     return list(dict.fromkeys(layouts))
 
 
+def _is_large(check: Check, sample: int) -> bool:
+    return any(np.prod(one.shape) >= _LARGE for one in check.samples[sample].values() if isinstance(one, Input))
+
+
 def choose(group: Group, breadth: int, *, half: bool) -> list[Trial]:
     """List a group's trials, with those of one sample side by side."""
     trials = []
     for index, check in enumerate(group.checks):
         if half and not check.half:
             continue
-        samples, spellings = len(check.samples), len(check.spellings)
-        pairs = list(itertools.product(range(samples), range(spellings)))
+        samples, spellings = range(len(check.samples)), len(check.spellings)
+        small = [sample for sample in samples if not _is_large(check, sample)]
+        pairs = list(itertools.product(samples, range(spellings)))
         if breadth == FEW:
-            pairs = sorted((turn % samples, turn % spellings) for turn in range(max(samples, spellings)))
+            turns = small[: check.few] or samples[:1]
+            pairs = sorted((turns[turn % len(turns)], turn % spellings) for turn in range(max(len(turns), spellings)))
         for sample, spelling in pairs:
             layouts = _layouts(check, sample)
-            if breadth != ALL:
+            if breadth != ALL or sample not in small:
                 layouts = [layouts[(sample + 2 * spelling + sample // spellings) % len(layouts)]]
             trials += [Trial(index, sample, spelling, *layout) for layout in layouts]
     return trials
