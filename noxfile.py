@@ -9,6 +9,7 @@
 #     "packaging>=24",
 #     "platformdirs>=4",
 #     "pypi-simple>=1.6",
+#     "pyyaml>=6",
 #     "rich>=13.7",
 #     "submitit>=1.5",
 #     "tomli>=2; python_version < '3.11'",

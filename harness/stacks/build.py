@@ -15,7 +15,8 @@ from harness.stacks.lock import Lock
 from harness.stacks.nvvm import compiler_for, cuda_home, with_compiler
 from harness.stacks.pruning import size_of
 from harness.stacks.pythons import Python
-from harness.stacks.spec import Spec
+from harness.stacks.source_packages import install_from_source
+from harness.stacks.spec import Spec, names_of
 from harness.stacks.stack import Stack
 from harness.stacks.torch_builds import backend_options
 from harness.stacks.uv import requirements_file, source_options, uv
@@ -61,7 +62,9 @@ def build(locked: Locked, say: Callable[[str], None], kind: str = "stacks") -> S
             pins = with_compiler(pins)
         except NotRun as obstacle:  # all but Numba's kernels can still be tested
             say(f"Numba is left with this machine's CUDA compiler, if it has one: {obstacle}")
-    return Stack(folder / "bin" / "python", variables, pins, spec.cuda, locked.differences)
+    return Stack(
+        folder / "bin" / "python", variables, pins, spec.cuda, locked.differences, asked=names_of(spec.packages)
+    )
 
 
 def stack_key(python: Python, lock: Lock) -> str:
@@ -70,13 +73,18 @@ def stack_key(python: Python, lock: Lock) -> str:
 
 def _install(folder: Path, python: Python, lock: Lock, spec: Spec) -> str:
     uv("venv", "--no-project", "--allow-existing", "--python", python.path, folder)
-    requirements = requirements_file(folder, [pin.requirement for pin in lock.pins])
+    requirements = requirements_file(folder, [pin.requirement for pin in lock.pins if not pin.is_source])
     options = source_options(spec.find_links, backend_options(lock.torch_backend))
+    options.append(f"--python={folder / 'bin' / 'python'}")
     # uv would take a checkout whose setup files are unchanged from its cache.
     options += [
         f"--refresh-package={pin.name}" for pin in lock.pins if pin.content and not str(pin.url).endswith(".whl")
     ]
-    return uv("pip", "install", "--no-deps", "--python", folder / "bin" / "python", "-r", requirements, *options)
+    output = uv("pip", "install", "--no-deps", "-r", requirements, *options)
+    for pin in lock.pins:
+        if pin.is_source:
+            install_from_source(pin, lock, options)
+    return output
 
 
 def isolated(inherited: Mapping[str, str], keep: tuple[str, ...], prefix: Path) -> dict[str, str]:

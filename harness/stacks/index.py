@@ -57,6 +57,11 @@ def file_name(url: str) -> str:
     return unquote(url.partition("#")[0].rpartition("/")[2])
 
 
+def has_wheel(urls: Iterable[str], package: str, python: str) -> bool:
+    """Tell whether one of these files is a wheel for this Python series."""
+    return any(file.tags and file.suits(python) for file in _files(((url, None, None, False) for url in urls), package))
+
+
 def all_files(package: str, find_links: Sequence[str] = ()) -> list[File]:
     """List the files in every place where an install would look."""
     settings = PipSettings.load()

@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import json
 import os
+import re
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from harness.common.files import replace_file
 from harness.common.system.hardware import this_machine
 from harness.stacks.cache import cache_folder, digest
 from harness.stacks.content import content_hash
+from harness.stacks.index import has_wheel
 from harness.stacks.k2_wheels import correct_wheel, k2_requirement
 from harness.stacks.pip_settings import local_path
 from harness.stacks.pythons import Python
@@ -48,6 +50,8 @@ class Pin:
     """A hash of an archive or a checkout, or a commit: these change under one version."""
     size: int | None = dataclasses.field(default=None, compare=False)
     """Bytes to download, where the index says."""
+    is_source: bool = dataclasses.field(default=False, compare=False, repr=False)
+    """The index has no wheel of it for this Python."""
 
     def __str__(self) -> str:
         release = f"{self.name}=={self.version}" if self.version else self.name
@@ -128,8 +132,11 @@ def _resolve_afresh(spec: Spec, python: Python, rules: Rules) -> Lock:
     requirements = [*filter(None, named), *rules.tools, *_undeclared(spec)]
     *preferred, last = torch_sources(spec, has_gpu=rules.for_gpu or bool(this_machine().gpus), python=python.series)
     for source in preferred:
-        with contextlib.suppress(NotRun):
+        try:
             return _compile(spec, python, source, requirements, rules)
+        except NotRun as obstacle:
+            if not (isinstance(obstacle, Unreachable) or re.search(r"(?<![\w-])torch", str(obstacle))):
+                raise  # another build of torch would not mend it
     return _compile(spec, python, last, requirements, rules)
 
 
@@ -182,7 +189,7 @@ def _pin(package: dict[str, Any], python: Python, base: Path) -> Pin:
     if len(wheels) == 1 and wheels[0].startswith("file:"):
         content = package["wheels"][0].get("hashes", {}).get("sha256")
         return Pin(name, version, wheels[0], content) if content else _rehashed(Pin(name, version, wheels[0]))
-    return Pin(name, version, size=size)
+    return Pin(name, version, size=size, is_source="sdist" in package and not has_wheel(wheels, name, python.series))
 
 
 def _rehashed(one: Pin, hashed_at: float = 0) -> Pin:

@@ -2,122 +2,238 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import dataclasses
 import re
 import sys
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from harness.common.errors import NotRun
-from harness.common.packages import CORE_PACKAGES, SPEC_PACKAGES, numbers
+from harness.common.output import counted
+from harness.common.packages import CORE_PACKAGES, SPEC_PACKAGES, matters, numbers
 from harness.common.system.hardware import this_machine
 from harness.stacks.build import Locked
-from harness.stacks.envinfo.claims import Trust
-from harness.stacks.envinfo.dump import Dump, extends
+from harness.stacks.envinfo.claims import Trust, extends
 from harness.stacks.index import all_files
 from harness.stacks.lock import Lock, Rules, resolve
 from harness.stacks.pasted import Pasted
 from harness.stacks.pythons import Python, find_python, python_series
-from harness.stacks.spec import Spec, pin, requirement_name
+from harness.stacks.source_packages import TOO_SLOW_TO_BUILD, install_from_source
+from harness.stacks.spec import Spec, names_of, pin
 from harness.stacks.torch_builds import cuda_of
-from harness.stacks.uv import Unreachable
+from harness.stacks.uv import BuildFailed, Unreachable, source_options
 
-# Building a source archive runs its code, and a stranger chose these names.
-_RULES = Rules(tools=(), options=("--only-binary=:all:",))
+Say = Callable[[str], None]
+MayBuild = Callable[[Sequence[str]], bool]
 _TEST_TOOLS = ("numpy>=1.14", "pytest>=7", "hypothesis")
+_NO_WHEEL = re.compile(r"Wheels are required for `([\w.-]+)`")
 
 
-def nearest(pasted: Pasted, say: Callable[[str], None], *, python: str | None = None, tools: bool = True) -> Locked:
-    """Pin package by package, the most important first, each as near as those before it allow."""
-    say("finding the nearest stack that installs")
+def nearest(
+    pasted: Pasted, say: Say, *, python: str | None = None, tools: bool = True, may_build: MayBuild | None = None
+) -> Locked:
+    """Pin the packages, the most important first, each as near as those before it allow.
+
+    Building a source package runs its code. ``may_build`` is asked about each that has no wheel. Without it,
+    those of a file that was written for an installer are built, and of a paste only the user's own additions.
+    """
     found = find_python(python) if python else choose_python(pasted)
+    pasted = pasted.on_python(found.version)
+    say(f"finding the nearest stack that installs, for {counted(len(pasted.wanted), 'package')}")
+    search = _Search(pasted, found, say, may_build)
     spec = Spec(pasted.name, found.series, packages=(*pasted.packages, *(_TEST_TOOLS if tools else ())))
-    best = Locked(spec, found, resolve(spec, found, _RULES))
-    taken = {*map(requirement_name, pasted.packages), *(("pytest", "pluggy", "hypothesis") if tools else ())}
+    taken = {*names_of(pasted.packages), *(("pytest", "pluggy", "hypothesis") if tools else ())}
     wanted = {package: version for package, version in pasted.wanted.items() if package not in taken}
-    best = _with_all(best, wanted, pasted.dump)
-    # What those need is pinned too where the paste lists it: the culprit is often among them.
-    listed = pasted.dump.packages
-    needed = {one.name: listed[one.name] for one in best.lock.pins if one.name in listed.keys() - taken - set(wanted)}
-    best = _with_all(best, needed, pasted.dump, exactly=True)
-    return dataclasses.replace(best, differences=tuple(_differences(pasted, best, {**wanted, **needed})))
+    while True:
+        best = search.with_all(search.resolve(spec), wanted)
+        # What those need is pinned too where the paste lists it: the culprit is often among them.
+        listed = {name: version for name, version in pasted.dump.packages.items() if name not in {*taken, *wanted}}
+        needed = {one.name: listed[one.name] for one in best.lock.pins if one.name in listed}
+        best = search.with_all(best, needed, exactly=True)
+        if search.sources_build(best.lock):
+            break
+    differences = _differences(pasted, best, {**wanted, **needed}, search.not_built)
+    return dataclasses.replace(best, differences=tuple(differences))
 
 
 def choose_python(pasted: Pasted) -> Python:
-    """Choose the Python that is stated, or else the newest for which its main package has a wheel."""
+    """Choose the Python that is stated, or else the nearest to ours that is allowed and suits its main package."""
     stated = numbers(pasted.dump.versions.get("python", ""))[:2]
     if len(stated) == 2:
         return find_python("{}.{}".format(*max(stated, (3, 7))))
+    allowed = [series for series in python_series() if _allows(pasted.pythons, series)]
+    if not allowed:
+        raise NotRun(f"it needs Python {_ranges(pasted.pythons)}, and stacks have 3.7 to {python_series()[-1]}")
+    if len(allowed) == 1:
+        return find_python(allowed[0])
     package, version = next(iter(pasted.wanted.items()))
-    allowed = SpecifierSet(f"=={'.'.join(map(str, numbers(version)))}.*" if numbers(version) else version)
-    wheels = [file for file in all_files(package) if file.tags and file.version in allowed]
-    ours = sys.version_info.minor
-    for series in sorted(python_series(), key=lambda one: abs(numbers(one)[1] - ours)):
-        if any(wheel.suits(series) for wheel in wheels):
-            with contextlib.suppress(NotRun):
-                return find_python(series)
-    return find_python(None)
+    releases = SpecifierSet(f"=={'.'.join(map(str, numbers(version)))}.*" if numbers(version) else version)
+    wheels = [file for file in all_files(package) if file.tags and file.version in releases]
 
+    def rank(series: str) -> tuple[bool, int]:
+        return not any(wheel.suits(series) for wheel in wheels), abs(numbers(series)[1] - sys.version_info.minor)
 
-def _with_all(best: Locked, wanted: dict[str, str], dump: Dump, *, exactly: bool = False) -> Locked:
-    """Add all the packages at once, which usually works, or else one at a time."""
-    left = list(wanted.items())
-    while left:
-        spec = best.spec
-        for package, version in left:
-            spec = next(_choices(spec, package, version, dump))
+    *preferred, last = sorted(allowed, key=rank)
+    for series in preferred:
         with contextlib.suppress(NotRun):
-            return Locked(spec, best.python, resolve(spec, best.python, _RULES))
-        package, version = left.pop(0)
-        choices = list(dict.fromkeys(_choices(best.spec, package, version, dump)))
-        if numbers(version) and dump.facts[package].trust >= Trust.LISTED and not exactly:
-            # Versions that were installed together against their metadata may be the very fault.
+            return find_python(series)
+    return find_python(last)
+
+
+def _allows(ranges: Sequence[SpecifierSet], series: str) -> bool:
+    return not ranges or any(f"{series}.{patch}" in one for one in ranges for patch in range(30))
+
+
+def _ranges(ranges: Sequence[SpecifierSet]) -> str:
+    return " or ".join(map(str, ranges))
+
+
+class _Search:
+    """Resolves a pasted stack step by step, and keeps what it learns about the packages that have no wheel."""
+
+    def __init__(self, pasted: Pasted, python: Python, say: Say, may_build: MayBuild | None) -> None:
+        self._pasted, self._python, self._say, self._may_build = pasted, python, say, may_build
+        self._builds_any = bool(pasted.file_text) and not may_build
+        # A name that is conda's may be a stranger's package on the index.
+        self._never_built = {*TOO_SLOW_TO_BUILD, *pasted.from_conda}
+        self._allowed: set[str] = set()
+        self.not_built: dict[str, str] = {}
+        """Why each package that has no wheel was not built."""
+
+    def resolve(self, spec: Spec) -> Locked:
+        while True:
+            if self._builds_any:
+                options = [f"--only-binary={name}" for name in sorted({*self._never_built, *self.not_built})]
+            else:
+                allowed = sorted(self._allowed - self.not_built.keys())
+                options = ["--only-binary=:all:", *(f"--no-binary={name}" for name in allowed)]
+            try:
+                return Locked(spec, self._python, resolve(spec, self._python, Rules((), tuple(options))))
+            except NotRun as obstacle:
+                if not self._learns_from(obstacle):
+                    raise
+
+    def _learns_from(self, obstacle: NotRun) -> bool:
+        """Decide about a package that has no wheel. Tell whether that calls for another try."""
+        decided = {*self._never_built, *self._allowed, *self.not_built}
+        if isinstance(obstacle, BuildFailed):
+            name = re.findall(r"could not build ([\w.-]*)", str(obstacle))[0]
+            is_new = name not in self.not_built
+            self.not_built[name] = str(obstacle)
+            return is_new
+        for name in sorted({*_NO_WHEEL.findall(str(obstacle))} - decided):
+            if name in names_of(self._pasted.packages) or (self._may_build and self._may_build([name])):
+                self._allowed.add(name)
+                return True
+            self.not_built[name] = f"it has no wheel, and is built only if you ask, as with --with {name}"
+        return False
+
+    def sources_build(self, lock: Lock) -> bool:
+        """Build each source package on trial, so that one that fails does not cost the whole stack."""
+        for one in lock.pins:
+            if one.is_source and not lock.stale and one.name not in self.not_built:
+                self._say(f"{one} has no wheel: building it from source")
+                try:
+                    with tempfile.TemporaryDirectory(prefix="harness-") as folder:
+                        options = ["--python", self._python.path, "--target", folder, *source_options()]
+                        install_from_source(one, lock, options)
+                except BuildFailed as obstacle:
+                    self.not_built[one.name] = str(obstacle)
+                    return False
+        return True
+
+    def with_all(self, best: Locked, wanted: Mapping[str, str], *, exactly: bool = False) -> Locked:
+        """Add all the packages at once, which usually works. Set apart each that the resolver complains of."""
+        groups = collections.deque([list(wanted)])
+        while groups:
+            group = groups.popleft()
+            if len(group) == 1:
+                best = self._with_one(best, group[0], wanted, exactly=exactly)
+            elif group:
+                try:
+                    best = self._with_group(best, {name: wanted[name] for name in group}, exactly=exactly)
+                except NotRun as obstacle:
+                    words = set(re.findall(r"\w(?:[\w.-]*\w)?", str(obstacle)))
+                    at = next((index for index, name in enumerate(group) if name in words), 0)
+                    groups.extendleft([group[at + 1 :], [group[at]], group[:at]])
+        return best
+
+    def _with_group(self, best: Locked, group: Mapping[str, str], *, exactly: bool) -> Locked:
+        spec = best.spec
+        for package, version in group.items():
+            spec = next(self._choices(spec, package, version))
+        # Forcing torch or k2 by its version alone would lose the choice of its build.
+        forced = [self._exact(name, one) for name, one in group.items() if self._is_listed(name, one)]
+        forced = [text for text in forced if names_of([text])[0] not in SPEC_PACKAGES]
+        try:
+            return self.resolve(spec)
+        except NotRun as obstacle:
+            if exactly or not forced or isinstance(obstacle, Unreachable):
+                raise
+        return self.resolve(_forcing(spec, forced))
+
+    def _with_one(self, best: Locked, package: str, wanted: Mapping[str, str], *, exactly: bool) -> Locked:
+        version = wanted[package]
+        choices = list(dict.fromkeys(self._choices(best.spec, package, version)))
+        if self._is_listed(package, version) and not exactly:
             builds = sum(one.torch == choices[0].torch for one in choices) if package == "torch" else 1
-            choices.insert(builds, _forced(choices[0], best.lock, wanted, f"{package}=={Version(version).public}"))
+            settled = [one for one in best.lock.pins if one.version == wanted.get(one.name)]
+            forced = [one.requirement if one.url else self._exact(one.name, str(one.version)) for one in settled]
+            choices.insert(builds, _forcing(choices[0], [*forced, self._exact(package, version)]))
         for spec in choices[:1] if exactly else choices:
             try:
-                best = Locked(spec, best.python, resolve(spec, best.python, _RULES))
-                break
+                return self.resolve(spec)
             except NotRun as obstacle:
                 if isinstance(obstacle, Unreachable) and spec == choices[-1]:
                     raise  # not even the main index answers
-    return best
+        return best
+
+    def _is_listed(self, package: str, version: str) -> bool:
+        """Say whether this very version was installed. If that was against its metadata, it may be the fault."""
+        return bool(numbers(version)) and self._pasted.dump.facts[package].trust >= Trust.LISTED
+
+    def _exact(self, package: str, version: str) -> str:
+        return f"{package}{self._pasted.extras.get(package, '')}=={Version(version).public}"
+
+    def _choices(self, spec: Spec, package: str, version: str) -> Iterator[Spec]:
+        """Yield specs that add the package, from that very version down to the furthest that will do."""
+        dump, name = self._pasted.dump, package + self._pasted.extras.get(package, "")
+
+        def adding(requirement: str) -> Spec:
+            return dataclasses.replace(spec, packages=(*spec.packages, requirement))
+
+        if numbers(version):
+            stated = Version(version)
+            series = ".".join(map(str, stated.release[:2]))
+            is_exact = dump.facts[package].trust > Trust.TYPED
+            first = f"{name}=={stated.public}" if is_exact else pin(name, stated.public)
+            versions, older = [stated.public, stated.base_version, series], [f"{name}<={stated.base_version}"]
+        else:
+            first, older = name + version, []
+            versions = re.findall(r"^==(\d+\.\d+)\.\*$", version)
+        if package == "torch" and versions:
+            cuda = dump.versions.get("cuda", "")
+            builds = [*([cuda] if re.fullmatch(r"cpu|\d+\.\d", cuda) else []), None]
+            yield from (dataclasses.replace(spec, torch=one, cuda=build) for one in versions for build in builds)
+        elif package in SPEC_PACKAGES and versions:
+            yield from (dataclasses.replace(spec, **{package: one}) for one in versions)  # type: ignore[arg-type]
+        else:
+            yield from map(adding, [first, *(pin(name, one) for one in versions[1:])])
+        # Where the index lacks the whole series, the name may be a private package's, and a stranger's there.
+        if matters(package) or package in dump.involved:
+            yield from map(adding, [*older, name])
 
 
-def _forced(spec: Spec, lock: Lock, wanted: dict[str, str], requirement: str) -> Spec:
-    settled = [one.requirement for one in lock.pins if one.version == wanted.get(one.name)]
-    return dataclasses.replace(spec, overrides=tuple(dict.fromkeys([*spec.overrides, *settled, requirement])))
+def _forcing(spec: Spec, requirements: Sequence[str]) -> Spec:
+    return dataclasses.replace(spec, overrides=tuple(dict.fromkeys([*spec.overrides, *requirements])))
 
 
-def _choices(spec: Spec, package: str, version: str, dump: Dump) -> Iterator[Spec]:
-    """Yield specs that add the package, from that very version down to any at all."""
-
-    def adding(requirement: str) -> Spec:
-        return dataclasses.replace(spec, packages=(*spec.packages, requirement))
-
-    if not numbers(version):
-        yield from (adding(package + version), adding(package))
-        return
-    stated = Version(version)
-    series = ".".join(map(str, stated.release[:2]))
-    is_exact = dump.facts[package].trust != Trust.TYPED
-    versions = [stated.public if is_exact or series != stated.public else series, stated.base_version, series]
-    if package == "torch":
-        cuda = dump.versions.get("cuda", "")
-        builds = [cuda] if re.fullmatch(r"cpu|\d+\.\d", cuda) else []
-        yield from (dataclasses.replace(spec, torch=one, cuda=build) for one in versions for build in (*builds, None))
-    elif package in SPEC_PACKAGES:
-        yield from (dataclasses.replace(spec, **{package: one}) for one in versions)  # type: ignore[arg-type]
-    else:
-        yield adding(f"{package}=={stated.public}" if is_exact else pin(package, stated.public))
-        yield from (adding(pin(package, one)) for one in versions[1:])
-    yield from (adding(f"{package}<={stated.base_version}"), adding(package))
-
-
-def _differences(pasted: Pasted, best: Locked, asked: dict[str, str]) -> Iterator[str]:
+def _differences(pasted: Pasted, best: Locked, asked: Mapping[str, str], not_built: Mapping[str, str]) -> Iterator[str]:
     original, machine = pasted.dump.versions, this_machine()
     locked = {one.name: one.version or "" for one in best.lock.pins}
     here = {
@@ -127,26 +243,32 @@ def _differences(pasted: Pasted, best: Locked, asked: dict[str, str]) -> Iterato
         "gpu": machine.gpus[0].name if machine.gpus else None,
         "driver": machine.driver,
     }
-    if "python" not in original:
+    if not pasted.pythons and "python" not in original:
         yield f"python: not stated; {best.python.version} here"
+    elif pasted.pythons and not any(best.python.version in one for one in pasted.pythons):
+        yield f"python: {_ranges(pasted.pythons)} in the original; {best.python.version} here"
     stated = {**{name: original[name] for name in here if name in original}, **asked}
     stated.update({name: original[name] for name in locked if name in original})
     for name, version in stated.items():
         ours = here.get(name) or locked.get(name)
         is_range = name in asked and not numbers(version)
-        if not ours or not (ours in SpecifierSet(version) if is_range else extends(ours, version)):
-            yield f"{name}: {version or 'any'} in the original; {ours or 'none'} here"
-    for name in sorted(asked.keys() & locked.keys() & original.keys()):
-        claim = pasted.dump.facts[name]
-        if claim.source == "conda list" and name in CORE_PACKAGES:
+        if not ours or not (SpecifierSet(version).contains(ours, True) if is_range else extends(ours, version)):
+            why = f" ({not_built[name]})" if name in not_built else ""
+            yield f"{name}: {version or 'any'} in the original; {ours or 'none'} here{why}"
+    yield from (f"{name}: {why}" for name, why in not_built.items() if name not in stated)
+    for name in sorted(asked.keys() & locked.keys()):
+        if name in pasted.from_conda and name in CORE_PACKAGES:
             yield f"{name}: conda's build in the original; a wheel here"
-        if claim.trust == Trust.BUILD_TIME:
+        if pasted.dump.stands_in(name):
             yield f"{name}: the original states only the version that k2 was built with"
     yield from (f"{name}: the file also says {others[0].value}" for name, others in pasted.dump.conflicts.items())
     if best.spec.overrides:
         yield "its versions do not meet each other's requirements, which are overridden here"
     if unlisted := [name for name in locked if name not in original and name not in asked]:
         yield f"not listed in the original, so at their newest: {', '.join(unlisted)}"
-    if left_out := pasted.dump.packages.keys() - locked.keys() - asked.keys():
-        yield f"{len(left_out)} other packages of the original are left out"
+    left_out = collections.defaultdict(list)
+    for name, why in pasted.left_out.items():
+        if name not in locked:
+            left_out[why].append(name)
+    yield from (f"left out, as {why}: {', '.join(sorted(names))}" for why, names in left_out.items())
     yield from pasted.dump.remarks

@@ -157,6 +157,10 @@ def requirement_name(text: str) -> str | None:
         return None
 
 
+def names_of(requirements: Sequence[str]) -> tuple[str, ...]:
+    return tuple(filter(None, map(requirement_name, requirements)))
+
+
 def checked_requirement(text: str, folder: Path) -> str:
     """Check a requirement, and give it back in PEP 508 form or as the absolute path of a wheel or a checkout."""
     text = text.strip()

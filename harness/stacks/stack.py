@@ -22,3 +22,5 @@ class Stack:
     """How a stack that was rebuilt from a file differs from the original."""
     machine: Machine = field(default_factory=this_machine)
     """As its processes see it."""
+    asked: tuple[str, ...] = ()
+    """The packages that the user named, as against those that came with them."""

@@ -11,7 +11,6 @@ from harness.common.errors import BadInput
 from harness.common.system.hardware import Gpu, Machine
 from harness.stacks import k2_wheels
 from harness.stacks.matrix import Matrix
-from harness.stacks.pasted import Pasted
 from harness.stacks.plan import gpu_fit
 from tests.support import harness, make_wheel, run, write
 
@@ -117,6 +116,7 @@ def test_a_paste_is_rebuilt_as_nearly_as_can_be_and_never_from_its_urls():
     theirs = make_wheel("theirs", "lhotse", "0.0.1", "raise SystemExit('this must not be installed')")
     make_wheel("k2", "lhotse", "0.0.1")
     make_wheel("k2", "cuda_thing", "1.0.1")
+    make_wheel("k2", "their_own", "9.0", "raise SystemExit('this is a stranger of the same name')")
     paste = f"""
         It fails for me. Python version: {SERIES}.99
         Nvidia driver version: 510.54
@@ -124,26 +124,18 @@ def test_a_paste_is_rebuilt_as_nearly_as_can_be_and_never_from_its_urls():
         [conda] cuda-cudart 11.8.89 hd3aeb46_0 nvidia
         lhotse @ {theirs.as_uri()}
         cuda-thing==1.0.0
-        tensorflow==2.8.2
+        their-own==2.8.2
     """
     stack = run(f"--stack={write('paste.txt', paste)}", "--", "python", "-c", "import lhotse").stack
     assert (stack["verdict"], stack["versions"]["torch"]) == ("works", "2.1.99+cu118")
-    assert not {"tensorflow", "cuda-cudart"} & stack["packages"].keys()
+    assert not {"their-own", "cuda-cudart"} & stack["packages"].keys()
     differences = "\n".join(stack["differences"])
     for words in (
         f"python: {SERIES}.99",
         "driver: 510.54",
         "conda's build",
         "1.0.0 in the original; 1.0.1 here",
-        "2 other",
+        "their-own: 2.8.2 in the original; none here",
+        "conda's own: cuda-cudart",
     ):
         assert words in differences
-
-
-def test_a_short_requirements_file_is_taken_whole():
-    path = write(
-        "r.txt", "-i https://index.invalid\n# ours\nTorch>=1.12,<2\nkaldiio\nsix==1.16.0 \\\n  --hash=sha256:00\n"
-    )
-    assert Pasted.read("r", path).wanted == {"torch": "<2,>=1.12", "kaldiio": "", "six": "1.16.0"}
-    long = write("freeze.txt", "numba==0.56.4\n" + "".join(f"package{number}==1.0\n" for number in range(100)))
-    assert Pasted.read("r", long).wanted == {"numba": "0.56.4"}

@@ -25,7 +25,11 @@ _LONG_LOG = "The text is long, so only its two ends were read, and what is near 
 
 def read_dump(path: Path) -> Dump:
     """Read a file, or standard input for ``-``."""
-    text = read_text(path, MAX_BYTES)
+    return dump_of(read_text(path, MAX_BYTES), path)
+
+
+def dump_of(text: str, path: Path) -> Dump:
+    """Read the text of a file."""
     if text.startswith(_BINARY):
         raise BadInput(f"{path} is not text; `harness inspect` reads lattices and batches")
     if own := _own_results(text, path):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import datetime
 import functools
-import math
 import re
 import sys
 import time
@@ -231,7 +230,7 @@ class Bisector:
     def environments(self, good: Path, bad: Path) -> Answer:
         envs, remarks = [], []
         for path in (good, bad):
-            pasted = Pasted.read(str(path), path, whole_up_to=math.inf).with_requirements(self.requirements)
+            pasted = Pasted.read(str(path), path).with_requirements(self.requirements)
             found = nearest(pasted, self.searcher.say, python=self.python, tools=False)
             envs.append(LockedEnv(found.python, found.lock))
             remarks += [f"{path} differs as rebuilt. {difference}" for difference in found.differences]

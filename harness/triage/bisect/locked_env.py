@@ -17,9 +17,10 @@ from harness.stacks.index import all_files
 from harness.stacks.k2_wheels import correct_wheel
 from harness.stacks.lock import Lock, Pin, Rules, resolve
 from harness.stacks.pythons import Python, find_python, python_series
+from harness.stacks.source_packages import TOO_SLOW_TO_BUILD
 from harness.stacks.spec import LATEST, Spec, requirement_name
 from harness.stacks.uv import Unreachable
-from harness.triage.bisect.releases import TOO_SLOW_TO_BUILD, Release
+from harness.triage.bisect.releases import Release
 
 PYTHON = "python"
 _WHEELS_ONLY = tuple(f"--only-binary={name}" for name in TOO_SLOW_TO_BUILD)

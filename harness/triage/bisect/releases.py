@@ -12,18 +12,17 @@ from packaging.version import InvalidVersion, Version
 
 from harness.common.errors import BadInput
 from harness.common.output import listed
-from harness.common.packages import IMPORTED_PACKAGES, numbers
+from harness.common.packages import numbers
 from harness.common.system.cuda import cuda_of_tag
 from harness.stacks.index import File, all_files, in_index, on_page
 from harness.stacks.k2_wheels import own_page
 from harness.stacks.pip_settings import PipSettings
 from harness.stacks.pythons import python_series
+from harness.stacks.source_packages import TOO_SLOW_TO_BUILD
 from harness.stacks.spec import NIGHTLY
 from harness.stacks.torch_builds import index_of
 from harness.stacks.uv import Unreachable
 
-TOO_SLOW_TO_BUILD = (*IMPORTED_PACKAGES, "scipy", "llvmlite", "scikit-learn", "pandas", "grpcio")
-"""These are installed only from wheels, since a build takes up to an hour and often fails."""
 _BUILD = re.compile(r"^(?:(?:cu|cuda|rocm)\d+(?:\.\d+)*|cpu|xpu)(?:\.|$)")
 _CUDA_BUILDS = (101, 102, 110, 111, 113, 115, 116, 117, 118, 121, 124, 126, 128, 129, 130, 132)
 
