@@ -34,7 +34,7 @@ def run(
         ),
     ] = None,
     require_gpu: Annotated[bool, Option("--require-gpu", help="Exit 125 unless each stack ran on a GPU.")] = False,
-    strict: Annotated[bool, Option("--strict", help="Exit 1 where a probe is affected.")] = False,
+    strict: Annotated[bool, Option("--strict", help="Exit 1 where a stack has a caveat.")] = False,
     exitfirst: Annotated[bool, Option("-x", "--exitfirst", help="Stop each stack at its first failure.")] = False,
     jobs: Annotated[int, Option("-j", "--jobs", min=1, metavar="N", help="Stacks, or cases, side by side.")] = 1,
     resume: Annotated[bool, Option("--resume", help="Keep the results in --out, and run what is missing.")] = False,

@@ -27,8 +27,12 @@ def canonical(name: str) -> str:
     return re.sub(r"[-_. ]+", "-", name).lower()
 
 
+def is_cuda_library(package: str) -> bool:
+    return package.startswith(("cuda-", "nvidia-"))
+
+
 def matters(package: str) -> bool:
-    return package in SPEECH_PACKAGES or package.startswith(("cuda-", "nvidia-"))
+    return package in SPEECH_PACKAGES or is_cuda_library(package)
 
 
 def importance(name: str) -> tuple[int, str]:

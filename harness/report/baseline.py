@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness.common.records.result import COMMAND, FAILURES, PASS, SUITE, Result
+from harness.common.records.result import COMMAND, FAILURES, PASS, REQUIREMENTS, SUITE, Result
 from harness.common.records.stack import StackRun
 from harness.report.merge import can_clear, is_whole
 from harness.report.summary import Summary, is_same_failure
@@ -111,7 +111,8 @@ def changes(now: Summary | None, baseline: Summary | None) -> Iterator[ResultCha
             yield ResultChange(kind, summary, result, before)
     for before in old.values():
         case = Result(before.case, before.target, before.stage, before.kind)
-        if now and before.failed and _loads(now, before.case):
+        is_met = now and before.stage == REQUIREMENTS and not now.run.is_partial
+        if is_met or (now and (before.failed or before.is_remark) and _loads(now, before.case)):
             yield ResultChange(FIXED, summary, case.with_(status=PASS), before)
         else:
             absent = f"the {'case' if now else 'stack'} is not among the results"
@@ -138,7 +139,8 @@ def _fails_differently(now: Result, before: Result) -> bool:
 def _loads(summary: Summary, case: str) -> bool:
     """Say whether an import or a file of cases now loads. These have a result only while they fail."""
     if case.startswith("import "):
-        return case.removeprefix("import ") in summary.run.environment.versions
+        environment = summary.run.environment
+        return case.rpartition(" ")[2] in (*environment.versions, *environment.imported)
     return any(result.ran and result.case.startswith(f"{case}::") for result in summary.run.results)
 
 

@@ -161,7 +161,8 @@ class Gate:
             if efforts[0] != efforts[1]:
                 found.append(f"{now.title} ran at {efforts[0]}, and its baseline at {efforts[1]}.")
             tested = {result.known for result in old.probes if result.ran}
-            if new := [name for name in now.caveats if name not in tested]:
+            issues = dict.fromkeys(str(result.known) for result in now.probes if result.is_caveat)
+            if new := [name for name in issues if name not in tested]:
                 found.append(abridged(f"{now.title} is affected by ", new, ", which its baseline did not test."))
         return found
 

@@ -75,5 +75,5 @@ def _outcome(summary: Summary, result: Result) -> Outcome:
         tag = "failure" if result.status in ("mismatch", "flaky") else "error"
         return _element(tag, f"Rerun: {summary.rerun(result)}\n{result.log}", message=result.reason, type=result.status)
     if result.status == AFFECTED:
-        return _element("system-out", f"affected by {result.known}: {result.reason}")
+        return _element("system-out", f"affected by {result.known or result.case}: {result.reason}")
     return ("", "") if result.ran else _element("skipped", message=f"not run: {result.reason}")

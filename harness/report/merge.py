@@ -10,7 +10,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from harness.common.output import abridged, counted, place_of
-from harness.common.records.result import COLLECTION, SUITE, Result
+from harness.common.packages import IMPORTED_PACKAGES
+from harness.common.records.result import COLLECTION, IMPORT, SUITE, Result
 from harness.common.records.stack import DEPTHS, StackRun
 from harness.report.summary import Summary
 
@@ -61,7 +62,9 @@ def _has_loaded(failure: Result, origin: StackRun, run: StackRun) -> bool:
     """Say whether a module or file that failed to load now loads. That has no passing result: it is just absent."""
     if failure.stage == SUITE:
         return any(result.ran and result.case.startswith(f"{failure.case}::") for result in run.finished.values())
-    is_load = failure.stage in ("import", COLLECTION) and failure.key not in origin.planned
+    if failure.stage == IMPORT and failure.module not in (*IMPORTED_PACKAGES, *run.environment.imported):
+        return False  # a run of chosen cases does not try it
+    is_load = failure.stage in (IMPORT, COLLECTION) and failure.key not in origin.planned
     return is_load and run.header.own_files == origin.header.own_files
 
 

@@ -170,8 +170,15 @@ class Summary:
         return sorted((result for result in self.probes if result.status == AFFECTED), key=lambda one: one.note)
 
     @property
+    def remarks(self) -> list[Result]:
+        """The faults of the installed packages that break nothing that was asked for, with the notes last."""
+        return sorted((result for result in self.checks if result.is_remark), key=lambda one: one.note)
+
+    @property
     def caveats(self) -> list[str]:
-        return list(dict.fromkeys(str(result.known) for result in self.probes if result.is_caveat))
+        """Name each known issue, import and requirement that is a caveat."""
+        results = (*self.probes, *self.remarks)
+        return list(dict.fromkeys(result.known or result.case for result in results if result.is_caveat))
 
     @cached_property
     def limit(self) -> str:

@@ -122,6 +122,14 @@ def _print_probes(console: Console, summary: Summary) -> None:
         console.print(label, text(words), sep="", soft_wrap=True)
 
 
+def _print_remarks(console: Console, summary: Summary) -> None:
+    for result in summary.remarks[:_CAUSES_SHOWN]:
+        label = text("note", "not-run") if result.note else text("caveat", "caveats")
+        console.print(label, text(result.remark), soft_wrap=True)
+    if rest := summary.remarks[_CAUSES_SHOWN:]:
+        console.print(f"The report has {counted(len(rest), 'more fault')} of the installed packages.")
+
+
 def _print_stack(console: Console, summary: Summary) -> None:
     console.print()
     console.print(text(summary.title), style="bold", soft_wrap=True)
@@ -131,6 +139,7 @@ def _print_stack(console: Console, summary: Summary) -> None:
     for note in summary.notes:
         console.print(text(note), soft_wrap=True)
     _print_probes(console, summary)
+    _print_remarks(console, summary)
     for cause in summary.causes[:_CAUSES_SHOWN]:
         first, others = cause.results[0], len(cause.results) - 1
         where = f" {summary.place_of(first)}" + (f" (and {others} more)" if others else "")

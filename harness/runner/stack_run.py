@@ -18,18 +18,19 @@ from harness.common.files import replace_file
 from harness.common.output import counted
 from harness.common.packages import IMPORTED_PACKAGES
 from harness.common.records.journal import Journal
-from harness.common.records.result import COLLECTION, NOT_INSTALLED, Result
+from harness.common.records.result import COLLECTION, IMPORT, NOT_INSTALLED, Result
 from harness.common.records.signature import Failure, Signature
 from harness.common.records.stack import Environment, Header, StackRun
 from harness.common.system.hardware import this_machine
 from harness.common.system.processes import stop_if_interrupted
-from harness.common.system.survey import survey
+from harness.common.system.survey import Survey, survey
 from harness.runner.cases import run_cases
 from harness.runner.command import run_command
 from harness.runner.request import Progress, RunRequest
 from harness.runner.sources import hash_sources
 from harness.stacks.cache import digest
 from harness.stacks.content import content_hash
+from harness.stacks.import_check import check_imports
 from harness.stacks.lock import last_lock
 from harness.stacks.nvvm import with_compiler
 from harness.stacks.prepare import Source, prepare, staged_suite
@@ -156,7 +157,7 @@ def _run(
     lock, machine = list(map(str, stack.pins)), stack.machine.to_json()
     header = dataclasses.replace(header, lock=lock, differences=list(stack.differences), machine=machine)
     progress.say("importing")
-    found = survey(stack.python, staged_suite(), stack.variables)
+    found, faults = _check_installed(stack, request)
     check_build(stack, found.environment)
 
     if earlier and _can_resume(earlier, header, found.environment, progress):
@@ -167,7 +168,7 @@ def _run(
     else:
         journal.begin(header)
         journal.add_environment(found.environment)
-    for failure in (*found.failures, *_shadowed(stack, found.environment)):
+    for failure in (*faults, *_shadowed(stack, found.environment)):
         journal.add_result(failure)
         progress.advance(failure, 0, 0)
     progress.say("running")
@@ -176,6 +177,15 @@ def _run(
     elif "numpy" not in found.environment.unimportable:  # the plugin itself needs it
         run_cases(stack, staged_suite(), request, journal, progress, free_slots)
     journal.end(_why_cases_are_lost(journal.read()) if request.case_folders else None)
+
+
+def _check_installed(stack: Stack, request: RunRequest) -> tuple[Survey, list[Result]]:
+    """Check all that is installed. A run of chosen cases imports only torch and its like, and so starts sooner."""
+    if request.keyword or request.case_ids:
+        found = survey(stack.python, staged_suite(), stack.variables)
+        return found, found.failures
+    check = check_imports(stack.python, stack.variables, stack.asked)
+    return check.survey, check.results
 
 
 def _why_cases_are_lost(run: StackRun) -> str | None:
@@ -252,7 +262,7 @@ def _shadowed(stack: Stack, environment: Environment) -> list[Result]:
     """Give a failure for each locked package that something outside the stack has replaced."""
     locked = {pin.name for pin in stack.pins}
     return [
-        Result(f"import {name}", "cpu", "import").failing(
+        Result(f"import {name}", "cpu", IMPORT).failing(
             Failure(Signature("error", "Shadowed", name), f"the locked {name} is shadowed by {path}")
         )
         for name, path in environment.loaded_from.items()

@@ -15,12 +15,11 @@ from packaging.version import VERSION_PATTERN, Version
 
 from harness.common.errors import BadInput, NotRun
 from harness.common.system.hardware import this_machine
-from harness.common.system.self_report import MACHINE
 from harness.common.system.survey import survey
 from harness.stacks.cache import cache_folder, cached, digest, hold
 from harness.stacks.content import content_hash
 from harness.stacks.lock import TEST_TOOLS
-from harness.stacks.spec import Interpreter, requirement_name, without_credentials
+from harness.stacks.spec import Interpreter, names_of, requirement_name, without_credentials
 from harness.stacks.stack import Stack
 from harness.stacks.uv import BuildFailed, Unreachable, requirements_file, source_options, uv
 
@@ -46,7 +45,7 @@ def adopt(interpreter: Interpreter, suite: Path, say: Callable[[str], None]) -> 
     if (folder := python.parent.parent.resolve()).parent.parent == cache_folder():
         hold(folder)
     try:
-        found = survey(python, suite, variables, modules=[MACHINE] if interpreter.prefix else [])
+        found = survey(python, suite, variables, modules=(), machine=bool(interpreter.prefix))
     except NotRun as error:
         fault = f"stack {interpreter.name!r} is not a working Python 3.7 or newer"
         if interpreter.prefix:  # one image that cannot be pulled must not stop the other stacks
@@ -74,7 +73,7 @@ def adopt(interpreter: Interpreter, suite: Path, say: Callable[[str], None]) -> 
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(beside / "_hook"), variables.get("PYTHONPATH")]))
         folders.append(beside / "bin")
     variables["PATH"] = os.pathsep.join([*map(str, folders), *os.get_exec_path()])
-    return Stack(python, variables, machine=found.machine or this_machine())
+    return Stack(python, variables, machine=found.machine or this_machine(), asked=names_of(interpreter.packages))
 
 
 def start_of(interpreter: Interpreter) -> tuple[Path, dict[str, str]]:

@@ -243,7 +243,7 @@ def test_shuffled_histories(folders):
     days, header_of = itertools.count(1), stack_run._header
     found = Survey(Environment({"torch": "2.0.0"}, packages={"torch": "2.0.0"}))
     with tempfile.TemporaryDirectory() as root, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(stack_run, "survey", lambda *_: found)
+        patch.setattr(stack_run, "_check_installed", lambda *_: (found, []))
         patch.setattr(
             stack_run,
             "_header",

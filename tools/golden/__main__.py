@@ -16,7 +16,7 @@ from harness.common.frameworks import frameworks
 from harness.common.layout import PACKAGE
 from harness.common.records.target import CPU
 from harness.common.system.hardware import this_machine
-from harness.common.system.self_report import installed_packages
+from harness.common.system.inventory import installed_packages
 from harness.common.system.survey import survey
 from harness.instack.pipeline.corpus import transcripts
 from harness.instack.pipeline.recorded import BUDGETS, BUDGETS_FORMAT, GOLDEN, OWN_BUDGETS, file_before, golden

@@ -17,6 +17,8 @@ STATUSES = (*FAILURES, AFFECTED, PASS, NOT_AFFECTED, NOT_RUN)
 CHECK, PROBE = "check", "probe"
 COLLECTION = "collection"
 """The stage of what goes wrong in pytest outside any case."""
+IMPORT, REQUIREMENTS = "import", "requirements"
+"""The stages of what is checked of the installed packages, before any case. Only their faults have results."""
 COMMAND, SUITE = "command", "tests"
 """The stages of a user's command, and of each test that it ran."""
 NOT_INSTALLED = "is not installed"
@@ -41,7 +43,7 @@ class Result:
     errors: Mapping[str, Any] | None = None
     """Of the output that came closest to its budget: ``output``, ``mean``, ``worst``, ``used``."""
     note: bool = False
-    """Of a probe: its issue is by design or was never fixed, so that it changes no verdict."""
+    """It changes no verdict, as with a probe whose issue is by design or was never fixed."""
     mismatch: Mapping[str, Any] | None = None
     """Of a wrong ``output``: its ``worst`` and ``mean`` error, each with its budget, and of an array the ``shape``,
     the worst element's ``index``, how many are ``wrong``, the values ``got`` and ``want`` from flat index ``start``
@@ -63,12 +65,27 @@ class Result:
         return self.case, self.target
 
     @property
+    def module(self) -> str:
+        """Of an import: the module that it is about, which its statement names last."""
+        return self.case.rpartition(" ")[2]
+
+    @property
     def failed(self) -> bool:
         return self.status in FAILURES
 
     @property
     def is_caveat(self) -> bool:
         return self.status == AFFECTED and not self.note
+
+    @property
+    def is_remark(self) -> bool:
+        """Whether this is a fault of the installed packages that breaks nothing that was asked for."""
+        return self.status == AFFECTED and self.kind == CHECK
+
+    @property
+    def remark(self) -> str:
+        """Such a fault, in one sentence."""
+        return f"{self.case} fails: {self.reason}" if self.stage == IMPORT else self.reason or ""
 
     @property
     def severity(self) -> int:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from harness import __version__
-from harness.common.records.result import COMMAND, PROBE, SUITE, Result
+from harness.common.records.result import COMMAND, IMPORT, PROBE, SUITE, Result
 from harness.common.records.target import Target
 
 WORKS, CAVEATS, BROKEN, NOT_RUN = "works", "caveats", "broken", "not-run"
@@ -63,6 +63,10 @@ class Environment:
     packages: dict[str, str] = field(default_factory=dict)
     """Every installed distribution."""
     unimportable: list[str] = field(default_factory=list)
+    imported: list[str] = field(default_factory=list, compare=False)
+    """The modules that were tried and imported."""
+    optional: dict[str, str] = field(default_factory=dict, compare=False)
+    """The extensions that do not load here and that their own packages do without, each with its error."""
 
 
 @dataclass
@@ -114,7 +118,7 @@ class StackRun:
 
     @property
     def targets_covered(self) -> list[str]:
-        return list(dict.fromkeys(result.target for result in self.results if result.ran))
+        return list(dict.fromkeys(result.target for result in self.results if result.ran and not result.is_remark))
 
     @property
     def stages_not_run(self) -> list[str]:
@@ -129,7 +133,7 @@ class StackRun:
     @property
     def probes_only(self) -> bool:
         """Such a verdict says nothing of the pipeline."""
-        return {result.kind for result in self.results if result.ran} == {PROBE}
+        return {result.kind for result in self.results if result.ran and not result.is_remark} == {PROBE}
 
     @property
     def _why_no_command_ran(self) -> str | None:
@@ -152,9 +156,11 @@ class StackRun:
         """Why the verdict is ``broken`` or ``not-run``."""
         if self.failures:
             first, others = self.failures[0], len(self.failures) - 1
-            return f"{first.stage}: {first.reason}" + (f" (and {others} more)" if others else "")
+            place = first.case if first.stage == IMPORT else first.stage
+            return f"{place}: {first.reason}" + (f" (and {others} more)" if others else "")
         if self.verdict != NOT_RUN:
             return None
         if self.obstacle or not self.complete:
             return self.obstacle or "the run was cut short"
-        return self._why_no_command_ran or next((result.reason for result in self.results), "no case was selected")
+        reasons = (result.reason for result in self.results if not result.is_remark)
+        return self._why_no_command_ran or next(reasons, "no case was selected")

@@ -1,46 +1,61 @@
 """Runs inside a stack and reports, a JSON line at a time, what is there and what imports.
 
-Usage: ``OUTPUT [--details] [--machine] [MODULE]...``. Each import is announced first, in case it is the last.
+Usage: ``OUTPUT QUESTIONS``, two files. Each import is announced first, in case it is the last.
 """
 
 from __future__ import annotations
 
-import email.parser
+import contextlib
+import dataclasses
 import faulthandler
 import importlib
 import importlib.util
 import json
 import os
 import platform
+import re
 import sys
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable, Iterator, Sequence
 
-from harness.common.packages import canonical
-from harness.common.records.result import Result
+from harness.common.records.result import IMPORT, Result
 from harness.common.records.signature import Failure
+from harness.common.system import inventory
 from harness.common.system.details import details_of
 from harness.common.system.hardware import this_machine
 
-DETAILS, MACHINE = "--details", "--machine"
+SECONDS_PER_IMPORT = 600  # a first import from a network file system takes minutes
+# How a binary fails that was built for another torch, NumPy or system, or that is damaged.
+_MISFIT = re.compile(
+    r"undefined symbol|Symbol not found|version `\S+' not found|invalid ELF header|file too short"
+    r"|binary incompatibility|_ARRAY_API|multiarray failed to import|compiled against A[BP]I version"
+)
 
 
-def installed_packages() -> dict[str, str]:
-    return {name: copies[0][0] for name, copies in _copies().items()}
+@dataclass(frozen=True)
+class Import:
+    module: str
+    after: Sequence[str] = ()
+    """What must be imported first, as torch before an extension that links to it."""
+    is_extension: bool = False
+
+    @property
+    def result(self) -> Result:
+        """The result before it has run. Its case is the statement that repeats it."""
+        return Result(f"import {', '.join([*self.after, self.module])}", "cpu", IMPORT)
 
 
-def _copies() -> dict[str, list[tuple[str, str]]]:
-    """Read from the metadata folders themselves: Python 3.7 has no importlib.metadata."""
-    packages: dict[str, list[tuple[str, str]]] = {}
-    for folder in map(Path, dict.fromkeys(sys.path)):
-        for pattern in ("*.dist-info/METADATA", "*.egg-info/PKG-INFO", "EGG-INFO/PKG-INFO"):
-            for path in folder.glob(pattern):
-                head = path.read_text("utf-8", "replace").partition("\n\n")[0]
-                fields = email.parser.HeaderParser().parsestr(head)
-                if fields["Name"] and fields["Version"]:
-                    name = canonical(fields["Name"])
-                    packages.setdefault(name, []).append((fields["Version"], str(folder)))
-    return dict(sorted(packages.items()))
+@dataclass(frozen=True)
+class Questions:
+    described: Sequence[str] = ()
+    """Modules to import where they are installed, for their versions. A failure does not stop the rest."""
+    imports: Sequence[Import] = ()
+    """What to import next. The first failure ends the process, since it may leave modules half made."""
+    details: bool = False
+    machine: bool = False
+    inventory: bool = False
+    seconds: float = SECONDS_PER_IMPORT
 
 
 def describe(name: str) -> dict[str, Any]:
@@ -52,31 +67,70 @@ def describe(name: str) -> dict[str, Any]:
     try:
         module = importlib.import_module(name)
     except Exception as error:
-        failed = Result(f"import {name}", "cpu", "import").failing(Failure.of_exception(error))
-        return {**facts, "failure": failed.to_json()}
+        return {**facts, "failure": Import(name).result.failing(Failure.of_exception(error)).to_json()}
     # k2 has no __version__.
     version = getattr(module, "__dev_version__", None) or getattr(module, "__version__", None)
     facts["versions"] = {name: str(version) if version else None}
     if name == "torch":
         facts["versions"]["cuda"] = getattr(getattr(module, "version", None), "cuda", None)
-    return facts
+    return {**facts, "imported": name}
 
 
-def main(output: str, *modules: str) -> None:
+def attempt(wanted: Import) -> dict[str, Any]:
+    """Import a module.
+
+    An extension that its package did not load counts only if it is a misfit. Healthy packages ship some
+    that need a library or a GPU that is absent, and some that cannot be imported on their own.
+    """
+    try:
+        for module in wanted.after:
+            importlib.import_module(module)
+        if wanted.is_extension and wanted.module not in sys.modules and not inventory.is_extension(wanted.module):
+            return {}
+        importlib.import_module(wanted.module)
+    except (Exception, SystemExit) as error:
+        failure = Failure.of_exception(error)
+        if wanted.is_extension and not _MISFIT.search(failure.log):
+            return {"optional": {wanted.module: failure.reason}}
+        return {"failure": wanted.result.failing(failure).to_json()}
+    return {"imported": wanted.module}
+
+
+def answer(questions: Questions, say: Callable[..., None]) -> None:
+    @contextlib.contextmanager
+    def importing(module: str) -> Iterator[None]:
+        say(importing=module)
+        faulthandler.dump_traceback_later(questions.seconds, exit=True)
+        yield
+        faulthandler.cancel_dump_traceback_later()
+
+    python = platform.python_version()
+    say(versions={"python": python}, packages=inventory.installed_packages(), prefix=sys.prefix)
+    if questions.machine:
+        say(machine=this_machine().to_json())
+    if questions.inventory:
+        say(markers=inventory.marker_variables())
+        say(distributions={name: vars(one) for name, one in inventory.distributions().items()})
+    if questions.details:
+        say(copies=inventory.copies())
+    for name in questions.described:
+        with importing(name):
+            say(**describe(name), details=details_of(name) if questions.details else {})
+    for wanted in questions.imports:
+        with importing(wanted.module):
+            facts = attempt(wanted)
+        say(**facts)
+        if "failure" in facts:
+            return
+
+
+def main(output: str, question_file: str) -> None:
     faulthandler.enable()
+    del sys.argv[1:]  # some packages read it as they are imported
+    asked = Questions(**json.loads(Path(question_file).read_text("utf-8")))
+    imports = [Import(**fields) for fields in asked.imports]  # type: ignore[arg-type]
     with open(output, "a", encoding="utf-8", buffering=1) as stream:
-
-        def say(**facts: Any) -> None:
-            stream.write(json.dumps(facts) + "\n")
-
-        say(versions={"python": platform.python_version()}, packages=installed_packages(), prefix=sys.prefix)
-        if MACHINE in modules:
-            say(machine=this_machine().to_json())
-        if DETAILS in modules:
-            say(copies=_copies())
-        for name in (name for name in modules if name not in (DETAILS, MACHINE)):
-            say(importing=name)
-            say(**describe(name), details=details_of(name) if DETAILS in modules else {})
+        answer(dataclasses.replace(asked, imports=imports), lambda **facts: print(json.dumps(facts), file=stream))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from harness.common.records.result import CHECK, COLLECTION, NOT_INSTALLED, Resu
 from harness.common.records.signature import Failure
 from harness.common.system.crash_note import CrashNote
 from harness.common.system.hardware import this_machine
-from harness.common.system.self_report import installed_packages
+from harness.common.system.inventory import installed_packages
 from harness.instack.plugin import devices
 from harness.instack.plugin.outcomes import file_id, identify, needs_of, outcome, target_of, why_no_framework
 from harness.instack.plugin.settings import Settings

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness.common.frameworks import FOLDER, frameworks
 from harness.common.layout import INSTACK
-from harness.common.system.self_report import installed_packages
+from harness.common.system.inventory import installed_packages
 from harness.instack.pipeline.recorded import made_on
 from harness.instack.pipeline.stages import RECORDED
 

@@ -195,7 +195,9 @@ class PlainSession:
             notes.append(STAND_IN_NOTICE)
         if devices and not run.ran_on_gpu:
             notes.append("nothing ran on a GPU")
-        affected = dict.fromkeys(str(result.known) for result in run.results if result.status == AFFECTED)
+        affected = dict.fromkeys(
+            str(result.known) for result in run.results if result.status == AFFECTED and result.known
+        )
         if affected:
             notes.append(f"affected by these known issues: {', '.join(affected)}")
         return notes + ([f"a fault was injected: {self._injected}"] if self._injected else [])

@@ -1,0 +1,180 @@
+"""Checks all that a stack has installed: that it imports, and that its declared requirements are met.
+
+What to import comes from the packages' own metadata, and from the files of the frameworks.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from packaging.markers import UndefinedComparison
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+from harness.common.frameworks import frameworks
+from harness.common.packages import CORE_PACKAGES, IMPORTED_PACKAGES, canonical, importance, is_cuda_library
+from harness.common.records.result import AFFECTED, REQUIREMENTS, Result
+from harness.common.records.signature import Signature
+from harness.common.system.inventory import Distribution
+from harness.common.system.self_report import SECONDS_PER_IMPORT, Import
+from harness.common.system.survey import Survey, survey
+from harness.stacks.prepare import staged_suite
+
+# Some packages report to their makers as they are imported.
+_NO_TELEMETRY = {"DO_NOT_TRACK": "1", "ORT_DISABLE_TELEMETRY": "1", "PYANNOTE_METRICS_ENABLED": "0"}
+
+
+@dataclass(frozen=True)
+class Unmet:
+    """A declared requirement that the installed packages do not meet."""
+
+    package: str
+    version: str
+    requirement: str
+    needs: str
+    """The name of the package that is required."""
+    installed: str | None
+
+    def __str__(self) -> str:
+        found = f"{self.installed} is installed" if self.installed else "it is not installed"
+        return f"{self.package} {self.version} requires {self.requirement}, but {found}"
+
+
+@dataclass(frozen=True)
+class ImportCheck:
+    survey: Survey
+    failures: list[Result] = field(default_factory=list)
+    """The imports that fail, of what was asked for."""
+    caveats: list[Result] = field(default_factory=list)
+    """The imports that fail and break nothing that was asked for. Their status is ``affected``."""
+    unmet: list[Unmet] = field(default_factory=list)
+    involved: Collection[str] = ()
+    """The packages that were imported, and all that they require."""
+
+    @property
+    def imported(self) -> list[str]:
+        return self.survey.environment.imported
+
+    @property
+    def results(self) -> list[Result]:
+        """Every fault. A requirement of a package that has nothing to do with the stack is only a note."""
+        unmet = [
+            Result(
+                f"{one.package} requires {one.needs}",
+                "cpu",
+                REQUIREMENTS,
+                status=AFFECTED,
+                reason=str(one),
+                signature=Signature("error", "Unmet", f"{one.package} requires {one.needs}"),
+                note=one.package not in self.involved,
+            )
+            for one in self.unmet
+        ]
+        return [*self.failures, *self.caveats, *unmet]
+
+    def lost_since(self, before: ImportCheck) -> list[Result]:
+        """List the imports that fail here, of modules that imported before."""
+        return [result for result in self.survey.failures if result.module in before.imported]
+
+
+def check_imports(
+    python: str | Path,
+    variables: Mapping[str, str],
+    asked: Iterable[str] = (),
+    *,
+    details: bool = False,
+    seconds: float | None = None,
+) -> ImportCheck:
+    """Import, in child processes, the ``asked`` distributions and all that depend on torch, NumPy, Numba or CUDA.
+
+    Those four, k2, torchaudio and the frameworks always count as asked for. ``seconds`` limits each import.
+    """
+    listing = survey(python, staged_suite(), variables, (), inventory=True)
+    installed = listing.distributions
+    submodules = {framework.distribution: framework.imports for framework in frameworks().values()}
+    requirements = {name: list(_requirements(one, listing.markers)) for name, one in installed.items()}
+    needs = {name: {canonical(one.name) for one in own} for name, own in requirements.items()}
+    needed_by = {name: {other for other in needs if name in needs[other]} for name in needs}
+
+    asked = {*map(canonical, asked), *IMPORTED_PACKAGES, *submodules} & installed.keys()
+    dependants = _reachable(
+        {name for name in installed if _is_foundation(name) or _on_foundation(needs[name])}, needed_by
+    )
+    owners: dict[str, str] = {}
+    imports = []
+    for name in sorted(
+        asked | dependants, key=lambda name: (name not in submodules, name not in asked, importance(name))
+    ):
+        for one in _imports_of(installed[name], submodules.get(name, ()), on_torch="torch" in needs[name]):
+            if one.module not in owners and one.module not in IMPORTED_PACKAGES:
+                owners[one.module] = name
+                imports.append(one)
+    # Extensions come last, so that by then their packages have loaded those that they use.
+    imports.sort(key=lambda one: one.is_extension)
+
+    found = survey(
+        python,
+        staged_suite(),
+        {**_NO_TELEMETRY, **variables},
+        imports=imports,
+        details=details,
+        seconds=seconds or SECONDS_PER_IMPORT,
+    )
+    failures, caveats = [], []
+    for result in found.failures:
+        if result.module in IMPORTED_PACKAGES or owners[result.module] in asked or not result.failed:
+            failures.append(result)
+        else:
+            caveats.append(result.with_(status=AFFECTED))
+    unmet = [one for name in sorted(installed, key=importance) for one in _unmet(name, requirements[name], installed)]
+    return ImportCheck(found, failures, caveats, unmet, _reachable(asked | dependants, needs))
+
+
+def _is_foundation(name: str) -> bool:
+    return name in CORE_PACKAGES or is_cuda_library(name)
+
+
+def _on_foundation(needs: Iterable[str]) -> bool:
+    return any(map(_is_foundation, needs))
+
+
+def _reachable(names: Iterable[str], edges: Mapping[str, set[str]]) -> set[str]:
+    found, pending = set(), list(names)
+    while pending:
+        name = pending.pop()
+        if name in edges and name not in found:
+            found.add(name)
+            pending += edges[name]
+    return found
+
+
+def _requirements(distribution: Distribution, markers: Mapping[str, str]) -> Iterator[Requirement]:
+    """Yield those that apply to this interpreter with no extra. Old metadata may be past reading."""
+    for text in distribution.requires:
+        with contextlib.suppress(ValueError, UndefinedComparison):
+            requirement = Requirement(text)
+            if not requirement.marker or requirement.marker.evaluate({**markers, "extra": ""}):
+                yield requirement
+
+
+def _imports_of(distribution: Distribution, submodules: Iterable[str], *, on_torch: bool) -> Iterator[Import]:
+    package = distribution.module
+    linked = ["torch"] if on_torch else []
+    if package:
+        yield Import(package, linked if package in distribution.extensions else [])
+    yield from map(Import, submodules)
+    for module in distribution.extensions:
+        is_beside = package and not f"{module}.".startswith(f"{package}.")
+        yield Import(module, [*linked, str(package)] if is_beside else linked, is_extension=True)
+
+
+def _unmet(name: str, requirements: Iterable[Requirement], installed: Mapping[str, Distribution]) -> Iterator[Unmet]:
+    for requirement in requirements:
+        needs = canonical(requirement.name)
+        version = installed[needs].version if needs in installed else None
+        with contextlib.suppress(ValueError):  # a version that is past reading
+            if not (version and requirement.specifier.contains(Version(version), prereleases=True)):
+                yield Unmet(name, installed[name].version, f"{needs}{requirement.specifier}", needs, version)
