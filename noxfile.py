@@ -4,6 +4,7 @@
 #     "nox>=2025.2.9",
 #     "filelock>=3.12",
 #     "jinja2>=3.1",
+#     "jiwer>=3.1",
 #     "msgspec>=0.18",
 #     "numpy>=1.23",
 #     "packaging>=24",

@@ -16,7 +16,7 @@ from typing import Any
 import typer
 
 from harness import __version__
-from harness.cli import bisect, bundle, compare, doctor, inspect, locate, reduce, replay, report, run, stacks
+from harness.cli import bisect, bundle, compare, diff, doctor, inspect, locate, reduce, replay, report, run, stacks
 from harness.common.errors import BAD_USAGE, INTERRUPTED, UNTESTED, BadInput, NotRun
 from harness.common.output import printable
 from harness.common.system.hardware import STAND_IN_NOTICE, this_machine
@@ -33,6 +33,7 @@ app = typer.Typer(
 )
 app.command("run")(run.run)
 app.command("doctor")(doctor.doctor)
+app.command("diff")(diff.diff)
 app.command("bisect")(bisect.bisect)
 app.command("report")(report.report)
 app.command("inspect")(inspect.inspect)

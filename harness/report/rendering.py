@@ -93,6 +93,12 @@ def as_html(overview: Overview) -> str:
     )
 
 
+def render_page(template: str, styles: tuple[str, ...], **values: object) -> str:
+    """Render a page that has no script."""
+    style, style_hash = _inlined(styles, ".css")
+    return _environment(True).get_template(template).render(style=style, style_hash=style_hash, **values)
+
+
 def as_markdown(overview: Overview) -> str:
     """Render the longest lists that still fit a GitHub comment. Each says how much it leaves out."""
     template = _environment(False).get_template("report.md")

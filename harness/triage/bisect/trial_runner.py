@@ -88,6 +88,9 @@ class TrialRunner:
         self._has_started |= any(result.ran for result in run.results)
         return run
 
+    def run_test(self, stack: Stack, timeout: float | None) -> Trial:
+        return run_trial(stack, dataclasses.replace(self.request, timeout=timeout))
+
     def _run_anew(self, step: Step, timeout: float | None) -> Run:
         key = key_of(step)
         try:
@@ -98,7 +101,7 @@ class TrialRunner:
             return Run(key, [Result("install", "cpu", "install", reason=str(obstacle))])
         started = time.monotonic()
         try:
-            trial = run_trial(stack, dataclasses.replace(self.request, timeout=timeout))
+            trial = self.run_test(stack, timeout)
         except NotRun as obstacle:
             trial = Trial([Result("pytest", "cpu", COLLECTION, reason=str(obstacle))])
         except BadInput as error:

@@ -21,3 +21,5 @@ if sys.version_info >= (3, 7):  # noqa: UP036
     finally:
         del sys.path[0]
     start_from_environment()
+    if "HARNESS_DIFF" in os.environ:
+        importlib.import_module("harness.instack.recording.start").start("HARNESS_DIFF")

@@ -1,0 +1,119 @@
+"""Reduces an array or a lattice of any size to a few numbers, from which the distance between two can be estimated.
+
+An array gets a count sketch: each element is added to one of a few sums, with a fixed random sign. The sums are linear,
+so the distance between two sketches is about that between the arrays, and every element takes part.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+import zlib
+from dataclasses import dataclass
+from typing import Iterable, Iterator
+
+import numpy as np
+
+from harness.common.formats.lattice import Fsa, Lattice, Ragged
+from harness.common.reference.sweep import BEST, TOTAL, Sweep, groups
+
+CHUNK = 2**16
+"""Elements that are read at a time. Saved baselines depend on this, and on every other constant here."""
+_SUMS = 13
+_MASKED = -1e9
+"""Libraries mask with this or with anything below it, which would drown the values beside it."""
+_FLATTENING = 0.05
+
+
+@dataclass(frozen=True)
+class Sketch:
+    shape: tuple[int, ...]
+    dtype: str
+    norm: float
+    sums: list[float]
+    """A very small array keeps its own values here."""
+    checksum: int
+    """It covers what must match exactly: all integers, and where the NaNs, infinities and masks are."""
+
+    @property
+    def size(self) -> int:
+        return functools.reduce(operator.mul, self.shape, 1)
+
+    @property
+    def is_float(self) -> bool:
+        return "float" in self.dtype or "complex" in self.dtype
+
+
+@functools.lru_cache(maxsize=None)
+def _pattern() -> tuple[np.ndarray, np.ndarray]:
+    """Give each element's sum and sign. NumPy promises that ``RandomState`` never changes."""
+    state = np.random.RandomState(0)
+    return state.randint(_SUMS, size=3 * CHUNK), state.randint(2, size=3 * CHUNK) * 2.0 - 1
+
+
+def sketch_chunks(chunks: Iterable[np.ndarray], shape: tuple[int, ...], dtype: str) -> Sketch:
+    """Sketch an array that comes flattened, in pieces of ``CHUNK`` elements."""
+    places, signs = _pattern()
+    sums, squares, checksum = np.zeros(_SUMS), 0.0, 0
+    for index, chunk in enumerate(chunks):
+        if chunk.dtype.kind == "c":
+            chunk = np.stack([chunk.real, chunk.imag], -1).ravel()
+        elif chunk.dtype.kind != "f":
+            checksum = zlib.crc32(chunk.astype("<i8").tobytes(), checksum)
+        values = chunk.astype(np.float64)
+        square = float(values.dot(values))
+        if not square < _MASKED**2:
+            kinds = (np.isnan(values) + 2 * (values <= _MASKED) + 3 * (values == math.inf)).astype(np.uint8)
+            if kinds.any():
+                checksum = zlib.crc32(b"%d" % index + kinds.tobytes(), checksum)
+            values[kinds > 0] = 0
+            values = np.minimum(values, 1e100)  # so that the squares stay finite
+            square = float(values.dot(values))
+        squares += square
+        if index == 0 and len(values) <= _SUMS:
+            sums = values
+        else:
+            start = index * 7919 % CHUNK
+            own = slice(start, start + len(values))
+            sums += np.bincount(places[own], values * signs[own], _SUMS)
+    return Sketch(shape, dtype, math.sqrt(squares), sums.tolist(), checksum)
+
+
+def sketch_array(array: np.ndarray) -> Sketch:
+    chunks = (array.flat[start : start + CHUNK] for start in range(0, array.size, CHUNK))
+    with np.errstate(all="ignore"):
+        return sketch_chunks(chunks, array.shape, array.dtype.name)
+
+
+def sketch_lattice(lattice: Lattice) -> Iterator[tuple[str, Sketch]]:
+    """Sketch what a lattice means, whatever its state numbers, arc order and dead ends.
+
+    ``scores`` has each FSA's best and total score. ``paths`` has its total when each label adds a score of its own:
+    once with the real scores, in which the best paths count, and once with flattened ones, in which all do.
+    """
+    totals = np.zeros((len(lattice.fsas), 4))
+    for group in groups([fsa.num_arcs for fsa in lattice.fsas]):
+        fsas = [lattice.fsas[index] for index in group]
+        sweep, marks = Sweep(fsas), [_label_scores(fsa) for fsa in fsas]
+        scores, labels = sweep.scores.astype(np.float64), sweep.arrange(marks)
+        ways = (BEST, scores), (TOTAL, scores), (TOTAL, scores + labels), (TOTAL, _FLATTENING * scores + labels)
+        for column, (semiring, weights) in enumerate(ways):
+            totals[group.start : group.stop, column] = sweep.run(semiring, weights)[sweep.finals]
+        for member in np.flatnonzero(sweep.cyclic):  # its paths are endless, so its arcs stand for them
+            own = np.nan_to_num(fsas[member].scores).astype(np.float64)
+            totals[group.start + member] = own.max(), own.sum(), own.dot(marks[member]), marks[member].sum()
+    yield "scores", sketch_array(totals[:, :2])
+    yield "paths", sketch_array(totals[:, 2:])
+
+
+def _label_scores(fsa: Fsa) -> np.ndarray:
+    """Give each arc a score that depends only on what it reads and writes. Epsilons score nothing."""
+    scores = np.sin(12.9898 * np.maximum(fsa.labels, 0).astype(np.float64))
+    outputs = fsa.attributes.get("aux_labels")
+    if outputs is None:
+        return scores
+    if not isinstance(outputs, Ragged):
+        outputs = Ragged(np.arange(fsa.num_arcs + 1), outputs)
+    arcs = np.repeat(np.arange(fsa.num_arcs), np.diff(outputs.splits))
+    return scores + np.bincount(arcs, np.sin(78.233 * np.maximum(outputs.values, 0).astype(np.float64)), fsa.num_arcs)

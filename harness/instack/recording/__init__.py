@@ -1,0 +1,1 @@
+"""Records what an unmodified script computes, for ``harness diff``."""

@@ -1,0 +1,151 @@
+"""Checks what ``diff`` is asked to do, does it, and writes its files."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.common.errors import BadInput
+from harness.common.files import replace_file
+from harness.common.records.stack import StackRun
+from harness.report.expectations import read_expectations
+from harness.report.files import run_and_report
+from harness.report.reading import read_folders
+from harness.runner.job import StackJob
+from harness.runner.request import Progress, RunRequest
+from harness.runner.selection import choose_stacks
+from harness.runner.validation import check_fault, compile_pattern, one_target, validate
+from harness.triage.diff.baseline import FILE_NAME, read_baseline, save_baseline
+from harness.triage.diff.blame import blame_script
+from harness.triage.diff.checks import ChecksOutput
+from harness.triage.diff.output import DiffOutput
+from harness.triage.diff.page import as_html
+from harness.triage.diff.runs import DIFFERENT, EQUAL, Reference, judge, make_reference
+from harness.triage.diff.sides import Script, Side, choose_sides
+
+ProgressOf = Callable[[str], Progress]
+PAGE, SUMMARY, RESULTS = "diff.html", "diff.md", "diff"
+"""What goes into the output folder."""
+
+
+@dataclass(frozen=True)
+class DiffRequest:
+    """What to compare, under the names of the command's options. ``run`` has those that ``harness run`` takes too."""
+
+    run: RunRequest
+    stacks: tuple[str, ...]
+    matrix: Path | None
+    requirements: tuple[str, ...]
+    save: Path | None
+    baseline: Path | None
+    tolerance: float | None
+    metrics: tuple[str, ...]
+    ignored: tuple[str, ...]
+    expectations: Path | None
+    blame: bool
+
+    def validate(self) -> None:
+        if self.save and (self.baseline or self.blame or self.expectations or self.tolerance is not None):
+            raise BadInput("--save only records: it goes with none of --baseline, --blame, --tolerance, --expectations")
+        if self.run.command and (self.run.keyword or self.expectations):
+            raise BadInput("-k and --expectations are for our checks, which a command replaces")
+        if not self.run.command and (self.metrics or self.ignored or self.tolerance is not None):
+            raise BadInput("--metric, --ignore and --tolerance need a command, after --")
+        if self.blame and not (self.baseline or self.stacks[1:]):
+            raise BadInput("--blame bisects packages, so it needs two of --stack, or a --baseline")
+        ours = (self.run.out / RESULTS).resolve()
+        for folder in filter(None, (self.save, self.baseline)):
+            if folder.resolve().is_relative_to(ours):
+                raise BadInput(f"{folder} is inside {self.run.out / RESULTS}, which each run replaces")
+        check_fault(self.run.inject)
+
+    def job(self, stack: str) -> StackJob:
+        return choose_stacks([stack], self.matrix, self.requirements)[0]
+
+    def begin(self) -> None:
+        """Remove the last comparison's files, so that none can be taken for this one's."""
+        out = self.run.out
+        for folder in (out / RESULTS, self.save):
+            if folder:
+                (folder / "results").mkdir(parents=True, exist_ok=True)
+        for path in [out / PAGE, out / SUMMARY, *out.glob(f"{RESULTS}/*.*"), *out.glob(f"{RESULTS}/**/*.jsonl")]:
+            path.unlink(missing_ok=True)
+
+
+def diff_script(request: DiffRequest, progress_of: ProgressOf) -> DiffOutput:
+    """Compare a command's values on two sides or with a baseline, or save them as one."""
+    run, say = request.run, progress_of("diff").say
+    metrics = tuple(filter(None, (compile_pattern(metric, "--metric") for metric in dict.fromkeys(request.metrics))))
+    script = Script(run.command, metrics, request.ignored, run.timeout)
+    targets = [str(one_target(name)) for name in run.targets]
+    chosen = choose_sides(request.stacks, targets, 1 if request.save or request.baseline else 2)
+    jobs = [request.job(stack) for stack, _ in chosen]
+    saved = read_baseline(request.baseline, script) if request.baseline else None
+    if request.save and not (request.save / FILE_NAME).exists() and any(request.save.glob("results/*.jsonl")):
+        raise BadInput(f"{request.save} holds other results; save the baseline in a folder of its own")
+    request.begin()
+    sides = [
+        Side.prepare(job.source, target, progress_of(job.source.name).say)
+        for job, (_, target) in zip(jobs, chosen, strict=True)
+    ]
+    side = dataclasses.replace(sides[-1], inject=run.inject)
+    rerun = ["harness", "run", *jobs[-1].rerun[2:]]
+
+    if request.save:
+        output = DiffOutput(make_reference(side, script, say))
+        if output.verdict.outcome == EQUAL:
+            save_baseline(output.verdict.reference, request.save)
+            for earlier in request.save.glob("results/*.jsonl"):
+                earlier.unlink()
+            output.write_results(request.save, rerun)
+        return output
+    output = DiffOutput(judge(saved or Reference.record(sides[0], script, say), side, request.tolerance, say))
+    output.write_results(run.out / RESULTS, rerun)
+    _write_files(output, run.out)  # now, since a search may take hours
+    if request.blame and output.verdict.outcome == DIFFERENT:
+        output.blamed = blame_script(output.verdict, side, run.out, say)
+        _write_files(output, run.out)
+    return output
+
+
+def _write_files(output: DiffOutput, out: Path) -> None:
+    replace_file(out / PAGE, as_html(output).encode())
+    replace_file(out / SUMMARY, output.markdown().encode())
+
+
+def save_checks(request: DiffRequest, progress_of: ProgressOf) -> list[StackRun]:
+    assert request.save
+    ((stack, _),) = choose_sides(request.stacks, (), 1)
+    if (request.save / FILE_NAME).exists():
+        raise BadInput(f"{request.save} is the baseline of a command; give that command, or another folder")
+    run = dataclasses.replace(request.run, out=request.save)
+    validate(run)
+    return run_and_report([request.job(stack)], run, progress_of)
+
+
+def diff_checks(request: DiffRequest, progress_of: ProgressOf) -> ChecksOutput:
+    """Run our checks on both stacks, or on one with a baseline, and gate."""
+    if not request.baseline and len(request.stacks) < 2:
+        raise BadInput("give a command after --, or two of --stack for our checks; `harness run` checks one stack")
+    jobs = [request.job(stack) for stack, _ in choose_sides(request.stacks, (), 1 if request.baseline else 2)]
+    if request.baseline:
+        if (request.baseline / FILE_NAME).exists():
+            raise BadInput(f"{request.baseline} is the baseline of a command; give that command after --")
+        read_folders([request.baseline])
+    if request.expectations:
+        read_expectations(request.expectations)
+    request.begin()
+    after = dataclasses.replace(request.run, out=request.run.out / RESULTS)
+    validate(after)
+    before = request.baseline or after.out / "before"
+    if not request.baseline:
+        run_and_report(jobs[:1], dataclasses.replace(after, out=before, inject=None), progress_of)
+    run_and_report(jobs[-1:], after, progress_of)
+    output = ChecksOutput.of(after.out, before, request.expectations)
+    replace_file(request.run.out / SUMMARY, output.markdown().encode())
+    if request.blame:
+        output.blame(jobs, request.run, progress_of("diff").say)
+        replace_file(request.run.out / SUMMARY, output.markdown().encode())
+    return output

@@ -1,0 +1,151 @@
+"""Chooses the two sides of a comparison, runs a script on one, and gathers all that it computed."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import fnmatch
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from harness.common.errors import BadInput, NotRun
+from harness.common.records.recording import USED_GPU, USED_TORCH, RecordingConfig, Value
+from harness.common.records.result import Result
+from harness.common.records.target import Target
+from harness.common.system.survey import survey
+from harness.runner.request import RunRequest
+from harness.runner.trial import run_trial
+from harness.stacks.build import Locked
+from harness.stacks.prepare import Say, Source, locked, prepare, staged_suite
+from harness.stacks.spec import Interpreter
+from harness.stacks.stack import Stack
+from harness.triage.diff.outputs import read_files, read_metrics
+
+Key = tuple[str, str, str, str, str, int]
+"""A value's name, and how many of that name came before it."""
+
+
+@dataclass(frozen=True)
+class Script:
+    command: tuple[str, ...]
+    metrics: tuple[re.Pattern[str], ...] = ()
+    ignored: tuple[str, ...] = ()
+    timeout: float | None = None
+
+    def ignores(self, value: Value) -> bool:
+        """Match a module by its path, and a file by its name or by a place in it."""
+        names = filter(None, (value.module, value.owner, f"{value.owner}:{value.part}"))
+        return any(name == pattern or fnmatch.fnmatchcase(name, pattern) for name in names for pattern in self.ignored)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Says where a recording was made."""
+
+    stack: str
+    target: str
+    versions: dict[str, str] = field(default_factory=dict)
+    """Of Python and of every installed package."""
+    machine: dict[str, Any] = field(default_factory=dict)
+    injected: str | None = None
+
+    @property
+    def is_stand_in(self) -> bool:
+        return Target.named(self.target).is_stand_in_on(self.machine)
+
+    def __str__(self) -> str:
+        fault = " with an injected fault" if self.injected else ""
+        return f"{self.stack} on {Target.named(self.target).label_on(self.machine)}{fault}"
+
+
+@dataclass(frozen=True)
+class Recording:
+    origin: Origin
+    values: list[Value]
+    """In the order in which they were computed."""
+    facts: frozenset[str] = frozenset()
+    failure: Result | None = None
+
+    @cached_property
+    def by_key(self) -> dict[Key, Value]:
+        counts: collections.Counter[tuple[str, ...]] = collections.Counter()
+        found = {}
+        for value in self.values:
+            name = value.name
+            found[(*name, counts[name])] = value
+            counts[name] += 1
+        return found
+
+
+@dataclass(frozen=True)
+class Side:
+    """A stack that is ready, and the target that the script is to use. With none, the script chooses."""
+
+    name: str
+    stack: Stack
+    target: str | None
+    versions: dict[str, str]
+    lock: Locked | None = None
+    inject: str | None = None
+
+    @classmethod
+    def prepare(cls, source: Source, target: str | None, say: Say, inject: str | None = None) -> Side:
+        lock = None if isinstance(source, Interpreter) else locked(source, say)
+        stack = prepare(lock or source, say)
+        index = Target.named(target or "cpu").gpu_index
+        if index is not None and (reason := stack.machine.why_no_gpu(index)):
+            raise NotRun(f"{source.name} cannot run on {target}: {reason}")
+        found = survey(stack.python, staged_suite(), stack.variables, ()).environment
+        return cls(
+            source.name, stack, target, {"python": found.versions["python"] or "", **found.packages}, lock, inject
+        )
+
+    def record(self, script: Script, perturbation: int = 0) -> Recording:
+        """Run the script once. Raises :class:`NotRun` if it could not run on this side's target."""
+        with tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as name:
+            folder, written = Path(name), Path(name, "tmp")
+            written.mkdir()
+            config = RecordingConfig(name, perturbation, self.inject and str(Path(self.inject).absolute()))
+            stack = dataclasses.replace(self.stack, variables=config.variables(self.stack.variables, staged_suite()))
+            command = tuple(word.replace("{tmp}", str(written)) for word in script.command)
+            targets = (self.target,) if self.target else ()
+            trial = run_trial(stack, RunRequest(folder, targets, command=command, timeout=script.timeout))
+            if trial.why_untested:
+                raise NotRun(f"{self.name}: {trial.why_untested}")
+            facts = frozenset(path.stem for path in folder.glob("*.fact"))
+            values = sorted(_read_values(folder.glob("*.jsonl")), key=lambda value: value.time)
+            values += [*read_metrics(script.metrics, trial.output), *read_files(written)]
+        failure = next(iter(trial.failures), None)
+        target = self.target or (trial.results[0].target if USED_GPU in facts else "cpu")
+        if Target.named(target).is_gpu and USED_TORCH in facts and not (USED_GPU in facts or failure):
+            raise NotRun(f"the script never used {target} on {self.name}. Let it choose cuda where that is available")
+        origin = Origin(self.name, target, self.versions, self.stack.machine.to_json(), self.inject)
+        return Recording(origin, [value for value in values if not script.ignores(value)], facts, failure)
+
+
+def _read_values(files: Iterable[Path]) -> Iterator[Value]:
+    decoder = msgspec.json.Decoder(Value)
+    for file in files:
+        with file.open("rb") as stream:
+            yield from (decoder.decode(line) for line in stream if line.endswith(b"\n"))  # a crash may tear the last
+
+
+def choose_sides(stacks: Sequence[str], targets: Sequence[str], count: int) -> list[tuple[str, str | None]]:
+    """Give each side's stack and target. There are two sides, or one to save or to check against a baseline."""
+    if count == 1 and (stacks[1:] or targets[1:]):
+        raise BadInput("--save and --baseline take one --stack and one --target")
+    if stacks[2:] or targets[2:]:
+        raise BadInput("there are two sides: give at most two of --stack and two of --target")
+    if count == 2 and len(stacks) < 2 and len(targets) < 2:
+        if "cpu" in targets:
+            raise BadInput("say what to compare cpu with: a second --stack or --target, or a --baseline")
+        targets = ["cpu", *(targets or ["cuda:0"])]
+    names = stacks or ["current"]
+    return [(names[side % len(names)], targets[side % len(targets)] if targets else None) for side in range(count)]
