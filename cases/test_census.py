@@ -5,15 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from harness.common.records.target import MIXED_PRECISION, NATIVE, TORCH_ONLY
+from harness.common.records.target import MIXED_PRECISION, NATIVE, NO_STAND_INS, TORCH_ONLY
 from harness.instack.census.check import groups
 from harness.instack.plugin.census import GroupRun
 
 
 def case(group):
-    traits = [NATIVE]
-    if group.library == "torch":
-        traits.append(TORCH_ONLY)
+    # k2's own kernels are the same on cpu-scalar as on the CPU.
+    traits = [NATIVE, TORCH_ONLY if group.library == "torch" else NO_STAND_INS]
     if any(check.half for check in group.checks):
         traits.append(MIXED_PRECISION)
     marks = [pytest.mark.stage(group.stage), pytest.mark.needs("torch", group.library), pytest.mark.traits(*traits)]

@@ -8,7 +8,7 @@ from harness.common.compare.budget import Deviation
 
 
 def word_error_rate(got: Sequence[str], want: Sequence[str]) -> float:
-    edits = sum(_edit_distance(ours.split(), theirs.split()) for ours, theirs in zip(got, want))
+    edits = sum(edit_distance(ours.split(), theirs.split()) for ours, theirs in zip(got, want))
     return edits / max(1, sum(len(text.split()) for text in want))
 
 
@@ -20,7 +20,7 @@ def compare_transcripts(got: Sequence[str], want: Sequence[str]) -> Deviation:
     return Deviation()
 
 
-def _edit_distance(a: Sequence[str], b: Sequence[str]) -> int:
+def edit_distance(a: Sequence[str], b: Sequence[str]) -> int:
     row = list(range(len(b) + 1))
     for i, word in enumerate(a, 1):
         above, row = row, [i]

@@ -26,7 +26,7 @@ _VARIABLES = {
 # A case runs on the CPU, on cpu-scalar and on each GPU. These traits add targets...
 KERNEL, MIXED_PRECISION, TORCH_ONLY, NATIVE = "kernel", "mixed-precision", "torch-only", "native"
 # ...and these take targets away.
-CPU_ONLY, GPU_ONLY, HARDWARE_ONLY = "cpu-only", "gpu-only", "hardware-only"
+CPU_ONLY, GPU_ONLY, HARDWARE_ONLY, NO_STAND_INS = "cpu-only", "gpu-only", "hardware-only", "no-stand-ins"
 
 
 @dataclass(frozen=True)
@@ -86,6 +86,8 @@ class Target:
             return self.is_gpu and not self.mode
         if HARDWARE_ONLY in traits:
             return not (self.is_stand_in or self.mode)
+        if NO_STAND_INS in traits and self.is_stand_in:
+            return False
         if self.mode == CURRENT_0:
             return NATIVE in traits
         if self.mode:
