@@ -133,6 +133,13 @@ def check_imports(
     return ImportCheck(found, failures, caveats, unmet, _reachable(asked | dependants, needs))
 
 
+def required_packages(python: str | Path, variables: Mapping[str, str]) -> set[str]:
+    """Name every package that an installed one requires. Nothing is imported."""
+    listing = survey(python, staged_suite(), variables, (), inventory=True)
+    installed = listing.distributions.values()
+    return {canonical(one.name) for own in installed for one in _requirements(own, listing.markers)}
+
+
 def _is_foundation(name: str) -> bool:
     return name in CORE_PACKAGES or is_cuda_library(name)
 

@@ -112,6 +112,34 @@ def test_another_failure_or_a_failed_install_hides_the_boundary(index):
     ]
 
 
+def test_an_undeclared_need_is_added_as_of_its_day_and_named(index):
+    index.add("setuptools", "1.0", day=1)
+    index.add("setuptools", "2.0", "raise KeyError('too new')", day=20)
+    ends = index.line("import setuptools", "import setuptools", f"import setuptools; {BROKEN}", BROKEN)
+    outcome = bisect(*ends, *IMPORT)
+    assert found(outcome) == [("thing", "1.1", "1.2", None)]
+    assert "setuptools was added beside thing 1.0, 1." in outcome.err
+    assert all("setuptools" in command for command in outcome.json["commands"].values())
+
+
+def test_no_need_is_added_that_is_the_failure_or_may_be_a_stranger(index):
+    index.add("setuptools", "1.0")
+    index.add("private", "1.0")
+    outcome = bisect(*index.line("", "import private", "import setuptools", "import setuptools"), *IMPORT)
+    (culprit,) = outcome.json["culprits"]
+    assert (culprit["first_bad"], list(culprit["untestable"]), outcome.json["remarks"]) == ("1.2", ["1.1"], [])
+
+
+def test_a_refusal_shows_the_line_that_explains_it(index):
+    fault = "print('compiled against API version 0x10'); raise ImportError('failed to import')"
+    outcome = harness("bisect", *index.line(fault, fault), *IMPORT)
+    assert outcome.out.splitlines()[:3] == [
+        "Inconclusive: both ends are bad: ImportError: failed to import",
+        "That run also printed:",
+        "  compiled against API version 0x10",
+    ]
+
+
 def test_two_bare_asserts_are_two_failures(index):
     write("check.py", "import thing\nassert thing.first\nassert thing.second\n")
     ends = index.line(*(f"first, second = {pair}" for pair in ("1, 1", "0, 1", "0, 1", "1, 1", "1, 0")))

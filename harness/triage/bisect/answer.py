@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,13 +16,14 @@ from harness.common.records.signature import Signature
 from harness.report.markdown_text import code_block
 from harness.stacks.spec import without_credentials
 from harness.stacks.torch_builds import backend_options
-from harness.triage.bisect.judges import Judge
+from harness.triage.bisect.judges import Inconclusive, Judge
 from harness.triage.bisect.locked_env import LockedEnv
 from harness.triage.bisect.searcher import Boundary
 from harness.triage.bisect.trial_runner import Step
 from harness.triage.search.boundary import CONFIDENCE
 
-_MOST_SIGNATURES = 10
+_MOST_SIGNATURES, _MOST_LINES = 10, 15
+_TRACEBACK_LINE = re.compile(r"\s|Traceback \(most|During handling of|The above exception was")
 
 
 @dataclass
@@ -84,6 +86,14 @@ class Answer:
     reason: str | None = None
     """Why there is no answer."""
 
+    @classmethod
+    def of(cls, inconclusive: Inconclusive) -> Answer:
+        """Give the reason, and what was printed beside the tracebacks, which often has the cause."""
+        reason = str(inconclusive)
+        said = [line for line in inconclusive.log.splitlines() if line and not _TRACEBACK_LINE.match(line)]
+        earlier = [line[:300] for line in dict.fromkeys(said) if line[:100] not in reason][-_MOST_LINES:]
+        return cls(reason=reason, remarks=["\n  ".join(["That run also printed:", *earlier])] if earlier else [])
+
     @property
     def is_found(self) -> bool:
         return bool(self.culprits) and all(culprit.is_exact for culprit in self.culprits)
@@ -128,7 +138,8 @@ class BisectOutput:
         arguments = [*request.setting(), *request.selection()]
         if not isinstance(step, LockedEnv):
             return shlex.join(["harness", "run", f"--stack={step.name}", *arguments])
-        pins = [pin.requirement for pin in step.lock.pins] + backend_options(step.lock.torch_backend)
+        lock = self.judge.runner.as_installed(step).lock
+        pins = [pin.requirement for pin in lock.pins] + backend_options(lock.torch_backend)
         make = shlex.join(["uv", "venv", "--python", step.python.series, side])
         fill = shlex.join(["uv", "pip", "install", "--python", side, "--no-deps", *pins])
         if not request.command:

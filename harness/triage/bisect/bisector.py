@@ -14,6 +14,7 @@ from pathlib import Path
 
 from harness.common.errors import BadInput, NotRun
 from harness.common.known.catalogue import catalogue
+from harness.common.output import listed
 from harness.common.packages import canonical, numbers, version_changes
 from harness.runner.request import RunRequest
 from harness.runner.selection import choose_stacks
@@ -108,12 +109,15 @@ def bisect(request: RunRequest, options: Options, say: Say) -> BisectOutput:
         if answer.good and answer.bad:
             answer.remarks += judge.describe_boundary(answer.good, answer.bad)
     except Inconclusive as reason:
-        answer = Answer(reason=str(reason))
+        answer = Answer.of(reason)
     except NotRun as obstacle:  # the runs so far are kept for another try
         return BisectOutput(Answer(reason=str(obstacle)), judge)
     runner.log.discard()  # a finished search is never replayed: what the test imports may have changed since
     if options.find_fix and answer.culprits and not any(culprit.first_fixed for culprit in answer.culprits):
         answer.remarks.append("No later release that was tried is good.")
+    for need, versions in runner.supplied.items():
+        importer = f"{need.importer} {listed(versions, 10)}"
+        answer.remarks.append(f"{need.package} was added beside {importer}, where it is imported but not required.")
     is_unsteady = judge.failure_rate < 1
     is_doubtful = runner.run_count > 1 and (is_unsteady or answer.reason)
     if is_doubtful and (hint := state_hint(request, started, is_unsteady=is_unsteady)):
@@ -237,7 +241,7 @@ class Bisector:
         try:
             answer = self._between(*envs)
         except Inconclusive as reason:
-            answer = Answer(reason=str(reason))
+            answer = Answer.of(reason)
         answer.remarks += remarks
         return answer
 

@@ -13,6 +13,7 @@ from harness.common.records.result import COLLECTION, PASS, Result
 from harness.common.records.signature import Signature
 from harness.runner.trial import Trial, hang_timeout
 from harness.triage.bisect.trial_runner import Run, Step, TrialRunner, key_of
+from harness.triage.bisect.undeclared import Need
 from harness.triage.search.boundary import BAD, GOOD, UNTESTABLE, StepResult, Tally, needs_another_run
 from harness.triage.search.failures import failures_in, is_test, matches, reason_of, why_untested
 
@@ -34,7 +35,11 @@ class Observation:
 
 
 class Inconclusive(Exception):
-    """The search cannot go on. The message says why."""
+    """The search cannot go on. The message says why, and ``log`` is what the end that is at fault printed."""
+
+    def __init__(self, reason: str, log: str = "") -> None:
+        super().__init__(reason)
+        self.log = log
 
 
 class BadEndPasses(Inconclusive):
@@ -55,6 +60,8 @@ class Judge(abc.ABC):
         """The number of steps that were made only to check the cause."""
         self.last_seen: dict[str, Observation] = {}
         """What the last run of each step showed."""
+        self.last_log: dict[str, str] = {}
+        """What each step printed when it last ran, if it failed."""
         self.failures: list[Result] = []
         """The bad end's failures, one for each signature."""
 
@@ -78,7 +85,19 @@ class Judge(abc.ABC):
         return next(result for result in (BAD, GOOD, UNTESTABLE) if tally[result])
 
     def _run(self, step: Step) -> Run:
-        return self.runner.run(step, self.timeout)
+        """Run the step. If it only lacks a package that nothing there requires, add that and run it again."""
+        run = self.runner.run(step, self.timeout)
+        failures = failures_in(run.trial, None)
+        self.last_log[key_of(step)] = failures[0].log if failures else ""
+        for failure in failures:
+            need = self.runner.need_in(failure)
+            if need and not self._is_searched_for(step, failure, need) and self.runner.supply(step, need):
+                return self._run(step)
+        return run
+
+    def _is_searched_for(self, step: Step, failure: Result, need: Need) -> bool:
+        """Say whether this missing package is the very failure that the search is about."""
+        return False
 
     def _time_hangs_by(self, good: Run) -> None:
         if not self.timeout:
@@ -145,6 +164,10 @@ class FailureJudge(Judge):
         reason = why_untested(trial) or self._why_elsewhere(trial)
         return Observation(UNTESTABLE, reason) if reason else Observation(GOOD)
 
+    def _is_searched_for(self, step: Step, failure: Result, need: Need) -> bool:
+        is_new = all(need.package != met.package for met in self.runner.supplied)  # else the good end lacked it too
+        return self._is_the_failure(failure) or (key_of(step) in self._bad_ends and is_new and not self._match)
+
     def _deciding_tests_pass(self, trial: Trial) -> bool:
         """Say whether all the tests that fail at the bad end pass here. What other tests do is then of no concern."""
         passed = {test.key for test in trial.tests if test.status == PASS}
@@ -189,6 +212,7 @@ class FailureJudge(Judge):
         if self._match and any(matches(failure, self._match) for failure in old):
             return False
         places = {failure.key for failure in old}
+        self._bad_ends.add(key_of(bad))
         at_bad_end = failures_in(self._run(bad).trial, self._match)
         if all(places & _places_of(failure) for failure in at_bad_end):
             return False
@@ -206,7 +230,7 @@ class FailureJudge(Judge):
         if not tally[BAD] and tally[UNTESTABLE]:
             seen = self.last_seen[key_of(bad)]
             unmatched = ", and --match does not match it" if self._match and seen.is_another_failure else ""
-            raise Inconclusive(f"the bad end cannot be tested: {seen.detail}{unmatched}")
+            raise Inconclusive(f"the bad end cannot be tested: {seen.detail}{unmatched}", self.last_log[key_of(bad)])
         if not tally[BAD]:
             raise BadEndPasses(f"both ends are good: the bad end passed {tally[GOOD]} of {tally[GOOD]} runs")
         if tally[GOOD] >= _PASSES_BEYOND_CHANCE and results == [BAD] * tally[BAD] + [GOOD] * tally[GOOD]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import datetime
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from packaging.requirements import Requirement
@@ -42,6 +42,9 @@ class LockedEnv:
     @property
     def versions(self) -> dict[str, str]:
         return {PYTHON: self.python.series, **{pin.name: pin.version or str(pin) for pin in self.lock.pins}}
+
+    def with_pins(self, added: Iterable[Pin]) -> LockedEnv:
+        return LockedEnv(self.python, dataclasses.replace(self.lock, pins=(*self.lock.pins, *added)))
 
 
 def mixed(before: LockedEnv, after: LockedEnv, taken: Collection[str]) -> LockedEnv:
@@ -151,8 +154,7 @@ def with_test_tools(env: LockedEnv) -> LockedEnv:
     tools = resolve(spec, env.python, rules)
     if shared := tuple(env.pins[pin.name].requirement for pin in tools.pins if pin.name in env.pins):
         tools = resolve(dataclasses.replace(spec, packages=shared), env.python, rules)
-    added = (pin for pin in tools.pins if pin.name not in env.pins)
-    return LockedEnv(env.python, dataclasses.replace(env.lock, pins=(*env.lock.pins, *added)))
+    return env.with_pins(pin for pin in tools.pins if pin.name not in env.pins)
 
 
 def breaks_metadata(env: LockedEnv) -> bool:

@@ -64,15 +64,15 @@ class Searcher:
 
     def refusal(self, good: Step, bad: Step, fault: str) -> Inconclusive:
         """Explain why there is no search when the good end has failed, by comparing it with the bad end."""
-        self.judge.patience = 1
+        self.judge.patience, log = 1, self.judge.last_log[key_of(good)]
         try:
             self.judge.check_bad_end(bad)
         except Inconclusive as other:
             swapped = "; the bad end passes, so perhaps they are swapped" if isinstance(other, BadEndPasses) else ""
-            return Inconclusive(f"the good end is not good: {fault}{swapped}")
+            return Inconclusive(f"the good end is not good: {fault}{swapped}", log)
         if self.judge.judge(good).result is BAD:
-            return Inconclusive(f"both ends are bad: {fault}")
-        return Inconclusive(f"the good end fails in another way: {fault}")
+            return Inconclusive(f"both ends are bad: {fault}", log)
+        return Inconclusive(f"the good end fails in another way: {fault}", log)
 
     def settle(self, name: str, candidate: Candidate) -> StepResult:
         """Run a candidate until it is known to be good, bad or untestable."""

@@ -14,6 +14,7 @@ from typing import Literal
 
 from harness.common.errors import BAD_USAGE, BadInput, NotRun
 from harness.common.layout import suite_hash
+from harness.common.output import listed
 from harness.common.records.result import COLLECTION, Result
 from harness.common.records.signature import Failure
 from harness.common.system.survey import survey
@@ -24,12 +25,14 @@ from harness.runner.trial import Trial, run_trial
 from harness.stacks.build import Locked, build, stack_key
 from harness.stacks.cache import cache_folder, digest, is_cached, release
 from harness.stacks.content import content_hash
+from harness.stacks.import_check import required_packages
 from harness.stacks.prepare import Say, Source, prepare, staged_suite
 from harness.stacks.pruning import prune
 from harness.stacks.spec import Interpreter, Spec
 from harness.stacks.stack import Stack
 from harness.stacks.uv import Unreachable
 from harness.triage.bisect.locked_env import LockedEnv, with_test_tools
+from harness.triage.bisect.undeclared import Need, need_in, pins_for
 from harness.triage.search.resume_log import ResumeLog, key_text, request_key
 
 Step = LockedEnv | Source
@@ -61,6 +64,10 @@ class TrialRunner:
         self.run_count, self._has_started = 0, False
         self.stacks: dict[str, Stack] = {}
         """The stacks that this call has run on."""
+        self.supplied: dict[Need, list[str]] = {}
+        """Each undeclared need that was met, with the versions of its importer that had it."""
+        self._completed: dict[str, LockedEnv] = {}
+        self._packages_seen: set[str] = set()
         self._with_test_tools = functools.cache(with_test_tools)
         self._earlier: dict[str, list[Run]] = collections.defaultdict(list)
         files = [*map(Path, filter(os.path.isfile, request.command)), *request.case_folders, *request.input_folders]
@@ -83,6 +90,8 @@ class TrialRunner:
 
     def run(self, step: Step, timeout: float | None) -> Run:
         """Return the interrupted search's next run on this step, or else make a new one."""
+        if isinstance(step, LockedEnv):
+            self._packages_seen |= step.pins.keys()
         earlier = self._earlier[key_of(step)]
         run = earlier.pop(0) if earlier else self._run_anew(step, timeout)
         self._has_started |= any(result.ran for result in run.results)
@@ -90,6 +99,27 @@ class TrialRunner:
 
     def run_test(self, stack: Stack, timeout: float | None) -> Trial:
         return run_trial(stack, dataclasses.replace(self.request, timeout=timeout))
+
+    def as_installed(self, env: LockedEnv) -> LockedEnv:
+        """Give the step with the undeclared needs that were added to it."""
+        return self._completed.get(key_of(env), env)
+
+    def need_in(self, failure: Result) -> Need | None:
+        return need_in(failure, self._packages_seen)
+
+    def supply(self, step: Step, need: Need) -> bool:
+        """Add a package to the step, if the step lacks it and nothing there requires it. Tell whether it was added."""
+        if not isinstance(step, LockedEnv) or need.package in self.as_installed(step).pins:
+            return False
+        stack, env = self._stack(step), self.as_installed(step)
+        is_declared = need.package in required_packages(stack.python, stack.variables)
+        release(stack.python.parent.parent)
+        if is_declared or not (pins := pins_for(need, env)):
+            return False
+        self._completed[key_of(step)] = env.with_pins(pins)
+        self.supplied.setdefault(need, []).append(env.versions.get(need.importer, "?"))
+        self.say(f"{need.importer} imports {need.package} without requiring it: adding {listed(map(str, pins))}")
+        return True
 
     def _run_anew(self, step: Step, timeout: float | None) -> Run:
         key = key_of(step)
@@ -122,7 +152,9 @@ class TrialRunner:
     def _stack(self, step: Step) -> Stack:
         key = key_of(step)
         if isinstance(step, LockedEnv):
-            env = step if self.request.command else self._with_test_tools(step)
+            env = self.as_installed(step)
+            if not self.request.command:
+                env = self._with_test_tools(env)
             is_new = not is_cached(_KIND, key_of(env))
             self.stacks[key] = build(Locked(Spec(_KIND), env.python, env.lock), self.say, _KIND)
             if is_new:
