@@ -2,10 +2,12 @@ import os
 import shutil
 import subprocess
 import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.local_index import Index
 from tests.support import ROOT
 
 _SLURM = ROOT / "tools/local_slurm.sh"
@@ -18,6 +20,16 @@ settings.load_profile("seeded")
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("HARNESS_MATRIX", raising=False)
+
+
+@pytest.fixture
+def index(monkeypatch):
+    monkeypatch.setenv("PIP_CONFIG_FILE", "/dev/null")
+    monkeypatch.setenv("PIP_INDEX_URL", Path("index").resolve().as_uri())
+    monkeypatch.setenv("HARNESS_CACHE_DIR", str(Path("cache").resolve()))
+    for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS"):
+        monkeypatch.delenv(name, raising=False)
+    return Index()
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ from harness.common.packages import CORE_PACKAGES, SPEC_PACKAGES, matters, numbe
 from harness.common.system.hardware import this_machine
 from harness.stacks.build import Locked
 from harness.stacks.envinfo.claims import Trust, extends
+from harness.stacks.environment_files import ONLY_CONDA
 from harness.stacks.index import all_files
 from harness.stacks.lock import Lock, Rules, resolve
 from harness.stacks.pasted import Pasted
@@ -180,12 +181,14 @@ class _Search:
     def _with_one(self, best: Locked, package: str, wanted: Mapping[str, str], *, exactly: bool) -> Locked:
         version = wanted[package]
         choices = list(dict.fromkeys(self._choices(best.spec, package, version)))
-        if self._is_listed(package, version) and not exactly:
+        if exactly:
+            del choices[1:]
+        if self._is_listed(package, version) and self._pasted.left_out.get(package) != ONLY_CONDA:
             builds = sum(one.torch == choices[0].torch for one in choices) if package == "torch" else 1
             settled = [one for one in best.lock.pins if one.version == wanted.get(one.name)]
             forced = [one.requirement if one.url else self._exact(one.name, str(one.version)) for one in settled]
             choices.insert(builds, _forcing(choices[0], [*forced, self._exact(package, version)]))
-        for spec in choices[:1] if exactly else choices:
+        for spec in choices:
             try:
                 return self.resolve(spec)
             except NotRun as obstacle:

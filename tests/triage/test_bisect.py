@@ -5,7 +5,6 @@ import platform
 import signal
 import subprocess
 import sys
-import tarfile
 import threading
 import zipfile
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -16,50 +15,12 @@ import pytest
 from harness.stacks.spec import Interpreter, Spec
 from harness.triage.bisect.releases import releases_of
 from harness.triage.bisect.trial_runner import key_of
+from tests.local_index import make_sdist
 from tests.support import HARNESS, ROOT, call, harness, make_wheel, wait_until, write
 
 SERIES = "{}.{}".format(*sys.version_info)
 BROKEN = "raise ValueError('broken')"
 IMPORT = ("--", "python", "-c", "import thing")
-
-
-def make_sdist(folder, name, version, source):
-    """Its build backend hands over a ready wheel, so that it needs nothing from an index."""
-    root = Path("sources", f"{name}-{version}")
-    wheel = make_wheel(root, name, version, source).name
-    write(root / "pyproject.toml", '[build-system]\nrequires = []\nbuild-backend = "ready"\nbackend-path = ["."]')
-    write(root / "ready.py", f"import shutil\ndef build_wheel(to, *_): shutil.copy({wheel!r}, to); return {wheel!r}")
-    with tarfile.open(Path(folder, f"{root.name}.tar.gz"), "w:gz") as archive:
-        archive.add(root, root.name)
-    return Path(archive.name)
-
-
-class Index:
-    def __init__(self):
-        self.links = {}
-
-    def add(self, name, version, source="", *, day=None, mark="", make=make_wheel, **options):
-        wheel = make(f"index/{name}", name, version, source, **options)
-        links = self.links.setdefault(name, [])
-        uploaded = f"2020-01-{day or len(links) + 1:02}T12:00:00Z"
-        links.append(f'<a href="{wheel.name}" data-upload-time="{uploaded}" {mark}>{wheel.name}</a>')
-        write(wheel.with_name("index.html"), "\n".join(links))
-        return wheel
-
-    def line(self, *sources):
-        for minor, source in enumerate(sources):
-            self.add("thing", f"1.{minor}", source)
-        return ("--package=thing", "--good=1.0", f"--bad=1.{len(sources) - 1}")
-
-
-@pytest.fixture
-def index(monkeypatch):
-    monkeypatch.setenv("PIP_CONFIG_FILE", "/dev/null")
-    monkeypatch.setenv("PIP_INDEX_URL", Path("index").resolve().as_uri())
-    monkeypatch.setenv("HARNESS_CACHE_DIR", str(Path("cache").resolve()))
-    for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS"):
-        monkeypatch.delenv(name, raising=False)
-    return Index()
 
 
 def bisect(*arguments):
