@@ -11,7 +11,7 @@ from functools import cached_property
 from harness.common import errors
 from harness.common.output import abridged, counted
 from harness.common.packages import PackageChange, environment_changes, version_changes
-from harness.common.records.result import Result
+from harness.common.records.result import PASS, Result
 from harness.common.records.stack import NOT_RUN
 from harness.report.baseline import FIXED, REGRESSED, STILL_BROKEN, UNTESTED, ResultChange, changes, paired
 from harness.report.expectations import Expectation
@@ -164,6 +164,7 @@ class Gate:
             issues = dict.fromkeys(str(result.known) for result in now.probes if result.is_caveat)
             if new := [name for name in issues if name not in tested]:
                 found.append(abridged(f"{now.title} is affected by ", new, ", which its baseline did not test."))
+            found += _intended_changes(now, old)
         return found
 
     @cached_property
@@ -182,3 +183,15 @@ class Gate:
             yield abridged("Now passes on ", passing, f": {entry}. {'Narrow' if is_used else 'Remove'} it.")
         elif not is_used:
             yield f"Matches nothing: {entry}."
+
+
+def _intended_changes(now: Summary, old: Summary) -> list[str]:
+    """Name the stages that pass on both sides with other numbers, because a framework changed them on purpose."""
+    passed = {result.key: result for result in old.checks if result.status == PASS}
+    found = []
+    for result in now.checks:
+        before = passed.get(result.key)
+        if result.status == PASS and before and before.change != result.change:
+            side, earlier = ("the baseline", before) if before.change else ("this stack", result)
+            found.append(f"{result.stage} in {now.title} differs from its baseline: {side} {earlier.reason}.")
+    return list(dict.fromkeys(found))

@@ -8,6 +8,7 @@ from typing import Any
 
 from harness.common.records.result import AFFECTED, NOT_AFFECTED, SUITE, Result
 from harness.report.differences import Difference, differences
+from harness.report.frameworks import FrameworkOnStack, frameworks_on
 from harness.report.gate import Gate
 from harness.report.known import IssueEvidence
 from harness.report.overview import Overview
@@ -22,6 +23,7 @@ def as_json(summaries: Sequence[Summary]) -> dict[str, Any]:
         "format": FORMAT,
         "stacks": [_stack(summary) for summary in summaries],
         "differences": [_difference(one) for one in differences(summaries)],
+        "frameworks": [_framework(one) for one in frameworks_on(summaries)],
     }
 
 
@@ -54,6 +56,21 @@ def _difference(difference: Difference) -> dict[str, Any]:
         for one in difference.outcomes
     ]
     return {"case": difference.case, "outcomes": outcomes}
+
+
+def _framework(one: FrameworkOnStack) -> dict[str, Any]:
+    return {
+        "name": one.name,
+        "package": one.framework.distribution,
+        "release": one.release,
+        "stack": one.summary.title,
+        "verdict": one.status,
+        "limit": one.summary.limit or None,
+        "reason": one.reason,
+        "targets_covered": one.targets_covered,
+        "stages_not_run": one.stages_not_run,
+        "changes": one.changes,
+    }
 
 
 def _issue(evidence: IssueEvidence) -> dict[str, Any]:

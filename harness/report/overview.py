@@ -16,6 +16,7 @@ from harness.common.records.target import STAND_INS
 from harness.common.system.hardware import STAND_IN_NOTICE
 from harness.report import known, merge, recommend, usage
 from harness.report.differences import Difference, differences
+from harness.report.frameworks import FrameworkOnStack, frameworks_on
 from harness.report.gate import Gate
 from harness.report.summary import Summary, is_same_failure, signature_of
 
@@ -77,6 +78,10 @@ class Overview:
     @cached_property
     def picks(self) -> list[recommend.Pick]:
         return recommend.picks(self.stacks)
+
+    @cached_property
+    def frameworks(self) -> list[FrameworkOnStack]:
+        return frameworks_on(self.stacks)
 
     @cached_property
     def known_issues(self) -> list[known.IssueEvidence]:

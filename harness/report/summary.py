@@ -290,6 +290,7 @@ class Summary:
             notes.append(f"Stages that did not run: {', '.join(run.stages_not_run)}.")
         if stages := self.stages_on_cpu_only:
             notes.append(f"Stages that did not run on the GPU, but only on the CPU: {', '.join(stages)}.")
+        notes += dict.fromkeys(f"{result.stage} {result.reason}." for result in self.checks if result.is_before_change)
         notes += [f"From a checkout: {line}." for line in built_from_source(run).values()]
         notes += [f"Differs from the original. {difference}" for difference in run.header.differences]
         return [*notes, *self.merge_notes]

@@ -12,6 +12,7 @@ from harness.common.known.catalogue import catalogue
 from harness.common.output import counted
 from harness.common.records.result import NOT_RUN, STATUSES, Result
 from harness.report.differences import differences
+from harness.report.frameworks import frameworks_on
 from harness.report.gate import Gate
 from harness.report.overview import Overview
 from harness.report.summary import Summary
@@ -138,6 +139,9 @@ def _print_stack(console: Console, summary: Summary) -> None:
         _print_grid(console, summary)
     for note in summary.notes:
         console.print(text(note), soft_wrap=True)
+    for one in frameworks_on([summary]):
+        name = text(f"{one.framework.title} {one.release}: ")
+        console.print(name, text(one.verdict, one.status), text(f", on {one.coverage}"), sep="", soft_wrap=True)
     _print_probes(console, summary)
     _print_remarks(console, summary)
     for cause in summary.causes[:_CAUSES_SHOWN]:

@@ -88,6 +88,11 @@ class Result:
         return f"{self.case} fails: {self.reason}" if self.stage == IMPORT else self.reason or ""
 
     @property
+    def is_before_change(self) -> bool:
+        """Whether it passed with the numbers from before an intended change. Its reason then names the change."""
+        return self.status == PASS and self.change is not None
+
+    @property
     def severity(self) -> int:
         """2 for a failure, 1 for a caveat, and otherwise 0."""
         return 2 if self.failed else int(self.is_caveat)
