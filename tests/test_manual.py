@@ -20,6 +20,7 @@ stacks = pytest.mark.stacks
 LATTICE = ROOT / "fixtures/lattices/vector.pt"
 NOT_RUN_HERE = {
     r"^python3 -m venv|^nox -t full|^python -m tools": "it runs these tests, renews the report, or needs a GPU",
+    r"^nox -t frameworks": "it builds every framework's stack; test_frameworks.py runs one",
     r"tests[./]null_gpu": "tests/null_gpu runs these",
     r"^pytest cases": "test_real_stacks.py runs plain pytest",
     r"^git bisect run harness run": "test_bisect.py runs it",

@@ -63,14 +63,13 @@ class _UnderAutocast(_Rounding):
 
     @contextlib.contextmanager
     def autocast(self) -> Iterator[None]:
-        self.is_on = True
+        was_on, self.is_on = self.is_on, True
         yield
-        self.is_on = False
+        self.is_on = was_on
 
     def _round(self, value: Any) -> Any:
-        is_backward = torch._C._current_graph_task_id() != -1
         is_length = isinstance(value, torch.Tensor) and value.dim() < 2  # frameworks count frames in floats
-        return super()._round(value) if (self.is_on or is_backward) and not is_length else value
+        return super()._round(value) if self.is_on and not is_length else value
 
 
 def emulate(on: Place, function: str, inputs: Mapping[str, Any], precision: str, seed: int) -> Any:
@@ -80,4 +79,6 @@ def emulate(on: Place, function: str, inputs: Mapping[str, Any], precision: str,
 
 def emulate_autocast(on: Place, function: str, inputs: Mapping[str, Any], precision: str, seed: int) -> Any:
     with _UnderAutocast(precision, seed) as rounding, mock.patch.object(Place, "autocast", rounding.autocast):
-        return resolve(function)(on, **inputs)
+        backward = {name: rounding.autocast()(getattr(torch.autograd, name)) for name in ("backward", "grad")}
+        with mock.patch.multiple(torch.autograd, **backward):
+            return resolve(function)(on, **inputs)

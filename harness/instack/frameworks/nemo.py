@@ -10,9 +10,9 @@ from harness.common.errors import NotRun
 from harness.common.frameworks import Framework
 from harness.common.records.target import KERNEL, MIXED_PRECISION, NATIVE
 from harness.instack.pipeline import problems
-from harness.instack.pipeline.corpus import BLANK, TOKENS
+from harness.instack.pipeline.corpus import TOKENS
 from harness.instack.pipeline.place import Place
-from harness.instack.pipeline.stage import Stage
+from harness.instack.pipeline.stage import Change, Stage
 from harness.instack.pipeline.tiny_models import (
     FEATURES,
     NEURAL,
@@ -153,38 +153,19 @@ def ctc_loss(on: Place, logits: np.ndarray, **batch: np.ndarray) -> dict[str, An
 
 def rnnt_loss(on: Place, logits: np.ndarray, **batch: np.ndarray) -> dict[str, Any]:
     from nemo.collections.asr.losses.rnnt import RNNTLoss
+    from nemo.collections.asr.parts.numba.rnnt_loss.utils.cuda_utils import gpu_rnnt_kernel
     from numba import config
 
     from harness.instack.pipeline.launch import library_kernels
+    from harness.instack.pipeline.numba_rnnt import simulated_warp_rnnt
 
     if config.ENABLE_CUDASIM:
-        return _simulated_rnnt_loss(on, logits, **batch)
+        return simulated_warp_rnnt(on, gpu_rnnt_kernel, logits, **batch)
     require_few_cells(on, logits, "NeMo")
     # NeMo refuses logits that are padded beyond the longest target.
     leaf, loss = on.tensor(logits, grad=True), RNNTLoss(logits.shape[-1] - 1, reduction=None)
     with library_kernels(on.device):
         return _loss_and_gradient(on, loss, leaf, leaf[:, :, : batch["target_lengths"].max() + 1], **batch)
-
-
-def _simulated_rnnt_loss(
-    on: Place, logits: np.ndarray, lengths: np.ndarray, targets: np.ndarray, target_lengths: np.ndarray
-) -> dict[str, Any]:
-    """Launch NeMo's kernels as its wrapper does. The simulator has no streams, nor the shuffles of NeMo's softmax."""
-    from nemo.collections.asr.parts.numba.rnnt_loss.utils.cuda_utils import gpu_rnnt_kernel as kernels
-
-    from harness.instack.pipeline.launch import launch
-
-    size, frames, width, vocabulary = logits.shape
-    acts = on.tensor(logits).contiguous()
-    scores = acts.flatten(), -acts.logsumexp(-1).flatten()
-    alphas, betas, grad = acts.new_zeros(acts.shape[:3]), acts.new_zeros(acts.shape[:3]), acts.new_zeros(acts.shape)
-    forward, backward = acts.new_zeros(size), acts.new_zeros(size)
-    batch = (*map(on.tensor, (lengths, target_lengths, targets)), size, frames, width, vocabulary, BLANK)
-    launch(kernels.compute_alphas_kernel, (size,), width, *scores, alphas.view(-1), forward, *batch)
-    launch(kernels.compute_betas_kernel, (size,), width, *scores, betas.view(-1), backward, *batch)
-    sums = alphas.view(-1), betas.view(-1), forward
-    launch(kernels.compute_grad_kernel, (alphas.numel(),), vocabulary, grad.view(-1), *scores, *sums, *batch, 0.0, 0.0)
-    return {"loss": -forward, "grad": grad}
 
 
 def spec_augment(
@@ -226,8 +207,11 @@ def spec_augment(
 
 
 _NUMBA = ("torch", "numba")
+_FRAMING = (Change("2.5.0", "pads the waveform with zeros, and counts one frame fewer", before="nemo2.4"),)
+_MASKING = (Change("2.5.0", "masks the padding between its subsampling layers", before="nemo2.4"),)
+_LABELLED = {**FEATURES, **TARGETS}
 STAGES = [
-    Stage("nemo-features", "log_mel", WAVES, traits=(NATIVE,)),
+    Stage("nemo-features", "log_mel", WAVES, traits=(NATIVE,), changes=_FRAMING),
     # Its grid has a row of blocks for each frame, and CUDA takes 65,535 rows.
     Stage(
         "nemo-specaugment",
@@ -238,8 +222,8 @@ STAGES = [
         problems.SPEC_AUGMENT,
         gpu_limits={"frames": 65535},
     ),
-    Stage("nemo-ctc-model", "ctc_training", {**FEATURES, **TARGETS}, traits=NEURAL),
-    Stage("nemo-rnnt-model", "rnnt_training", {**FEATURES, **TARGETS}, _NUMBA, (MIXED_PRECISION, NATIVE)),
+    Stage("nemo-ctc-model", "ctc_training", _LABELLED, traits=NEURAL, changes=_MASKING),
+    Stage("nemo-rnnt-model", "rnnt_training", _LABELLED, _NUMBA, (MIXED_PRECISION, NATIVE), changes=_MASKING),
     Stage("nemo-ctc-loss", "ctc_loss", traits=PORTABLE, problem=problems.CTC),
     # A block has a thread for each token and one more, and CUDA takes 1,024 threads.
     Stage("nemo-rnnt-loss", "rnnt_loss", None, _NUMBA, (KERNEL, NATIVE), problems.RNNT, gpu_limits={"tokens": 1023}),

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import re
-from typing import Any
+from typing import Any, Iterator
 
 import numpy as np
 import torch
@@ -37,16 +38,23 @@ def scripted(on: Place, features: np.ndarray, num_frames: np.ndarray) -> dict[st
     return _warmed(torch.jit.load(saved, map_location=on.device), on.tensor(features), on.tensor(num_frames))
 
 
-def compiled(on: Place, features: np.ndarray, num_frames: np.ndarray) -> dict[str, Tensor]:
-    if not hasattr(torch, "compile"):
-        raise NotRun("this torch has no torch.compile")
+@contextlib.contextmanager
+def lack_of_compiler_as_not_run() -> Iterator[None]:
+    """Raise :class:`NotRun` for an error that shows this machine to lack what ``torch.compile`` needs."""
     try:
-        torch.compile(lambda x: x.sin() + 1)(on.tensor(features))
+        yield
     except Exception as error:
         lacking = re.search(_UNSUPPORTED, str(error))
         if not lacking:
             raise
         raise NotRun(f"torch.compile cannot work here: {lacking[0]}") from error
+
+
+def compiled(on: Place, features: np.ndarray, num_frames: np.ndarray) -> dict[str, Tensor]:
+    if not hasattr(torch, "compile"):
+        raise NotRun("this torch has no torch.compile")
+    with lack_of_compiler_as_not_run():
+        torch.compile(lambda x: x.sin() + 1)(on.tensor(features))
     return _warmed(torch.compile(trained_model(on).encoder), on.tensor(features), on.tensor(num_frames))
 
 

@@ -59,19 +59,25 @@ def _require_driver() -> None:
         raise _hidden_by("numba-driver-580")
 
 
+def _switch_threads_often() -> None:
+    """The simulator spins while it waits for its threads, which then get a turn only this often."""
+    sys.setswitchinterval(1e-4)
+
+
 @contextlib.contextmanager
 def library_kernels(device: str) -> Iterator[None]:
     """Let a library launch its own kernels, and raise :class:`NotRun` where Numba can launch none on this GPU."""
     if device.startswith("cuda"):
         _require_driver()
+    elif config.ENABLE_CUDASIM:
+        _switch_threads_often()
     with misfits_as_not_run():
         yield
 
 
 def launch_or_fail(kernel: Any, grid: tuple[int, ...], block: int, *tensors: Any) -> None:
     if config.ENABLE_CUDASIM:
-        # The simulator spins while it waits for its threads, which then get a turn only this often.
-        sys.setswitchinterval(1e-4)
+        _switch_threads_often()
         kernel[grid, block](*(one.detach().numpy() if torch.is_tensor(one) else one for one in tensors))
         return
     device = tensors[0].device

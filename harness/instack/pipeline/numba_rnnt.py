@@ -106,3 +106,24 @@ def rnnt(on: Place, threads: int = 4, **batch: np.ndarray) -> dict[str, Tensor]:
         return _Loss.apply(logits.log_softmax(-1).contiguous(), threads, *(one.contiguous() for one in labels))
 
     return differentiate(criterion)(on, **batch)
+
+
+def simulated_warp_rnnt(
+    on: Place, kernels: Any, logits: np.ndarray, lengths: np.ndarray, targets: np.ndarray, target_lengths: np.ndarray
+) -> dict[str, Tensor]:
+    """Compute the loss on the simulator with the Numba port of warp-transducer, of which NeMo and ESPnet have a copy.
+
+    ``kernels`` is its module. The simulator has no streams for the port's wrapper, and no shuffles for its softmax.
+    """
+    size, frames, width, vocabulary = logits.shape
+    acts = on.tensor(logits).contiguous()
+    scores = acts.flatten(), -acts.logsumexp(-1).flatten()
+    cells = size * frames * width
+    alphas, betas, grad = acts.new_zeros(cells), acts.new_zeros(cells), acts.new_zeros(acts.shape)
+    forward, backward = acts.new_zeros(size), acts.new_zeros(size)
+    batch = (*map(on.tensor, (lengths, target_lengths, targets)), size, frames, width, vocabulary, BLANK)
+    launch(kernels.compute_alphas_kernel, (size,), width, *scores, alphas, forward, *batch)
+    launch(kernels.compute_betas_kernel, (size,), width, *scores, betas, backward, *batch)
+    sums, fastemit, clamp = (alphas, betas, forward), 0.0, 0.0
+    launch(kernels.compute_grad_kernel, (cells,), vocabulary, grad.view(-1), *scores, *sums, *batch, fastemit, clamp)
+    return {"loss": -forward, "grad": grad}

@@ -5,9 +5,11 @@ Importing this does not import torch, so a framework's file may do it at the top
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import zlib
-from typing import Any
+from typing import Any, Iterator
+from unittest import mock
 
 import numpy as np
 
@@ -82,3 +84,15 @@ def require_few_cells(on: Place, logits: np.ndarray, title: str) -> None:
     """Raise :class:`NotRun` for transducer logits that would keep a loop in Python busy for minutes on the CPU."""
     if on.device == "cpu" and logits[..., 0].size > _MOST_CELLS:
         raise NotRun(f"on the CPU, {title} computes this loss one cell at a time in Python")
+
+
+@contextlib.contextmanager
+def float32_as_dtype(on: Place) -> Iterator[None]:
+    """Make float32 mean float64 while golden outputs are made, for code that names that type outright."""
+    import torch
+
+    with contextlib.ExitStack() as patches:
+        if on.precision == "fp64":
+            patches.enter_context(mock.patch.multiple(torch, float32=torch.float64, float=torch.float64))
+            patches.enter_context(mock.patch.object(torch.Tensor, "float", torch.Tensor.double))
+        yield

@@ -65,6 +65,8 @@ def _on_gpu(target: Target, index: int, needs: Sequence[str]) -> Iterator[None]:
     _open(index)
     _open(current)
     torch.cuda.set_device(current)
+    for name in needs:  # first, since an import may turn TF32 on, as SpeechBrain's does
+        _import(name)
     _set_tf32(torch, index, wanted=target.precision == "tf32")
     before = _allocations(torch, index)
     yield
