@@ -15,7 +15,7 @@ def finite(value: float) -> float:
 
 
 Format = Annotated[
-    Literal["k2", "openfst", "kaldi"] | None,
+    Literal["k2", "openfst", "kaldi", "htk"] | None,
     Option("--format", help="Of a text lattice. Default: told from its content."),
 ]
 AuxColumns = Annotated[
@@ -23,6 +23,6 @@ AuxColumns = Annotated[
     Option(min=0, max=64, metavar="N", help="Columns of output labels in k2 or OpenFst text, where it is ambiguous."),
 ]
 AcousticScale = Annotated[
-    float, Option(min=0, metavar="X", callback=finite, help="Weight of a Kaldi lattice's acoustic costs.")
+    float, Option(min=0, metavar="X", callback=finite, help="Weight of a Kaldi or HTK lattice's acoustic costs.")
 ]
 Subsampling = Annotated[int, Option(min=1, metavar="N", help="A batch's frames per output frame of the model.")]

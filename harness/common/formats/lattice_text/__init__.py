@@ -1,23 +1,32 @@
-"""Reads and writes lattices as text: k2's own, what ``print(fsa)`` shows, OpenFst's and Kaldi's."""
+"""Reads and writes lattices as text: k2's own, what ``print(fsa)`` shows, OpenFst's, Kaldi's and HTK's."""
 
 from __future__ import annotations
 
 import re
 
 from harness.common.errors import BadInput
-from harness.common.formats.lattice_text import k2_text, kaldi, openfst
-from harness.common.formats.lattice_text.fields import TextOptions, lines_of
+from harness.common.formats.lattice_text import htk, k2_text, kaldi, openfst
+from harness.common.formats.lattice_text.fields import TextOptions, without_comments
 from harness.common.formats.saved_lattice import SavedLattice
 
 MAX_BYTES = 64 * 2**20
-_READERS = {"k2": k2_text.read, "k2-printed": k2_text.read_printed, "openfst": openfst.read, "kaldi": kaldi.read}
-_WRITERS = {"k2": k2_text.write, "k2-printed": k2_text.write_printed, "openfst": openfst.write, "kaldi": kaldi.write}
-FORMATS = tuple(_READERS)
+_READ_AND_WRITE = {
+    "k2": (k2_text.read, k2_text.write),
+    "k2-printed": (k2_text.read_printed, k2_text.write_printed),
+    "openfst": (openfst.read, openfst.write),
+    "kaldi": (kaldi.read, kaldi.write),
+    "htk": (htk.read, htk.write),
+}
+FORMATS = tuple(_READ_AND_WRITE)
 _ARC = re.compile(r"^[ \t]*\d+[ \t]+\d+[ \t]+\S", re.M)
-_FINAL_ARC = re.compile(r"^[ \t]*\d+[ \t]+\d+[ \t]+-1(?!\S)", re.M)
+_FINAL_ARC = re.compile(r"\n[ \t]*\d+[ \t]+\d+[ \t]+-1(?!\S)")  # a literal first makes the search quick
 _KALDI_COSTS = re.compile(r"^[ \t]*\d+[ \t].*[\dyf],-?(?:\d|[Ii]nf)[^,\s]*(,)?", re.M)
 
-__all__ = ["FORMATS", "MAX_BYTES", "TextOptions", "read", "write"]
+__all__ = ["FORMATS", "MAX_BYTES", "NoLattice", "TextOptions", "read", "write"]
+
+
+class NoLattice(BadInput):
+    """The text does not look like a lattice in any format."""
 
 
 def read(text: str, options: TextOptions) -> tuple[str, SavedLattice]:
@@ -26,20 +35,22 @@ def read(text: str, options: TextOptions) -> tuple[str, SavedLattice]:
     form = _guess(text) if options.format is None else options.format
     if form == "k2" and k2_text.PRINTED.search(text):
         form = "k2-printed"
-    return form, _READERS[form](text, options)
+    return form, _READ_AND_WRITE[form][0](text, options)
 
 
 def write(form: str, saved: SavedLattice) -> str:
-    return _WRITERS[form](saved)
+    return _READ_AND_WRITE[form][1](saved)
 
 
 def _guess(text: str) -> str:
-    if k2_text.PRINTED.search(text) or _FINAL_ARC.search(text):
+    if k2_text.PRINTED.search(text) or _FINAL_ARC.search(f"\n{text}"):
         return "k2"
+    if "=" in text and htk.SIZES.search(text):
+        return "htk"
     costs = _KALDI_COSTS.search(text) if "," in text else None
     # With one comma and no key line, it is more likely a decimal comma.
-    if costs and (costs[1] or not _ARC.match(" ".join(next(lines_of(text)).fields))):
+    if costs and (costs[1] or not _ARC.match(without_comments(text).lstrip())):
         return "kaldi"
     if _ARC.search(text) or re.fullmatch(r"\s*0(?:[ \t]+\S+)?\s*", text):
         return "openfst"
-    raise BadInput("not written by torch.save or NumPy, and as text it has no arc of k2, OpenFst or Kaldi")
+    raise NoLattice("not written by torch.save or NumPy, and as text it has no arc of k2, OpenFst, Kaldi or HTK")

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import collections
+import contextlib
 import re
 import zlib
 from dataclasses import dataclass
-from typing import Any, Iterator, Mapping, NamedTuple, Sequence
+from typing import Any, Mapping, Sequence
 
 import numpy as np
 
 from harness.common.errors import BadInput
+from harness.common.formats.lattice import Ragged
 
 INTEGER = re.compile(r"[-+]?[0-9]{1,18}\Z")
 _LARGEST = 2**31 - 2
 _EPSILONS = ("<eps>", "<epsilon>")
+_COMMENT = re.compile(r"^[^\S\n]*(?:#|```).*", re.M)  # or the fence around a paste
 
 
 @dataclass(frozen=True)
@@ -25,33 +29,88 @@ class TextOptions:
     acoustic_scale: float = 1.0
 
 
-class Line(NamedTuple):
-    number: int
-    fields: list[str]
-
-    def refusal(self, why: str) -> BadInput:
-        return BadInput(f"line {self.number} ({' '.join(self.fields)[:60]!r}): {why}")
-
-    def integer(self, text: str, what: str, least: int = -_LARGEST) -> int:
-        if not (INTEGER.match(text) and least <= int(text) <= _LARGEST):
-            raise self.refusal(f"{text[:20]!r} is not {what}")
-        return int(text)
-
-    def state(self, column: int) -> int:
-        return self.integer(self.fields[column], "a state number", 0)
-
-    def real(self, text: str) -> float:
-        if not is_real(text):
-            raise self.refusal(f"{text[:20]!r} is not a number" + (" with a decimal point" if "," in text else ""))
-        return float(text)
+def without_comments(text: str) -> str:
+    return _COMMENT.sub("", text) if "#" in text or "```" in text else text
 
 
-def lines_of(text: str, first: int = 1) -> Iterator[Line]:
-    """Yield the lines, without empty ones, comments, and the fences around a paste."""
-    for number, line in enumerate(text.split("\n"), first):
-        fields = line.split()
-        if fields and not fields[0].startswith(("#", "```")):
-            yield Line(number, fields)
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """Lines of fields. They are read a column at a time, since a loop over a million lines takes seconds."""
+
+    fields: np.ndarray
+    """Those of the whole text, as strings."""
+    starts: np.ndarray
+    widths: np.ndarray
+    numbers: np.ndarray
+
+    @classmethod
+    def of(cls, text: str) -> Lines:
+        """Split a text, and leave out its empty lines and comments."""
+        text = without_comments(text)
+        widths = np.array(list(map(len, map(str.split, text.split("\n")))))
+        lines = cls(np.array(text.split(), object), widths.cumsum() - widths, widths, np.arange(len(widths)) + 1)
+        return lines[widths > 0]
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Lines:
+        return Lines(self.fields, self.starts[rows], self.widths[rows], self.numbers[rows])
+
+    def line(self, row: int) -> str:
+        return " ".join(self.fields[self.starts[row] : self.starts[row] + self.widths[row]])
+
+    def column(self, column: int, missing: str = "") -> list[str]:
+        """Give one field of each line, or ``missing`` where the line is too short."""
+        texts = self.fields.take(self.starts + column, mode="clip")
+        texts[self.widths <= column] = missing
+        return texts.tolist()
+
+    def refusal(self, row: int, why: str) -> BadInput:
+        return BadInput(f"line {self.numbers[row]} ({self.line(row)[:60]!r}): {why}")
+
+    def require(self, holds: Any, why: str) -> None:
+        """Refuse the first line for which ``holds`` is false."""
+        if not np.all(holds):
+            raise self.refusal(int(np.argmin(holds)), why)
+
+    def integers(self, texts: Sequence[str], what: str, least: int = -_LARGEST) -> np.ndarray:
+        """Read one text of each line."""
+        with contextlib.suppress(ValueError, OverflowError):
+            values = np.fromiter(map(int, texts), np.int32, len(texts))
+            if _is_plain(texts) and ((least <= values) & (values <= _LARGEST)).all():
+                return values
+        row = next(row for row, text in enumerate(texts) if not _is_integer(text, least))
+        raise self.refusal(row, f"{texts[row][:20]!r} is not {what}")
+
+    def reals(self, texts: Sequence[str]) -> np.ndarray:
+        """Read one text of each line."""
+        with contextlib.suppress(ValueError):
+            if _is_plain(texts):
+                return np.fromiter(map(float, texts), np.float64, len(texts))
+        row = next(row for row, text in enumerate(texts) if not is_real(text))
+        hint = " with a decimal point" if "," in texts[row] else ""
+        raise self.refusal(row, f"{texts[row][:20]!r} is not a number{hint}")
+
+    def states(self, column: int) -> np.ndarray:
+        return self.integers(self.column(column), "a state number", 0)
+
+    def lists(self, texts: Sequence[str], separator: str, what: str) -> Ragged:
+        """Read a list of integers from each line."""
+        sizes = np.array([text.count(separator) + 1 if text else 0 for text in texts], np.int64)
+        items = separator.join(filter(None, texts)).split(separator) if sizes.any() else []
+        values = self[np.repeat(np.arange(len(self)), sizes)].integers(items, what)
+        return Ragged(np.append(0, sizes.cumsum()).astype(np.int32), values)
+
+
+def _is_plain(texts: Sequence[str]) -> bool:
+    """Python's numbers may have underscores and any script's digits, and these formats' may not."""
+    joined = "".join(texts)
+    return joined.isascii() and "_" not in joined
+
+
+def _is_integer(text: str, least: int) -> bool:
+    return bool(INTEGER.match(text)) and least <= int(text) <= _LARGEST
 
 
 def is_real(text: str) -> bool:
@@ -59,27 +118,32 @@ def is_real(text: str) -> bool:
         float(text)
     except ValueError:
         return False
-    return "_" not in text
+    return _is_plain([text])
 
 
-def labels_in(lines: Sequence[Line], column: int) -> tuple[list[int], dict[int, str]]:
-    """Read a column of numbers or of words. For words, return their table too.
+def labels_in(lines: Lines, texts: Sequence[str]) -> tuple[np.ndarray, dict[int, str]]:
+    """Read a column of numbers or of words. For words, return their table too."""
+    counts = collections.Counter(texts)
+    words = sum(count for text, count in counts.items() if not is_real(text))
+    if 2 * words <= len(texts) and not counts.keys() & set(_EPSILONS):
+        return lines.integers(texts, "a label"), {}
+    return numbered(texts)
+
+
+def numbered(words: Sequence[str]) -> tuple[np.ndarray, dict[int, str]]:
+    """Give each word's number, and their table.
 
     A word's number is its hash, or its value if it is a positive number, so that two files agree on it
     with no table between them.
     """
-    texts = [line.fields[column] for line in lines]
-    words = sorted(set(texts))
-    if 2 * sum(not is_real(text) for text in texts) < len(texts) + 1 and not set(words) & set(_EPSILONS):
-        return [line.integer(text, "a label") for line, text in zip(lines, texts)], {}
     table: dict[int, str] = {}
-    for word in words:
+    for word in sorted(set(words)):
         number = _number_of(word)
         while number in table:
             number += 1
         table[number] = word
     numbers = {word: number for number, word in table.items()}
-    return [numbers[text] for text in texts], table
+    return np.array([numbers[word] for word in words], np.int32), table
 
 
 def _number_of(word: str) -> int:

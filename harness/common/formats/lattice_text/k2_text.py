@@ -4,113 +4,120 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from typing import Any, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from harness.common.errors import BadInput
 from harness.common.formats.lattice import Fsa, Lattice, Ragged, check_state_count, validate
-from harness.common.formats.lattice_text.fields import INTEGER, Line, TextOptions, lines_of, written
+from harness.common.formats.lattice_text.fields import INTEGER, Lines, TextOptions, written
 from harness.common.formats.saved_lattice import SavedLattice
 
 PRINTED = re.compile(r"k2\.Fsa(?:Vec)?:|FsaVec\[\d+\]:")
 _MEMBER = re.compile(r"k2\.Fsa:|FsaVec\[\d+\]:")
 _ATTRIBUTE = re.compile(r"^[ \t]*(\w+): *(tensor|RaggedTensor)\(([^()]*)\)", re.M)
+_LIST = re.compile(r"\[([^\[\]\n]*)\]")
 
 
 def read(text: str, options: TextOptions) -> SavedLattice:
     """Read one FSA, or several that follow one another."""
-    members: list[list[Line]] = [[]]
-    for line in _lines(text, 1):
-        members[-1].append(line)
-        if len(line.fields) == 1:
-            members.append([])
-    members = [member for member in members if member]
-    return _lattice(members, options.aux_columns, ([], []), is_vector=len(members) != 1)
+    lines = _lines(text)
+    starts = np.flatnonzero(np.append(1, lines.widths)[:-1] == 1)
+    return _lattice(lines, starts, options.aux_columns, ([], []), is_vector=len(starts) != 1)
 
 
 def read_printed(text: str, options: TextOptions) -> SavedLattice:
     """Read what ``print(fsa)`` shows. The lines after the properties tell which attribute each column is."""
     body, _, trailer = text.partition("properties_str")
     before, *parts = _MEMBER.split(body)
-    members, first = [], 1 + before.count("\n")
-    for part in parts:
-        members.append(list(_lines(part, first)))
-        first += part.count("\n")
+    lines = _lines("\n" * before.count("\n") + " ".join(parts))
+    first_lines = np.cumsum([1 + before.count("\n"), *(part.count("\n") for part in parts)])[:-1]
     found = sorted(_ATTRIBUTE.findall(trailer))
     plain = [name for name, kind, values in found if kind == "tensor" and "torch.int32" in values]
     ragged = [name for name, kind, _ in found if kind == "RaggedTensor"]
     aux_columns = options.aux_columns
     if aux_columns is None:  # a printed arc always ends with its score
-        aux_columns = max([0, *(len(_split(line)[0]) - 4 for member in members for line in member)])
-    saved = _lattice(members, aux_columns, (plain, ragged), is_vector="FsaVec" in body or len(members) != 1)
+        aux_columns = max(0, int(lines.widths.max(initial=0)) - _count_lists(lines) - 4)
+    starts, is_vector = np.searchsorted(lines.numbers, first_lines), "FsaVec" in body or len(parts) != 1
+    saved = _lattice(lines, starts, aux_columns, (plain, ragged), is_vector=is_vector)
     if saved.is_vector and "properties_str" not in text:
         return dataclasses.replace(saved, notes=[*saved.notes, "it lacks its last lines, so members may be missing"])
     return saved
 
 
-def _lines(text: str, first: int) -> Iterable[Line]:
-    return lines_of(text.replace("[", " [ ").replace("]", " ] "), first)
+def _lines(text: str) -> Lines:
+    """Split the text so that each list is one field, such as ``[1,2]``."""
+    return Lines.of(_LIST.sub(lambda found: f" [{','.join(found[1].split())}] ", text))
 
 
-def _split(line: Line) -> tuple[list[str], list[list[int]]]:
-    """Return the fields outside brackets, and the lists inside them."""
-    if "[" not in line.fields:
-        return line.fields, []
-    pieces = re.split(r"\[([^\[\]]*)\]", " ".join(line.fields))
-    lists = [[line.integer(label, "a label") for label in inside.split()] for inside in pieces[1::2]]
-    return " ".join(pieces[::2]).split(), lists
+def _count_lists(lines: Lines) -> int:
+    return lines.line(int(lines.widths.argmax())).count("[") if len(lines) else 0
 
 
 def _lattice(
-    members: Sequence[Sequence[Line]], aux_columns: int | None, names: tuple[list[str], list[str]], *, is_vector: bool
+    lines: Lines, starts: np.ndarray, aux_columns: int | None, names: tuple[list[str], list[str]], *, is_vector: bool
 ) -> SavedLattice:
-    arcs = [_split(line) for member in members for line in member if len(line.fields) > 2]
+    is_arc = lines.widths > 1
+    arcs = lines[is_arc]
+    lists = _count_lists(arcs)
     notes: list[str] = []
     if aux_columns is None:
-        aux_columns, notes = _count_aux_columns([fields for fields, _ in arcs if len(fields) > 2])
+        aux_columns, notes = _count_aux_columns(arcs, lists)
     plain, ragged = names
-    counts = aux_columns, max((len(lists) for _, lists in arcs), default=0)
-    if (len(plain), len(ragged)) != counts:
-        usual = ["aux_labels", *(f"aux_labels{index + 1}" for index in range(1, sum(counts)))]
-        plain, ragged = usual[:aux_columns], usual[aux_columns : sum(counts)]
-    saved = SavedLattice(Lattice([_fsa(member, plain, ragged) for member in members]), is_vector, notes=notes)
+    if (len(plain), len(ragged)) != (aux_columns, lists):
+        usual = ["aux_labels", *(f"aux_labels{index + 1}" for index in range(1, aux_columns + lists))]
+        plain, ragged = usual[:aux_columns], usual[aux_columns : aux_columns + lists]
+    table, first_arc = _read_arcs(arcs, plain, ragged), np.append(0, is_arc.cumsum())
+    fsas = []
+    for start, end in zip(starts, [*starts[1:], len(lines)]):
+        own = lines[start:end]
+        if len(own) and own.widths[-1] != 1:
+            raise BadInput(
+                f"it ends on line {own.numbers[-1]} without the final state alone on a line; is it cut short?"
+            )
+        own[:-1].require(own.widths[:-1] > 1, "expected an arc of k2")
+        rows = np.arange(first_arc[start], first_arc[end])
+        rows = rows[np.argsort(table.src[rows], kind="stable")]
+        attributes = {name: values[rows] for name, values in table.attributes.items()}
+        num_states = int(own[-1:].states(0)[0]) + 1 if len(own) else 0
+        fsas.append(
+            Fsa(num_states, table.src[rows], table.dst[rows], table.labels[rows], table.scores[rows], attributes)
+        )
+    saved = SavedLattice(Lattice(fsas), is_vector, notes=notes)
     check_state_count(saved.num_states, saved.num_arcs)
     for index, fsa in enumerate(saved.fsas):
         validate(fsa, index)
     return saved
 
 
-def _count_aux_columns(arcs: Sequence[Sequence[str]]) -> tuple[int, list[str]]:
+def _count_aux_columns(arcs: Lines, lists: int) -> tuple[int, list[str]]:
     """The last column is the score, unless it looks just as k2's output labels do: -1 on the final arcs only."""
-    width = max(map(len, arcs), default=3)
-    like_outputs = width > 3 and all(
-        len(arc) == width and INTEGER.match(arc[-1]) and (int(arc[-1]) == -1 if arc[2] == "-1" else int(arc[-1]) >= 0)
-        for arc in arcs
+    width = int(arcs.widths.max(initial=3)) - lists
+    last = arcs.column(width + lists - 1) if width > 3 else [""]
+    if last[0].startswith("["):  # the score would follow the lists
+        return width - 3, []
+    like_outputs = not lists and all(
+        INTEGER.match(text) and (int(text) == -1 if label == "-1" else int(text) >= 0)
+        for label, text in zip(arcs.column(2) or [""], last)
     )
     if like_outputs:
         return width - 3, [f"column {width} was read as output labels; if it is scores, pass --aux-columns {width - 4}"]
     return max(0, width - 4), []
 
 
-def _fsa(lines: Sequence[Line], plain: Sequence[str], ragged: Sequence[str]) -> Fsa:
-    width, rows = 3 + len(plain), []
-    for line in lines[:-1]:
-        fields, lists = _split(line)
-        if len(fields) not in (width, width + 1) or len(lists) != len(ragged):
-            layout = ["src dst label", *plain, *(f"[ {name} ]" for name in ragged), "score"]
-            raise line.refusal(f"expected an arc of k2: {' '.join(layout)}")
-        labels = [line.integer(label, "a label") for label in fields[2:width]]
-        score = line.real(fields[width]) if len(fields) > width else 0.0
-        rows.append(([line.state(0), line.state(1), *labels], score, lists))
-    if lines and len(lines[-1].fields) != 1:
-        raise BadInput(f"it ends on line {lines[-1].number} without the final state alone on a line; is it cut short?")
-    rows.sort(key=lambda row: row[0][0])
-    src, dst, labels_read, *aux = np.array([row[0] for row in rows], np.int32).reshape(-1, width).T
+def _read_arcs(arcs: Lines, plain: list[str], ragged: list[str]) -> Fsa:
+    """Read the arcs of all members as one table."""
+    width = 3 + len(plain) + len(ragged)
+    layout = " ".join(["expected an arc of k2: src dst label", *plain, *(f"[ {name} ]" for name in ragged), "score"])
+    arcs.require(np.isin(arcs.widths, (width, width + 1)), layout)
+    labels, *aux = (arcs.integers(arcs.column(column), "a label") for column in range(2, 3 + len(plain)))
     attributes: dict[str, Any] = dict(zip(plain, aux))
-    attributes.update({name: Ragged.of([row[2][index] for row in rows]) for index, name in enumerate(ragged)})
-    scores = np.array([row[1] for row in rows], np.float64)
-    return Fsa(lines[-1].state(0) + 1 if lines else 0, src, dst, labels_read, scores, attributes)
+    for column, name in enumerate(ragged, 3 + len(plain)):
+        texts = arcs.column(column)
+        arcs.require([text[0] + text[-1] == "[]" for text in texts], layout)
+        attributes[name] = arcs.lists([text[1:-1] for text in texts], ",", "a label")
+    scores = arcs.reals(arcs.column(width, "0"))
+    return Fsa(0, arcs.states(0), arcs.states(1), labels, scores, attributes)
 
 
 def write(saved: SavedLattice) -> str:
