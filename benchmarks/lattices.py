@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -22,7 +23,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks.table import Row
+from harness.common.formats.document import Document, write_document
 from harness.common.formats.lattice import Fsa, Lattice
+from harness.common.formats.saved_lattice import SavedLattice
 from harness.common.formats.torch_writer import write_torch_file
 
 ROOT = Path(__file__).parent.parent
@@ -33,6 +36,7 @@ _VOCABULARY, _ARCS_PER_STATE, _REPEATS = 500, 3, 3
 # Members, frames, and states per frame. The first has 18.6 million arcs, as the lattice of k2-fsa/k2#1204 had.
 _FULL, _USUAL = (300, 518, 40), (30, 518, 40)
 _TEN_TIMES = {"deeper": (30, 5180, 40), "wider": (30, 518, 400)}
+_TEXT = (834, 200)
 _LOAD = "import sys, json, k2, torch; fsas = k2.Fsa.from_dict(torch.load(sys.argv[1]))\n"
 _K2_SCORES = _LOAD + "print(json.dumps([fsas.get_tot_scores(True, log).tolist() for log in (False, True)]))"
 _INJECTED = {
@@ -123,6 +127,25 @@ def _against_k2(full: Path) -> Row:
     return _row(f"`inspect` of {full.stat().st_size / 2**20:.0f} MiB, with both scores", ours, "k2", k2, "1 and 0.5")
 
 
+def _against_openfst(folder: Path) -> Row:
+    text = folder / "lattice.txt"
+    saved = SavedLattice(Lattice([trellis(np.random.RandomState(0), *_TEXT)]), is_vector=False)
+    write_document(text, Document("openfst", saved))
+    work, ours = f"`inspect` of a text lattice of {saved.num_arcs:,} arcs", _harness("inspect", text)
+    if not shutil.which("fstcompile"):
+        return work, str(ours), "not run: OpenFst is absent", "", "3 times"
+    script = 'fstcompile "$0" | fstshortestdistance --reverse | sed -n "1s/.*\\t//p"'
+    peer = _cost("sh", "-c", script, text)
+    np.testing.assert_allclose(ours.answer["best_scores"], [-peer.answer], 1e-5)
+    return (
+        work,
+        f"{ours.seconds:.1f} s",
+        f"OpenFst: {peer.seconds:.1f} s",
+        f"{ours.seconds / peer.seconds:.1f} times",
+        "3 times",
+    )
+
+
 def _scaling(folder: Path) -> Iterator[Row]:
     """Linear is at most ten times the cost for ten times the arcs."""
 
@@ -156,5 +179,6 @@ def measure() -> Iterator[Row]:
     with tempfile.TemporaryDirectory(prefix="harness-bench-") as folder:
         full = _generated(Path(folder, "full.pt"), _FULL)
         yield _against_k2(full)
+        yield _against_openfst(Path(folder))
         yield from _scaling(Path(folder))
         yield from _reductions(full)

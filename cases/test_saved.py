@@ -15,7 +15,7 @@ from harness.common.formats.lattice import FINAL_LABEL, Lattice, Ragged
 from harness.common.layout import FIXTURES
 from harness.common.records.signature import Failure
 from harness.common.records.target import MIXED_PRECISION
-from harness.common.reference import features
+from harness.common.reference import decoding_graphs, features
 from harness.common.reference.fsa import Cyclic, best_path, connect
 from harness.common.reference.sweep import BEST, TOTAL, Sweep, groups
 from harness.instack.pipeline import problems
@@ -40,6 +40,8 @@ ATTRIBUTE_TYPES = {"bool", "int32", "int64", "float32", "float64"}
 TAKES = {
     "test_lattice": (Lattice, solving(*problems.ON_ANY_LATTICE)),
     "test_nbest": (Lattice, [STAGES["k2-nbest"]]),
+    "test_graph": (Lattice, solving(problems.CONNECT, problems.ARC_SORT, problems.INVERT, problems.SAVE_AND_LOAD)),
+    "test_decoding": (Lattice, [STAGES["k2-hlg-decode"]]),
     "test_batch": (Batch, [STAGES["encoder"], *solving(problems.CTC)]),
     "test_audio": (np.ndarray, solving(problems.FEATURES)),
     "test_example": (Example, None),
@@ -54,6 +56,7 @@ def pytest_generate_tests(metafunc):
             case(stage, saved.path, label=saved.name, traits=set(stage.traits) - {MIXED_PRECISION})
             for saved in metafunc.config.stash[SAVED_INPUTS]
             if saved.kind is kind and saved.path not in CLIPS
+            if saved.is_graph == (metafunc.function in (test_graph, test_decoding))
             if metafunc.function is not test_nbest or FIXTURES not in saved.path.parents
             for stage in stages or [STAGES[saved.stage]]
         ],
@@ -170,6 +173,54 @@ def test_lattice(stage, path, target):
         agrees_with_reference(target, stage, {"lattice": lattice})
     except Cyclic:
         raise NotRun("the reference cannot score an FSA with a cycle") from None
+
+
+def arc_table(fsa):
+    """List the arcs in an order that does not depend on the FSA's own."""
+    return sorted(zip(fsa.src.tolist(), fsa.dst.tolist(), fsa.labels.tolist(), fsa.scores.tolist(), fsa.outputs()))
+
+
+def symbols_and_scores(fsa):
+    """List what inverting keeps, though it adds states: the labels, the outputs and the scores."""
+    outputs = [label for output in fsa.outputs() for label in output]
+    return sorted(fsa.labels[fsa.labels > 0].tolist()), sorted(outputs), sorted(fsa.scores[fsa.scores != 0].tolist())
+
+
+def test_graph(stage, path, target):
+    """A graph's paths are endless, so its arcs are checked."""
+    graph = scorable(path)
+    if stage.problem not in (problems.ARC_SORT, problems.INVERT):
+        agrees_with_reference(target, stage, {"lattice": graph})
+        return
+    if stage.problem is problems.INVERT:
+        require_outputs(graph)
+    got = target.run(stage.entry_point, {"lattice": graph})
+    for index, (before, after) in enumerate(zip(graph.fsas, got["lattice"].fsas)):
+        if stage.problem is problems.INVERT:
+            labels, outputs, scores = symbols_and_scores(before)
+            is_right = symbols_and_scores(after) == (outputs, labels, scores)
+        else:
+            is_right = got["sorted"] and arc_table(after) == arc_table(before)
+        if not is_right:
+            raise Failure.mismatch(stage.name, "lattice", f"{target.name} is wrong in the arcs of FSA {index}")
+
+
+def test_decoding(stage, path, target, _settings):
+    """Decode utterances that follow random paths of the graph."""
+    fsa = scorable(path).fsas[0]
+    if np.isinf(decoding_graphs.arcs_to_the_end(fsa)[0]):
+        raise NotRun("the graph itself has no path")
+    # A label is a column of the emissions, and words that were read as text have huge numbers.
+    ranks = np.searchsorted(np.unique(np.append(fsa.labels, [FINAL_LABEL, 0])), fsa.labels) - 1
+    fsa = dataclasses.replace(fsa, labels=ranks.astype(np.int32))
+    utterances = decoding_graphs.random_labels(fsa, (5, 40, 20), np.random.default_rng(_settings.seed))
+    expected = {
+        "labels": np.array([label for labels in utterances for label in (*labels, FINAL_LABEL)], np.int32),
+        "scores": np.array([decoding_graphs.best_score(fsa, labels) for labels in utterances]),
+    }
+    inputs = {"graph": Lattice([fsa]), "utterances": utterances}
+    budget = {"scores": SAME_TOTALS}
+    target.check("harness.instack.pipeline.k2_decoding:decode_labels", inputs, expected=expected, budget=budget)
 
 
 def sensitivity(outputs):

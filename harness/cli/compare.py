@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -14,6 +15,7 @@ from harness.cli.display import console
 from harness.cli.file_options import AcousticScale, AuxColumns, Format, finite
 from harness.cli.file_steps import SHOWN, counting, say, say_rest
 from harness.cli.options import Json
+from harness.common.errors import BadInput
 from harness.common.output import first_items
 
 if TYPE_CHECKING:
@@ -34,7 +36,7 @@ def compare(
     acoustic_scale: AcousticScale = 1.0,
     as_json: Json = False,
 ) -> None:
-    """Say whether two lattices or tensor files mean the same, and show a path or element that differs.
+    """Say whether two lattices, tensor files or transcripts mean the same, and show what differs.
 
     State numbers, arc order and dead ends do not count. Exits 0 if they are equal, 1 if they
     differ or no answer was reached, and 2 if a file cannot be read.
@@ -44,19 +46,31 @@ def compare(
       harness compare on-gpu.pt on-cpu.pt --tolerance 1e-4
       harness compare determinized.pt original.pt --semiring tropical
     """
-    from harness.common.compare.documents import compare_documents
-    from harness.common.formats.document import read_document
+    from harness.common.compare.documents import compare_documents, left_out
     from harness.common.formats.lattice_text import TextOptions
+    from harness.readers import read_file
 
     with counting(f"comparing {a} with {b}", "FSAs") as advance:
-        documents = [read_document(path, TextOptions(format_, aux_columns, acoustic_scale)) for path in (a, b)]
-        found = list(compare_documents(documents[0], documents[1], tolerance, advance, tropical=semiring == "tropical"))
+        options = TextOptions(format_, aux_columns, acoustic_scale)
+        documents = [read_file(path, options, any_text=True) for path in (a, b)]
+        if all(document.kind == "transcripts" for document in documents):
+            found = _word_differences(documents[0].content, documents[1].content)
+        else:
+            for path, document in zip((a, b), documents, strict=True):
+                if document.kind == "transcripts":
+                    raise BadInput(f"{path}: plain text, with no arc of any lattice; it can be compared only with text")
+            found = list(
+                compare_documents(documents[0], documents[1], tolerance, advance, tropical=semiring == "tropical")
+            )
     notes = [
         f"{name}: {note}"
         for name, document in zip("AB", documents, strict=True)
         for note in (document.content.notes if document.kind == "lattice" else ())
     ]
+    notes += [f"not compared: {what}" for what in left_out(*documents)]
     differences = [(where, one) for where, one in found if not one.equal]
+    if documents[0].kind != "lattice":  # what has no measure, such as a shape, comes before the largest error
+        differences.sort(key=lambda pair: -(pair[1].worst or math.inf))
     proved = any(one.proved for _, one in differences) if differences else not found
     if as_json:
         listed = [
@@ -68,6 +82,15 @@ def compare(
     else:
         _show(differences or found, notes, equal=not differences, proved=proved)
     raise typer.Exit(1 if differences else 0)
+
+
+def _word_differences(hypothesis: list[str], reference: list[str]) -> list[tuple[str, Equivalence]]:
+    from harness.common.compare.fsa_equivalence import Equivalence
+    from harness.triage.diff.transcripts import word_diff
+
+    found = word_diff(reference, hypothesis)
+    messages = [f"{found}, with B as the reference", *map(str, found.lines)] if found.lines else []
+    return [("", Equivalence(False, message=message)) for message in messages]
 
 
 def _show(found: Sequence[tuple[str, Equivalence]], notes: Sequence[str], *, equal: bool, proved: bool) -> None:

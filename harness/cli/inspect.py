@@ -29,11 +29,20 @@ Facts = dict[str, Any]
 
 
 def inspect(
-    file: Annotated[Path, Argument(metavar="FILE", help="A lattice, a batch, a capture, or tensors; gzipped or not.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A lattice, graph, batch, manifest, audio, capture or tensors.")
+    ],
     draw: Annotated[Path | None, Option(metavar="OUT.svg", help="Draw a small lattice, or a batch's features.")] = None,
     member: Annotated[int | None, Option(min=0, metavar="N", help="Draw only this FSA or utterance.")] = None,
     vocab_size: Annotated[int | None, Option(min=1, metavar="N", help="Labels from N on are out of range.")] = None,
+    bpe_model: Annotated[
+        Path | None, Option(metavar="FILE", help="Count tokens with this SentencePiece model.")
+    ] = None,
+    tokens: Annotated[Path | None, Option(metavar="FILE", help="Count tokens with this table, a tokens.txt.")] = None,
     subsampling: Subsampling = 4,
+    graph: Annotated[
+        bool | None, Option("--graph/--lattice", help="A graph may have cycles. Default: told from how many it has.")
+    ] = None,
     format_: Format = None,
     aux_columns: AuxColumns = None,
     acoustic_scale: AcousticScale = 1.0,
@@ -46,21 +55,26 @@ def inspect(
     \b
     Examples:
       harness inspect batch-bdd640fb.pt --draw features.svg
+      harness inspect batch-bdd640fb.pt --bpe-model data/lang_bpe_500/bpe.model
       harness inspect lat.1.gz --acoustic-scale 0.1
     """
-    from harness.common.formats.document import read_document
     from harness.common.formats.lattice_text import TextOptions
     from harness.common.formats.opening import naming
+    from harness.readers import read_file
     from harness.triage.inspect import Limits, drawing, survey
+    from harness.triage.inspect.tokens import Tokenizer
 
     if draw:
         check_output(draw, file)
     if (draw and draw.suffix.lower() != ".svg") or (member is not None and not draw):
         raise BadInput("drawings are SVG: pass --draw with a name that ends in .svg")
+    tokenizer = Tokenizer.from_table(tokens) if tokens else Tokenizer()
+    if bpe_model:
+        tokenizer = Tokenizer.from_bpe_model(bpe_model)
     with counting(f"reading {file}", "FSAs") as advance:
-        document = read_document(file, TextOptions(format_, aux_columns, acoustic_scale))
+        document = read_file(file, TextOptions(format_, aux_columns, acoustic_scale))
         with naming(file):
-            found = survey(document, Limits(vocab_size, subsampling), advance)
+            found = survey(document, Limits(vocab_size or tokenizer.size, subsampling, tokenizer, graph), advance)
     if draw:
         draw.write_text(drawing.draw(document, member), "utf-8")
         found.notes.append(f"drawn in {draw}")
@@ -74,13 +88,19 @@ def inspect(
 
 def _show(file: Path, document: Document, found: Inspection) -> None:
     facts, terminal = found.facts, console(stderr=False)
-    packing = ", gzipped" if facts["gzipped"] else ""
-    say(terminal, f"{file}: {facts['kind']} ({facts['format']}{packing})")
+    form = ("text" if facts["format"] == facts["kind"] else facts["format"]) + (", gzipped" if facts["gzipped"] else "")
+    say(terminal, f"{file}: {'graph' if facts.get('graph') else facts['kind']} ({form})")
     if facts["kind"] == "lattice":
         _lattice(terminal, facts)
         _arcs(terminal, document.content)
     elif facts["kind"] == "batch":
         _batch(terminal, facts)
+    elif facts["kind"] == "manifest":
+        sizes = f"{counted(facts['entries'], facts['unit'])}, {facts['seconds']:,.1f} s in all"
+        say(terminal, f"{sizes}; {counted(facts['transcripts'], 'transcript')}")
+    elif "entries" in facts:
+        say(terminal, f"{counted(facts['entries'], 'item')}; there is nothing to check, but `harness compare` takes it")
+        return
     else:
         _tree(terminal, facts)
     if facts["classes"]:
@@ -153,6 +173,11 @@ def _tree(terminal: Console, facts: Facts) -> None:
         versions = ", ".join(f"{name} {version}" for name, version in facts["versions"].items())
         say(terminal, f"a call of {facts['function']}, under {versions}")
         say(terminal, f"it raised {facts['raised']}" if facts["raised"] else "no exception was recorded")
+    if facts["kind"] == "audio":
+        say(
+            terminal,
+            f"{facts['seconds']:.3f} s at {facts['sample_rate']:,} Hz, {counted(facts['channels'], 'channel')}",
+        )
     headings = ("name", "shape", "dtype", "device", "min", "max")
     _table(terminal, headings, ([tensor[key] for key in headings] for tensor in facts["tensors"]))
     for key, show_part in (("lattices", _lattice), ("batches", _batch)):

@@ -192,7 +192,10 @@ def _arguments(suite: Path, folder: str, request: RunRequest, journal: Journal, 
     arguments += [f"--supervised={path}" for path in (journal.path.resolve(), scratch)]
     arguments += [f"--basetemp={scratch / 'tmp_path'}", f"--maxfail={int(request.exit_first)}"]
     arguments += [f"--depth={request.depth}", f"--seed={request.seed}", *request.selection()]
-    arguments += [f"--inputs={inputs.resolve()}" for inputs in request.input_folders]
+    for number, inputs in enumerate(request.input_folders):
+        from harness.readers.for_cases import folder_for_cases  # late, since it brings in NumPy
+
+        arguments.append(f"--inputs={folder_for_cases(inputs.resolve(), scratch / f'inputs{number}')}")
     return [*arguments, f"--case-timeout={request.timeout}"] if request.timeout else arguments
 
 

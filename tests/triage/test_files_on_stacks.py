@@ -13,6 +13,7 @@ from harness.common.formats.lattice import Fsa
 from harness.common.formats.torch_file import read_torch_file
 from harness.common.formats.torch_writer import write_torch_file
 from harness.triage.reduce.lattice_edits import Contraction, Pruning, padded
+from tests.failures import NEW
 from tests.instack.test_real_stacks import K2, python_of
 from tests.lattice_support import LATTICES, TEXTS, batch_of, cli, saved
 from tests.support import ROOT, call, harness, run, write
@@ -41,6 +42,35 @@ for name in sys.argv[2:]:
     for pair in zip(got, want):
         a, b = ((type(t), t.dtype, t.stride(), t.requires_grad, t.tolist()) for t in pair)
         assert a == b, (a, b)
+"""
+NEWER_TYPES = """
+import sys, torch
+codes = torch.arange(256, dtype=torch.uint8)
+names = ["float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "uint16", "uint32", "uint64"]
+want = {name: codes.view(getattr(torch, name)).view(2, -1).t().clone() for name in names}
+rest = {"packed": codes.view(torch.bits8), "quantized": torch.quantize_per_tensor(codes.float(), 2.0, 3, torch.quint8)}
+if sys.argv[1] == "save":
+    torch.save({**want, "rest": rest}, "in.pt")
+    torch.save({name: one.double() if "float" in name else one.tolist() for name, one in want.items()}, "wide.pt")
+else:
+    got = torch.load("out.pt", weights_only=False)
+    for name, one in want.items():
+        assert (got[name].dtype, str(got[name].tolist())) == (one.dtype, str(one.tolist())), name
+    assert got["rest"]["packed"].view(torch.uint8).equal(codes) and got["rest"]["quantized"].equal(rest["quantized"])
+"""
+MODEL_CAPTURE = """
+import sys, torch
+from harness.capture import capture
+torch.manual_seed(0)
+model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.BatchNorm1d(2))
+def step(x, model):
+    raise ValueError
+for folder in ("a", "b"):
+    try:
+        capture(folder)(step)(torch.ones(2, 2), model=model)
+    except ValueError:
+        model[0].weight.data[0, 0] += 0.001
+        model[1].bias.data[1] += 1
 """
 DETERMINIZE = """
 import sys, k2, torch
@@ -171,3 +201,24 @@ def test_k2_determinizes_in_the_tropical_semiring():
     summed = cli("compare", "determinized.pt", "original.pt")
     assert (summed.code, "try --semiring tropical" in summed.out) == (1, True)
     assert cli("compare", "determinized.pt", "original.pt", "--semiring=tropical").code == 0
+
+
+def test_the_newer_types_of_tensor_are_read_and_written_back():
+    assert call(python_of(NEW), "-c", NEWER_TYPES, "save").code == 0
+    document = read_document(Path("in.pt"))
+    for name, values in read_torch_file(Path("wide.pt")).items():
+        assert str(document.content[name].tolist()) == str(values if isinstance(values, list) else values.tolist())
+    write_document(Path("out.pt"), document)
+    outcome = call(python_of(NEW), "-c", NEWER_TYPES, "check")
+    assert outcome.code == 0, outcome.err
+
+
+def test_a_captured_models_weights_have_their_names_and_the_largest_error_leads():
+    outcome = call(python_of(NEW), write("train.py", MODEL_CAPTURE), env={"PYTHONPATH": str(ROOT)})
+    assert outcome.code == 0, outcome.err
+    a, b = (next(Path(folder).glob("*.pt")) for folder in "ab")
+    assert "kwargs/model/1.running_mean" in cli("inspect", a).out
+    compared = json.loads(cli("compare", a, b, "--json").out)
+    assert [one["where"] for one in compared["findings"]] == ["kwargs/model/1.bias", "kwargs/model/0.weight"]
+    assert compared["findings"][0]["message"].startswith("the largest error is")
+    assert compared["notes"][0].startswith("not compared: a capture's environment")

@@ -134,7 +134,7 @@ def test_nested_tensors_in_npz_and_pt():
     arrays = {"log_probs": np.zeros((9, 2, 5)), "input_lengths": np.array([9, 10]), "target_lengths": np.array([11, 3])}
     np.savez("ctc.npz", **arrays)
     assert problems_of(Path("ctc.npz")) == [("length", 1), ("tokens", 0)]
-    on_gpu = with_traits(np.array([1, math.nan], np.float32), device="cuda:3", bfloat16=True)
+    on_gpu = with_traits(np.array([1, math.nan], np.float32), device="cuda:3", narrow="bfloat16")
     path = saved("nested.pt", {"a": [(on_gpu,)], "graph": Lattice([Fsa.of(CHAIN)]).as_dict()})
     facts = strict_json(cli("inspect", path, "--json"))
     assert facts["tensors"] == [

@@ -10,12 +10,15 @@ import numpy as np
 from harness.common.compare.budget import Budget
 from harness.common.compare.fsa_equivalence import EXACT, ComparisonRules, Equivalence, compare_members
 from harness.common.compare.fsa_equivalence.rules import score_errors
-from harness.common.compare.tensors import compare_arrays, differences
+from harness.common.compare.tensors import compare_arrays
+from harness.common.formats.capture_names import held_by_name
 from harness.common.formats.document import Document
 from harness.common.formats.inert import Inert, is_inert_class
 from harness.common.formats.lattice import Ragged
 from harness.common.formats.saved_lattice import SavedLattice
+from harness.common.formats.torch_file import type_name
 from harness.common.formats.tree import Place, name_of, walk
+from harness.common.output import listed
 
 Advance = Callable[[int, int], None]
 _TROPICAL_HINT = "The best paths that were compared agree, as after k2.determinize: try --semiring tropical"
@@ -25,7 +28,10 @@ def compare_documents(
     a: Document, b: Document, tolerance: float, advance: Advance, *, tropical: bool = False
 ) -> Iterator[tuple[str, Equivalence]]:
     """Yield each place that is not proved equal, with its answer."""
-    ours, theirs = dict(walk(a.content)), dict(walk(b.content))
+    if a.sample_rate != b.sample_rate and a.sample_rate and b.sample_rate:
+        yield "", Equivalence(False, message=f"{a.sample_rate:,} Hz in A and {b.sample_rate:,} Hz in B")
+        return
+    ours, theirs = _nodes(a), _nodes(b)
     rules = ComparisonRules(Budget(tolerance, tolerance) if tolerance else EXACT, tropical=tropical)
     unlike: set[Place] = set()
     for place in {**ours, **theirs}:
@@ -42,9 +48,35 @@ def compare_documents(
             for member, found in _lattices(ours[place], theirs[place], rules, advance):
                 yield ", ".join(filter(None, (name, member))), found
         else:
-            fault = _leaves(ours[place], theirs[place], tolerance)
-            if fault:
-                yield name, Equivalence(False, message=fault)
+            difference = _leaves(ours[place], theirs[place], tolerance)
+            if difference:
+                yield name, difference
+
+
+def _nodes(document: Document) -> dict[Place, Any]:
+    content = document.content
+    if document.kind == "capture":  # where and when it was saved is no part of the call
+        content = {"function": content.get("function"), **content.get("call", {}), **held_by_name(content)}
+    return dict(walk(content))
+
+
+def left_out(a: Document, b: Document) -> list[str]:
+    """List what the files hold and :func:`compare_documents` does not look at."""
+    ours, theirs = _nodes(a), _nodes(b)
+    attributes: set[str] = set()
+    types = set()
+    for place in ours.keys() & theirs.keys():
+        pair = ours[place], theirs[place]
+        if all(isinstance(node, SavedLattice) for node in pair):
+            attributes.update(str(name) for node in pair for name in (*node.attribute_names, *node.extras))
+        elif all(isinstance(node, np.ndarray) and node.dtype.kind == "f" for node in pair):
+            types.add((type_name(pair[0]), type_name(pair[1])))
+    attributes.discard("aux_labels")
+    found = [f"the lattices' {listed(sorted(attributes), 8)}"] if attributes else []
+    found += [f"types of floats: {one} in A and {other} in B" for one, other in sorted(types) if one != other]
+    if "capture" in (a.kind, b.kind):
+        found.append("a capture's environment, failure and settings, and all but the tensors in its objects")
+    return found
 
 
 def _kind(node: Any) -> str:
@@ -115,28 +147,43 @@ def _words_to_transition_ids(saved: SavedLattice) -> SavedLattice:
     return dataclasses.replace(saved.with_fsas(fsas), symbols={"labels": saved.symbols.get("aux_labels", {})})
 
 
-def _apart(a: np.ndarray, b: np.ndarray, tolerance: float) -> np.ndarray:
-    """Mark the elements that differ, each by its own size, so that a mask of -1e9 hides nothing."""
+def _errors(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Measure each element by its own size, so that a mask of -1e9 hides nothing."""
     a, b = a.astype(np.float64), b.astype(np.float64)
     sizes = np.minimum(np.maximum(np.abs(a), np.abs(b))[np.isfinite(a) & np.isfinite(b)], 1)
     unit = float(sizes.mean()) if sizes.any() else 1.0
     with np.errstate(over="ignore"):
-        return score_errors(a / unit, b / unit) > tolerance
+        return np.asarray(score_errors(a / unit, b / unit))
 
 
-def _leaves(a: Any, b: Any, tolerance: float) -> str | None:
+def _floats(a: np.ndarray, b: np.ndarray, tolerance: float) -> Equivalence | None:
+    errors = _errors(a, b)
+    wrong = int((errors > tolerance).sum())
+    if not wrong:
+        return None
+    index = np.unravel_index(int(errors.argmax()), a.shape)
+    largest = f"the largest error is {errors[index]:.2g}, at {list(map(int, index))}"
+    values = f"{a[index]:.9g} in A and {b[index]:.9g} in B"
+    message = f"{largest}: {values}; {wrong:,} of {a.size:,} elements differ"
+    return Equivalence(False, message=message, worst=float(errors[index]))
+
+
+def _leaves(a: Any, b: Any, tolerance: float) -> Equivalence | None:
     """Say how two leaves differ, if they do. The message takes B as what is expected."""
     if isinstance(a, Ragged):
         return _leaves(a.splits, b.splits, 0) or _leaves(a.values, b.values, tolerance)
     if isinstance(a, (float, np.ndarray)):
         a, b = np.asarray(a), np.asarray(b)
-        if not {a.dtype.kind, b.dtype.kind} <= set("biufc"):
-            return None if a.shape == b.shape and a.tolist() == b.tolist() else "the arrays differ"
         if a.dtype.kind == b.dtype.kind == "c":
             a, b = (np.stack([array.real, array.imag], -1) for array in (a, b))
         if tolerance and a.shape == b.shape and a.dtype.kind == b.dtype.kind == "f":
-            return differences(a, b, _apart(a, b, tolerance)).fault
-        return compare_arrays(a, b, None).fault
-    if isinstance(a, (dict, list, tuple, Inert, type)) or a == b:  # a container's items are places of their own
-        return None
-    return f"{a!r:.200} in A and {b!r:.200} in B"
+            return _floats(a, b, tolerance)
+        if {a.dtype.kind, b.dtype.kind} <= set("biufc"):
+            fault = compare_arrays(a, b, None).fault
+        else:
+            fault = None if a.shape == b.shape and a.tolist() == b.tolist() else "the arrays differ"
+    elif isinstance(a, (dict, list, tuple, Inert, type)) or a == b:  # a container's items are places of their own
+        fault = None
+    else:
+        fault = f"{a!r:.200} in A and {b!r:.200} in B"
+    return Equivalence(False, message=fault) if fault else None

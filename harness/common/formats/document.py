@@ -1,4 +1,4 @@
-"""Reads any file that the harness knows, telling its format by content, and writes it back in that format."""
+"""Reads lattices and tensors, telling their format by content, and writes them back in that format."""
 
 from __future__ import annotations
 
@@ -15,10 +15,11 @@ import numpy as np
 from harness.common.errors import BadInput
 from harness.common.formats import lattice_text, numpy_file
 from harness.common.formats.arrays import decode_arrays, write_arrays
-from harness.common.formats.audio import read_wav
+from harness.common.formats.audio import SAMPLE_RATE, read_wav
 from harness.common.formats.lattice import Lattice
 from harness.common.formats.lattice_text import TextOptions
 from harness.common.formats.opening import OpenedFile, check_size, naming, opened, refusing_damage
+from harness.common.formats.recognising import refuse_if_recognised
 from harness.common.formats.saved_lattice import SavedLattice
 from harness.common.formats.text import as_text
 from harness.common.formats.torch_file import read_pre_zip, read_zip
@@ -28,25 +29,31 @@ from harness.common.formats.tree import converted
 CAPTURE_KEY = "harness_capture"
 CAPTURE_FORMAT = 1
 """The newest version that can be read. A capture stores its own under ``CAPTURE_KEY``."""
+TEXT_KINDS = ("manifest", "symbols", "transcripts", "json")
+WRITABLE = ("torch", "torch-pre-zip", "npz", "npy", "arrays", *lattice_text.FORMATS)
 _CHECKPOINT_KEYS = {"model", "state_dict", "model_state_dict", "optimizer"}
 
 
 @dataclass(frozen=True, eq=False)
 class Document:
     format: str
-    """``torch``, ``torch-pre-zip``, ``npz``, ``npy``, ``arrays`` (our own), ``wav``, or one of the text formats."""
+    """``torch``, ``torch-pre-zip``, ``npz``, ``npy``, ``arrays`` (our own), or another reader's name."""
     content: Any
     """A tree of arrays and records, with a :class:`SavedLattice` wherever it holds a lattice."""
     gzipped: bool = False
+    sample_rate: int | None = None
+    """Of audio, whose content is ``[samples]`` or ``[channels, samples]``."""
 
     @property
     def kind(self) -> str:
-        """``lattice``, ``batch``, ``capture``, ``checkpoint``, ``audio``, or else ``tensors``."""
+        """``lattice``, ``batch``, ``capture``, ``checkpoint``, ``audio``, a kind of text, or else ``tensors``."""
         content = self.content
+        if self.format in TEXT_KINDS:
+            return self.format
         if isinstance(content, SavedLattice):
             return "lattice"
         if not isinstance(content, dict):
-            return "audio" if self.format == "wav" else "tensors"
+            return "audio" if self.sample_rate else "tensors"
         if CAPTURE_KEY in content:
             return "capture"
         if is_batch(content):
@@ -63,16 +70,27 @@ def is_batch(node: Any) -> bool:
 
 
 def read_document(path: Path, options: TextOptions | None = None) -> Document:
+    """Read a file in one of the formats that need NumPy alone, and so can be read inside a stack."""
     with naming(path), opened(path) as source:
-        with refusing_damage():
-            found = _read_binary(source)
-        if found is None:
-            check_size(source.size, lattice_text.MAX_BYTES, "as text, it")
-            found = lattice_text.read(as_text(source.stream.read()), options or TextOptions())
-        form, content = found
-        if form.startswith("torch") and isinstance(content, dict) and "arcs" in content:
-            return Document(form, SavedLattice.from_dict(content), source.gzipped)
-        return Document(form, converted(content, _is_lattice, _as_saved), source.gzipped)
+        return read_binary(source) or Document(*lattice_text.read(text_of(source), options), source.gzipped)
+
+
+def text_of(source: OpenedFile) -> str:
+    check_size(source.size, lattice_text.MAX_BYTES, "as text, it")
+    return as_text(source.stream.read())
+
+
+def read_binary(source: OpenedFile) -> Document | None:
+    """Read a file, unless it is text."""
+    with refusing_damage():
+        found = _read_binary(source)
+    if found is None:
+        return None
+    form, content = found
+    if form.startswith("torch") and isinstance(content, dict) and "arcs" in content:
+        content = SavedLattice.from_dict(content)
+    rate = SAMPLE_RATE if form == "wav" else None
+    return Document(form, converted(content, _is_lattice, _as_saved), source.gzipped, rate)
 
 
 def _read_binary(source: OpenedFile) -> tuple[str, Any] | None:
@@ -92,8 +110,7 @@ def _read_binary(source: OpenedFile) -> tuple[str, Any] | None:
             entries = numpy_file.read_npz(archive)
         is_ours = "tree" in entries and entries["tree"].tobytes().startswith(b'{"format"')
         return ("arrays", decode_arrays(entries)) if is_ours else ("npz", entries)
-    if b"\xd6\xfd\xb2\x7e" in head[:256]:
-        raise BadInput("a binary OpenFst or Kaldi file; print it with `fstprint` or `lattice-copy ark:FILE ark,t:-`")
+    refuse_if_recognised(head)
     if "\0" in as_text(head):
         raise BadInput("a binary file, but not written by torch.save or NumPy")
     return None

@@ -1,6 +1,6 @@
 """Reads what ``torch.save`` wrote, without torch and without importing anything that the file names.
 
-What torch knows of a tensor and NumPy does not (its device, bfloat16, ``requires_grad``) is kept in
+What torch knows of a tensor and NumPy does not (its device, a narrow float, ``requires_grad``) is kept in
 the metadata of the array's dtype. That survives indexing, and the writer reads it back.
 """
 
@@ -13,13 +13,14 @@ import pickletools
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, Mapping
+from typing import IO, Any, Callable, Mapping
 
 import numpy as np
 
 from harness.common.errors import BadInput
 from harness.common.formats.inert import Inert, inert_class
 from harness.common.formats.lattice import Ragged
+from harness.common.formats.narrow_floats import FLOAT8, widened
 from harness.common.formats.opening import MAX_BYTES, check_entries, check_size, opened, refusing_damage
 
 MAX_PICKLE_BYTES = 64 * 2**20
@@ -38,6 +39,11 @@ DTYPES = {
     "ComplexFloat": "<c8",
     "ComplexDouble": "<c16",
 }
+OPAQUE_STORAGES = {"Untyped": "u1", "QUInt8": "u1", "QInt8": "i1", "QInt32": "<i4", "QUInt4x2": "u1", "QUInt2x4": "u1"}
+"""Those whose meaning is in the call that uses them."""
+NEWER_DTYPES = {"uint16": "<u2", "uint32": "<u4", "uint64": "<u8", **dict.fromkeys(FLOAT8, "u1")}
+"""Those that have no class of storage, and are named beside an untyped one."""
+_CODES = {**DTYPES, **OPAQUE_STORAGES}
 _TENSORS = ("torch._utils._rebuild_tensor", "torch._utils._rebuild_tensor_v2")
 _NUMPY_ARRAYS = ("numpy.core.multiarray._reconstruct", "numpy._core.multiarray._reconstruct")
 _RAGGED = ("_k2.ragged.RaggedTensor", "_k2.RaggedInt")
@@ -51,7 +57,11 @@ class Storage:
 
 
 def traits(array: np.ndarray) -> Mapping[str, Any]:
-    """Return any of ``device``, ``bfloat16``, ``requires_grad``, ``parameter`` and ``numpy`` (it was no tensor)."""
+    """Return any of ``device``, ``requires_grad``, ``parameter``, and these.
+
+    ``narrow`` names the float that it was widened from, ``storage`` the kind of a bare one, and ``numpy`` says that
+    it was no tensor.
+    """
     return array.dtype.metadata or {}
 
 
@@ -60,13 +70,18 @@ def with_traits(array: np.ndarray, **more: Any) -> np.ndarray:
     return array.view(np.dtype(array.dtype.str, metadata=held)) if held else array
 
 
+def from_narrow(bits: np.ndarray, name: str) -> np.ndarray:
+    return with_traits(widened(bits, name), narrow=name)
+
+
 def type_name(array: np.ndarray) -> str:
-    return "bfloat16" if traits(array).get("bfloat16") else array.dtype.name
+    return traits(array).get("narrow", array.dtype.name)
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, held: Callable[[Any], Any] | None) -> None:
         super().__init__(io.BytesIO(data))
+        self._held = held
         self.storage_kinds: dict[str, str] = {}
 
     def find_class(self, module: str, name: str) -> Any:
@@ -74,10 +89,12 @@ class _Unpickler(pickle.Unpickler):
             return collections.OrderedDict
         return inert_class(module, name)
 
-    def persistent_load(self, saved: Any) -> Storage:
+    def persistent_load(self, saved: Any) -> Any:
+        if self._held:
+            return self._held(saved)
         storage_type, key, device = saved[1:4]
         kind = storage_type.name.rpartition(".")[2].replace("Storage", "")
-        if kind not in DTYPES:
+        if kind not in _CODES:
             raise BadInput(f"it holds a {storage_type.name}, which cannot be read")
         self.storage_kinds[key] = kind
         return Storage(kind, key, str(device))
@@ -114,19 +131,24 @@ def read_pre_zip(stream: IO[bytes]) -> Any:
     rest = memoryview(stream.read())
     storages = {}
     for key in keys:
-        size = int.from_bytes(rest[:8], "little") * np.dtype(DTYPES[kinds[key]]).itemsize
+        size = int.from_bytes(rest[:8], "little") * np.dtype(_CODES[kinds[key]]).itemsize
         storages[key], rest = rest[8 : 8 + size], rest[8 + size :]
     return _revive(saved, storages)
 
 
-def _unpickle(stream: io.BytesIO) -> tuple[Any, dict[str, str]]:
+def read_pickle(data: bytes, held: Callable[[Any], Any]) -> Any:
+    """Read a pickle as records. ``held`` gives what stands for each of its persistent ids."""
+    return _unpickle(io.BytesIO(data), held)[0]
+
+
+def _unpickle(stream: io.BytesIO, held: Callable[[Any], Any] | None = None) -> tuple[Any, dict[str, str]]:
     """Return the next pickle in the stream, and the element type of each storage that it uses."""
     start = stream.tell()
     # A dry pass first: the unpickler allocates whatever a length or a memo index claims.
     for count, (opcode, argument, _) in enumerate(pickletools.genops(stream)):
         if opcode.name.endswith("PUT") and argument > count:  # type: ignore[operator]
             raise ValueError("a memo index is out of range")
-    unpickler = _Unpickler(bytes(stream.getbuffer()[start : stream.tell()]))
+    unpickler = _Unpickler(bytes(stream.getbuffer()[start : stream.tell()]), held)
     return unpickler.load(), unpickler.storage_kinds
 
 
@@ -151,15 +173,17 @@ def _revive(saved: Any, storages: Mapping[str, Any]) -> Any:
             return tuple(map(visit, node))
         elif isinstance(node, Storage):
             data = storages[node.key]
-            return _tensor(node, data, 0, (len(data) // np.dtype(DTYPES[node.kind]).itemsize,), (1,))
+            bare = _tensor(node, data, 0, (len(data) // np.dtype(_CODES[node.kind]).itemsize,), (1,))
+            return with_traits(bare, storage=node.kind in OPAQUE_STORAGES and node.kind)
         elif isinstance(node, Inert):
             return convert_record(node)
         return node
 
     def convert_record(node: Inert) -> Any:
-        if node.name in _TENSORS:
+        dtype = node.arguments[6].origin[1] if node.name == "torch._utils._rebuild_tensor_v3" else None
+        if node.name in _TENSORS or dtype in NEWER_DTYPES:
             storage, offset, shape, strides, *rest = node.arguments
-            array = _tensor(storage, storages[storage.key], offset, shape, strides)
+            array = _tensor(storage, storages[storage.key], offset, shape, strides, dtype)
             return with_traits(array, requires_grad=rest[:1] == [True])
         for part in ("arguments", "state", "entries", "elements"):
             setattr(node, part, visit(getattr(node, part)))
@@ -174,8 +198,10 @@ def _revive(saved: Any, storages: Mapping[str, Any]) -> Any:
     return visit(saved)
 
 
-def _tensor(storage: Storage, data: Any, offset: int, shape: tuple[int, ...], strides: tuple[int, ...]) -> np.ndarray:
-    dtype = np.dtype(DTYPES[storage.kind])
+def _tensor(
+    storage: Storage, data: Any, offset: int, shape: tuple[int, ...], strides: tuple[int, ...], name: str | None = None
+) -> np.ndarray:
+    dtype = np.dtype(NEWER_DTYPES[name] if name else _CODES[storage.kind])
     size = dtype.itemsize
     if min((offset, *shape, *strides)) < 0:
         raise ValueError("a tensor has a negative size or stride")
@@ -186,10 +212,8 @@ def _tensor(storage: Storage, data: Any, offset: int, shape: tuple[int, ...], st
     else:
         array = np.ndarray(shape, dtype, data, offset * size, [step * size for step in strides])
     check_size(array.size * size, MAX_BYTES, "a tensor")
-    if storage.kind == "BFloat16":
-        widened = array.astype(np.uint32)
-        widened <<= 16
-        array = with_traits(widened.view(np.float32), bfloat16=True)
+    if storage.kind == "BFloat16" or name in FLOAT8:
+        array = from_narrow(array, name or "bfloat16")
     return with_traits(array, device=storage.device)
 
 

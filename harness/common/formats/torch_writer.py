@@ -8,13 +8,14 @@ import io
 import pickle
 import zipfile
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Mapping
 
 import numpy as np
 
 from harness.common.formats.inert import Inert, inert_class, instance, is_inert_class
 from harness.common.formats.lattice import Ragged
-from harness.common.formats.torch_file import DTYPES, PRE_ZIP_MAGIC, Storage, traits
+from harness.common.formats.narrow_floats import narrowed
+from harness.common.formats.torch_file import DTYPES, NEWER_DTYPES, PRE_ZIP_MAGIC, Storage, traits, type_name
 
 _PROTOCOL = 2
 _KINDS = {np.dtype(code).str: kind for kind, code in DTYPES.items() if kind != "BFloat16"}
@@ -70,7 +71,7 @@ class _Pickler(pickle._Pickler):
     def persistent_id(self, node: Any) -> Any:
         if not isinstance(node, Storage):
             return None
-        kind = inert_class("torch", f"{node.kind}Storage")
+        kind = inert_class("torch.storage" if node.kind == "Untyped" else "torch", f"{node.kind}Storage")
         described = ("storage", kind, node.key, node.device, len(self.storages[node.key]))
         return (*described, None) if self._pre_zip else described
 
@@ -83,6 +84,8 @@ class _Pickler(pickle._Pickler):
             pickle._Pickler.save(self, node, save_persistent_id)  # type: ignore[attr-defined]
         elif isinstance(node, Inert):
             self._save_record(node)
+        elif isinstance(node, np.ndarray) and "storage" in traits(node):
+            self.save(self._store(node, traits(node)["storage"], traits(node))[0])
         else:
             self._save_record(self._record_of(node))
             self.memoize(node)
@@ -98,20 +101,26 @@ class _Pickler(pickle._Pickler):
     def _record_of(self, node: np.ndarray | Ragged) -> Inert:
         if isinstance(node, Ragged):
             return instance("_k2.ragged", "RaggedTensor", (node.splits, "row_ids1", node.values))
-        known = traits(node)
-        if known.get("numpy") or node.dtype.str not in _KINDS:
+        known, name = traits(node), type_name(node)
+        if known.get("numpy") or not (node.dtype.str in _KINDS or name in NEWER_DTYPES):
             return _numpy_record(node)
-        kind = _KINDS[node.dtype.str]
-        if known.get("bfloat16") and kind == "Float":
-            node, kind = np.asarray(node.view(np.uint32) >> 16).astype(np.uint16), "BFloat16"
-        storage = Storage(kind, str(len(self.storages)), known.get("device", "cpu"))
-        self.storages[storage.key], strides = _laid_out(node)
+        kind = "Untyped" if name in NEWER_DTYPES else "BFloat16" if name == "bfloat16" else _KINDS[node.dtype.str]
+        storage, strides = self._store(narrowed(node, name) if "narrow" in known else node, kind, known)
         needs_grad, hooks = bool(known.get("requires_grad")), collections.OrderedDict
-        rebuild = inert_class("torch._utils", "_rebuild_tensor_v2")
-        tensor = rebuild(storage, 0, node.shape, strides, needs_grad and not known.get("parameter"), hooks())
+        arguments: Any = storage, 0, node.shape, strides, needs_grad and not known.get("parameter"), hooks()
+        if name in NEWER_DTYPES:
+            tensor = inert_class("torch._utils", "_rebuild_tensor_v3")(*arguments, inert_class("torch", name))
+        else:
+            tensor = inert_class("torch._utils", "_rebuild_tensor_v2")(*arguments)
         if known.get("parameter"):
             return inert_class("torch._utils", "_rebuild_parameter")(tensor, needs_grad, hooks())
         return tensor
+
+    def _store(self, array: np.ndarray, kind: str, known: Mapping[str, Any]) -> tuple[Storage, tuple[int, ...]]:
+        storage = Storage(kind, str(len(self.storages)), known.get("device", "cpu"))
+        flat, strides = _laid_out(array)
+        self.storages[storage.key] = flat.view(np.uint8) if kind == "Untyped" else flat
+        return storage, strides
 
 
 def _laid_out(array: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:

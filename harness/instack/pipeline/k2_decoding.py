@@ -8,6 +8,7 @@ import k2
 import numpy as np
 import torch
 
+from harness.common.formats.lattice import Lattice
 from harness.instack.pipeline import graphs
 from harness.instack.pipeline.corpus import CONTEXT, VOCABULARY, words
 from harness.instack.pipeline.k2_losses import NO_PRUNING, dense_fsas, require, token_lists
@@ -40,6 +41,20 @@ def hlg_decode(on: Place, logits: np.ndarray, lengths: np.ndarray) -> dict[str, 
     )
     lattice = k2.index_fsa(lattice, order.argsort().int().to(on.device))
     return {"lattice": lattice, "transcripts": one_best(lattice)}
+
+
+def decode_labels(on: Place, graph: Lattice, utterances: list[list[int]]) -> dict[str, Any]:
+    """Decode with any graph. Each frame is so sure of its label that no other is within the beam."""
+    lengths = torch.tensor([len(labels) for labels in utterances])
+    log_probs = torch.full((len(utterances), int(lengths.max()), 1 + int(graph.fsas[0].labels.max())), -1000.0)
+    for row, labels in enumerate(utterances):
+        log_probs[row, torch.arange(len(labels)), torch.tensor(labels)] = 0
+    dense, order = dense_fsas(log_probs.to(on.device), lengths)
+    lattice = k2.intersect_dense_pruned(
+        on.fsas(graph), dense, search_beam=500.0, output_beam=8.0, min_active_states=1, max_active_states=10**6
+    )
+    best = k2.index_fsa(k2.shortest_path(lattice, use_double_scores=True), order.argsort().int().to(on.device))
+    return {"labels": best.labels, "scores": best.get_tot_scores(use_double_scores=True, log_semiring=False)}
 
 
 def fast_beam_search(on: Place, encoded: np.ndarray, lengths: np.ndarray) -> dict[str, Any]:

@@ -11,7 +11,9 @@ import pytest
 from harness.common.errors import BadInput
 from harness.common.formats.example import Example
 from harness.common.formats.fixture import find_fixtures, read_fixture
+from harness.common.formats.lattice import Lattice
 from harness.common.layout import FIXTURES
+from harness.common.reference.decoding_graphs import is_graph
 from harness.instack.pipeline.stages import STAGES
 from harness.instack.plugin.properties import PROPERTIES
 
@@ -23,6 +25,7 @@ class SavedInput:
     kind: type
     stage: str | None = None
     """The stage that a failing example belongs to."""
+    is_graph: bool = False
 
 
 SAVED_INPUTS = pytest.StashKey[List[SavedInput]]()
@@ -42,5 +45,6 @@ def find_saved_inputs(folders: Sequence[Path]) -> list[SavedInput]:
                 known = stage in STAGES and content.property in PROPERTIES
                 if not (known and PROPERTIES[content.property].holds_for(STAGES[stage])):
                     raise BadInput(f"{path}: stage {stage!r} has no property {content.property!r}")
-            found.append(SavedInput(name, path, type(content), stage))
+            graph = isinstance(content, Lattice) and is_graph(content)
+            found.append(SavedInput(name, path, type(content), stage, graph))
     return found

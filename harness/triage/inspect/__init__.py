@@ -10,16 +10,19 @@ import msgspec
 import numpy as np
 
 from harness.common.errors import BadInput
-from harness.common.formats.document import CAPTURE_FORMAT, CAPTURE_KEY, Document, is_batch, read_document
+from harness.common.formats.capture_names import held_by_name
+from harness.common.formats.document import CAPTURE_FORMAT, CAPTURE_KEY, TEXT_KINDS, Document, is_batch
 from harness.common.formats.inert import Inert
 from harness.common.formats.lattice import Ragged
 from harness.common.formats.saved_lattice import SavedLattice
 from harness.common.formats.tree import Place, name_of, walk
 from harness.common.records.signature import Failure
+from harness.readers import read_file
 from harness.triage.inspect import tensors
 from harness.triage.inspect.batches import inspect_batch
 from harness.triage.inspect.findings import BadData, Inspection, Limits, non_finite
 from harness.triage.inspect.lattices import Advance, inspect_lattice
+from harness.triage.inspect.manifests import inspect_manifest
 
 __all__ = ["BadData", "Inspection", "Limits", "find_bad_data", "survey"]
 
@@ -40,12 +43,17 @@ class _Capture(msgspec.Struct):
 
 def find_bad_data(path: Path, limits: Limits | None = None) -> list[BadData]:
     """Return nothing for a healthy file, and raise :class:`BadInput` for one that cannot be read at all."""
-    return survey(read_document(path), limits or Limits()).problems
+    return survey(read_file(path), limits or Limits()).problems
 
 
 def survey(document: Document, limits: Limits, advance: Advance = lambda done, total: None) -> Inspection:
     """Inspect a whole file, whatever it holds."""
     content, kind = document.content, document.kind
+    form = {"kind": kind, "format": document.format, "gzipped": document.gzipped}
+    if kind in TEXT_KINDS:
+        found = inspect_manifest(content, limits) if kind == "manifest" else Inspection({"entries": len(content)})
+        found.facts = {**form, **found.facts, "classes": []}
+        return found
     if kind == "lattice":
         found = inspect_lattice(content, limits, advance)
     elif kind == "batch":
@@ -58,11 +66,13 @@ def survey(document: Document, limits: Limits, advance: Advance = lambda done, t
     if isinstance(content, Inert) and calls and not found.facts["tensors"]:
         raise BadInput(f"it holds no data: {calls[0]}")
     found.problems[:0] = calls
-    if kind == "audio" and not content.size:
-        found.problems.append(BadData("length", "", "the audio has no samples"))
+    if document.sample_rate:
+        channels, samples = np.atleast_2d(content).shape
+        found.facts.update(sample_rate=document.sample_rate, channels=channels, seconds=samples / document.sample_rate)
+        if not samples:
+            found.problems.append(BadData("length", "", "the audio has no samples"))
     if kind == "checkpoint":
         found.notes.append(_CHECKPOINT)
-    form = {"kind": kind, "format": document.format, "gzipped": document.gzipped}
     found.facts = {**form, **found.facts, "classes": tensors.classes_in(content)}
     return found
 
@@ -99,11 +109,11 @@ def _inspect_capture(record: dict[str, Any], limits: Limits, advance: Advance) -
         raise BadInput(f"a capture, but not of format {CAPTURE_FORMAT}; upgrade the harness to read it")
     try:
         capture = msgspec.convert(record, _Capture)
-        held = msgspec.convert((capture.objects or {}).get("held", []), list)
+        msgspec.convert((capture.objects or {}).get("held", []), list)
         versions = msgspec.convert(capture.environment.get("versions", {}), dict[str, str | None])
     except msgspec.ValidationError as error:
         raise BadInput(f"a damaged capture: {error}") from None
-    found = _inspect_tree({**capture.call, "objects": held}, limits, advance)
+    found = _inspect_tree({**capture.call, **held_by_name(record)}, limits, advance)
     for item in (*found.facts["tensors"], *found.facts["lattices"]):  # stored on the CPU, wherever they were
         item["device"] = str(capture.notes.get(f"/{item['name']}", {}).get("device", item["device"]))
     found.facts = {

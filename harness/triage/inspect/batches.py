@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,13 +11,8 @@ from harness.common.output import counted
 from harness.triage.inspect.findings import BadData, Inspection, Limits, non_finite
 
 _SAMPLES_PER_FRAME = 160
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Chinese characters
-_TOKEN = re.compile(f"\\s*(?:[{_UNSPACED}]|[^\\s{_UNSPACED}]+)")
-
-
-def least_tokens(text: str) -> list[str]:
-    """Split into words, or characters where there are no spaces. That is a lower bound on the tokens."""
-    return _TOKEN.findall(text)
+_LOST_AT_THE_EDGES = 2
+"""Output frames, by which icefall's convolutions fall short of a plain division."""
 
 
 def inspect_batch(saved: dict[str, Any], limits: Limits) -> Inspection:
@@ -28,12 +22,7 @@ def inspect_batch(saved: dict[str, Any], limits: Limits) -> Inspection:
         found.problems += _bad_data(inputs, utterance, index, limits)
     if not any(problem.kind in ("nan", "infinity") for problem in found.problems):
         found.problems += non_finite(inputs, "the padding of 'inputs'")
-    tight = [str(i) for i, one in enumerate(utterances) if len(one.text) > _output_frames(inputs, one, limits)]
-    if tight:
-        found.notes.append(
-            f"more characters than frames after subsampling by {limits.subsampling}, which CTC on characters "
-            f"cannot align, in {counted(len(tight), 'utterance')}: {', '.join(tight[:20])}"
-        )
+    found.notes += _tight_fits(inputs, utterances, limits)
     found.facts = {
         "frames": [utterance.length for utterance in utterances],
         "unit": f"{unit_of(inputs)}s",
@@ -46,6 +35,24 @@ def inspect_batch(saved: dict[str, Any], limits: Limits) -> Inspection:
         ],
     }
     return found
+
+
+def _tight_fits(inputs: Any, utterances: list[Utterance], limits: Limits) -> Iterator[str]:
+    """Point at the utterances that may have too many tokens, though that is not proved."""
+    tokenizer, tight = limits.tokenizer, []
+    for index, one in enumerate(utterances):
+        frames = _output_frames(inputs, one, limits)
+        if tokenizer.size is None:
+            is_tight = len(one.text) > frames
+        else:
+            is_tight = bool(tokenizer.why_too_long(one.text, frames - _LOST_AT_THE_EDGES))
+        if is_tight and not tokenizer.why_too_long(one.text, frames):
+            tight.append(str(index))
+    where = f"after subsampling by {limits.subsampling}, in {counted(len(tight), 'utterance')}: {', '.join(tight[:20])}"
+    if tight and tokenizer.size is None:
+        yield f"more characters than frames {where}; pass --bpe-model or --tokens to count the tokens"
+    elif tight:
+        yield f"more tokens than frames if the model's convolutions drop {_LOST_AT_THE_EDGES} frames {where}"
 
 
 def _output_frames(inputs: Any, utterance: Utterance, limits: Limits) -> int:
@@ -66,7 +73,7 @@ def _bad_data(inputs: Any, utterance: Utterance, index: int, limits: Limits) -> 
     yield from non_finite(segment, where, index)
     if segment.size and segment.min() == float("-inf"):  # no feature is masked: this is the log of digital silence
         yield BadData("infinity", where, f"-inf in {counted(int((segment == segment.min()).sum()), 'value')}", index)
-    tokens, frames = len(least_tokens(utterance.text)), _output_frames(inputs, utterance, limits)
-    if tokens > frames:
+    frames = _output_frames(inputs, utterance, limits)
+    if needed := limits.tokenizer.why_too_long(utterance.text, frames):
         left = f"{counted(utterance.length, unit)} leave {frames} after subsampling by {limits.subsampling}"
-        yield BadData("tokens", where, f"more tokens than frames: at least {tokens} tokens, and {left}", index)
+        yield BadData("tokens", where, f"more tokens than frames: {needed}, and {left}", index)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from harness.common.output import counted
+from harness.triage.inspect.tokens import Tokenizer
 
 
 @dataclass(frozen=True)
@@ -17,12 +18,15 @@ class Limits:
 
     vocab_size: int | None = None
     subsampling: int = 4
+    tokenizer: Tokenizer = field(default_factory=Tokenizer)
+    is_graph: bool | None = None
+    """Whether FSAs are decoding graphs. ``None`` leaves it to be told from their cycles."""
 
 
 @dataclass(frozen=True)
 class BadData:
     kind: str
-    """``nan``, ``infinity``, ``cycle``, ``label``, ``length``, ``tokens`` or ``code``."""
+    """``nan``, ``infinity``, ``cycle``, ``path``, ``label``, ``length``, ``tokens``, ``id`` or ``code``."""
     where: str
     """Such as ``FSA 3``, ``utterance 17`` or a tensor's name."""
     message: str

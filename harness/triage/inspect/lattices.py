@@ -12,6 +12,7 @@ import numpy as np
 from harness.common.formats.lattice import FINAL_LABEL, Fsa, Ragged
 from harness.common.formats.saved_lattice import SavedLattice
 from harness.common.output import counted
+from harness.common.reference import decoding_graphs
 from harness.common.reference import fsa as reference
 from harness.common.reference.sweep import TOTAL, Sweep, groups
 from harness.triage.inspect.findings import BadData, Inspection, Limits, finite, non_finite
@@ -32,15 +33,17 @@ class Scored:
 
 def inspect_lattice(saved: SavedLattice, limits: Limits, advance: Advance) -> Inspection:
     fsas, found = saved.fsas, Inspection(notes=list(saved.notes))
+    is_graph = decoding_graphs.is_graph(saved.lattice) if limits.is_graph is None else limits.is_graph
     scored: list[Scored] = []
     for group in groups([fsa.num_arcs for fsa in fsas]):
         scored += score([fsas[index] for index in group])
         advance(len(scored), len(fsas))
-    for index, fsa in enumerate(fsas):
-        found.problems += _bad_data(saved, fsa, index, scored[index], limits)
-    if pathless := [str(index) for index, one in enumerate(scored) if not one.has_path]:
+    for index in range(len(fsas)):
+        found.problems += _bad_data(saved, index, scored[index], limits, is_graph=is_graph)
+    if not is_graph and (pathless := [str(index) for index, one in enumerate(scored) if not one.has_path]):
         found.notes.append(f"no path in {counted(len(pathless), 'FSA')}: {', '.join(pathless[:20])}")
     found.facts = {
+        "graph": is_graph,
         "fsas": len(fsas),
         "states": saved.num_states,
         "arcs": saved.num_arcs,
@@ -119,12 +122,17 @@ def _label_columns(fsa: Fsa) -> Iterator[tuple[str, str, np.ndarray | Ragged]]:
         yield "aux_labels", "outputs", fsa.attributes["aux_labels"]
 
 
-def _bad_data(saved: SavedLattice, fsa: Fsa, index: int, scored: Scored, limits: Limits) -> Iterator[BadData]:
+def _bad_data(saved: SavedLattice, index: int, scored: Scored, limits: Limits, *, is_graph: bool) -> Iterator[BadData]:
+    fsa = saved.fsas[index]
     where = f"FSA {index}" + (f" ({saved.keys[index]})" if saved.keys else "")
     for name, values in {"score": fsa.scores, **fsa.attributes}.items():
         if isinstance(values, np.ndarray) and not str(name).endswith("_costs"):  # Kaldi's, which the score sums
             yield from non_finite(values, where, index, what="score" if name == "score" else f"{name} value")
-    if scored.cyclic:
+    if is_graph and not scored.has_path:
+        yield BadData(
+            "path", where, "no path leads from the start to the final state, so nothing can be decoded", index
+        )
+    if scored.cyclic and not is_graph:
         cycle = _a_cycle(fsa)
         states = " -> ".join(map(str, cycle if len(cycle) <= 12 else [*cycle[:11], "...", cycle[-1]]))
         yield BadData("cycle", where, f"a cycle through states {states}; scores and top_sort need none", index)
@@ -132,7 +140,7 @@ def _bad_data(saved: SavedLattice, fsa: Fsa, index: int, scored: Scored, limits:
         values = column.values if isinstance(column, Ragged) else column
         end, source = max(saved.symbols.get(name, {}), default=math.inf) + 1, "its symbol table"
         if limits.vocab_size is not None and name == "labels":
-            end, source = limits.vocab_size, "--vocab-size"
+            end, source = limits.vocab_size, "the vocabulary"
         if len(values) and (values.min() < FINAL_LABEL or values.max() >= end):
             wrong = np.flatnonzero((values < FINAL_LABEL) | (values >= end))
             arc = np.searchsorted(column.splits, wrong[0], "right") - 1 if isinstance(column, Ragged) else wrong[0]

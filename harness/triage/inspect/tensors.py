@@ -68,7 +68,7 @@ def bad_neighbours(entries: Mapping[Any, Any], prefix: str, limits: Limits) -> I
         elif _LABELS.fullmatch(name) and limits.vocab_size is not None:
             wrong = values[((values < 0) | (values >= limits.vocab_size)) & ~np.isin(values, _PADDING_LABELS)]
             if len(wrong):
-                message = f"{counted(len(wrong), 'label')} outside --vocab-size; the first is {wrong[0]}"
+                message = f"{counted(len(wrong), 'label')} outside the vocabulary; the first is {wrong[0]}"
                 yield BadData("label", prefix + name, message)
     tokens, frames = integers.get("target_lengths"), integers.get("input_lengths")  # the names of torch's CTC
     if tokens is not None and frames is not None and tokens.shape == frames.shape == (frames.size,):

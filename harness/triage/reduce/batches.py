@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from harness.common.formats.batch import unit_of, utterances_of
-from harness.triage.inspect.batches import inspect_batch, least_tokens
+from harness.triage.inspect.batches import inspect_batch
 from harness.triage.inspect.findings import Limits
+from harness.triage.inspect.tokens import least_tokens
 from harness.triage.reduce.search import Search, until_stable
 from harness.triage.search.shrink import threshold
 

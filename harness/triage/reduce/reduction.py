@@ -13,10 +13,11 @@ from typing import Any, Literal
 
 from harness.common.errors import BadInput, NotRun
 from harness.common.files import replacing
-from harness.common.formats.document import Document, read_document, write_document
+from harness.common.formats.document import TEXT_KINDS, WRITABLE, Document, write_document
 from harness.common.formats.lattice_text import TextOptions
 from harness.common.formats.opening import naming
 from harness.common.output import counted
+from harness.readers import read_file
 from harness.stacks.cache import digest
 from harness.stacks.content import content_hash
 from harness.stacks.prepare import Say
@@ -57,9 +58,12 @@ class _OutOfRuns(Exception):
 def read_original(file: Path, options: TextOptions) -> Document:
     if file.exists() and not file.is_file():
         raise BadInput(f"{file} is not a regular file")
-    document = read_document(file, options)
-    if document.kind in ("checkpoint", "audio"):
+    document = read_file(file, options)
+    if document.kind in ("checkpoint", "audio", *TEXT_KINDS):
         raise BadInput(f"{file} is {document.kind}; reduce takes a lattice, a batch, a capture or tensors")
+    if document.format not in WRITABLE:
+        advice = "print it with `fstprint`" if document.kind == "lattice" else "save it with torch.save or NumPy"
+        raise BadInput(f"{file} is {document.format}, which reduce reads but cannot write; {advice}")
     if document.kind == "capture":
         Call.read(file)  # refuses a damaged one
     with naming(file):

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from harness.common.errors import BadInput
-from harness.common.formats.document import read_document
+from harness.common.formats.document import WRITABLE
 from harness.common.formats.fixture import read_fixture
 from harness.common.packages import PackageChange, environment_changes, version_changes
 from harness.common.records.result import Result
 from harness.common.records.signature import Signature
 from harness.common.records.stack import StackRun
+from harness.readers import read_file
 from harness.runner.request import RunRequest
 from harness.stacks.content import content_hash
 from harness.triage.inspect import BadData, Limits, survey
@@ -45,13 +46,17 @@ class ReplayFile:
         if archive.is_bundle(path):
             manifest, files = archive.read_manifest(path)
             return cls(path, "bundle", manifest=manifest, files=files)
-        document = read_document(path)
+        document = read_file(path)
         # The cases read a file as inert data, so the code that it names is no reason for them to fail.
         problems = [problem for problem in survey(document, limits).problems if problem.kind != "code"]
         if document.kind == "capture":
             if document.gzipped:
                 raise BadInput(f"{path}: torch cannot load a gzipped call; unpack it first")
             return cls(path, "capture", problems, call=Call.read(path))
+        if document.kind in ("lattice", "audio"):
+            return cls(path, document.kind, problems, runnable=document.kind == "lattice" or not problems)
+        if document.format not in WRITABLE:
+            raise BadInput(f"{path} holds {document.kind}: replay takes a lattice, a batch, audio or a saved call")
         try:
             read_fixture(path)
         except BadInput:

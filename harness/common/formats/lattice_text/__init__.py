@@ -29,8 +29,9 @@ class NoLattice(BadInput):
     """The text does not look like a lattice in any format."""
 
 
-def read(text: str, options: TextOptions) -> tuple[str, SavedLattice]:
+def read(text: str, options: TextOptions | None = None) -> tuple[str, SavedLattice]:
     """Return the text's format, and its lattice."""
+    options = options or TextOptions()
     text = text.replace("\u2212", "-").replace("\ufeff", "").replace("\u200b", "")  # as web pages render it
     form = _guess(text) if options.format is None else options.format
     if form == "k2" and k2_text.PRINTED.search(text):

@@ -28,7 +28,7 @@ def split_keys(lines: Lines) -> tuple[list[str], Lines, np.ndarray]:
     for row in np.flatnonzero(after_gap & (lines.widths == 1)).tolist():  # a final state, or a number as a key
         is_key[row] |= firsts[row + 1 : row + 2] == ["0"] or (row > 0 and not is_double_spaced)
     rows = np.flatnonzero(is_key)
-    keys, starts = [lines.line(row) for row in rows], rows - np.arange(len(rows))
+    keys, starts = [lines.line(row) for row in rows.tolist()], rows - np.arange(len(rows))
     if len(lines) and not is_key[0]:
         keys, starts = ["lattice", *keys], np.append(0, starts)
     return keys, lines[~is_key], starts
