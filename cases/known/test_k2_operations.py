@@ -82,8 +82,10 @@ def test_a_label_beyond_the_vocabulary(on, workaround):
     log_probs = torch.full((2, 3), -1.0)
     if workaround:
         log_probs = torch.nn.functional.pad(log_probs, [0, 3], value=-np.inf)
-    score = best_score(k2.intersect_dense_pruned(k2.linear_fsa([[5, 1]]), dense(log_probs), 20, 8, 30, 1000))
-    assert score == -np.inf, f"a path with a label that the network lacks scores {score}"
+    graph = k2.linear_fsa([[5, 1]])
+    whole = best_score(k2.intersect_dense(graph, dense(log_probs), 8))
+    pruned = best_score(k2.intersect_dense_pruned(graph, dense(log_probs), 20, 8, 30, 1000))
+    assert whole == pruned == -np.inf, f"a path with a label that the network lacks scores {whole}, and {pruned} pruned"
 
 
 @probe("k2-from-str-large-aux-label", needs=K2, depth="quick")

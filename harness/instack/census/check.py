@@ -60,6 +60,8 @@ class Check:
     """False where the call needs contiguous inputs."""
     few: int | None = None
     """How many of the first samples a quick run tries, where all would take too long."""
+    host_only: bool = False
+    """True where the library computes it on the CPU whatever the target, so that it says nothing of a GPU."""
     since: str = "0"
     """The release of torch that brought this option, or that changed the answer on purpose."""
 

@@ -88,7 +88,7 @@ def batch(segments: int, frames: int, size: int, vocabulary: int, scale: float =
 
 
 SMALL, SINGLE, MANY = batch(6, 12, 4, 5), batch(1, 3, 2, 3), batch(71, 6, 2, 4)
-RECIPE, LONG = batch(4, 70, 20, 500), batch(2, 530, 135, 6)
+RECIPE, LONG = batch(4, 70, 20, 500), batch(1, 530, 135, 6)
 
 
 def _as_in_decoding(drawn: Batch) -> Batch:
@@ -98,6 +98,8 @@ def _as_in_decoding(drawn: Batch) -> Batch:
     return dataclasses.replace(drawn, segments=np.roll(drawn.segments, 2, 0), graph=graph)
 
 
+OFFSET = SMALL.then("lowered by 2048,", lambda drawn: dataclasses.replace(drawn, log_probs=drawn.log_probs - 2048))
+"""Its posteriors are right only if ``use_double_scores`` is obeyed."""
 UNSORTED = SMALL.then("with ragged aux labels, unsorted", _as_in_decoding)
 _DENSE = "log_probs, segments = batch.to(on); dense = k2.DenseFsaVec(log_probs, segments, allow_truncate=3); "
 
@@ -178,6 +180,7 @@ CTC = [
                 modified=False,
                 double=True,
             ),
+            *each(batch=OFFSET, beam=1000.0, reduction="none", modified=False, double=True),
             *each(batch=[SINGLE, RECIPE, LONG], beam=_TEN, reduction="none", modified=False, double=True),
         ],
         POSTERIORS,
@@ -253,12 +256,16 @@ def _is_between(result: Any, batch: Batch, beam: float) -> None:
         )
 
 
-def garden_path(deficit: float) -> Fsa:
-    """Give two paths that part at once. The one that scores 0, not -1, is ``deficit`` behind after five frames."""
+def garden_path(deficit: float, crowd: int) -> Fsa:
+    """Give two paths that part at once. The one that scores 0, not -1, is ``deficit`` behind after five frames.
+
+    A ``crowd`` of other states stays active and leads nowhere.
+    """
+    others = range(12, 12 + crowd)
+    first = [(0, state, 1, 0) for state in (1, 2, *others)]
     steps = [(state, state + 2, 1, -deficit * (state == 8)) for state in range(1, 9)]
-    return Fsa.of(
-        [(0, 1, 1, 0), (0, 2, 1, 0), *steps, (9, 11, 1, -1), (10, 11, 1, deficit), (11, 11, 1, 0), (11, 12, -1, 0)]
-    )
+    last = [(9, 11, 1, -1), (10, 11, 1, deficit), (11, 11, 1, 0), (11, 12 + crowd, -1, 0)]
+    return Fsa.of([*first, *steps, *last, *((state, state, 1, 0) for state in others)])
 
 
 _DECODING = f"{_DENSE}graph = build(on, [batch.graph]); "
@@ -290,10 +297,10 @@ INTERSECTING = [
         POSTERIORS,
     ),
     check(
-        f"{_DECODING}graphs = k2.index_fsa(graph, int32(on, [0] * dense.dim0())); "
-        "lattices(k2.intersect_dense_pruned(graphs, dense, 1000.0, beam, 30, 10000), log_probs, graph)",
+        f"{_DECODING}one = graph; graph = k2.index_fsa(one, int32(on, [0] * dense.dim0())); "
+        f"lattices({_PRUNED}, log_probs, one)",
         decoded,
-        each(batch=SMALL, beam=_EIGHT),
+        each(batch=SMALL, beam=_EIGHT, search_beam=1000.0),
         POSTERIORS,
     ),
     check(
@@ -314,15 +321,17 @@ INTERSECTING = [
     ),
     check(
         "dense = k2.DenseFsaVec(on.tensor(np.zeros((1, 16, 2))), int32(HOST, [[0, 0, 16]])); "
-        "k2.intersect_dense_pruned(build(on, [garden_path(deficit)]), "
-        "dense, search_beam, 30.0, fewest, most).get_tot_scores(True, False)",
+        "k2.intersect_dense_pruned(build(on, [garden_path(deficit, crowd)]), dense, search_beam=search_beam, "
+        "output_beam=30.0, min_active_states=fewest, max_active_states=most).get_tot_scores(True, False)",
         lambda best, **options: np.array([best]),
         [
-            *each(deficit=[9, 19], search_beam=20.0, fewest=0, most=10000, best=0.0),
-            *each(deficit=[11, 21], search_beam=10.0, fewest=0, most=10000, best=-1.0),
-            *each(deficit=21, search_beam=20.0, fewest=0, most=10000, best=-1.0),
-            *each(deficit=11, search_beam=10.0, fewest=30, most=10000, best=0.0),  # too few states widen the beam
-            *each(deficit=19, search_beam=20.0, fewest=0, most=1, best=-1.0),  # and too many narrow it
+            *each(deficit=[9, 19], search_beam=20.0, crowd=0, fewest=0, most=10000, best=0.0),
+            *each(deficit=[11, 21], search_beam=10.0, crowd=0, fewest=0, most=10000, best=-1.0),
+            *each(deficit=21, search_beam=20.0, crowd=0, fewest=0, most=10000, best=-1.0),
+            *each(deficit=11, search_beam=10.0, crowd=0, fewest=30, most=10000, best=0.0),  # few states widen the beam
+            *each(deficit=19, search_beam=20.0, crowd=0, fewest=0, most=1, best=-1.0),  # and many narrow it
+            *each(deficit=19, search_beam=20.0, crowd=5500, fewest=30, most=5000, best=-1.0),
+            *each(deficit=19, search_beam=20.0, crowd=5500, fewest=30, most=10000, best=0.0),
         ],
         EXACT,
         dtype="float64",

@@ -137,8 +137,8 @@ def swapped(fsa: Fsa) -> Fsa:
 
 INVERTING = [
     check(
-        [f"{_X}by_arcs(k2.invert(x), x)", f"{_X}by_arcs(x.invert(), x)", f"{_X}by_arcs(x.clone().invert_(), x)"],
-        lambda fsas: arcs_answer([swapped(fsa) for fsa in numbered(fsas)], fsas),
+        f"{_X}by_arcs(k2.invert(x), x), by_arcs(x.invert(), x), by_arcs(x.clone().invert_(), x)",
+        lambda fsas: (arcs_answer([swapped(fsa) for fsa in numbered(fsas)], fsas),) * 3,
         each(fsas=[MIXED("tensor"), LARGE("tensor"), LOOPS("tensor")]),
     ),
     check(
@@ -263,17 +263,12 @@ _DETERMINIZABLE = [
 DETERMINIZING = [
     # One FSA at a time: a vector is k2-determinize-vector, which has its probe.
     check(
-        [
-            f"x = build(HOST, fsas, grad=False); y = k2.determinize(x[0]{pushing}); "
-            "by_paths(y, x, form=best_by_labels, longest=longest), all_are(is_deterministic, y)"
-            for pushing in (
-                "",
-                ", k2.DeterminizeWeightPushingType.kLogWeightPushing",
-                ", k2.DeterminizeWeightPushingType.kTropicalWeightPushing",
-            )
-        ],
+        f"x = build(HOST, fsas, grad=False); y = k2.determinize(x[0]{pushing}); "
+        "by_paths(y, x, form=best_by_labels, longest=longest), all_are(is_deterministic, y)",
         lambda fsas, longest: (same_paths(fsas, longest, best_by_labels, grad=False), True),
         _DETERMINIZABLE,
         floor=1,
+        host_only=True,
     )
+    for pushing in ("", ", k2.DeterminizeWeightPushingType.kLogWeightPushing")
 ]

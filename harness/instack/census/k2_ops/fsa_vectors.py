@@ -155,8 +155,8 @@ EDITING = [
     check(
         [
             f"{_Y}x.get_tot_scores(True, False); x.scores = x.lm_scores * 0.5; x.get_tot_scores(True, False)",
-            f"{_Y}k2.shortest_path(x, True); x.scores = x.lm_scores.clone(); x.scores *= 0.5; "
-            "k2.shortest_path(x, True).get_tot_scores(True, True)",
+            f"{_Y}k2.shortest_path(x, use_double_scores=True); x.scores = x.lm_scores.clone(); "
+            "x.scores *= 0.5; k2.shortest_path(x, use_double_scores=True).get_tot_scores(True, True)",
         ],
         lambda fsas: _best([dataclasses.replace(fsa, scores=0.5 * fsa.attributes["lm_scores"]) for fsa in fsas]),
         each(fsas=CONNECTED("tensor")),

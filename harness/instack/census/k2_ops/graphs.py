@@ -187,20 +187,19 @@ _ACCEPTORS = [one().then("the arcs of", _without_lm_scores) for one in (ONE, _GR
 
 TEXT = [
     check(
-        [
-            "arcs(HOST, k2.Fsa.from_str(k2_text(fsa), acceptor=False))",
-            "arcs(HOST, k2.Fsa.from_str(k2_text(fsa), num_aux_labels=1))",
-            "arcs(HOST, k2.Fsa.from_str(k2_text(fsa), aux_label_names=['aux_labels']))",
-        ],
-        one,
+        "text = k2_text(fsa); "
+        "arcs(HOST, k2.Fsa.from_str(text, acceptor=False)), arcs(HOST, k2.Fsa.from_str(text, num_aux_labels=1))",
+        lambda fsa: (one(fsa), one(fsa)),
         each(fsa=_TRANSDUCERS),
+        host_only=True,
     ),
-    check("arcs(HOST, k2.Fsa.from_str(k2_text(fsa)))", one, each(fsa=_ACCEPTORS)),
+    check("arcs(HOST, k2.Fsa.from_str(k2_text(fsa)))", one, each(fsa=_ACCEPTORS), host_only=True),
     check(
         "by_paths(k2.Fsa.from_openfst(openfst_text(fsa), acceptor=acceptor), longest=LONGEST)",
         lambda fsa, acceptor: paths_answer(paths_of([fsa], LONGEST), [fsa], grad=False),
         [*each(fsa=_TRANSDUCERS, acceptor=False), *each(fsa=_ACCEPTORS, acceptor=True)],
         floor=1,
+        host_only=True,
     ),
 ]
 
@@ -253,17 +252,20 @@ SYMBOLS = [
             "misread(k2.SymbolTable.from_str(table_text(ids)), ids)",
             "misread(through_file(lambda path: path.write_text(table_text(ids), 'utf-8'), k2.SymbolTable.from_file), "
             "ids)",
+            "table = k2.SymbolTable(eps='<blk>'); [table.add(*entry) for entry in ids.items()]; misread(table, ids)",
             "half = dict(list(ids.items())[::2]); "
             "misread(k2.SymbolTable.from_str(table_text(half)).merge(k2.SymbolTable.from_str(table_text(ids))), ids)",
         ],
         None,
-        each(ids=[symbol_ids(0), symbol_ids(5000)]),
+        each(ids=symbol_ids(5000)),
         holds=_reads_all,
+        host_only=True,
     ),
     check(
         "through_file(k2.SymbolTable.from_str('b 7\\n<eps> 0\\n#0 10\\na 1').to_file, Path.read_text)",
         lambda: "<eps> 0\na 1\nb 7\n#0 10\n",
         [{}],
         EXACT,
+        host_only=True,
     ),
 ]

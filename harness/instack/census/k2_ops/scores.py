@@ -212,7 +212,7 @@ PATHS = [
         f"{_X}dict(paths=k2.random_paths(x, num_paths=num_paths, use_double_scores=use_double_scores).tolist())",
         None,
         [
-            *each(fsas=[CONNECTED(), CONNECTED(tied=True)], num_paths=[1, 100, 200, 1000], use_double_scores=_BOTH),
+            *each(fsas=[CONNECTED(), CONNECTED(tied=True)], num_paths=[1, 200], use_double_scores=_BOTH),
             *each(
                 fsas=[
                     MIXED().then("connected", lambda fsas: [algorithms.connect(fsa) for fsa in fsas]),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from harness.instack.census.check import Check, each
-from harness.instack.census.inputs import normal, uniform
+from harness.instack.census.inputs import Input, normal, uniform
 from harness.instack.census.k2_ops.support import require, upstream, with_gradients  # noqa: F401 - the calls use them
 
 _CONSTANTS = {"l": (4, 0.035), "r": (1, 0.313261687)}
@@ -20,6 +20,7 @@ SAMPLES = each(
         uniform(-30, 30, 4099),
         normal(5, 8, scale=3).with_some(0, 1, 4, -200, -95, 88, 90, 93, 200, share=0.6),
         normal(1),
+        Input("normal[35, 4, 512] * 4", lambda random: random.normal(0, 4, (35, 4, 512))),  # with no shape, quick too
     ]
 )
 
@@ -53,8 +54,8 @@ def _checks(side: str) -> list[Check]:
 
     return [
         Check(
-            [f"{start}k2.{name}(x)", f"{start}k2.{name}_forward(x)", f"{start}k2.{name}(x.requires_grad_())"],
-            lambda x: swoosh(side, x),
+            f"{start}k2.{name}(x), k2.{name}_forward(x), k2.{name}(x.requires_grad_())",
+            lambda x: (swoosh(side, x),) * 3,
             SAMPLES,
             **options,
         ),

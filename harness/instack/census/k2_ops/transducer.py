@@ -84,7 +84,7 @@ SMALL, SINGLE, MANY = batch(5, 9, 6, 7), batch(1, 1, 1, 3), batch(70, 6, 3, 5, o
 SHIFTED = batch(4, 5, 3, 6, mean=90)
 """Overflows float32 wherever the largest logit is not taken off before ``exp``."""
 RECIPE, LONG, PEAKED = batch(4, 70, 34, 500), batch(2, 530, 135, 6), batch(4, 12, 5, 9, scale=8)
-LARGE_VOCABULARY = batch(2, 6, 4, 5537)
+LARGE_VOCABULARY, CROWDED = batch(2, 4, 3, 5537), batch(17, 130, 33, 6)
 
 
 def _losses(batch: Batch, reduction: str, **options: Any) -> tuple[Any, ...]:
@@ -123,14 +123,14 @@ SMOOTHED = [
         smoothed,
         [
             *each(batch=SMALL, lm_only_scale=[0.0, 0.25], am_only_scale=[0.0, 0.1], reduction=["sum", "none", "mean"]),
-            *each(batch=[SINGLE, MANY], **_RECIPES, reduction="sum"),
+            *each(batch=[SINGLE, MANY, batch(3, 6, 4, 500), LARGE_VOCABULARY], **_RECIPES, reduction="sum"),
         ],
         POSTERIORS,
     ),
     check(
         f"{_BATCH}with_occupancies({_SMOOTHED}, return_grad=True), am, lm)",
         smoothed,
-        each(batch=[PEAKED, SHIFTED, RECIPE, LONG, LARGE_VOCABULARY], **_RECIPES, reduction="sum"),
+        each(batch=[PEAKED, SHIFTED, RECIPE, LONG, CROWDED], **_RECIPES, reduction="sum"),
         LONG_POSTERIORS,
     ),
     check(
@@ -251,14 +251,15 @@ PRUNED = [
         pruned,
         [
             *each(batch=SMALL, s_range=[2, 5, 7], reduction=["sum", "none", "mean"]),
-            *each(batch=[SINGLE, MANY], s_range=5, reduction="sum"),
+            *each(batch=[SINGLE, MANY, batch(3, 6, 5, 500), LARGE_VOCABULARY], s_range=5, reduction="sum"),
+            *each(batch=batch(3, 13, 12, 5), s_range=10, reduction="sum"),
         ],
         POSTERIORS,
     ),
     check(
         f"{_JOINER}with_gradients({_PRUNED}), logits=logits)",
         pruned,
-        each(batch=[PEAKED, SHIFTED, _RECIPE_JOINER, LONG, LARGE_VOCABULARY], s_range=5, reduction="sum"),
+        each(batch=[PEAKED, SHIFTED, _RECIPE_JOINER, LONG, CROWDED], s_range=5, reduction="sum"),
         LONG_POSTERIORS,
     ),
     check(

@@ -141,6 +141,7 @@ STREAMS = [
         [
             *each(model=[_SMALL, _LEXICON], history=[1, 2], beam=20.0, max_contexts=8, max_states=64, chunk=99),
             *each(model=[_SMALL, _LEXICON], **_RECIPES, chunk=[99, 4]),
+            *each(model=model(1, 5, 14), history=2, beam=20.0, max_contexts=99, max_states=64, chunk=99),
             *each(model=_LEXICON, history=3, beam=8.0, max_contexts=99, max_states=5, chunk=99),
             *each(model=[model(2, 8, 500), model(34, 4, 5), model(1, 140, 5)], **_RECIPES, chunk=999),
         ],
