@@ -40,6 +40,7 @@ SECTIONS = {
     ("docs/known-issues.md", "Ask about an environment"),
     ("docs/own-tests.md", "A command"),
     ("docs/own-tests.md", "A suite"),
+    ("docs/recognisers.md", "Pretrained recognisers"),  # in instack/test_recognisers.py
     ("docs/report.md", "Gating"),
 }
 

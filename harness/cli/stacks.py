@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from json import dumps
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -93,7 +93,8 @@ def fetch(
 ) -> None:
     """Build stacks without running anything, and print where each one's Python is.
 
-    A machine that shares the cache can then run them with no network.
+    A stack with transformers gets the pretrained recognisers too, in the hub's cache (HF_HOME).
+    A machine that shares the caches can then run them with no network.
 
     \b
     Example:
@@ -104,7 +105,7 @@ def fetch(
     from harness.runner.selection import choose_stacks
     from harness.stacks import prepare
 
-    rows: list[dict[str, str | None]] = []
+    rows: list[dict[str, Any]] = []
     with progress_bars() as bars:
         for job in choose_stacks(stack or [], matrix, with_ or [], tag or []):
             name = job.source.name
@@ -112,14 +113,16 @@ def fetch(
             try:
                 ready = prepare.fetch(job.source, say, for_gpu=for_gpu)[1] or prepare.prepare(job.source, say)
             except NotRun as obstacle:
-                rows.append({"name": name, "python": None, "reason": str(obstacle)})
+                rows.append({"name": name, "python": None, "reason": str(obstacle), "models": []})
                 continue
-            rows.append({"name": name, "python": str(ready.python), "reason": None})
+            models = prepare.fetch_models(ready, say)
+            rows.append({"name": name, "python": str(ready.python), "reason": None, "models": models})
             if not ready.cuda and any(pin.name == "torch" and "+cpu" in str(pin) for pin in ready.pins):
                 say("this is torch's CPU build; for a GPU node, add --for-gpu or name a cuda")
     lines = (printable(f"{row['name']}: {row['python'] or row['reason']}") for row in rows)
     print(dumps({"stacks": rows}) if json else "\n".join(lines))
-    raise typer.Exit(FINE if all(row["python"] for row in rows) else UNTESTED)
+    has_weights = all(model["folder"] for row in rows for model in row["models"])
+    raise typer.Exit(FINE if has_weights and all(row["python"] for row in rows) else UNTESTED)
 
 
 @app.command()

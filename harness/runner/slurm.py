@@ -22,7 +22,7 @@ from harness.runner.request import Progress, RunRequest
 from harness.runner.sources import hash_sources
 from harness.runner.stack_run import hash_own_files, record_obstacle
 from harness.stacks.cache import digest
-from harness.stacks.prepare import fetch, staged_suite
+from harness.stacks.prepare import fetch, fetch_models, staged_suite
 
 MAX_SUBMISSIONS = 4
 _POLL_SECONDS, _SLOWEST_POLL_SECONDS = 1.0, 30.0
@@ -104,7 +104,9 @@ def _needs_a_job(task: _Task, request: RunRequest, active: dict[str, str], for_g
     task.run = None
     task.file.with_suffix(".receipt").unlink(missing_ok=True)
     try:
-        source, _ = fetch(task.job.source, task.progress.say, for_gpu=for_gpu)
+        source, stack = fetch(task.job.source, task.progress.say, for_gpu=for_gpu)
+        if stack and not request.command:
+            fetch_models(stack, task.progress.say)
     except NotRun as obstacle:
         task.run = record_obstacle(task.job.source, task.job.rerun, request, str(obstacle))
         return False

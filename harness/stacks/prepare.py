@@ -8,8 +8,10 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from harness.common import pretrained
 from harness.common.errors import NotRun
 from harness.common.layout import suite_files, suite_hash
+from harness.common.system.survey import survey
 from harness.stacks.build import Locked, build
 from harness.stacks.cache import cached
 from harness.stacks.checkouts import lock_with_checkouts
@@ -70,3 +72,22 @@ def fetch(source: Source, say: Say, *, for_gpu: bool = False) -> tuple[Source, S
 def prepare(source: Source, say: Say) -> Stack:
     """Build or adopt the stack. Raises :class:`NotRun` where it cannot be had."""
     return adopt(source, staged_suite(), say) if isinstance(source, Interpreter) else build(locked(source, say), say)
+
+
+def fetch_models(stack: Stack, say: Say) -> list[dict[str, str | None]]:
+    """Get the pretrained recognisers for a stack that can run them, and list each one's folder, or why it has none."""
+    installed = [pin.name for pin in stack.pins]
+    if not installed:
+        installed = list(survey(stack.python, staged_suite(), stack.variables, modules=[]).environment.packages)
+    if "transformers" not in installed:
+        return []
+    rows: list[dict[str, str | None]] = []
+    for name, model in pretrained.MODELS.items():
+        say(f"fetching {name}")
+        try:
+            folder = pretrained.fetch(model, stack.python, staged_suite(), stack.variables)
+            rows.append({"name": name, "folder": str(folder), "reason": None})
+        except NotRun as obstacle:
+            say(f"no weights for {name}: {obstacle}")
+            rows.append({"name": name, "folder": None, "reason": str(obstacle)})
+    return rows

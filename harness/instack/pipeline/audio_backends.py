@@ -18,12 +18,19 @@ def with_soundfile(on: Place, path: Path) -> Any:
     return {"samples": samples, "rate": rate}
 
 
+def torchaudio_backends() -> list[str]:
+    """List them. From 2.9 on there is no choice, and all goes through TorchCodec."""
+    import torchaudio
+
+    if hasattr(torchaudio, "list_audio_backends"):
+        return list(torchaudio.list_audio_backends())
+    return ["torchcodec"] if importlib.util.find_spec("torchcodec") else []
+
+
 def with_torchaudio(on: Place, path: Path, backend: str) -> Any:
     import torchaudio
 
-    # From 2.9 on there is no choice, and all goes through TorchCodec.
-    has_codec = importlib.util.find_spec("torchcodec") is not None
-    listed = getattr(torchaudio, "list_audio_backends", lambda: ["torchcodec"] * has_codec)()
+    listed = torchaudio_backends()
     name = next((name for name in (f"{backend}_io", backend) if name in listed), None)
     if name is None:
         raise NotRun(f"this torchaudio has no {backend} backend")

@@ -29,10 +29,10 @@ def one_best(lattice: k2.Fsa) -> list[str]:
     return transcripts_of(k2.shortest_path(lattice, use_double_scores=True))
 
 
-def hlg_decode(on: Place, logits: np.ndarray, lengths: np.ndarray) -> dict[str, Any]:
+def hlg_decode(on: Place, logits: np.ndarray, lengths: np.ndarray, graph: k2.Fsa | None = None) -> dict[str, Any]:
     dense, order = dense_fsas(on.tensor(logits).log_softmax(-1), on.tensor(lengths))
     lattice = k2.intersect_dense_pruned(
-        k2.create_fsa_vec([graphs.hlg(on.device)]),
+        k2.create_fsa_vec([graphs.hlg(on.device) if graph is None else graph]),
         dense,
         search_beam=20.0,
         output_beam=CTC_BEAM,

@@ -8,7 +8,7 @@ import k2
 import torch
 from torch import Tensor
 
-from harness.common.formats.lattice import Lattice
+from harness.common.formats.lattice import Fsa, Lattice
 from harness.instack.pipeline import language
 from harness.instack.pipeline.k2_decoding import transcripts_of
 from harness.instack.pipeline.k2_losses import require
@@ -67,10 +67,10 @@ def nbest(on: Place, lattice: Lattice) -> dict[str, Any]:
     return {"scores": totals[best.long()], "transcripts": transcripts_of(k2.index_fsa(paths, best))}
 
 
-def rescore(on: Place, lattice: Lattice) -> dict[str, Any]:
+def rescore(on: Place, lattice: Lattice, second: Fsa | None = None) -> dict[str, Any]:
     """Swap the graph's grammar for a sharper one: on the whole lattice, and on an n-best list."""
     require("linear_fsa_with_self_loops")
-    fsas, grammar = on.fsas(lattice), on.fsas(Lattice([language.bigram(weight=0.8)]))
+    fsas, grammar = on.fsas(lattice), on.fsas(Lattice([second or language.bigram(weight=0.8)]))
     paths, shape = sample_paths(fsas)
     fsas.scores = fsas.scores - fsas.lm_scores
 

@@ -48,6 +48,8 @@ class Stage:
     seeds: int | None = None
     """How many healthy runs measure its budgets, where the usual number would take too long."""
     changes: tuple[Change, ...] = ()
+    known: str | None = None
+    """An issue that it can hit. Its function takes ``workaround``, and a mismatch that this cures is the issue's."""
     framework: str | None = None
     """The name of the file that it came from, which is filled in on loading."""
 

@@ -137,6 +137,16 @@ _TABLE = [
     _k2("k2-save-load", "fsa_algorithms:save_and_load", problem=problems.SAVE_AND_LOAD),
 ]
 
+# k2 on what a real recogniser heard. These take wav2vec2's golden outputs, so they need no transformers and no weights.
+_EMISSIONS = _from("wav2vec2-base-960h-all-clips", "logits", "lengths")
+_REAL_LATTICE = _from("k2-wav2vec2-decode", "lattice")
+_ON_EMISSIONS = [
+    _k2("k2-wav2vec2-decode", "k2_hlg:decode", _EMISSIONS, beam=CTC_BEAM),
+    _k2("k2-wav2vec2-nbest", "k2_rescoring:nbest", _REAL_LATTICE),
+    _k2("k2-wav2vec2-rescoring", "k2_hlg:rescore", _REAL_LATTICE),
+    _k2("k2-wav2vec2-alignment", "k2_decoding:align", {**_EMISSIONS, **_TARGETS}),
+]
+
 
 def _of_framework(name: str) -> list[Stage]:
     """Load a framework's stages, and fill in what its file says once for all of them."""
@@ -152,5 +162,6 @@ def _of_framework(name: str) -> list[Stage]:
 CHAINED = [stage for stage in _TABLE if stage.inputs and stage.depth == "quick" and not stage.stack]
 STAGES = {stage.name: stage for stage in _TABLE}
 STAGES.update({stage.name: stage for name in frameworks() for stage in _of_framework(name)})
+STAGES.update({stage.name: dataclasses.replace(stage, stack="torch1.13-k2") for stage in _ON_EMISSIONS})
 RECORDED = [stage for stage in STAGES.values() if stage.inputs]
 """The stages that run on the clips, each after those that it takes inputs from."""

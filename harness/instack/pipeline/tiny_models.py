@@ -29,10 +29,22 @@ PORTABLE = (TORCH_ONLY, NATIVE)
 NEURAL = (*PORTABLE, MIXED_PRECISION)
 """The same for one that also computes under ``on.autocast()``, and gives no decisions that rounding could flip."""
 
+GELU = "gelu-strided-gradient"
+"""The known issue of a model in which a transpose follows a GELU. See :func:`gelu_workaround`."""
+
 PARAMETERS = "parameters"
 """The key of :func:`parameter_hash` among a stage's outputs."""
 _KEPT = 2000
 _MOST_CELLS = 20_000
+
+
+def _parameters(model: Any) -> dict[str, Any]:
+    """Give the parameters in the order of their names. Those of a weight norm go by the names from before torch 2.1."""
+    named = {}
+    for name, parameter in model.named_parameters():
+        name = name.replace("parametrizations.weight.original0", "weight_g")
+        named[name.replace("parametrizations.weight.original1", "weight_v")] = parameter
+    return dict(sorted(named.items()))
 
 
 def with_weights(on: Place, model: Any, seed: int = 0) -> Any:
@@ -42,7 +54,7 @@ def with_weights(on: Place, model: Any, seed: int = 0) -> Any:
     """
     import torch
 
-    for name, parameter in model.named_parameters():
+    for name, parameter in _parameters(model).items():
         values = np.random.RandomState([seed, zlib.crc32(name.encode())]).uniform(-1, 1, tuple(parameter.shape))
         if parameter.dim() > 1:
             values *= (3 / parameter[0].numel()) ** 0.5
@@ -54,7 +66,7 @@ def with_weights(on: Place, model: Any, seed: int = 0) -> Any:
 
 def parameter_hash(model: Any) -> str:
     """Hash the parameters' names and shapes. A release that differs in them gets other weights."""
-    layout = sorted((name, tuple(parameter.shape)) for name, parameter in model.named_parameters())
+    layout = [(name, tuple(parameter.shape)) for name, parameter in _parameters(model).items()]
     return hashlib.sha256(repr(layout).encode()).hexdigest()[:12]
 
 
@@ -74,10 +86,26 @@ def part_gradients(model: Any, depth: int = 1) -> dict[str, Any]:
     import torch
 
     parts: dict[str, list[Any]] = {}
-    for name, parameter in sorted(model.named_parameters()):
+    for name, parameter in _parameters(model).items():
         if parameter.grad is not None:
             parts.setdefault(".".join(name.split(".")[:depth]), []).append(parameter.grad.reshape(-1))
     return {name: thinned(torch.cat(grads)) for name, grads in parts.items()}
+
+
+@contextlib.contextmanager
+def gelu_workaround(wanted: bool) -> Iterator[None]:
+    """Give each GELU a contiguous gradient, if ``wanted``. Build the model inside, as it may keep the function."""
+    from torch.nn import functional
+
+    original = functional.gelu
+
+    def gelu(*arguments: Any, **options: Any) -> Any:
+        activated = original(*arguments, **options)
+        activated.register_hook(lambda gradient: gradient.contiguous())
+        return activated
+
+    with mock.patch.object(functional, "gelu", gelu if wanted else original):
+        yield
 
 
 def require_few_cells(on: Place, logits: np.ndarray, title: str) -> None:

@@ -29,6 +29,10 @@ def check_golden(target: TargetRunner, stage: Stage, budget: Mapping[str, Budget
         got = target.run(stage.entry_point, inputs)
         if not _passes_as_earlier(target, stage, got, budget):
             _raise_if_other_model(stage.framework, got, expected)
+            if stage.known:
+                cured = target.run(stage.entry_point, {**inputs, "workaround": True})
+                if not first_fault(compare(cured, expected, budget)):
+                    target._note(known=stage.known)
             raise
 
 

@@ -7,11 +7,11 @@ import re
 import traceback
 from pathlib import Path
 
-from harness.common.frameworks import FOLDER, frameworks
-from harness.common.layout import INSTACK
+from harness.common.frameworks import frameworks
+from harness.common.layout import INSTACK, PACKAGE
 from harness.common.system.inventory import installed_packages
 from harness.instack.pipeline.recorded import made_on
-from harness.instack.pipeline.stages import RECORDED
+from harness.instack.pipeline.stages import RECORDED, STAGES
 
 # What Python raises, in the caller's own frame, for a name, an argument or a result that is not as the caller thinks.
 _OTHER_INTERFACE = (ImportError, AttributeError, TypeError, LookupError, ValueError)
@@ -41,14 +41,23 @@ def golden_releases(name: str) -> set[str]:
     return releases
 
 
+@functools.lru_cache(maxsize=None)
+def _adapters() -> dict[Path, str]:
+    """Give the framework of each file that holds a framework's stages."""
+    modules = {stage.entry_point.partition(":")[0]: stage.framework for stage in STAGES.values() if stage.framework}
+    return {PACKAGE.parent.joinpath(*module.split(".")).with_suffix(".py"): name for module, name in modules.items()}
+
+
 def why_adapter_misfits(error: BaseException) -> str | None:
     """Give the reason for ``not-run`` if an error shows only that a framework's file does not fit this release."""
     frames = traceback.extract_tb(error.__traceback__)
-    adapter = next((Path(one.filename) for one in frames if Path(one.filename).resolve().parent == FOLDER), None)
+    files = [Path(frame.filename).resolve() for frame in frames]
+    adapter = next((file for file in files if file in _adapters()), None)
     if adapter is None or not isinstance(error, _OTHER_INTERFACE):
         return None
-    release = installed_release(adapter.stem)
-    if release in golden_releases(adapter.stem):
+    name = _adapters()[adapter]
+    release = installed_release(name)
+    if release in golden_releases(name):
         return None
     caller = next(frame for frame in reversed(frames) if frame.name not in _LOOKUPS)
     # Behind a decorator, a keyword of ours is refused in the decorator's frame.
@@ -57,4 +66,4 @@ def why_adapter_misfits(error: BaseException) -> str | None:
     if INSTACK not in Path(caller.filename).resolve().parents and not is_our_keyword:
         return None
     cause = str(error).partition("\n")[0]
-    return f"this stage does not fit {frameworks()[adapter.stem].title} {release}: {type(error).__name__}: {cause}"
+    return f"this stage does not fit {frameworks()[name].title} {release}: {type(error).__name__}: {cause}"
