@@ -43,6 +43,7 @@ _BY_MODULE = {
     "torch_complex": "torch-complex",
     "_sentencepiece": "sentencepiece",
     "OpenSSL": "pyopenssl",
+    "flash_attn_2_cuda": "flash-attn",
 }
 _NAMESPACES = ("pyannote", "google", "ruamel", "cuda")
 """Each folder within these is a distribution of its own."""
@@ -73,6 +74,7 @@ FAMILIAR = (
     *("pyannote-audio", "coqui-tts", "tts", "fairseq", "onnxruntime-gpu", "onnxruntime", "onnx", "torchvision"),
     *("torchtext", "flash-attn", "xformers", "deepspeed", "bitsandbytes", "hydra-core", "omegaconf", "hyperpyyaml"),
     *("typeguard", "protobuf", "pydantic", "pyarrow", "pandas", "matplotlib", "scikit-learn", "gradio", "tensorflow"),
+    *("av", "jiwer", "phonemizer", "pyworld", "pydub", "demucs", "modelscope", "sherpa-onnx", "webdataset", "vllm"),
 )
 """The names that are recognised in a sentence, where any other word before a number is no package."""
 

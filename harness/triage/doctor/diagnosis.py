@@ -17,6 +17,9 @@ from harness.triage.doctor.matches import Match, matches
 from harness.triage.doctor.measured import Measured, measured_stacks, nearest_working
 from harness.triage.doctor.misfits import misfits
 
+_BUILDS = {"cuda": "torch", "k2-cuda": "k2", "nvvm": "numba"}
+"""The package that is at fault where an issue goes by one of these versions."""
+
 
 @dataclass(frozen=True)
 class Diagnosis:
@@ -62,7 +65,7 @@ def _with_known_issue(error: Error | None, known: list[Match]) -> Error | None:
         issue, is_sure = match.issue, match.standing.place == AFFECTED
         is_this_error = match.symptom and (not error or issue.patterns[0].search(error.message) or not error.has_frames)
         if is_this_error and (is_sure or match.standing.place == UNCHECKED):
-            package = issue.axis.removesuffix("-cuda") if issue.axis in NOT_PACKAGES else issue.axis
+            package = _BUILDS.get(issue.axis, issue.axis)
             sentence = f"This {'matches' if is_sure else 'may be'} the known issue {issue.id}: {issue.title}."
             caller = error.cause.caller if error else None
             cause = Cause(

@@ -28,7 +28,10 @@ _REBUILD = "Install the {0} that is built for this torch, from the same index as
 
 def _loading(site: Site) -> str | None:
     """Name the package whose compiled code was being loaded."""
-    if module := module_at(site["path"]):
+    # A path with a space in it is not in the match.
+    installed = re.search(r"site-packages/\S{1,200}\.(?:dll|pyd)", site.ahead(300).partition("\n")[0])
+    module = module_at(site["path"]) or module_at(installed[0] if installed else "")
+    if module and ("." in module or site.knows(module) or not site.caller(None)):
         return site.provider(module)
     if "libonnxruntime" in site.found.string[max(0, site.found.start() - 300) : site.found.end()]:
         return site.provider("onnxruntime")
@@ -37,6 +40,10 @@ def _loading(site: Site) -> str | None:
     frame = site.frames[0] if site.frames else None
     imported = re.match(rf"(?:import|from) +({DOTTED})", frame.source) if frame and not frame.module else None
     return site.provider(imported[1]) if imported and site.knows(imported[1]) else site.package_of(frame)
+
+
+def _is_for_another_torch(site: Site, package: str | None) -> bool:
+    return any((one.package, one.against) == (package, "torch") for one in misfits(site.dump.likely))
 
 
 def _for_another_torch(site: Site, package: str | None, module: str | None = None) -> Cause:
@@ -131,6 +138,8 @@ def _missing_library(site: Site) -> Cause:
 
 
 def _missing_cuda(site: Site, package: str | None, part: str, major: str) -> Cause:
+    if _is_for_another_torch(site, package):
+        return _for_another_torch(site, package)
     library, versions = site["library"], site.dump.versions
     user = site.named(package) if package else "Something"
     sentence = f"{user} needs {library}, which is of {f'{part} {major}'.strip()}, and does not find it."
@@ -157,8 +166,7 @@ def _torchcodec(site: Site) -> Cause:
     """Tell TorchCodec's causes apart. It tries every FFmpeg, so that most of its errors mean nothing."""
     attempts, package = site.ahead(40_000).partition("[end of")[0], "torchcodec"
     symbols = re.findall(r"(?:undefined\s+symbol|Symbol\s+not\s+found):\s+(\w+)", attempts)
-    is_misfit = any(one.package == package for one in misfits(site.dump.likely))
-    if is_misfit or any(map(_OF_TORCH.match, symbols)):
+    if _is_for_another_torch(site, package) or any(map(_OF_TORCH.match, symbols)):
         return _for_another_torch(site, package, package)
     missing = set(re.findall(r"(?:lib)([\w+-]+)[\w.]*:\s+cannot\s+open|not\s+loaded:\s+\S*lib([\w+-]+)", attempts))
     stems = {one or other for one, other in missing}

@@ -7,13 +7,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from harness.stacks.envinfo.dump import Dump
-from harness.stacks.envinfo.names import PYTHON, distribution_of, installed_as, is_familiar
+from harness.stacks.envinfo.names import PYTHON, distribution_of, installed_as, is_familiar, module_at
 from harness.stacks.envinfo.tracebacks import Frame, Raised
 
 UNKNOWN = "unknown"
 NAME = r"[A-Za-z_][A-Za-z0-9_]{0,99}"
 DOTTED = rf"{NAME}(?:\.{NAME}){{0,15}}"
 """Only text that matches these ever reaches a command or a script."""
+_ANYONES = re.compile(
+    r"utils?|(?:my|src|lib|app|main|core|common|local|tool|helper|script|test|config|model|module|layer|data|text|audio"
+    r"|train|inference|infer|encoder|decoder|beam_search|scaling|optim)s?(?:_\w+)?"
+)
+"""Names that people give their own modules."""
 _RELAYS = ("torch._ops", "torch.utils._contextlib", "torch.autograd.grad_mode", "torch.nn.modules.module")
 _PLUMBING = (PYTHON, "decorator", "wrapt", "lazy-loader", "ipython", "pytest", "cffi", "google-colab", "pyinstaller")
 
@@ -69,6 +74,12 @@ class Site:
         """Say whether a module is surely a distribution's, and not the user's own."""
         package = self.provider(module)
         return is_familiar(module) or package in (PYTHON, *self.dump.packages, *self.dump.involved)
+
+    def may_be_installed(self, module: str) -> bool:
+        """Say whether a module that an error names is more likely a distribution's than the user's own."""
+        if self["path"] and self["path"] != "unknown location":
+            return self.knows(module) or bool(module_at(self["path"]))
+        return self.knows(module) or not _ANYONES.fullmatch(module.partition(".")[0])
 
     def package_of(self, frame: Frame | None) -> str | None:
         return self.provider(frame.module) if frame and frame.module else None

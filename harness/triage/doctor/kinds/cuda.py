@@ -50,6 +50,15 @@ def _old_linker(site: Site) -> Cause:
     return Cause(KIND, sentence, package, site.caller(None), advice, against=package)
 
 
+def _library_failed(site: Site) -> Cause | None:
+    """Read a failure of one of CUDA's libraries, which says nothing unless a build does not fit the machine."""
+    for misfit in misfits(site.dump.settled):
+        if misfit.against in (DRIVER, GPU) and misfit.package in ("torch", *site.dump.involved):
+            advice = f"Take a build of {misfit.package} that fits this GPU and its driver."
+            return Cause(KIND, misfit.sentence, misfit.package, site.caller(misfit.package), advice)
+    return None
+
+
 def _cpu_build(site: Site) -> Cause:
     package = site["package"].lower()
     sentence = f"{site.named(package)} is a CPU build, and the code asks it to use a GPU."
@@ -134,6 +143,7 @@ ROWS = [
             "Use smaller batches. If the same job used to fit, bisect with it.",
         ),
     ),
+    row(r"CU(?:DNN|BLAS|SOLVER|SPARSE)_STATUS_|cuFFT error|invalid device function", _library_failed),
     row(
         r"illegal memory access|ILLEGAL_ADDRESS|device-side assert triggered|unspecified launch failure",
         stating("gpu-fault", None, "A kernel failed on the GPU. The text does not show whose, or why.", _LATE),

@@ -10,7 +10,6 @@ from harness.stacks.envinfo.names import (
     PYTHON,
     REMOVED_FROM_PYTHON,
     distribution_of,
-    module_at,
     usual_name,
 )
 from harness.triage.doctor.kinds.cause import DOTTED, NAME, Cause, Site, Use, row, stating
@@ -22,9 +21,11 @@ _OWNERS = {
     r"|AutomaticSpeechRecognitionPipeline",
     "huggingface_hub": r"hf_hub_\w+|snapshot_download|cached_download|Hf[A-Z]\w+",
     "faster_whisper": r"TranscriptionOptions|VadOptions|BatchedInferencePipeline",
-    "pyannote.audio": r"Inference|SpeakerDiarization|VoiceActivityDetection|PretrainedSpeakerEmbedding",
+    "pyannote.audio": r"Inference|DiarizeOutput|SpeakerDiarization|VoiceActivityDetection|PretrainedSpeakerEmbedding",
     "pytorch_lightning": r"Lightning(Module|DataModule)|ModelCheckpoint|DDP(Strategy|Plugin)",
     "lhotse": r"Cut(Set|Mix|Sampler)|(Mono|Mixed)Cut|\w*BucketingSampler|K2\w+Dataset|(Recording|Supervision)Set",
+    "accelerate": r"Accelerator(State)?",
+    "matplotlib": r"FigureCanvas\w+|_process_plot_var_args",
     "librosa": r"mel|melspectrogram|mfcc|pad_center",
     "torch": r"ReduceLROnPlateau|\w+LR|DataLoader",
 }
@@ -42,19 +43,21 @@ _EITHER_WAY = "Take a release of {0} that has it, or one of the caller that fits
 
 def _lacking(site: Site, kind: str, use: Use, shown: str, change: str = "") -> Cause:
     """Say that a caller uses something that its provider lacks. ``change`` replaces the sentence's end."""
-    if not site.knows(use.module) and not module_at(site["path"]):
+    if not site.may_be_installed(use.module):
         sentence = f"{site.who(None)} uses {shown}, which is not there. The text does not show whose module that is."
         return Cause(kind, sentence, caller=site.caller(None))
     package = site.provider(use.module)
     failing = next((frame for frame in site.frames if frame.function != "__getattr__"), None)
     if failing and failing.is_import and site.package_of(failing) == package and kind != "missing-attribute":
-        sentence = f"{site.named(package)} does not find its own {shown}, so its files are mixed or incomplete."
+        sentence = (
+            f"{site.named(package)} does not find its own {shown}, so it is incomplete, mixed, or for another Python."
+        )
         advice = f"Restart Python. If that does not help, uninstall {package} and install it again."
         return Cause("broken-install", sentence, package, site.caller(package), advice, use)
     end = change or f"{site.named(package)} does not have"
     sentence, advice = f"{site.who(package)} uses {shown}, which {end}.", _EITHER_WAY.format(package)
     if package == PYTHON:
-        advice = "Take a release of the caller that supports this Python, or a Python that the caller supports."
+        advice = "Take a release of the caller that supports this Python and platform, or a Python that it supports."
     return Cause(kind, sentence, package, site.caller(package), advice, use, is_by_release=package != PYTHON)
 
 
@@ -67,7 +70,7 @@ def _missing_module(site: Site) -> Cause:
         sentence = f"{site.who(package)} imports pkg_resources, which only a setuptools older than 82 installs."
         advice = 'Install "setuptools<82", or a release of the caller that no longer imports it.'
         return Cause(kind, sentence, package, site.caller(package), advice, use, is_by_release=True)
-    if "is not a package" in site.ahead(120):
+    if re.search(r"; \W?\w+\W? is not a package", site.ahead(120)):
         return _hidden(site, module.partition(".")[0])
     is_inner = "." in module and distribution_of(module) == distribution_of(module.rpartition(".")[0])
     if is_inner or (site.frames and site.package_of(site.frames[0]) == package):
@@ -82,7 +85,7 @@ def _missing_module(site: Site) -> Cause:
         advice += f" If it does, install {package} as its own instructions say."
     else:
         advice += " A distribution's name may differ from its module's, so look it up before you install one."
-    is_a_package = site.knows(module) or site.caller(package)
+    is_a_package = site.may_be_installed(module)
     return Cause(kind, sentence, package if is_a_package else None, site.caller(package), advice, use)
 
 
@@ -110,6 +113,8 @@ def _missing_attribute(site: Site) -> Cause:
     module, name = site["module"], site["name"]
     if module in _NAMESAKES and name in ("load_model", "load_audio", "input", "probe", "Error"):
         return _hidden(site, module)
+    if module == "distutils":  # setuptools puts its own in place of Python's
+        return _lacking(site, "missing-attribute", Use("setuptools"), f"distutils.{name}", "this setuptools lacks")
     return _lacking(site, "missing-attribute", Use(module, name), f"{module}.{name}")
 
 
@@ -122,15 +127,23 @@ def _removed_from_numpy(site: Site) -> Cause:
 
 def _owner(site: Site, name: str) -> str | None:
     """Find the module that a class or a function is in: by the failing line, by the paste's code, or by its name."""
-    imported = re.compile(rf"from\s+({DOTTED})\s+import\s+[\w, ]{{0,200}}?\b{name}\b")
-    spelt_out = re.compile(rf"(?<![\w./])({DOTTED})\.{name}\(")
-    for text in (*(frame.source for frame in site.frames[:3]), site.dump.text[:200_000]):
-        for found in (*spelt_out.finditer(text), *imported.finditer(text)):
-            top, dot, rest = found[1].partition(".")
-            module = ABBREVIATIONS.get(top, top) + dot + rest
-            if site.knows(module) and distribution_of(module) != PYTHON:
-                return module
-    return next((module for module, names in _OWNERS.items() if re.fullmatch(names, name)), None)
+    spelt_out = rf"(?<![\w./])({DOTTED})\.{name}\("
+    imported = rf"from\s+({DOTTED})\s+import\s+[\w, ]{{0,200}}?\b{name}\b"
+    failing, text = "\n".join(frame.source for frame in site.frames[:3]), site.dump.text[:200_000]
+    modules = re.findall(spelt_out, failing)
+    if not modules:  # or else it is a method of some object, whatever the rest of the paste calls by that name
+        modules = [*re.findall(imported, text), *re.findall(spelt_out, text)]
+    by_name = (module for module, names in _OWNERS.items() if re.fullmatch(names, name))
+    return _first_known(site, modules) or next(by_name, None)
+
+
+def _first_known(site: Site, spellings: list[str]) -> str | None:
+    for spelling in spellings:
+        top, dot, rest = spelling.partition(".")
+        module = ABBREVIATIONS.get(top, top) + dot + rest
+        if site.knows(module) and distribution_of(module) != PYTHON:
+            return module
+    return None
 
 
 def _missing_member(site: Site) -> Cause | None:
@@ -160,6 +173,9 @@ def _refused_call(site: Site) -> Cause:
         callee = called[1]
     module = _owner(site, callee) or _wrapping_module(site, function, callee)
     keyword = site["keyword"] or None
+    given_to = re.search(rf"(?<![\w.])({DOTTED})\.({NAME})\([^()]*\b{keyword}=", source)
+    if not module and given_to and (module := _first_known(site, [given_to[1]])):
+        callee = function = given_to[2]  # it passed the keyword on to the function that the message names
     kind = "unexpected-keyword" if keyword else "changed-arguments"
     is_constructor = function.strip("_") in ("init", "new")
     call = f"{callee if is_constructor else site['function']}() with " + (
@@ -247,6 +263,16 @@ ROWS = [
             "pytorch-lightning",
             "The model and the Trainer probably come from the two Lightnings, pytorch_lightning and lightning.pytorch.",
             "Import the Trainer from the one that the model's package imports.",
+        ),
+    ),
+    row(rf"'(?P<keyword>{NAME})' is an invalid keyword argument for (?P<function>{DOTTED})\(\)", _refused_call),
+    row(
+        r"numpy_2_0_migration_guide",
+        stating(
+            "changed-behaviour",
+            "numpy",
+            "The code relies on something that NumPy 2 changed.",
+            'Take a newer release of the caller, or install "numpy<2".',
         ),
     ),
     row(r"Weights only load failed", _weights_only),
