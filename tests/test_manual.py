@@ -37,7 +37,8 @@ SECTIONS = {
     ("docs/failures.md", "locate"),
     ("docs/failures.md", "bundle"),
     ("docs/files.md", "Inspecting, comparing and reducing files"),
-    ("docs/known-issues.md", "Ask about an environment"),
+    ("docs/doctor.md", "Ask about an environment"),
+    ("docs/doctor.md", "Prove a fix"),
     ("docs/own-tests.md", "A command"),
     ("docs/own-tests.md", "A suite"),
     ("docs/recognisers.md", "Pretrained recognisers"),  # in instack/test_recognisers.py
@@ -193,9 +194,26 @@ def test_files_and_failures():
 @stacks
 def test_known_issues():
     write("report.txt", "Python version: 3.8.10\nnumba==0.56.4\nTypeError: unhashable type: 'list'")
-    _, pasted, rebuilt = follow("docs/known-issues.md", "Ask about an environment", 0, 0, 0)
+    _, pasted, rebuilt = follow("docs/doctor.md", "Ask about an environment", 0, 0, 0)
     assert "numba-list-grid" in pasted.out
     assert "numba-list-grid" in rebuilt.out
+
+
+@stacks
+def test_a_fix_is_proved():
+    """A real breakage. Those of five more frameworks are in test_doctor_solve.py, and are slow."""
+    write(
+        "broken.txt",
+        """
+        File "/v/lib/python3.11/site-packages/transformers/__init__.py", line 27, in <module>
+        ImportError: huggingface-hub>=0.34.0,<1.0 is required for a normal functioning of this module,
+        but found huggingface-hub==1.0.1.
+        transformers==4.57.1
+        huggingface-hub==1.0.1
+        """,
+    )
+    (solved,) = follow("docs/doctor.md", "Prove a fix", 0)
+    assert "Fix, verified: huggingface-hub==0.36." in solved.out
 
 
 @stacks

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from json import dumps
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from harness.cli.options import Json, MatrixFile
-from harness.common.errors import FAILED, FINE, BadInput, NotRun
+from harness.common.errors import FAILED, FINE, UNTESTED, BadInput, NotRun
+
+if TYPE_CHECKING:
+    from harness.triage.doctor.solving.request import Request
+    from harness.triage.doctor.solving.solver import Solution
 
 
 def doctor(
@@ -20,16 +24,24 @@ def doctor(
     all_: Annotated[
         bool, Option("--all", help="Show every note that the versions match, and a working stack.")
     ] = False,
+    solve: Annotated[
+        bool, Option("--solve", help="Rebuild the environment elsewhere, and find the smallest change that mends it.")
+    ] = False,
+    yes: Annotated[
+        bool, Option("--yes", help="With --solve, agree to build source packages and to add missing ones.")
+    ] = False,
     json: Json = False,
 ) -> None:
-    """Say what is wrong with an environment, which known issues it may have, and what works.
+    """Say what an error means, what does not fit in an environment, and what mends it.
 
     With no FILE it examines the current environment, and exits 1 if it finds a problem.
+    With --solve it exits 1 if it proves no fix, and 125 if the environment cannot be rebuilt.
 
     \b
     Examples:
       harness doctor
       python -m k2.version | harness doctor -
+      harness doctor report.txt --solve
     """
     from harness.common.output import printable
     from harness.stacks.envinfo.reading import read_dump
@@ -38,6 +50,8 @@ def doctor(
 
     if file and stack:
         raise BadInput("doctor takes a FILE to read or a --stack to examine, not both")
+    if yes and not solve:
+        raise BadInput("--yes goes with --solve")
     if file:
         diagnosis = Diagnosis.of(read_dump(file), shows_all=all_)
         if not (diagnosis.dump.facts or diagnosis.known or diagnosis.error):
@@ -50,10 +64,39 @@ def doctor(
         from harness.triage.doctor.live import examine
 
         try:
-            diagnosis = Diagnosis.of(*examine(Matrix.load(matrix).find(stack or "current")), shows_all=all_)
+            found = examine(Matrix.load(matrix).find(stack or "current"))
         except NotRun as obstacle:
             raise BadInput(str(obstacle)) from None
+        diagnosis = Diagnosis.of(found.dump, found.faults, shows_all=all_)
     typer.echo(printable("\n".join(lines(diagnosis))), err=json)
+    fields, code = as_json(diagnosis), FAILED if diagnosis.problems and not file else FINE
+    if solve and not (file or found.failed):
+        typer.echo("\nNothing to fix\n  Every import works.", err=json)
+    elif solve:
+        from harness.triage.doctor.solving.output import solution_json, solution_lines
+        from harness.triage.doctor.solving.request import Request
+
+        request = Request.of_paste(diagnosis, file) if file else Request.of_live(found)
+        solution = _solve(request, yes=yes)
+        typer.echo(printable("\n".join(["", *solution_lines(solution, request.installer)])), err=json)
+        fields |= solution_json(solution, request.installer)
+        code = {"fixed": FINE, "healthy": FINE, "not-run": UNTESTED}.get(solution.outcome, FAILED)
     if json:
-        print(dumps(as_json(diagnosis)))
-    raise typer.Exit(FAILED if diagnosis.problems and not file else FINE)
+        print(dumps(fields))
+    raise typer.Exit(code)
+
+
+def _solve(request: Request, *, yes: bool) -> Solution:
+    from harness.common.output import printable
+    from harness.triage.doctor.solving.solver import solve
+    from harness.triage.replay.consent import require_consent
+
+    def ask(what: str) -> bool:
+        try:
+            require_consent(what, yes=yes)
+        except BadInput:
+            return False
+        return True
+
+    # Plain lines, since a question may come between them.
+    return solve(request.pasted, request.fault, lambda message: typer.echo(printable(message), err=True), ask)

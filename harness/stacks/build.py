@@ -46,7 +46,7 @@ def build(locked: Locked, say: Callable[[str], None], kind: str = "stacks") -> S
 
     def install(folder: Path) -> None:
         say(f"installing {counted(len(lock.pins), 'package')}")
-        if "Failed to hardlink" in _install(folder, locked.python, lock, spec):
+        if "Failed to hardlink" in install_lock(folder, locked.python, lock, spec):
             megabytes = size_of([folder]) / 1e6
             say(
                 f"uv could not link files from its cache, so this stack takes its full {megabytes:,.0f} MB. "
@@ -71,7 +71,8 @@ def stack_key(python: Python, lock: Lock) -> str:
     return digest(python.path, python.version, [(pin.name, pin.version, pin.content or pin.url) for pin in lock.pins])
 
 
-def _install(folder: Path, python: Python, lock: Lock, spec: Spec) -> str:
+def install_lock(folder: Path, python: Python, lock: Lock, spec: Spec) -> str:
+    """Install into a folder's environment, which is made if need be. Return what uv printed."""
     uv("venv", "--no-project", "--allow-existing", "--python", python.path, folder)
     requirements = requirements_file(folder, [pin.requirement for pin in lock.pins if not pin.is_source])
     options = source_options(spec.find_links, backend_options(lock.torch_backend))

@@ -24,7 +24,7 @@ from harness.common.system.survey import Survey, survey
 from harness.stacks.prepare import staged_suite
 
 # Some packages report to their makers as they are imported.
-_NO_TELEMETRY = {"DO_NOT_TRACK": "1", "ORT_DISABLE_TELEMETRY": "1", "PYANNOTE_METRICS_ENABLED": "0"}
+NO_TELEMETRY = {"DO_NOT_TRACK": "1", "ORT_DISABLE_TELEMETRY": "1", "PYANNOTE_METRICS_ENABLED": "0"}
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def check_imports(
     installed = listing.distributions
     submodules = {framework.distribution: framework.imports for framework in frameworks().values()}
     requirements = {name: list(_requirements(one, listing.markers)) for name, one in installed.items()}
-    needs = {name: {canonical(one.name) for one in own} for name, own in requirements.items()}
+    needs = {name: {one.name for one in own} for name, own in requirements.items()}
     needed_by = {name: {other for other in needs if name in needs[other]} for name in needs}
 
     asked = {*map(canonical, asked), *IMPORTED_PACKAGES, *submodules} & installed.keys()
@@ -118,7 +118,7 @@ def check_imports(
     found = survey(
         python,
         staged_suite(),
-        {**_NO_TELEMETRY, **variables},
+        {**NO_TELEMETRY, **variables},
         imports=imports,
         details=details,
         seconds=seconds or SECONDS_PER_IMPORT,
@@ -133,11 +133,15 @@ def check_imports(
     return ImportCheck(found, failures, caveats, unmet, _reachable(asked | dependants, needs))
 
 
-def required_packages(python: str | Path, variables: Mapping[str, str]) -> set[str]:
-    """Name every package that an installed one requires. Nothing is imported."""
+def declared_requirements(python: str | Path, variables: Mapping[str, str]) -> dict[str, list[Requirement]]:
+    """List what each installed package requires, by normalised names. Nothing is imported."""
     listing = survey(python, staged_suite(), variables, (), inventory=True)
-    installed = listing.distributions.values()
-    return {canonical(one.name) for own in installed for one in _requirements(own, listing.markers)}
+    return {name: list(_requirements(one, listing.markers)) for name, one in listing.distributions.items()}
+
+
+def required_packages(python: str | Path, variables: Mapping[str, str]) -> set[str]:
+    """Name every package that an installed one requires."""
+    return {one.name for own in declared_requirements(python, variables).values() for one in own}
 
 
 def _is_foundation(name: str) -> bool:
@@ -163,6 +167,7 @@ def _requirements(distribution: Distribution, markers: Mapping[str, str]) -> Ite
     for text in distribution.requires:
         with contextlib.suppress(ValueError, UndefinedComparison):
             requirement = Requirement(text)
+            requirement.name = canonical(requirement.name)
             if not requirement.marker or requirement.marker.evaluate({**markers, "extra": ""}):
                 yield requirement
 
@@ -180,7 +185,7 @@ def _imports_of(distribution: Distribution, submodules: Iterable[str], *, on_tor
 
 def _unmet(name: str, requirements: Iterable[Requirement], installed: Mapping[str, Distribution]) -> Iterator[Unmet]:
     for requirement in requirements:
-        needs = canonical(requirement.name)
+        needs = requirement.name
         version = installed[needs].version if needs in installed else None
         with contextlib.suppress(ValueError):  # a version that is past reading
             if not (version and requirement.specifier.contains(Version(version), prereleases=True)):

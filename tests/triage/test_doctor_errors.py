@@ -173,6 +173,40 @@ KINDS = [
         "torch==2.0.1, we can conclude that your requirements are unsatisfiable.",
         "unresolvable torch k2",
     ),
+    (
+        traceback("ImportError: cannot import name 'Tag'", "asr/a.py from nemo.core import Tag"),
+        "missing-name nemo-toolkit asr",
+    ),
+    (
+        traceback(
+            "TypeError: __init__() got an unexpected keyword argument 'a'", "espnet2/a.py kind(**args.encoder_conf)"
+        ),
+        "unexpected-keyword espnet -",
+    ),
+    (
+        traceback("ValueError: Unexpected keyword arguments: `on_step`", "nemo/a.py", "torchmetrics/metric.py"),
+        "unexpected-keyword torchmetrics nemo-toolkit",
+    ),
+    (
+        traceback("NameError: name 'AudioDecoder' is not defined", "pyannote/audio/io.py"),
+        "missing-module torchcodec pyannote-audio",
+    ),
+    (traceback("NameError: name 'audio' is not defined", "pyannote/audio/io.py"), "unknown - pyannote-audio"),
+    (
+        traceback("RuntimeError: istft requires a complex-valued input tensor", "espnet2/a.py"),
+        "changed-behaviour torch espnet",
+    ),
+    (traceback("TypeError: 'type' object is not subscriptable", "k2/a.py x: list[int]"), "python-version python k2"),
+    (traceback("TypeError: 'type' object is not subscriptable", "k2/a.py Fsa[0]"), "unknown - k2"),
+    (
+        "import torchcodec\nterminate called after throwing an instance of 'std::bad_alloc'",
+        "undefined-symbol torchcodec -",
+    ),
+    ("import k2\nterminate called after throwing an instance of 'std::bad_alloc'", "unknown - -"),
+    (
+        traceback("ImportError: LLVM is too old. Please update llvmlite.", "numba/a.py"),
+        "unmet-requirement llvmlite numba",
+    ),
     ("RuntimeError: CUDA error: no kernel image is available for execution", "cuda-error - -"),
     ("RuntimeError: CUDA error: an illegal memory access was encountered\ntorch==2.1.0", "gpu-fault - -"),
     (traceback("AttributeError: 'NoneType' object has no attribute 'to'", "whisperx/a.py"), "unknown - whisperx"),
@@ -228,9 +262,24 @@ LIBRARY = traceback("OSError: libavutil.so.58: cannot open shared object file", 
             f"gcsfs 1.0 requires fsspec==1.0, but you have fsspec 2.0 which is incompatible.\n{UNDERSTOOD}",
             "huggingface-hub",
         ),
+        (
+            traceback("ModuleNotFoundError: No module named 'k2'", "speechbrain/k2_fsa.py")
+            + BECAUSE
+            + traceback("ImportError: Lazy import of LazyModule(k2_fsa) failed", "../inspect.py", "speechbrain/a.py"),
+            "speechbrain",
+        ),
         (f"{PUZZLING}\nI get another one:\n{UNDERSTOOD}", None),
     ],
-    ids=["its cause", "hidden by a handler", "a fallback", "logged", "a warning", "pip's aside", "someone else's"],
+    ids=[
+        "its cause",
+        "hidden by a handler",
+        "a fallback",
+        "logged",
+        "a warning",
+        "pip's aside",
+        "unasked",
+        "someone else's",
+    ],
 )
 def test_which_error_a_text_is_about(text, package):
     assert diagnose(text)["error"]["package"] == package

@@ -22,6 +22,8 @@ _BY_MODULE = {
     "_k2": "k2",
     "_kaldifeat": "kaldifeat",
     "_soundfile": "soundfile",
+    "_torch_sox": "torchaudio",
+    "_torchaudio": "torchaudio",
     "torio": "torchaudio",
     "functorch": "torch",
     "lightning_fabric": "pytorch-lightning",
@@ -65,7 +67,14 @@ _AS_TYPED = {
     "nemo": "nemo-toolkit",
     "pyannote": "pyannote-audio",
 }
-ABBREVIATIONS = {"np": "numpy", "nb": "numba", "pl": "pytorch_lightning", "sf": "soundfile", "sb": "speechbrain"}
+ABBREVIATIONS = {
+    "nn": "torch.nn",
+    "np": "numpy",
+    "nb": "numba",
+    "pl": "pytorch_lightning",
+    "sf": "soundfile",
+    "sb": "speechbrain",
+}
 """What modules are usually imported as."""
 FAMILIAR = (
     *SPEECH_PACKAGES,

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from harness.stacks.envinfo.dump import Dump
 from harness.stacks.envinfo.names import installed_as
 from harness.stacks.envinfo.tracebacks import CAUSE, Raised, nested_spans
-from harness.triage.doctor.kinds import binaries, cuda, interfaces, requirements
+from harness.triage.doctor.kinds import behaviour, binaries, cuda, interfaces, requirements
 from harness.triage.doctor.kinds.cause import UNKNOWN, Cause, Site, working_frames
 
-_ROWS = [*binaries.ROWS, *cuda.ROWS, *requirements.ROWS, *interfaces.ROWS]
+_ROWS = [*binaries.ROWS, *cuda.ROWS, *requirements.ROWS, *behaviour.ROWS, *interfaces.ROWS, behaviour.ANNOUNCED]
 """Where two read one exception, the earlier wins."""
 _MOST_PER_ROW = 40
 _MESSAGE = 400
@@ -23,7 +23,9 @@ _MESSAGE = 400
 _ONLY_FOLLOWS = re.compile(r"CalledProcessError|ChildFailedError|Process(Exited|Raised)Exception|NameError")
 """These say that something else has failed before."""
 _WARNING = re.compile(r"Warning:|\bWARN(?:ING)?\b|\bDEBUG\b|\bW [\w/.:]|dlerror")
-_FATAL = re.compile(r"Check failed: .{1,200}|Segmentation fault|Fatal Python error: .{1,80}|Illegal instruction")
+_FATAL = re.compile(
+    r"Check failed: .{1,200}|Segmentation fault|Fatal Python error: .{1,80}|Illegal instruction|terminate called"
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,8 @@ def _precedence(error: Error) -> tuple[object, ...]:
     is_aside = error.is_warning or error.cause.kind == requirements.CONFLICT
     follows = bool(error.raised and _ONLY_FOLLOWS.fullmatch(error.raised.type))
     is_vague = not error.is_understood and not error.has_frames
-    return follows and not error.is_understood, is_aside, is_vague, error.position
+    says_less = not error.is_understood or error.message.startswith("NameError")
+    return follows and says_less, is_aside, is_vague, error.position
 
 
 def _found(dump: Dump) -> Iterator[Error]:
@@ -86,7 +89,8 @@ def _exception_at(dump: Dump, position: int) -> Raised | None:
     raised = dump.exceptions[index - 1] if index else None
     if not raised or position > min(raised.end, raised.start + _MESSAGE + len(raised.message)):
         return None
-    between = dump.text[raised.start : position]
+    # After an empty line someone's words begin, unless a compiler's log follows.
+    between = "" if raised.message.startswith("Failed to") else dump.text[raised.start : position]
     return None if re.search(r"[^:\s] *\n\s*\n", between) else raised
 
 
@@ -131,6 +135,8 @@ def _of_chains(errors: list[Error]) -> Iterator[Error]:
 
 
 def _explains(earlier: Error, later: Error, best: Error) -> bool:
+    if best.cause.kind == interfaces.UNASKED_IMPORT:
+        return False
     is_cause = bool(later.raised and later.raised.link == CAUSE)
     is_fallback = earlier.cause.kind == later.cause.kind  # as where one import is tried in place of another
     if earlier.is_understood:

@@ -2,29 +2,61 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from harness.common.packages import IMPORTED_PACKAGES, matters
+from harness.common.packages import IMPORTED_PACKAGES, canonical, matters
+from harness.common.records.result import Result
 from harness.common.system.hardware import driver_cuda, this_machine
-from harness.common.system.survey import Survey, survey
+from harness.common.system.survey import Survey
 from harness.stacks.envinfo.claims import Claim, Trust
 from harness.stacks.envinfo.dump import Dump, extends
 from harness.stacks.existing import start_of
-from harness.stacks.prepare import Source, prepare, staged_suite
+from harness.stacks.import_check import check_imports
+from harness.stacks.prepare import Source, prepare
 from harness.stacks.spec import Interpreter
 
 
-def examine(source: Source) -> tuple[Dump, list[str]]:
-    """Return what a stack has, and its faults. Nothing is installed for an existing interpreter."""
+@dataclass(frozen=True)
+class Examination:
+    dump: Dump
+    faults: list[str]
+    failed: list[Result]
+    """The imports that fail, those that were asked for first."""
+    python: Path
+    survey: Survey
+
+    @property
+    def is_made_by_uv(self) -> bool:
+        settings = Path(self.survey.prefix, "pyvenv.cfg")
+        return settings.is_file() and "\nuv = " in settings.read_text("utf-8", "replace")
+
+    @property
+    def checkouts(self) -> list[str]:
+        """The packages that were installed from a folder or a repository, whose names no index need have."""
+        origins = (file for site in self._sites for file in site.glob("*.dist-info/direct_url.json"))
+        local = (file for file in origins if '"archive_info"' not in file.read_text("utf-8", "replace"))
+        return [canonical(file.parent.name.partition("-")[0]) for file in local]
+
+    @property
+    def _sites(self) -> set[Path]:
+        return {Path(folder) for copies in self.survey.copies.values() for _, folder in copies}
+
+
+def examine(source: Source) -> Examination:
+    """Import all that a stack has, and list its faults. Nothing is installed for an existing interpreter."""
+    asked: Sequence[str] = ()
     if isinstance(source, Interpreter):
         python, variables = start_of(source)
     else:
         stack = prepare(source, lambda _: None)
-        python, variables = stack.python, stack.variables
-    found = survey(python, staged_suite(), variables, details=True)
-    text = "\n".join(failure.evidence for failure in found.failures)
-    return Dump.of(_claims(found), text, [f"This is {python}."]), list(_faults(found))
+        python, variables, asked = stack.python, stack.variables, stack.asked
+    check = check_imports(python, variables, asked, details=True)
+    found, failed = check.survey, [*check.failures, *check.caveats]
+    dump = Dump.of(_claims(found), "\n\n".join(one.log or one.evidence for one in failed), [f"This is {python}."])
+    unmet = [f"{one}." for one in check.unmet if one.package in check.involved]
+    return Examination(dump, [*_faults(found), *unmet], failed, python, found)
 
 
 def _claims(found: Survey) -> Iterator[Claim]:

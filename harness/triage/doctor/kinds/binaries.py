@@ -10,7 +10,7 @@ from harness.triage.doctor.kinds.cause import DOTTED, NAME, Cause, Site, Use, ro
 from harness.triage.doctor.misfits import history_of, misfits
 
 SYMBOL, LIBRARY, NUMPY_API = "undefined-symbol", "missing-library", "numpy-c-api"
-_OF_TORCH = re.compile(r"_*Z\w{0,12}?(?:3c10|2at|5torch|6caffe2)|_*(?:aoti_)?torch_|THP?[A-Z]")
+_OF_TORCH = re.compile(r"_*Z\w{0,60}?(?:3c10|2at\d|5torch|6caffe2)|_*(?:aoti_)?torch_|THP?[A-Z]")
 _SYMBOL_OWNERS = {
     r"_*nvJitLink": ("nvidia-nvjitlink-cu12", "nvJitLink"),
     r"nccl": ("nvidia-nccl-cu12", "NCCL"),
@@ -23,7 +23,7 @@ _OTHER_CUDA = r"cufft|curand|cusparse(?:Lt)?|cusolver|nccl|nvToolsExt|nvvm|nvshm
 _OF_THE_SYSTEM = {r"av(?:util|codec|format|device|filter)|sw(?:scale|resample)": "FFmpeg", "sndfile": "libsndfile"}
 _FILE = r"(?P<library>[\w+-]{1,60}(?:\.\d+){0,3}\.(?:so|dll|dylib)(?:\.\d+){0,3})"
 _PATH = r"(?P<path>[^\s:\x22\x27]{1,400}\.(?:so|pyd|dylib|dll)(?:\.\d+){0,3})"
-_REBUILD = "Install the {0} that is built for this torch, from the same index as torch, or build it against this torch."
+_REBUILD = "Install the {0} that is built for this very torch and its CUDA, or build it against this torch."
 
 
 def _loading(site: Site) -> str | None:
@@ -33,7 +33,7 @@ def _loading(site: Site) -> str | None:
     module = module_at(site["path"]) or module_at(installed[0] if installed else "")
     if module and ("." in module or site.knows(module) or not site.caller(None)):
         return site.provider(module)
-    if "libonnxruntime" in site.found.string[max(0, site.found.start() - 300) : site.found.end()]:
+    if "libonnxruntime" in site.behind(300) + site.found[0]:
         return site.provider("onnxruntime")
     if file := re.match(r"(?:lib|_)?(k2|kaldifeat|torch[a-z]+)", site["path"].rpartition("/")[2]):
         return file[1]
@@ -122,7 +122,7 @@ def _missing_library(site: Site) -> Cause:
         return _missing_cuda(site, package, "CUDA", major if re.fullmatch(_NUMBERED_AS_CUDA, stem) else "")
     user, caller = site.named(package) if package else "Something", site.caller(package)
     if re.match(r"torch|c10|shm", stem) and package != "torch":
-        build = "a CUDA build of torch, or another release of it" if "cuda" in stem else "torch, imported first"
+        build = "a GPU build of torch, or another release" if re.search("cuda|hip", stem) else "torch, imported first"
         sentence = f"{user} needs {library}, and so {build}."
         return Cause(LIBRARY, sentence, package, caller, _REBUILD.format(package or "release"), against="torch")
     if stem in ("cuda", "nvcuda"):
@@ -183,6 +183,16 @@ def _torchcodec(site: Site) -> Cause:
     return Cause(LIBRARY, sentence, package, site.caller(package), advice, against="torch")
 
 
+def _bad_alloc(site: Site) -> Cause | None:
+    """Read the abort of a TorchCodec that is for another torch. Other programs abort so for want of memory."""
+    versions = site.dump.likely
+    is_needed = any(numbers(versions.get(name, "")) >= (4,) for name in ("pyannote-audio", "datasets"))
+    if not is_needed and "torchcodec" not in site.dump.text.lower():
+        return None
+    sentence = f"{site.named('torchcodec')} is probably for another torch: it aborts so as it loads."
+    return Cause(SYMBOL, sentence, "torchcodec", None, _REBUILD.format("torchcodec"), Use("torchcodec"), False, "torch")
+
+
 def _numpy_api(site: Site) -> Cause:
     built_for_newer = bool(site["built"]) and int(site["built"], 16) > int(site["has"], 16)
     if site["expected"]:
@@ -240,10 +250,12 @@ ROWS = [
         _too_old_system,
     ),
     row(r"cannot enable executable stack", _executable_stack),
-    row(r"(?P<package>k2) was built using (?P<part>PyTorch|CUDA)", _other_build),
+    row(r"(?P<package>k2|kaldifeat) was built using (?P<part>PyTorch|CUDA)", _other_build),
     row(r"PyTorch and (?P<package>\w+) were compiled with different (?P<part>CUDA)", _other_build),
     row(rf"operator (?P<namespace>{NAME})::\w+ does not exist", _operator_missing),
     row(rf"_OpNamespace' '(?P<namespace>{NAME})' object has no attribute", _operator_missing),
+    row(r"instance of 'std::bad_alloc", _bad_alloc),
+    row(rf"Could not run '(?P<namespace>{NAME})::\w+' with arguments from the '(?:CPU|CUDA)\b", _operator_missing),
     row(rf"No such operator (?P<namespace>{NAME})::", _operator_missing),
     row(r"initialized module '(?P<namespace>torchvision)'.{0,200}?has no attribute 'extension", _operator_missing),
     row(rf"(?<![\w+.-]){_FILE}: cannot open shared object", _missing_library),
@@ -273,6 +285,15 @@ ROWS = [
             "numpy",
             "torch cannot use this NumPy: it was built for another C API, or NumPy is absent.",
             'Before torch 2.3, install "numpy<2". Otherwise see what `python -c "import numpy, torch"` prints.',
+        ),
+    ),
+    row(
+        r"All ufuncs must have type",
+        stating(
+            NUMPY_API,
+            "numpy",
+            "Parts of two NumPys are loaded, as when it is replaced while Python runs.",
+            "Restart Python. If that does not help, uninstall numpy and install it again.",
         ),
     ),
     row(rf"(?:Could not load this library:|Could not find module|Error loading) '{_PATH}", _does_not_load),

@@ -19,7 +19,13 @@ _ANYONES = re.compile(
     r"|train|inference|infer|encoder|decoder|beam_search|scaling|optim)s?(?:_\w+)?"
 )
 """Names that people give their own modules."""
-_RELAYS = ("torch._ops", "torch.utils._contextlib", "torch.autograd.grad_mode", "torch.nn.modules.module")
+_RELAYS = (
+    "torch._ops",
+    "torch._classes",
+    "torch.utils._contextlib",
+    "torch.autograd.grad_mode",
+    "torch.nn.modules.module",
+)
 _PLUMBING = (PYTHON, "decorator", "wrapt", "lazy-loader", "ipython", "pytest", "cffi", "google-colab", "pyinstaller")
 
 
@@ -64,6 +70,9 @@ class Site:
 
     def ahead(self, length: int) -> str:
         return self.found.string[self.found.start() : self.found.end() + length]
+
+    def behind(self, length: int) -> str:
+        return self.found.string[max(0, self.found.start() - length) : self.found.start()]
 
     def provider(self, module: str) -> str:
         if module.startswith("numba.cuda") and "numba-cuda" in self.dump.packages:

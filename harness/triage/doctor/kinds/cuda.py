@@ -11,7 +11,7 @@ _LATE = "The GPU reports it late, so rerun with CUDA_LAUNCH_BLOCKING=1, or on th
 
 def _running(site: Site, against: str) -> str | None:
     """Name the package whose code met the driver or the GPU: the one that does not fit it, or that says so."""
-    if "CUDA failed with error" in site.found.string[max(0, site.found.start() - 40) : site.found.start()]:
+    if "CUDA failed with error" in site.behind(40):
         return "ctranslate2"
     return next((one.package for one in misfits(site.dump.likely) if one.against == against), None)
 
@@ -89,6 +89,24 @@ ROWS = [
             "numba",
             "Numba does not find CUDA's compiler (NVVM), which torch's wheels do not carry.",
             "Install a CUDA toolkit no newer than the version that `nvidia-smi` shows, and point CUDA_HOME at it.",
+        ),
+    ),
+    row(
+        r"No supported GPU compute capabilities found",
+        stating(
+            KIND,
+            "numba",
+            "Numba does not find a CUDA toolkit whose version it knows.",
+            "Take a newer Numba, or point CUDA_HOME at a toolkit that this one supports.",
+        ),
+    ),
+    row(
+        r"Requested \w*float16 compute type, but the target device",
+        stating(
+            "unsupported-device",
+            "ctranslate2",
+            "CTranslate2 cannot compute in that type here: it runs on a CPU, or on a GPU that lacks the type.",
+            "Pass compute_type float32 or int8.",
         ),
     ),
     row(r"may need newer version of nvJitLink", _old_linker),

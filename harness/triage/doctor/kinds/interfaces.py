@@ -10,10 +10,10 @@ from harness.stacks.envinfo.names import (
     PYTHON,
     REMOVED_FROM_PYTHON,
     distribution_of,
-    usual_name,
 )
 from harness.triage.doctor.kinds.cause import DOTTED, NAME, Cause, Site, Use, row, stating
 
+UNASKED_IMPORT = "unasked-import"
 _OWNERS = {
     "transformers": r"\w+(For(CausalLM|CTC|ConditionalGeneration)|Tokenizer(Fast)?|FeatureExtractor)|(Seq2Seq)?"
     r"TrainingArguments|Seq2SeqTrainer|Generation(Config|Mixin)|\w*(Dynamic|Static|EncoderDecoder)Cache"
@@ -21,23 +21,25 @@ _OWNERS = {
     r"|AutomaticSpeechRecognitionPipeline",
     "huggingface_hub": r"hf_hub_\w+|snapshot_download|cached_download|Hf[A-Z]\w+",
     "faster_whisper": r"TranscriptionOptions|VadOptions|BatchedInferencePipeline",
-    "pyannote.audio": r"Inference|DiarizeOutput|SpeakerDiarization|VoiceActivityDetection|PretrainedSpeakerEmbedding",
+    "torchcodec": r"Audio(Decoder|Samples|StreamMetadata)",
+    "pyannote.audio": r"Pipeline\.from_pretrained|Inference|DiarizeOutput|SpeakerDiarization"
+    r"|VoiceActivityDetection|PretrainedSpeakerEmbedding",
     "pytorch_lightning": r"Lightning(Module|DataModule)|ModelCheckpoint|DDP(Strategy|Plugin)",
     "lhotse": r"Cut(Set|Mix|Sampler)|(Mono|Mixed)Cut|\w*BucketingSampler|K2\w+Dataset|(Recording|Supervision)Set",
     "accelerate": r"Accelerator(State)?",
     "matplotlib": r"FigureCanvas\w+|_process_plot_var_args",
     "librosa": r"mel|melspectrogram|mfcc|pad_center",
-    "torch": r"ReduceLROnPlateau|\w+LR|DataLoader",
+    "torch": r"ReduceLROnPlateau|\w+LR|DataLoader|GradScaler|scaled_dot_product_attention|custom_fwd",
 }
 """Whose a class or a function is by the form of its name, where the paste shows no import of it."""
 _NAMESAKES = {"whisper": "whisper", "ffmpeg": "ffmpeg or python-ffmpeg"}
 """Modules that an unrelated distribution installs too."""
 _BUILT_IN = re.compile(r"NoneType|str|bytes|int|float|bool|list|tuple|dict|set|function|method|type|module")
-_SAYS_CHANGED = re.compile(
-    r"\b(?:was|were|been|is|are)\s+(?:now\s+)?(?:removed|deprecated|renamed)|no\s+longer\s+(?:support|avail|accept)"
-    r"|[Cc]hanged\s+(?:the\s+default|behavio|in\b)|in\s+a\s+future\s+\w+\s+release|directly\.\s+Use\s"
-)
 _PASSES_ON = re.compile(r"\b(?:f|\w*fn|\w*func(?:tion)?|wrapped|forward_call|init)\(.{0,20}args")
+_GIVES_SETTINGS = re.compile(r"[(,] ?[\w.]*(?:config|cfg|conf|params)\b")  # a paste loses its ** as Markdown's
+_HYDRA_TARGET = re.compile(rf"Error\s+(?:in\s+call\s+to\s+target|instantiating)\s+'({DOTTED})\.{NAME}'[^']*$")
+_ANY_ATTRIBUTE = ("torch", "pandas", "numpy", "omegaconf")
+"""Their objects look up whatever their users have put in them."""
 _EITHER_WAY = "Take a release of {0} that has it, or one of the caller that fits this {0}."
 
 
@@ -102,7 +104,9 @@ def _hidden(site: Site, module: str) -> Cause:
 
 def _missing_name(site: Site) -> Cause:
     module, name = site["module"], site["name"]
-    if not module:  # Python before 3.7 names none
+    if not module and site.frames:  # Python before 3.7 names none
+        module = "".join(re.findall(rf"^from\s+({DOTTED})\s+import", site.frames[0].source))
+    if not module:
         return Cause("missing-name", f"{site.who(None)} imports {name}, which is not there.", caller=site.caller(None))
     if site["path"] == "unknown location" and "." not in module:
         return _hidden(site, module)
@@ -133,8 +137,11 @@ def _owner(site: Site, name: str) -> str | None:
     modules = re.findall(spelt_out, failing)
     if not modules:  # or else it is a method of some object, whatever the rest of the paste calls by that name
         modules = [*re.findall(imported, text), *re.findall(spelt_out, text)]
-    by_name = (module for module, names in _OWNERS.items() if re.fullmatch(names, name))
-    return _first_known(site, modules) or next(by_name, None)
+    return _first_known(site, modules) or _usual_owner(name)
+
+
+def _usual_owner(name: str) -> str | None:
+    return next((module for module, names in _OWNERS.items() if re.fullmatch(names, name)), None)
 
 
 def _first_known(site: Site, spellings: list[str]) -> str | None:
@@ -155,13 +162,59 @@ def _missing_member(site: Site) -> Cause | None:
     elif owner == "Tensor":
         return None  # far more often a tensor in place of something else than a method that went
     else:
-        module = _owner(site, owner)
+        module = _owner(site, owner) or _base_module(site)
     if not module or module == "numpy":
         return None
     package = site.provider(module)
     sentence = f"{site.who(package)} uses {owner}.{name}, which this {site.named(package)} probably does not have."
     advice = _EITHER_WAY.format(package)
     return Cause("missing-attribute", sentence, package, site.caller(package), advice, is_by_release=True)
+
+
+def _base_module(site: Site) -> str | None:
+    """Find the module of the base class that looked for an attribute in vain."""
+    frame = site.frames[0] if site.frames else None
+    is_lookup = frame and frame.function.startswith("__getattr") and frame.package not in _ANY_ATTRIBUTE
+    return frame.module if frame and is_lookup else None
+
+
+def _not_imported(site: Site) -> Cause | None:
+    """Read the use of a name whose import a package tried, and let fail."""
+    module = _usual_owner(site["name"])
+    if not module or not site.caller(None) or site.caller(None) == site.provider(module):
+        return None
+    package = site.provider(module)
+    sentence = f"{site.who(package)} uses {site['name']}, so it could not import {site.named(package)}."
+    advice = f'See why: python -c "import {module}".'
+    return Cause("missing-module", sentence, package, site.caller(package), advice, Use(module))
+
+
+def _woken_by_inspect(site: Site) -> Cause | None:
+    """Read the failure of an optional module that nobody asked for: it was loaded since ``inspect`` looked at it."""
+    if not site.raised or not any(frame.path.endswith("inspect.py") for frame in site.raised.frames):
+        return None
+    sentence = (
+        f"{site.named('speechbrain')} loads an optional module as soon as Python's inspect looks at it, and fails."
+    )
+    advice = "The code does not need that module. Take another release of speechbrain, or import it after the others."
+    return Cause(UNASKED_IMPORT, sentence, "speechbrain", site.caller("speechbrain"), advice, is_by_release=True)
+
+
+def _refused_by_hand(site: Site) -> Cause | None:
+    if not (package := site.caller(None)):
+        return None
+    sentence = f"{site.who(package)} passes the keyword {site['keyword']}, which {site.named(package)} does not take."
+    advice = _EITHER_WAY.format(package)
+    return Cause("unexpected-keyword", sentence, package, site.caller(package), advice, is_by_release=True)
+
+
+def _other_settings(site: Site, package: str) -> Cause:
+    sentence = (
+        f"A model's settings hold {site['keyword']}, which {site.named(package)} does not take. "
+        "They were probably written for another release."
+    )
+    advice = f"Take the release of {package} that the model or recipe was made with."
+    return Cause("unexpected-keyword", sentence, package, site.caller(package), advice, is_by_release=True)
 
 
 def _refused_call(site: Site) -> Cause:
@@ -171,8 +224,13 @@ def _refused_call(site: Site) -> Cause:
     source = calling.source if calling else ""
     if callee.strip("_") in ("init", "new") and (called := re.search(r"\b([A-Z]\w+)\(", source)):
         callee = called[1]
-    module = _owner(site, callee) or _wrapping_module(site, function, callee)
+    module = _owner(site, callee) or _usual_owner(site["function"]) or _wrapping_module(site, function, callee)
     keyword = site["keyword"] or None
+    if keyword and (target := _HYDRA_TARGET.search(site.behind(300))) and site.knows(target[1]):
+        return _other_settings(site, site.provider(target[1]))
+    is_from_settings = function == "__init__" and _GIVES_SETTINGS.search(source) and f"{keyword}=" not in source
+    if keyword and not module and is_from_settings and site.package_of(calling) in FAMILIAR:
+        return _other_settings(site, str(site.package_of(calling)))
     given_to = re.search(rf"(?<![\w.])({DOTTED})\.({NAME})\([^()]*\b{keyword}=", source)
     if not module and given_to and (module := _first_known(site, [given_to[1]])):
         callee = function = given_to[2]  # it passed the keyword on to the function that the message names
@@ -207,39 +265,9 @@ def _wrapping_module(site: Site, function: str, callee: str) -> str | None:
     return None
 
 
-def _announced(site: Site) -> Cause | None:
-    """Read a message in which a package itself says that it has changed."""
-    if not site.raised or site.found.start() > site.raised.start + len(site.raised.message) + 60:
-        return None
-    words = re.findall(r"([A-Za-z][\w-]+)\s+(?:v?\d+\.\d|release)", site.raised.message)
-    named = next((name for name in map(usual_name, words) if name in FAMILIAR), None)
-    raising = site.frames[0] if site.frames and re.match(r"raise\b", site.frames[0].source) else None
-    package = named or site.package_of(raising)
-    if not package:
-        return None
-    sentence = f"{site.who(package)} relies on something that {site.named(package)} says has changed."
-    advice = f"Do as the message says, or take a newer release of the caller, or an older one of {package}."
-    return Cause("changed-behaviour", sentence, package, site.caller(package), advice, is_by_release=True)
-
-
-def _weights_only(site: Site) -> Cause | None:
-    if "Unsupported operand" in site.ahead(1200):  # the file is no checkpoint, or is cut short
-        return None
-    frame = next((one for one in site.frames if one.package not in ("torch", "pytorch-lightning", "lightning")), None)
-    caller = site.package_of(frame)
-    sentence = (
-        f"{site.named(caller) if caller else 'The code'} loads a file that holds more than tensors, "
-        "which torch.load refuses by default from torch 2.6 on."
-    )
-    advice = (
-        "Take a newer release of the caller, or allow the classes that the message names with "
-        "torch.serialization.add_safe_globals. weights_only=False runs the file's code: only for files you trust."
-    )
-    return Cause("changed-behaviour", sentence, "torch", caller, advice)
-
-
 _QUOTED_MODULE = rf"'\s?(?P<module>{DOTTED})\s?'"
 ROWS = [
+    row(r"Lazy import of LazyModule", _woken_by_inspect),
     row(rf"No module named {_QUOTED_MODULE}", _missing_module),
     row(
         rf"cannot import name '(?P<name>{NAME})\b'(?!\S{{0,2}} from partially)"
@@ -266,28 +294,7 @@ ROWS = [
         ),
     ),
     row(rf"'(?P<keyword>{NAME})' is an invalid keyword argument for (?P<function>{DOTTED})\(\)", _refused_call),
-    row(
-        r"numpy_2_0_migration_guide",
-        stating(
-            "changed-behaviour",
-            "numpy",
-            "The code relies on something that NumPy 2 changed.",
-            'Take a newer release of the caller, or install "numpy<2".',
-        ),
-    ),
-    row(r"Weights only load failed", _weights_only),
-    row(
-        r"mutable default .{0,120}?for field \w+ is not allowed",
-        stating(
-            "python-version",
-            PYTHON,
-            "A dataclass has a default that Python refuses from 3.11 on.",
-            "Take a newer release of the package that defines it, or Python 3.10.",
-        ),
-    ),
-    row(
-        r"unsupported operand type\(s\) for \|: '(?:type|\w*GenericAlias)' and",
-        stating("python-version", PYTHON, "The code writes a type as X | Y, which needs Python 3.10 or newer."),
-    ),
-    (_SAYS_CHANGED, _announced),
+    row(rf"Unexpected keyword arguments?: '(?P<keyword>{NAME})", _refused_by_hand),
+    row(rf"NameError: name '(?P<name>{NAME})' is not defined", _not_imported),
+    row(r"-packages/whisper\.py'?, line", lambda site: _hidden(site, "whisper")),
 ]

@@ -20,7 +20,7 @@ _SPECIFIER = rf"(?P<package>{_PACKAGE}?){_EXTRAS}\s?(?P<range>{_RANGE})"
 def _unmet(site: Site, package: str, wanted: str, caller: str | None, kind: str = UNMET) -> Cause:
     has = site["has"].rstrip(".") or site.dump.settled.get(package)
     user = f"{caller} {site['version']}".strip() if site["version"] else caller and site.named(caller)
-    sentence = f"{user or 'The code'} needs {package}{wanted.rstrip(',.')}, and this is {has or 'not it'}."
+    sentence = f"{user or 'The code'} needs {package}{wanted.rstrip(',.')}" + (f", and this is {has}." if has else ".")
     advice = f"Install a {package} in that range, or a release of {caller or 'the caller'} that takes this one."
     return Cause(kind, sentence, package, caller, advice, is_by_release=kind == UNMET)
 
@@ -31,7 +31,9 @@ def _conflict(site: Site) -> Cause:
 
 def _checked(site: Site) -> Cause:
     package = usual_name(site["package"])
-    return _unmet(site, package, site["range"], site.caller(package))
+    named = re.search(rf"\), \{{'({_PACKAGE})'", site.ahead(80))  # pkg_resources checks for others
+    caller = usual_name(named[1]) if named else site.caller(package)
+    return _unmet(site, package, site["range"], None if caller == "setuptools" else caller)
 
 
 def _demanded(site: Site) -> Cause | None:
@@ -43,6 +45,14 @@ def _demanded(site: Site) -> Cause | None:
     if site["less"] and site["bound"].count(".") == 1:
         bound = f" {site['bound']}.x or older"
     return _unmet(site, package, bound, canonical(site["caller"]) or site.caller(package))
+
+
+def _too_old(site: Site) -> Cause | None:
+    package = usual_name(site["package"].rstrip("."))
+    if package not in FAMILIAR or not site.raised:
+        return None
+    sentence = f"The message says that {site.named(package)} may be too old for this."
+    return Cause(UNMET, sentence, package, site.caller(package), f"Take a newer {package} that the rest allows.")
 
 
 def _optional(site: Site) -> Cause | None:
@@ -108,6 +118,17 @@ ROWS = [
     row(rf"(?:[Rr]equires?|needs?) (?:the latest version of )?{_SPECIFIER}", _demanded),
     row(rf"(?:[Rr]equires?|[Uu]pgrade|[Uu]pdate) (?P<package>{_PACKAGE}) {_AT_LEAST}", _demanded),
     row(rf"(?<![\w.-])(?P<package>{_PACKAGE}) version >= (?P<bound>[\d.]+\d) required", _demanded),
+    row(rf"[Pp]lease (?:update|upgrade) (?:your )?(?P<package>{_PACKAGE})", _too_old),
+    row(rf"version of (?P<package>{_PACKAGE}) is (?:out of date|too old)", _too_old),
+    row(
+        r"Unsupported model IR version|ONNX Runtime only \*?guarantees\*? support for models stamped",
+        stating(
+            UNMET,
+            "onnxruntime",
+            "The model was written by a newer onnx than this onnxruntime reads.",
+            "Take a newer onnxruntime, or export the model with an older onnx.",
+        ),
+    ),
     row(rf"(?<![\w.-])(?P<package>{_PACKAGE}) is required for", _optional),
     row(rf"(?:[Pp]lease install|requires the|No package metadata was found for) '(?P<package>{_PACKAGE})", _optional),
     row(
@@ -132,6 +153,15 @@ ROWS = [
         r"No such file or directory: '(?P<program>ffmpeg|ffprobe|sox|espeak(?:-ng)?)(?![\w./-])",
         stating(
             "missing-program", None, "The program {program} is not on PATH.", "Install it with the system's tools."
+        ),
+    ),
+    row(
+        rf"Ignoring version \S+ of (?P<name>{_PACKAGE}) since it has invalid metadata",
+        stating(
+            UNRESOLVABLE,
+            "pip",
+            "pip refuses old releases of {name} from 24.1 on, since their metadata is not valid.",
+            'If nothing takes a newer release of it, install with "pip<24.1".',
         ),
     ),
     row(r"The conflict is caused by|No solution found when resolving", _impossible),

@@ -1,0 +1,26 @@
+"""Finds the nearest candidate that behaves otherwise, in a line whose far end is not known to."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+Candidate = TypeVar("Candidate")
+
+
+def nearest_change(line: Sequence[Candidate], differs: Callable[[Candidate], bool | None]) -> Candidate | None:
+    """Step outward until one differs, and then halve. ``differs`` gives None for one that cannot be tested.
+
+    The steps grow by half, and not twofold, so that they seldom pass over a stretch that differs.
+    """
+    left, same, found = list(line), 0, None
+    while same < len(left):
+        index = min(same + same // 2, len(left) - 1) if found is None else (same + len(left)) // 2
+        answer = differs(left[index])
+        if answer is None:
+            del left[index]
+        elif answer:
+            found, left = left[index], left[:index]
+        else:
+            same = index + 1
+    return found
