@@ -289,3 +289,12 @@ def test_a_pasted_report_is_rebuilt_and_its_error_reproduced(is_real):
     result = by_issue(outcome)["numba-list-grid"]
     assert (result["status"], result["reason"]) == ("affected", "TypeError: unhashable type: 'list'")
     assert len(outcome.stack["packages"]) < 60
+
+
+@pytest.mark.stacks
+def test_the_faults_in_k2s_operations_show_on_the_real_release():
+    found = by_issue(run(K2, "--target=cpu", "-k", "test_k2_operations"))
+    assert {result["status"] for result in found.values()} == {"affected"}
+    assert len(found) == 9
+    assert found["k2-determinize-vector"]["reason"] == "SIGSEGV"
+    assert "(-1024 vs. 0)" in found["k2-intersect-pruned-overflow"]["reason"]

@@ -6,6 +6,7 @@ This shares no idea with k2's algorithms, and suits FSAs of any size that have f
 from __future__ import annotations
 
 import collections
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any, Iterable, NamedTuple, Sequence
@@ -14,7 +15,7 @@ import numpy as np
 
 from harness.common.formats.lattice import Fsa
 from harness.common.output import first_items
-from harness.common.reference.fsa import arcs_by_state
+from harness.common.reference.fsa import arcs_by_state, log_add
 
 MAX_STEPS = 500_000
 """Ends the walk through a wrong result, which may have a cycle that it should not."""
@@ -57,11 +58,11 @@ def paths_of(fsas: Sequence[Fsa], longest: float = math.inf, first_arc: int = 0)
         members.append(
             [
                 Path(
-                    tuple(labels[arc] for arc in arcs),
-                    tuple(outputs[arc] for arc in arcs),
-                    sum(scores[arc] for arc in arcs),
-                    sum(lm_scores[arc] for arc in arcs),
-                    tuple(first_arc + arc for arc in arcs),
+                    tuple([labels[arc] for arc in arcs]),
+                    tuple([outputs[arc] for arc in arcs]),
+                    sum([scores[arc] for arc in arcs]),
+                    sum([lm_scores[arc] for arc in arcs]),
+                    tuple([first_arc + arc for arc in arcs]),
                 )
                 for arcs in _walks(fsa, longest)
             ]
@@ -134,14 +135,15 @@ def summary(members: Sequence[Sequence[Path]], num_arcs: int) -> dict[str, Any]:
         for path in paths:
             rows[Transcription(member, path.labels, path.outputs)].append(path)
     keys = sorted(rows)
+    uses = [[arc for path in rows[key] for arc in path.arcs] for key in keys]
+    weights = np.cos(np.arange(len(keys))).repeat([len(arcs) for arcs in uses])
     grad = np.zeros(num_arcs)
-    for row, key in enumerate(keys):
-        np.add.at(grad, [arc for path in rows[key] for arc in path.arcs], math.cos(row))
+    np.add.at(grad, [arc for arcs in uses for arc in arcs], weights)
     return {
         "members": len(members),
         "sequences": keys,
         "paths": np.array([len(rows[key]) for key in keys], np.int64),
-        "scores": np.array([np.logaddexp.reduce([path.score for path in rows[key]]) for key in keys], np.float64),
+        "scores": np.array([functools.reduce(log_add, [path.score for path in rows[key]]) for key in keys], np.float64),
         "lm_scores": np.array([sum(path.lm_score for path in rows[key]) for key in keys], np.float64),
         "grad": grad,
     }

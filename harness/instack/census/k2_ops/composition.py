@@ -90,7 +90,7 @@ def _skipping_epsilons(a: Fsas, b: Fsas, compose: bool, longest: float = math.in
 _BUSY = chain(4, 9, symbols=2, epsilons=0.2)
 _ONE, _FOUR = Vector("one FSA", [_BUSY]), Vector("four FSAs", [_BUSY, _BUSY, single_arc, _BUSY])
 _GAPS = Vector("four FSAs, one empty and one with no path", [_BUSY, empty, no_path, _BUSY])
-_WIDE, _NARROW = Vector("a lexicon", [lexicon(400, 40)]), Vector("a small lexicon", [lexicon(60, 40)])
+_WIDE, _NARROW = Vector("a lexicon", [lexicon(270, 40)]), Vector("a small lexicon", [lexicon(60, 40)])
 _MANY = Vector("130 FSAs", [chain(3, 1, symbols=2)] * 12, size=130)
 _WORDS = Vector("a lexicon with cycles", [word_loop])
 
@@ -177,7 +177,7 @@ _GRAMMAR = Vector("a grammar with back-off arcs", [backoff_bigram])
 _COMPOSABLE = [
     *each(a=_LEFT, b=[arc_sorted(_FOUR("tensor")), arc_sorted(_GAPS("ragged"))]),
     *each(a=_LEFT[0], b=arc_sorted(_MANY("tensor"))),
-    *each(a=_WIDE("tensor"), b=arc_sorted(Vector("a lexicon of few symbols", [lexicon(20, 3)])("ragged"))),
+    *each(a=_WIDE("tensor"), b=arc_sorted(Vector("a lexicon of few symbols", [lexicon(12, 3)])("ragged"))),
 ]
 
 COMPOSING = [

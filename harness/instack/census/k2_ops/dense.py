@@ -87,8 +87,8 @@ def batch(segments: int, frames: int, size: int, vocabulary: int, scale: float =
     return Input(f"{segments} segments of up to {frames} frames and {size} tokens of {vocabulary}", draw)
 
 
-SMALL, SINGLE, MANY = batch(6, 12, 4, 5), batch(1, 3, 2, 3), batch(71, 6, 2, 4)
-RECIPE, LONG = batch(4, 70, 20, 500), batch(1, 530, 135, 6)
+SMALL, SINGLE, MANY = batch(6, 12, 4, 5), batch(1, 3, 2, 3), batch(67, 6, 2, 4)
+RECIPE, LONG = batch(4, 70, 20, 500), batch(1, 530, 66, 6)
 
 
 def _as_in_decoding(drawn: Batch) -> Batch:

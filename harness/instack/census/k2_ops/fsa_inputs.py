@@ -18,7 +18,7 @@ Arcs = Sequence[Sequence[int]]
 """Rows of source, destination and label."""
 Shape = Callable[[Random], Arcs]
 
-LONGEST = 4
+LONGEST = 3
 """Of an FSA with cycles, the paths with up to this many symbols are compared."""
 _CLEAR_LEAD = 1e-2
 

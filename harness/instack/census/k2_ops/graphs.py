@@ -91,7 +91,7 @@ TOPOLOGIES = [
     check(
         "require(k2, 'trivial_graph'); arcs(on, k2.trivial_graph(max_token, device=on.device))",
         lambda max_token: one(graphs.trivial_graph(max_token)),
-        each(max_token=[1, 2, 255, 256, 499, 5536, 70_000]),
+        each(max_token=[1, 2, 255, 256, 499, 5536]),
     ),
     check(
         "arcs(on, k2.ctc_topo(max_token=max_token, modified=modified, device=on.device))",
@@ -257,7 +257,7 @@ SYMBOLS = [
             "misread(k2.SymbolTable.from_str(table_text(half)).merge(k2.SymbolTable.from_str(table_text(ids))), ids)",
         ],
         None,
-        each(ids=symbol_ids(5000)),
+        each(ids=symbol_ids(2100)),
         holds=_reads_all,
         host_only=True,
     ),

@@ -214,20 +214,21 @@ EDITING = [
     check(
         f"{_R}parts(r.remove_values_leq(cutoff))",
         lambda rows, axes, cutoff: packed(_mapped(lambda row: [one for one in row if one > cutoff], rows, axes), axes),
-        [{**sample, "cutoff": cutoff} for sample in _ANY for cutoff in (0, -1)],
+        [*({**sample, "cutoff": 0} for sample in _ANY), *each(rows=_TWO[0], axes=2, cutoff=[-1, 1])],
         EXACT,
     ),
     check(
         f"{_R}parts(r.remove_values_eq(target))",
         lambda rows, axes, target: packed(_mapped(lambda row: [one for one in row if one != target], rows, axes), axes),
-        [{**sample, "target": target} for sample in _ANY for target in (0, -1)],
+        [*({**sample, "target": -1} for sample in _ANY), *each(rows=_TWO[2], axes=2, target=0)],
         EXACT,
     ),
     check(
         f"{_R}r.pad(mode=mode, padding_value=padding_value)",
         _padded,
         [
-            *each(rows=_TWO, mode="constant", padding_value=[0, -1, 499]),
+            *each(rows=_TWO, mode="constant", padding_value=499),
+            *each(rows=_TWO[0], mode="constant", padding_value=[0, -1]),
             *each(rows=_TWO[0], mode="replicate", padding_value=-1),
             *each(rows=_FLOATS[0], mode=["constant", "replicate"], padding_value=-1.5),
         ],

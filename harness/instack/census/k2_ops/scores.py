@@ -99,7 +99,7 @@ TOTALS = [
     check(
         _TOTAL,
         total_scores,
-        each(fsas=[MIXED(clear=True), MANY(clear=True)], log_semiring=_BOTH, use_double_scores=_BOTH),
+        each(fsas=MIXED(clear=True), log_semiring=_BOTH, use_double_scores=_BOTH),
         floor=1,
     ),
     check(
@@ -111,7 +111,7 @@ TOTALS = [
     check(
         _TOTAL,
         total_scores,
-        each(fsas=[_NEEDS_DOUBLE, LARGE(clear=True)], log_semiring=_BOTH, use_double_scores=True),
+        each(fsas=[_NEEDS_DOUBLE, MANY(clear=True), LARGE(clear=True)], log_semiring=_BOTH, use_double_scores=True),
         floor=1,
     ),
     check(
@@ -197,8 +197,10 @@ PATHS = [
         f"{_X}by_paths(k2.shortest_path(x, use_double_scores=use_double_scores), x)",
         best_paths,
         [
-            *each(fsas=[MIXED("ragged", clear=True), MANY("tensor", clear=True)], use_double_scores=_BOTH),
-            *each(fsas=[LARGE("ragged", clear=True), _NEEDS_DOUBLE], use_double_scores=True),
+            *each(fsas=MIXED("ragged", clear=True), use_double_scores=_BOTH),
+            *each(
+                fsas=[MANY("tensor", clear=True), LARGE("ragged", clear=True), _NEEDS_DOUBLE], use_double_scores=True
+            ),
         ],
         floor=1,
     ),

@@ -206,7 +206,7 @@ PRUNING = [
                 (SMALL, [2, 5, 6, 7, 9]),
                 (MANY, 2),
                 (batch(8, 70, 34, 9, scale=3), [3, 5, 10]),
-                (LONG, 5),
+                (batch(1, 530, 66, 6), 5),
             ]
             for sample in each(grads=occupancies(of, kind), s_range=ranges, rnnt_type=kind)
         ],
