@@ -207,6 +207,22 @@ KINDS = [
         traceback("ImportError: LLVM is too old. Please update llvmlite.", "numba/a.py"),
         "unmet-requirement llvmlite numba",
     ),
+    (
+        traceback(
+            "TypeError: Loop.check() takes 1 positional argument", "nemo/a.py", "lightning/loop.py self.check(a)"
+        ),
+        "changed-arguments lightning nemo-toolkit",
+    ),
+    (
+        traceback("ModuleNotFoundError: No module named 'torch'", "../pip-build-env-1/setuptools/build_meta.py"),
+        "build-failed torch -",
+    ),
+    (
+        traceback(
+            "AttributeError: partially initialized module 'torchaudio' has no attribute 'lib'", "torchaudio/a.py"
+        ),
+        "broken-install torchaudio -",
+    ),
     ("RuntimeError: CUDA error: no kernel image is available for execution", "cuda-error - -"),
     ("RuntimeError: CUDA error: an illegal memory access was encountered\ntorch==2.1.0", "gpu-fault - -"),
     (traceback("AttributeError: 'NoneType' object has no attribute 'to'", "whisperx/a.py"), "unknown - whisperx"),
@@ -283,6 +299,12 @@ LIBRARY = traceback("OSError: libavutil.so.58: cannot open shared object file", 
 )
 def test_which_error_a_text_is_about(text, package):
     assert diagnose(text)["error"]["package"] == package
+
+
+def test_a_numpy_that_is_too_old_is_not_advised_to_go_down():
+    warning = "UserWarning: module compiled against API version 0x10 but this version of numpy is 0xf\n"
+    error = diagnose(warning + traceback("RuntimeError: Numpy is not available", "whisper/audio.py"))["error"]
+    assert ("a newer NumPy" in error["summary"], "<2" in error["advice"]) == (True, False)
 
 
 def test_a_title_is_joined_with_its_traceback():

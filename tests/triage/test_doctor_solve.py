@@ -13,7 +13,7 @@ from harness.triage.doctor.solving.output import installer_of
 from harness.triage.search.nearest_change import nearest_change
 from tests.local_index import make_sdist
 from tests.support import ROOT, call, harness, write
-from tests.triage.test_doctor_errors import traceback
+from tests.triage.test_doctor_errors import diagnose, traceback
 
 USES, HAS = "from hub import old", "old = 1"
 NO_NAME = traceback("ImportError: cannot import name 'old' from 'hub'", f"asr/__init__.py {USES}")
@@ -54,6 +54,12 @@ def test_the_nearest_release_of_the_provider(packages):
     assert fixed(outcome) == ["hub==1.1"]
     assert outcome.json["fix"]["command"] == "python -m pip install --no-deps hub==1.1"
     assert not list(Path("cache/solve").iterdir())
+
+
+def test_the_bisect_command_that_is_printed_finds_the_release(packages):
+    _, *words = shlex.split(diagnose(f"{NO_NAME}\nasr==1.0\nhub==2.1")["bisect"])
+    (culprit,) = harness(words[0], "--json", *words[1:]).json["culprits"]
+    assert (culprit["last_good"], culprit["first_bad"]) == ("1.1", "2.0")
 
 
 def test_a_newer_caller_is_smaller_than_moving_two(packages):
@@ -109,6 +115,15 @@ def test_what_is_not_listed_is_taken_as_of_its_day_if_need_be(packages):
     packages.add("codec", "3.0", "raise OSError", day=31)
     outcome = solve(NO_NAME.replace("asr", "tts"), "tts==1.0", "hub==2.0")
     assert (fixed(outcome), "as of 2020-01-04" in outcome.err) == (["hub==1.1"], True)
+
+
+def test_only_the_caller_is_searched_where_no_provider_can_be(packages):
+    packages.add("python", "1.0")
+    for name, fault in {"tts": "import collections.gone", "vad": "raise KeyError(3)"}.items():
+        for version, source in {"1.0": "", "1.1": fault, "1.2": ""}.items():
+            packages.add(name, version, source)
+        outcome = solve("", f"{name}==1.1", options=["--yes"])
+        assert (fixed(outcome), outcome.json["solve"]["searched"]) == ([f"{name}==1.2"], [f"1 newer release of {name}"])
 
 
 def test_an_older_caller_is_the_last_resort(packages):

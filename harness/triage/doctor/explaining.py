@@ -12,10 +12,11 @@ from dataclasses import dataclass
 from harness.stacks.envinfo.dump import Dump
 from harness.stacks.envinfo.names import installed_as
 from harness.stacks.envinfo.tracebacks import CAUSE, Raised, nested_spans
-from harness.triage.doctor.kinds import behaviour, binaries, cuda, interfaces, requirements
+from harness.triage.doctor.kinds import behaviour, binaries, calls, cuda, interfaces, numpy_api, requirements
 from harness.triage.doctor.kinds.cause import UNKNOWN, Cause, Site, working_frames
 
-_ROWS = [*binaries.ROWS, *cuda.ROWS, *requirements.ROWS, *behaviour.ROWS, *interfaces.ROWS, behaviour.ANNOUNCED]
+_KINDS = (binaries, numpy_api, cuda, requirements, behaviour, interfaces, calls)
+_ROWS = [*(row for kind in _KINDS for row in kind.ROWS), behaviour.ANNOUNCED]
 """Where two read one exception, the earlier wins."""
 _MOST_PER_ROW = 40
 _MESSAGE = 400
@@ -162,6 +163,6 @@ def _without_repeats(errors: list[Error]) -> list[Error]:
 
 def _is_same(one: Error, other: Error) -> bool:
     if one.is_understood and other.is_understood:
-        return one.gist == other.gist or one.cause.kind == other.cause.kind == binaries.NUMPY_API
+        return one.gist == other.gist or one.cause.kind == other.cause.kind == numpy_api.KIND
     short, long = sorted((one.message, other.message), key=len)
     return short[:100] in long

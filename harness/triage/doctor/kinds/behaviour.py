@@ -99,6 +99,15 @@ ROWS = [
         _since("ruamel-yaml", "0.19", "loads YAML with an old kind of Loader", "upgrade HyperPyYAML"),
     ),
     row(
+        r"unrecognized arguments: --local-rank",
+        stating(
+            KIND,
+            "torch",
+            "From torch 2.0 on, the launcher passes --local-rank, and the script knows only --local_rank.",
+            "Let the script take both, or start it with torchrun and read LOCAL_RANK.",
+        ),
+    ),
+    row(
         r"mutable default .{0,120}?for field \w+ is not allowed",
         _needs_python(
             "A dataclass has a default that Python refuses from 3.11 on.",

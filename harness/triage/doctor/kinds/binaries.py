@@ -1,4 +1,4 @@
-"""Reads the errors of compiled code that does not load: a missing symbol or library, or another NumPy's C API."""
+"""Reads the errors of compiled code that does not load: a missing symbol or library."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from harness.stacks.envinfo.names import PYTHON, distribution_of, module_at
 from harness.triage.doctor.kinds.cause import DOTTED, NAME, Cause, Site, Use, row, stating
 from harness.triage.doctor.misfits import history_of, misfits
 
-SYMBOL, LIBRARY, NUMPY_API = "undefined-symbol", "missing-library", "numpy-c-api"
+SYMBOL, LIBRARY = "undefined-symbol", "missing-library"
 _OF_TORCH = re.compile(r"_*Z\w{0,60}?(?:3c10|2at\d|5torch|6caffe2)|_*(?:aoti_)?torch_|THP?[A-Z]")
 _SYMBOL_OWNERS = {
     r"_*nvJitLink": ("nvidia-nvjitlink-cu12", "nvJitLink"),
@@ -184,30 +184,13 @@ def _torchcodec(site: Site) -> Cause:
 
 
 def _bad_alloc(site: Site) -> Cause | None:
-    """Read the abort of a TorchCodec that is for another torch. Other programs abort so for want of memory."""
+    """Read the abort of a TorchCodec that is for another torch. Elsewhere it means a want of memory."""
     versions = site.dump.likely
     is_needed = any(numbers(versions.get(name, "")) >= (4,) for name in ("pyannote-audio", "datasets"))
     if not is_needed and "torchcodec" not in site.dump.text.lower():
         return None
-    sentence = f"{site.named('torchcodec')} is probably for another torch: it aborts so as it loads."
+    sentence = f"{site.named('torchcodec')} is probably for another torch: such a build aborts with bad_alloc."
     return Cause(SYMBOL, sentence, "torchcodec", None, _REBUILD.format("torchcodec"), Use("torchcodec"), False, "torch")
-
-
-def _numpy_api(site: Site) -> Cause:
-    built_for_newer = bool(site["built"]) and int(site["built"], 16) > int(site["has"], 16)
-    if site["expected"]:
-        built_for_newer = int(site["expected"]) < 96 and int(site["got"]) < int(site["expected"])
-    caller = site.caller("numpy")
-    extension = site.named(caller) if caller else "An extension"
-    other = "a newer" if built_for_newer else "another"
-    sentence = (
-        f"{extension} was built for the C API of {other} NumPy than this {site.dump.settled.get('numpy', 'one')}."
-    )
-    advice = "Take a release of the extension that is built for this NumPy, or the NumPy that it was built for."
-    if site["expected"] == "96" or "1.x" in site.found[0] or site["built"].startswith("100000"):
-        sentence = f"{extension} was built for the C API of NumPy 1, which differs from that of NumPy 2."
-        advice = 'Take a release of the extension that is built for NumPy 2, or install "numpy<2".'
-    return Cause(NUMPY_API, sentence, "numpy", caller, advice, is_by_release=True)
 
 
 def _too_old_system(site: Site) -> Cause:
@@ -266,35 +249,18 @@ ROWS = [
     ),
     row(rf"(?:dlopen\({_PATH},[^)]{{1,12}}\): )?Library not loaded: '(?:\S{{0,300}}/)?{_FILE}", _missing_library),
     row(
+        r"FFmpeg libraries are not found|Failed to in\w+lize (?:the )?FFmpeg extension|requires FFmpeg extension"
+        r"|Failed to (?:load audio|fetch metadata) from \S{1,300}\.mp3",
+        stating(
+            LIBRARY,
+            "torchaudio",
+            "torchaudio finds no shared FFmpeg that it supports, and from 0.12 on it needs one for MP3.",
+            "Install FFmpeg's shared libraries: release 4 for torchaudio before 2.1, and 4 to 6 for later ones.",
+        ),
+    ),
+    row(
         r"sndfile library not found",
         stating(LIBRARY, "soundfile", "soundfile does not find libsndfile.", "Install soundfile 0.12 or later."),
-    ),
-    row(
-        r"A module that was compiled using NumPy 1\.x|_ARRAY_API not found"
-        r"|numpy\._?core\.(?:multiarray|umath) failed to"
-        r"|numpy\.\w+ size changed, may indicate binary incompatibility"
-        r"(?:\. Expected (?P<expected>\d{1,4}) from C header, got (?P<got>\d{1,4}))?"
-        r"|compiled against A[PB]I version 0x(?P<built>[0-9a-f]+) but this version of numpy is "
-        r"0x(?P<has>[0-9a-f]+)|initialization of _internal failed without",
-        _numpy_api,
-    ),
-    row(
-        r"Numpy is not available",
-        stating(
-            NUMPY_API,
-            "numpy",
-            "torch cannot use this NumPy: it was built for another C API, or NumPy is absent.",
-            'Before torch 2.3, install "numpy<2". Otherwise see what `python -c "import numpy, torch"` prints.',
-        ),
-    ),
-    row(
-        r"All ufuncs must have type",
-        stating(
-            NUMPY_API,
-            "numpy",
-            "Parts of two NumPys are loaded, as when it is replaced while Python runs.",
-            "Restart Python. If that does not help, uninstall numpy and install it again.",
-        ),
     ),
     row(rf"(?:Could not load this library:|Could not find module|Error loading) '{_PATH}", _does_not_load),
     row(r"DLL load failed|\[WinError (?:126|127|1114)\]", _does_not_load),

@@ -25,7 +25,7 @@ def _old_driver(site: Site) -> Cause:
 
 
 def _no_kernel(site: Site) -> Cause:
-    is_torch = "PyTorch" in site.found[0] or "CUDA_LAUNCH_BLOCKING" in site.ahead(400)
+    is_torch = "PyTorch" in site.found[0] or "nvrtc" in site.behind(30) or "CUDA_LAUNCH_BLOCKING" in site.ahead(400)
     package = _running(site, GPU) or ("torch" if is_torch else None)
     user = f"This build of {site.named(package)}" if package else "A package"
     sentence = f"{user} has no code for this GPU's compute capability."

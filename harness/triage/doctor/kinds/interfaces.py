@@ -1,43 +1,22 @@
-"""Reads the errors of a caller and a provider that are out of step: a missing module, name, attribute or keyword."""
+"""Reads the errors of a caller and a provider that are out of step: a missing module, name or attribute."""
 
 from __future__ import annotations
 
 import re
 
 from harness.stacks.envinfo.names import (
-    ABBREVIATIONS,
-    FAMILIAR,
     PYTHON,
     REMOVED_FROM_PYTHON,
     distribution_of,
 )
-from harness.triage.doctor.kinds.cause import DOTTED, NAME, Cause, Site, Use, row, stating
+from harness.triage.doctor.kinds.cause import DOTTED, NAME, Cause, Site, Use, row
+from harness.triage.doctor.kinds.owners import owner_of, usual_owner
 
 UNASKED_IMPORT = "unasked-import"
-_OWNERS = {
-    "transformers": r"\w+(For(CausalLM|CTC|ConditionalGeneration)|Tokenizer(Fast)?|FeatureExtractor)|(Seq2Seq)?"
-    r"TrainingArguments|Seq2SeqTrainer|Generation(Config|Mixin)|\w*(Dynamic|Static|EncoderDecoder)Cache"
-    r"|(GPT2|Llama|Qwen[23]|Wav2Vec2|Hubert|WavLM)[A-Z]\w+|Whisper(Config|Processor|(En|De)coder\w*|\w*Attention)"
-    r"|AutomaticSpeechRecognitionPipeline",
-    "huggingface_hub": r"hf_hub_\w+|snapshot_download|cached_download|Hf[A-Z]\w+",
-    "faster_whisper": r"TranscriptionOptions|VadOptions|BatchedInferencePipeline",
-    "torchcodec": r"Audio(Decoder|Samples|StreamMetadata)",
-    "pyannote.audio": r"Pipeline\.from_pretrained|Inference|DiarizeOutput|SpeakerDiarization"
-    r"|VoiceActivityDetection|PretrainedSpeakerEmbedding",
-    "pytorch_lightning": r"Lightning(Module|DataModule)|ModelCheckpoint|DDP(Strategy|Plugin)",
-    "lhotse": r"Cut(Set|Mix|Sampler)|(Mono|Mixed)Cut|\w*BucketingSampler|K2\w+Dataset|(Recording|Supervision)Set",
-    "accelerate": r"Accelerator(State)?",
-    "matplotlib": r"FigureCanvas\w+|_process_plot_var_args",
-    "librosa": r"mel|melspectrogram|mfcc|pad_center",
-    "torch": r"ReduceLROnPlateau|\w+LR|DataLoader|GradScaler|scaled_dot_product_attention|custom_fwd",
-}
-"""Whose a class or a function is by the form of its name, where the paste shows no import of it."""
 _NAMESAKES = {"whisper": "whisper", "ffmpeg": "ffmpeg or python-ffmpeg"}
 """Modules that an unrelated distribution installs too."""
 _BUILT_IN = re.compile(r"NoneType|str|bytes|int|float|bool|list|tuple|dict|set|function|method|type|module")
-_PASSES_ON = re.compile(r"\b(?:f|\w*fn|\w*func(?:tion)?|wrapped|forward_call|init)\(.{0,20}args")
-_GIVES_SETTINGS = re.compile(r"[(,] ?[\w.]*(?:config|cfg|conf|params)\b")  # a paste loses its ** as Markdown's
-_HYDRA_TARGET = re.compile(rf"Error\s+(?:in\s+call\s+to\s+target|instantiating)\s+'({DOTTED})\.{NAME}'[^']*$")
+_IN_A_BUILD = re.compile(r"pip-build-env-|/builds-v\d+/")
 _ANY_ATTRIBUTE = ("torch", "pandas", "numpy", "omegaconf")
 """Their objects look up whatever their users have put in them."""
 _EITHER_WAY = "Take a release of {0} that has it, or one of the caller that fits this {0}."
@@ -68,6 +47,11 @@ def _missing_module(site: Site) -> Cause:
     package, use = site.provider(module), Use(module)
     if since := REMOVED_FROM_PYTHON.get(module.partition(".")[0]):
         return _lacking(site, kind, use, module, f"Python {since} removed")
+    if site.raised and any(_IN_A_BUILD.search(frame.path) for frame in site.raised.frames):
+        sentence = f"A source package imports {module} as it is built, and the installer builds it in isolation."
+        wanted = '"setuptools<82"' if module == "pkg_resources" else "what has that module"
+        advice = f"Install {wanted} first, and pass --no-build-isolation. Or take a release that has a wheel."
+        return Cause("build-failed", sentence, package, advice=advice)
     if module == "pkg_resources":
         sentence = f"{site.who(package)} imports pkg_resources, which only a setuptools older than 82 installs."
         advice = 'Install "setuptools<82", or a release of the caller that no longer imports it.'
@@ -129,30 +113,6 @@ def _removed_from_numpy(site: Site) -> Cause:
     return _lacking(site, "missing-attribute", Use("numpy", site["name"]), f"numpy.{site['name']}", change)
 
 
-def _owner(site: Site, name: str) -> str | None:
-    """Find the module that a class or a function is in: by the failing line, by the paste's code, or by its name."""
-    spelt_out = rf"(?<![\w./])({DOTTED})\.{name}\("
-    imported = rf"from\s+({DOTTED})\s+import\s+[\w, ]{{0,200}}?\b{name}\b"
-    failing, text = "\n".join(frame.source for frame in site.frames[:3]), site.dump.text[:200_000]
-    modules = re.findall(spelt_out, failing)
-    if not modules:  # or else it is a method of some object, whatever the rest of the paste calls by that name
-        modules = [*re.findall(imported, text), *re.findall(spelt_out, text)]
-    return _first_known(site, modules) or _usual_owner(name)
-
-
-def _usual_owner(name: str) -> str | None:
-    return next((module for module, names in _OWNERS.items() if re.fullmatch(names, name)), None)
-
-
-def _first_known(site: Site, spellings: list[str]) -> str | None:
-    for spelling in spellings:
-        top, dot, rest = spelling.partition(".")
-        module = ABBREVIATIONS.get(top, top) + dot + rest
-        if site.knows(module) and distribution_of(module) != PYTHON:
-            return module
-    return None
-
-
 def _missing_member(site: Site) -> Cause | None:
     owner, name = site["owner"], site["name"]
     if _BUILT_IN.fullmatch(owner):
@@ -162,7 +122,7 @@ def _missing_member(site: Site) -> Cause | None:
     elif owner == "Tensor":
         return None  # far more often a tensor in place of something else than a method that went
     else:
-        module = _owner(site, owner) or _base_module(site)
+        module = owner_of(site, owner) or _base_module(site)
     if not module or module == "numpy":
         return None
     package = site.provider(module)
@@ -180,13 +140,26 @@ def _base_module(site: Site) -> str | None:
 
 def _not_imported(site: Site) -> Cause | None:
     """Read the use of a name whose import a package tried, and let fail."""
-    module = _usual_owner(site["name"])
+    module = usual_owner(site["name"])
     if not module or not site.caller(None) or site.caller(None) == site.provider(module):
         return None
     package = site.provider(module)
     sentence = f"{site.who(package)} uses {site['name']}, so it could not import {site.named(package)}."
     advice = f'See why: python -c "import {module}".'
     return Cause("missing-module", sentence, package, site.caller(package), advice, Use(module))
+
+
+def _half_imported(site: Site) -> Cause | None:
+    package = site.provider(site["module"])
+    if site.caller(None) != package:
+        return None
+    sentence = (
+        f"{site.named(package)} finds itself half imported: an earlier import of it failed, or its files are mixed."
+    )
+    advice = (
+        f"Restart Python, and read the first error. If there is no other, uninstall {package} and install it again."
+    )
+    return Cause("broken-install", sentence, package, site.caller(package), advice)
 
 
 def _woken_by_inspect(site: Site) -> Cause | None:
@@ -200,71 +173,6 @@ def _woken_by_inspect(site: Site) -> Cause | None:
     return Cause(UNASKED_IMPORT, sentence, "speechbrain", site.caller("speechbrain"), advice, is_by_release=True)
 
 
-def _refused_by_hand(site: Site) -> Cause | None:
-    if not (package := site.caller(None)):
-        return None
-    sentence = f"{site.who(package)} passes the keyword {site['keyword']}, which {site.named(package)} does not take."
-    advice = _EITHER_WAY.format(package)
-    return Cause("unexpected-keyword", sentence, package, site.caller(package), advice, is_by_release=True)
-
-
-def _other_settings(site: Site, package: str) -> Cause:
-    sentence = (
-        f"A model's settings hold {site['keyword']}, which {site.named(package)} does not take. "
-        "They were probably written for another release."
-    )
-    advice = f"Take the release of {package} that the model or recipe was made with."
-    return Cause("unexpected-keyword", sentence, package, site.caller(package), advice, is_by_release=True)
-
-
-def _refused_call(site: Site) -> Cause:
-    *qualifier, function = site["function"].split(".")
-    callee = qualifier[-1] if qualifier else function
-    calling = next((frame for frame in site.frames if not _PASSES_ON.search(frame.source)), None)
-    source = calling.source if calling else ""
-    if callee.strip("_") in ("init", "new") and (called := re.search(r"\b([A-Z]\w+)\(", source)):
-        callee = called[1]
-    module = _owner(site, callee) or _usual_owner(site["function"]) or _wrapping_module(site, function, callee)
-    keyword = site["keyword"] or None
-    if keyword and (target := _HYDRA_TARGET.search(site.behind(300))) and site.knows(target[1]):
-        return _other_settings(site, site.provider(target[1]))
-    is_from_settings = function == "__init__" and _GIVES_SETTINGS.search(source) and f"{keyword}=" not in source
-    if keyword and not module and is_from_settings and site.package_of(calling) in FAMILIAR:
-        return _other_settings(site, str(site.package_of(calling)))
-    given_to = re.search(rf"(?<![\w.])({DOTTED})\.({NAME})\([^()]*\b{keyword}=", source)
-    if not module and given_to and (module := _first_known(site, [given_to[1]])):
-        callee = function = given_to[2]  # it passed the keyword on to the function that the message names
-    kind = "unexpected-keyword" if keyword else "changed-arguments"
-    is_constructor = function.strip("_") in ("init", "new")
-    call = f"{callee if is_constructor else site['function']}() with " + (
-        f"the keyword {keyword}" if keyword else "arguments"
-    )
-    if not module:
-        sentence = (
-            f"{site.code_of(calling)} calls {call} that it does not take, and the text does not show whose it is."
-        )
-        return Cause(kind, sentence, caller=site.package_of(calling))
-    package = site.provider(module)
-    sentence = f"{site.who(package)} calls {call} that {site.named(package)} does not take."
-    # A method's keywords cannot be asked for by the class's name.
-    is_callable = callee == function or is_constructor
-    use = Use(module, callee, keyword) if keyword and is_callable else None
-    advice = f"Take a release of {package} that takes the call, or one of the caller that fits this {package}."
-    return Cause(kind, sentence, package, site.caller(package), advice, use, is_by_release=True)
-
-
-def _wrapping_module(site: Site, function: str, callee: str) -> str | None:
-    """Find the package whose decorator passed the call on, since a package decorates its own functions."""
-    wrappers: list[str] = []
-    for frame in site.frames:
-        if not _PASSES_ON.search(frame.source):
-            is_the_call = re.search(rf"\b({function}|{callee})\(", frame.source)
-            return wrappers[0] if wrappers and is_the_call else None
-        if frame.module and frame.package not in ("hydra-core", "typeguard", "torch"):
-            wrappers.append(frame.module.partition(".")[0])
-    return None
-
-
 _QUOTED_MODULE = rf"'\s?(?P<module>{DOTTED})\s?'"
 ROWS = [
     row(r"Lazy import of LazyModule", _woken_by_inspect),
@@ -276,25 +184,10 @@ ROWS = [
     ),
     row(rf"np\.(?P<name>{NAME}) was removed in the NumPy (?P<release>\d\.\d+) release", _removed_from_numpy),
     row(rf"(?<!initialized\s)module {_QUOTED_MODULE} has no attribute '(?P<name>{NAME})", _missing_attribute),
+    row(rf"partially initialized module {_QUOTED_MODULE}", _half_imported),
     row(rf"No (?P<module>{DOTTED}) attribute (?P<name>{NAME})", _missing_attribute),
     row(rf"(?<![\w.])(?P<owner>{DOTTED})' object has no attribute '(?P<name>{NAME})", _missing_member),
     row(rf"type object '(?P<owner>{DOTTED})' has no attribute '(?P<name>{NAME})", _missing_member),
-    row(
-        rf"(?<![\w.])(?P<function>{DOTTED})\(\) (?:got an unexpected keyword argument '(?P<keyword>{NAME})"
-        r"|takes (?:from )?\d+ (?:to \d+ )?positional|missing \d+ required|got multiple values for)",
-        _refused_call,
-    ),
-    row(
-        r"model must be a LightningModule|must be either None or (?:pytorch_)?lightning\.",
-        stating(
-            "mixed-packages",
-            "pytorch-lightning",
-            "The model and the Trainer probably come from the two Lightnings, pytorch_lightning and lightning.pytorch.",
-            "Import the Trainer from the one that the model's package imports.",
-        ),
-    ),
-    row(rf"'(?P<keyword>{NAME})' is an invalid keyword argument for (?P<function>{DOTTED})\(\)", _refused_call),
-    row(rf"Unexpected keyword arguments?: '(?P<keyword>{NAME})", _refused_by_hand),
     row(rf"NameError: name '(?P<name>{NAME})' is not defined", _not_imported),
     row(r"-packages/whisper\.py'?, line", lambda site: _hidden(site, "whisper")),
 ]

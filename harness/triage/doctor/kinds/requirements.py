@@ -79,7 +79,7 @@ def _impossible(site: Site) -> Cause | None:
     own = [
         (canonical(name), range_.rstrip(",.")) for _, name, needed, range_ in demands if canonical(needed) == package
     ]
-    wishes = listed(f"{name or 'the request'} needs {' '.join(range_.split()) or 'any'}" for name, range_ in own)
+    wishes = listed((f"{name or 'the request'} needs {' '.join(range_.split()) or 'any'}" for name, range_ in own), 6)
     advice = f"Loosen or drop one of the pins on {package}, or take other releases of the packages that need it."
     if len({name for name, _ in own}) == 1:
         advice = f"No such {package} may exist for this Python or platform. Check which it has wheels for."
@@ -120,6 +120,16 @@ ROWS = [
     row(rf"(?<![\w.-])(?P<package>{_PACKAGE}) version >= (?P<bound>[\d.]+\d) required", _demanded),
     row(rf"[Pp]lease (?:update|upgrade) (?:your )?(?P<package>{_PACKAGE})", _too_old),
     row(rf"version of (?P<package>{_PACKAGE}) is (?:out of date|too old)", _too_old),
+    row(rf"Your (?P<package>{_PACKAGE}) installation may be too old", _too_old),
+    row(
+        r"Exporting the operator \S+ to ONNX opset version \d+ is not supported",
+        stating(
+            UNMET,
+            "torch",
+            "This torch cannot export that operator to that ONNX opset.",
+            "Try a higher opset_version, or a newer torch.",
+        ),
+    ),
     row(
         r"Unsupported model IR version|ONNX Runtime only \*?guarantees\*? support for models stamped",
         stating(

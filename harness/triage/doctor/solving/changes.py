@@ -12,7 +12,7 @@ from packaging.version import Version
 
 from harness.common.errors import BadInput
 from harness.common.output import counted
-from harness.stacks.envinfo.names import distribution_of, installed_as
+from harness.stacks.envinfo.names import PYTHON, distribution_of, installed_as
 from harness.stacks.lock import Rules, resolve
 from harness.stacks.spec import Spec
 from harness.stacks.torch_builds import backend_options
@@ -52,10 +52,10 @@ def lines_for(fault: Fault, pins: Pins, declared: Declared, python: str) -> Iter
     """
     versions = versions_of(pins)
     passed = (installed_as(distribution_of(module), versions) for module in reversed(fault.modules))
-    suspects = list(dict.fromkeys([*filter(None, [fault.cause.package]), *(one for one in passed if one in pins)]))
-    if not suspects:
-        return
-    provider, *callers = suspects[: 1 + _MOST_CALLERS]
+    provider = fault.cause.package or ""
+    callers = [name for name in dict.fromkeys(passed) if name in pins and name != provider][:_MOST_CALLERS]
+    is_absent = fault.cause.kind == "missing-module" and provider not in (*pins, "", PYTHON)
+    is_ruled_out = provider in versions and objectors(provider, versions[provider], declared)
 
     def line(package: str, side: str, wanted: Callable[[Version], bool]) -> Line:
         now = Version(versions[package]) if package in versions else None
@@ -71,7 +71,7 @@ def lines_for(fault: Fault, pins: Pins, declared: Declared, python: str) -> Iter
             now = Version(Version(versions[package]).public)
             yield line(package, side, now.__gt__ if side == "older" else now.__lt__)
 
-    if provider != "torch" and (provider not in versions or objectors(provider, versions[provider], declared)):
+    if provider != "torch" and (is_absent or is_ruled_out):
         yield required(provider)
     yield from beyond(provider, "older")
     for caller in callers:

@@ -19,6 +19,7 @@ _BY_TEXT = {
     r"\buv (?:pip|venv)\b|/uv/python/": UV,
 }
 _NEXT = {
+    "no-fix": "The releases of torch and of Python are not searched. `harness bisect` can search torch's.",
     "no-script": "Paste the whole traceback, or give your own script to `harness bisect`.",
     "not-shown": "Add the output of `pip freeze`. If the error needs your code or data, use `harness bisect`.",
 }
