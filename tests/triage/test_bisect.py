@@ -101,6 +101,13 @@ def test_a_refusal_shows_the_line_that_explains_it(index):
     ]
 
 
+def test_names_that_one_package_lacks_are_one_failure(index):
+    ends = index.line("first = second = 1", "first = second = 1", "first = 1", "first = 1", "")
+    outcome = bisect(*ends, "--", "python", "-c", "from thing import first, second")
+    assert found(outcome) == [("thing", "1.1", "1.2", None)]
+    assert "cannot import name 'second'" in outcome.json["remarks"][0]
+
+
 def test_two_bare_asserts_are_two_failures(index):
     write("check.py", "import thing\nassert thing.first\nassert thing.second\n")
     ends = index.line(*(f"first, second = {pair}" for pair in ("1, 1", "0, 1", "0, 1", "1, 1", "1, 0")))

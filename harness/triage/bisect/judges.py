@@ -20,6 +20,7 @@ from harness.triage.search.failures import failures_in, is_test, matches, reason
 Place = tuple[str, str]
 """A case and a target."""
 _PASSES_BEYOND_CHANCE = 20
+_LACKED_NAME = re.compile(r"(cannot import name '\w+' from '(?P<package>\w+)|No module named '(?P<parent>\w+)\.[\w.]+)")
 
 
 @dataclass(frozen=True)
@@ -191,8 +192,12 @@ class FailureJudge(Judge):
     def _is_the_failure(self, failure: Result) -> bool:
         if self._match:
             return matches(failure, self._match)
-        known = (one.signature for one in self.failures if _identity(one)[0] == _identity(failure)[0])
-        return any(one and failure.signature and failure.signature.is_same(one, log=failure.log) for one in known)
+        known = [one for one in self.failures if _identity(one)[0] == _identity(failure)[0]]
+        # An import stops at the first name that it misses, which may be another in each release.
+        if (package := _package_lacking_a_name(failure)) and package in map(_package_lacking_a_name, known):
+            return True
+        signature = failure.signature
+        return any(one.signature and signature and signature.is_same(one.signature, log=failure.log) for one in known)
 
     def check_good_end(self, good: Step, bad: Step) -> str | None:
         run = self._run(good)
@@ -264,7 +269,17 @@ class FailureJudge(Judge):
                 {case for case, _ in self._ignored}
             ),
         }
-        return [f"{words}: {listed(tests, 10)}." for words, tests in groups.items() if tests and here]
+        remarks = [f"{words}: {listed(tests, 10)}." for words, tests in groups.items() if tests and here]
+        seen = self.last_seen.get(key_of(bad))
+        lacking = set(_LACKED_NAME.findall(seen.detail)) if seen else set()
+        if seen and lacking - {found for one in self.failures for found in _LACKED_NAME.findall(one.reason or "")}:
+            remarks.append(f"At the boundary, the import misses another name than at the bad end: {seen.detail}")
+        return remarks
+
+
+def _package_lacking_a_name(failure: Result) -> str | None:
+    found = _LACKED_NAME.search(failure.reason or "")
+    return found and (found["package"] or found["parent"])
 
 
 def _identity(failure: Result) -> tuple[str | None, Signature | None]:
