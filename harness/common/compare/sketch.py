@@ -18,9 +18,13 @@ import numpy as np
 from harness.common.formats.lattice import Fsa, Lattice, Ragged
 from harness.common.reference.sweep import BEST, TOTAL, Sweep, groups
 
-CHUNK = 2**16
-"""Elements that are read at a time. Saved baselines depend on this, and on every other constant here."""
+# Saved baselines depend on every constant here.
 _SUMS = 13
+"""It is prime, so that one channel's elements are spread over all the sums."""
+_ROW = 32 * _SUMS
+_CHUNK = 64 * _ROW
+BLOCK = 64 * _CHUNK
+"""Elements that are read at a time."""
 _MASKED = -1e9
 """Libraries mask with this or with anything below it, which would drown the values beside it."""
 _FLATTENING = 0.05
@@ -46,44 +50,51 @@ class Sketch:
 
 
 @functools.lru_cache(maxsize=None)
-def _pattern() -> tuple[np.ndarray, np.ndarray]:
-    """Give each element's sum and sign. NumPy promises that ``RandomState`` never changes."""
-    state = np.random.RandomState(0)
-    return state.randint(_SUMS, size=3 * CHUNK), state.randint(2, size=3 * CHUNK) * 2.0 - 1
+def _signs() -> np.ndarray:
+    """NumPy promises that ``RandomState`` never changes."""
+    return np.random.RandomState(0).randint(2, size=2 * _CHUNK) * 2.0 - 1
 
 
-def sketch_chunks(chunks: Iterable[np.ndarray], shape: tuple[int, ...], dtype: str) -> Sketch:
-    """Sketch an array that comes flattened, in pieces of ``CHUNK`` elements."""
-    places, signs = _pattern()
+def sketch_blocks(blocks: Iterable[np.ndarray], shape: tuple[int, ...], dtype: str) -> Sketch:
+    """Sketch an array that comes flattened, in pieces of ``BLOCK`` elements."""
     sums, squares, checksum = np.zeros(_SUMS), 0.0, 0
-    for index, chunk in enumerate(chunks):
-        if chunk.dtype.kind == "c":
-            chunk = np.stack([chunk.real, chunk.imag], -1).ravel()
-        elif chunk.dtype.kind != "f":
+    for index, chunk in enumerate(_chunks(blocks)):
+        if chunk.dtype.kind != "f":
             checksum = zlib.crc32(chunk.astype("<i8").tobytes(), checksum)
-        values = chunk.astype(np.float64)
+        values = np.empty(len(chunk) + -len(chunk) % _ROW)
+        values[: len(chunk)], values[len(chunk) :] = chunk, 0
         square = float(values.dot(values))
         if not square < _MASKED**2:
-            kinds = (np.isnan(values) + 2 * (values <= _MASKED) + 3 * (values == math.inf)).astype(np.uint8)
+            kinds = np.isnan(values) + 3 * (values == math.inf)
+            if chunk.dtype.kind == "f":
+                kinds += 2 * (values <= _MASKED)
             if kinds.any():
-                checksum = zlib.crc32(b"%d" % index + kinds.tobytes(), checksum)
+                checksum = zlib.crc32(b"%d" % index + kinds.astype(np.uint8).tobytes(), checksum)
             values[kinds > 0] = 0
             values = np.minimum(values, 1e100)  # so that the squares stay finite
             square = float(values.dot(values))
         squares += square
-        if index == 0 and len(values) <= _SUMS:
-            sums = values
+        if index == 0 and len(chunk) <= _SUMS:
+            sums = values[: len(chunk)]
         else:
-            start = index * 7919 % CHUNK
-            own = slice(start, start + len(values))
-            sums += np.bincount(places[own], values * signs[own], _SUMS)
+            start = index * 7919 % _CHUNK
+            values *= _signs()[start : start + len(values)]
+            sums += np.add.reduce(np.add.reduce(values.reshape(-1, _ROW)).reshape(-1, _SUMS))
     return Sketch(shape, dtype, math.sqrt(squares), sums.tolist(), checksum)
 
 
+def _chunks(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Cut the blocks into pieces that fit the processor's cache."""
+    for block in blocks:
+        numbers = np.stack([block.real, block.imag], -1).ravel() if block.dtype.kind == "c" else block
+        yield from (numbers[start : start + _CHUNK] for start in range(0, len(numbers), _CHUNK))
+
+
 def sketch_array(array: np.ndarray) -> Sketch:
-    chunks = (array.flat[start : start + CHUNK] for start in range(0, array.size, CHUNK))
+    flat = array.reshape(-1) if array.flags.c_contiguous else array.flat
+    blocks = (flat[start : start + BLOCK] for start in range(0, array.size, BLOCK))
     with np.errstate(all="ignore"):
-        return sketch_chunks(chunks, array.shape, array.dtype.name)
+        return sketch_blocks(blocks, array.shape, array.dtype.name)
 
 
 def sketch_lattice(lattice: Lattice) -> Iterator[tuple[str, Sketch]]:

@@ -89,14 +89,14 @@ class ValueWriter:
     def state(self, fact: str) -> None:
         Path(self._folder, f"{fact}.fact").touch()
 
-    def write(self, value: Value, sketch: Sketch) -> None:
+    def write(self, call: Value, role: str, part: str, sketch: Sketch) -> None:
         pid = os.getpid()
         if pid not in self._files:
             self._files[pid] = os.open(f"{self._folder}/{pid}.jsonl", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         process = multiprocessing.current_process().name.replace("MainProcess", "")
         if "RANK" in os.environ:
             process = f"rank {os.environ['RANK']} {process}".strip()
-        fields = {**vars(value), "sketch": vars(sketch), "process": process, "time": time.monotonic()}
+        fields = dict(vars(call), role=role, part=part, sketch=vars(sketch), process=process, time=time.monotonic())
         os.write(self._files[pid], json.dumps(fields).encode() + b"\n")
         self._count += 1
         if self.is_full:

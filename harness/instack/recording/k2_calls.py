@@ -38,10 +38,10 @@ def _recorded(recorder: LayerRecorder, name: str, original: Callable[..., Any], 
     is_lattice = isinstance(fsa, k2.Fsa) and fsa.properties & k2.fsa_properties.TOPSORTED_AND_ACYCLIC
     if is_lattice and not recorder.writer.is_full:
         file, line = calling_line()
+        call = Value(LATTICE, name, caller=recorder.running_module, file=file, line=line)
         with np.errstate(all="ignore"):
             for part, sketch in sketch_lattice(as_data(fsa)):
-                value = Value(LATTICE, name, part=part, caller=recorder.running_module, file=file, line=line)
-                recorder.writer.write(value, sketch)
+                recorder.writer.write(call, LATTICE, part, sketch)
     return result
 
 

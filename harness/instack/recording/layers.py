@@ -10,7 +10,7 @@ from typing import Any, Callable, Iterator, Mapping
 import numpy as np
 import torch
 
-from harness.common.compare.sketch import CHUNK, sketch_chunks
+from harness.common.compare.sketch import BLOCK, sketch_blocks
 from harness.common.records import recording
 from harness.common.records.recording import Value, ValueWriter
 from harness.instack.arrays import as_data
@@ -151,13 +151,13 @@ class LayerRecorder:
             return
         try:
             flat = tensor.detach().reshape(-1)
-            chunks = map(as_data, flat.split(CHUNK) if len(flat) > CHUNK else [flat])
+            blocks = map(as_data, flat.split(BLOCK) if len(flat) > BLOCK else [flat])
             with np.errstate(all="ignore"):
-                sketch = sketch_chunks(chunks, tuple(tensor.shape), str(tensor.dtype)[len("torch.") :])
+                sketch = sketch_blocks(blocks, tuple(tensor.shape), str(tensor.dtype)[len("torch.") :])
         except (RuntimeError, TypeError):  # as under vmap, or for a type that NumPy lacks
             self.writer.state(recording.UNREADABLE)
         else:
-            self.writer.write(dataclasses.replace(call, role=role, part=part), sketch)
+            self.writer.write(call, role, part, sketch)
 
 
 def _tensors(node: Any, place: str = "") -> Iterator[tuple[str, Any]]:

@@ -6,8 +6,9 @@ few units in the last place. That moves its gradient too, and makes all that fol
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from typing import Any, Callable
+from typing import Any, Callable, ContextManager
 
 import numpy as np
 import torch
@@ -30,7 +31,8 @@ _NOISE_LENGTH = 2**20
 class _Perturber:
     def __init__(self, seed: int) -> None:
         self._state = np.random.RandomState(abs(seed))
-        self._noise = torch.from_numpy(np.sign(seed) * self._state.uniform(-1, 1, _NOISE_LENGTH))
+        self._noise = np.sign(seed) * self._state.uniform(-1, 1, _NOISE_LENGTH)
+        self._factors: dict[tuple[int, Any, Any], Any] = {}
 
     def call(self, error: int, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         for index, argument in enumerate(args):
@@ -41,15 +43,21 @@ class _Perturber:
     def _moved(self, tensor: Any, error: int) -> Any:
         if not tensor.is_floating_point():
             return tensor
-        precision, size = torch.finfo(tensor.dtype), tensor.numel()
-        if precision.bits < 32:
-            error = _HALF_PRECISION_ERROR
+        kind, size = (error, tensor.dtype, tensor.device), tensor.numel()
+        if kind not in self._factors:
+            precision = torch.finfo(tensor.dtype)
+            step = precision.eps * (error if precision.bits >= 32 else _HALF_PRECISION_ERROR)
+            with _outside_inference_mode():  # or autograd could not use them later
+                self._factors[kind] = torch.from_numpy(1 + step * self._noise).to(tensor.device, tensor.dtype)
         start = self._state.randint(_NOISE_LENGTH // 2)
-        noise = self._noise[start : start + size]
-        if len(noise) < size:
-            noise = noise.float().repeat(size // len(noise) + 1)[:size]
-        factors = (1 + error * precision.eps * noise).to(tensor.device, tensor.dtype)
+        factors = self._factors[kind][start : start + size]
+        if len(factors) < size:
+            factors = factors.repeat(size // len(factors) + 1)[:size]
         return tensor * factors.view(tensor.shape)
+
+
+def _outside_inference_mode() -> ContextManager[Any]:
+    return torch.inference_mode(False) if hasattr(torch, "inference_mode") else contextlib.nullcontext()
 
 
 def perturb(seed: int) -> None:

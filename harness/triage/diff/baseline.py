@@ -18,7 +18,7 @@ from harness.common.records.recording import Value
 from harness.runner.validation import compile_pattern
 from harness.triage.diff.comparison import Noise
 from harness.triage.diff.runs import Reference
-from harness.triage.diff.sides import Origin, Recording, Script
+from harness.triage.diff.sides import Origin, Recording, Script, abridged
 
 FILE_NAME = "baseline.jsonl.gz"
 FORMAT = 1
@@ -61,7 +61,7 @@ def save_baseline(reference: Reference, folder: Path) -> Path:
 def _rows(reference: Reference) -> Iterator[_Row]:
     for key, value in reference.recording.by_key.items():
         noise = reference.noise.get(key) or Noise()
-        portable = dataclasses.replace(value, file=None, line=None, time=0.0)
+        portable = dataclasses.replace(abridged(value), file=None, line=None, time=0.0)
         yield _Row(portable, (float(f"{noise.size:.2g}"), float(f"{noise.scale:.2g}"), sorted(noise.lines)))
 
 
@@ -76,7 +76,7 @@ def read_baseline(folder: Path, script: Script) -> Reference:
     if unsaved := [pattern for pattern in asked if pattern not in header.metrics]:
         raise BadInput(f"the baseline was saved without --metric {unsaved[0]!r}; save it again with that")
     metrics = tuple(filter(None, (compile_pattern(pattern, "the baseline's metric") for pattern in header.metrics)))
-    script = dataclasses.replace(script, metrics=metrics, ignored=(*header.ignored, *script.ignored))
+    script = dataclasses.replace(script, metrics=metrics, ignored=(*header.ignored, *script.ignored), is_abridged=True)
     rows = [row for row in rows if not script.ignores(row.value)]
     origin = dataclasses.replace(header.origin, stack=f"the baseline of {header.origin.stack}")
     recording = Recording(origin, [row.value for row in rows], frozenset(header.facts))

@@ -113,10 +113,11 @@ def _error(before: Value, after: Value) -> Error | None:
     norm = max(old.norm, new.norm)
     if old.sums == new.sums or not norm:
         return Error(0)
-    size = math.dist(old.sums, new.sums) / norm
+    scale = abs(new.norm - old.norm) / norm
+    size = max(scale, math.dist(old.sums, new.sums) / norm)
     if size <= _LAST_DIGIT and after.role in recording.RESULTS and _differ_in_last_digit(old, new):
         return Error(0)
-    return Error(size, abs(new.norm - old.norm) / norm, _inexact_difference(old, new))
+    return Error(size, scale, _inexact_difference(old, new))
 
 
 def _exact_difference(old: Sketch, new: Sketch) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from harness.common.compare.sketch import CHUNK, Sketch, sketch_array, sketch_chunks, sketch_lattice
+from harness.common.compare.sketch import BLOCK, Sketch, sketch_array, sketch_blocks, sketch_lattice
 from harness.common.errors import BadInput
 from harness.common.formats.document import Document, read_document
 from harness.common.formats.lattice import Ragged
@@ -127,5 +127,5 @@ def _safetensors(path: Path) -> Iterator[Part]:
 
 def _sketch_bytes(path: Path) -> Sketch:
     with path.open("rb") as stream:
-        chunks = (np.frombuffer(block, np.uint8) for block in iter(lambda: stream.read(CHUNK), b""))
-        return sketch_chunks(chunks, (path.stat().st_size,), "uint8")
+        blocks = (np.frombuffer(block, np.uint8) for block in iter(lambda: stream.read(BLOCK), b""))
+        return sketch_blocks(blocks, (path.stat().st_size,), "uint8")

@@ -36,7 +36,7 @@ class Reference:
 
     @classmethod
     def record(cls, side: Side, script: Script, say: Say) -> Reference:
-        say(f"running on {side.name}")
+        say(f"running {side}")
         return cls(side.record(script), script, side)
 
     def perturb(self, say: Say) -> bool:
@@ -45,7 +45,7 @@ class Reference:
             return False
         if self.perturbed_runs == len(_PERTURBATIONS):
             return False
-        say(f"running on {self.recording.origin} with rounding errors added, to measure the tolerance")
+        say(f"running {self.recording.origin} with rounding errors added, to measure the tolerance")
         perturbed = self.side.record(self.script, _PERTURBATIONS[self.perturbed_runs])
         self.perturbed_runs += 1
         if perturbed.failure:
@@ -95,7 +95,7 @@ def make_reference(side: Side, script: Script, say: Say) -> Verdict:
 def judge(reference: Reference, side: Side, tolerance: float | None, say: Say) -> Verdict:
     if reference.recording.failure:
         return Verdict(FAILED, reference)
-    say(f"running on {side.name}")
+    say(f"running {side}")
     after = side.record(reference.script)
     comparison = Comparison(reference.recording, after, reference.noise, tolerance)
     if not after.failure:
@@ -115,7 +115,7 @@ def judge(reference: Reference, side: Side, tolerance: float | None, say: Say) -
 
 
 def _run_again(side: Side, script: Script, origin: Origin, say: Say) -> Recording:
-    say(f"running on {origin} again, to see whether the script repeats itself")
+    say(f"running {origin} again, to see whether the script repeats itself")
     again = side.record(script)
     if again.failure:
         raise NotRun(

@@ -38,6 +38,8 @@ class Script:
     metrics: tuple[re.Pattern[str], ...] = ()
     ignored: tuple[str, ...] = ()
     timeout: float | None = None
+    is_abridged: bool = False
+    """Whether its values are cut to the digits that a baseline keeps."""
 
     def ignores(self, value: Value) -> bool:
         """Match a module by its path, and a file by its name or by a place in it."""
@@ -95,17 +97,18 @@ class Side:
     lock: Locked | None = None
     inject: str | None = None
 
+    def __str__(self) -> str:
+        return str(Origin(self.name, self.target, machine=self.stack.machine.to_json())) if self.target else self.name
+
     @classmethod
-    def prepare(cls, source: Source, target: str | None, say: Say, inject: str | None = None) -> Side:
+    def prepare(cls, source: Source, target: str | None, say: Say) -> Side:
         lock = None if isinstance(source, Interpreter) else locked(source, say)
         stack = prepare(lock or source, say)
         index = Target.named(target or "cpu").gpu_index
         if index is not None and (reason := stack.machine.why_no_gpu(index)):
             raise NotRun(f"{source.name} cannot run on {target}: {reason}")
         found = survey(stack.python, staged_suite(), stack.variables, ()).environment
-        return cls(
-            source.name, stack, target, {"python": found.versions["python"] or "", **found.packages}, lock, inject
-        )
+        return cls(source.name, stack, target, {"python": found.versions["python"] or "", **found.packages}, lock)
 
     def record(self, script: Script, perturbation: int = 0) -> Recording:
         """Run the script once. Raises :class:`NotRun` if it could not run on this side's target."""
@@ -127,7 +130,17 @@ class Side:
         if Target.named(target).is_gpu and USED_TORCH in facts and not (USED_GPU in facts or failure):
             raise NotRun(f"the script never used {target} on {self.name}. Let it choose cuda where that is available")
         origin = Origin(self.name, target, self.versions, self.stack.machine.to_json(), self.inject)
-        return Recording(origin, [value for value in values if not script.ignores(value)], facts, failure)
+        values = [value for value in values if not script.ignores(value)]
+        return Recording(origin, list(map(abridged, values)) if script.is_abridged else values, facts, failure)
+
+
+def abridged(value: Value) -> Value:
+    """Keep seven digits of the sketch of a large float32 array, which halves a baseline."""
+    sketch = value.sketch
+    if not sketch or sketch.size <= len(sketch.sums) or sketch.dtype in ("float64", "complex128"):
+        return value
+    norm, *sums = (float(f"{number:.7g}") for number in (sketch.norm, *sketch.sums))
+    return dataclasses.replace(value, sketch=dataclasses.replace(sketch, norm=norm, sums=sums))
 
 
 def _read_values(files: Iterable[Path]) -> Iterator[Value]:
