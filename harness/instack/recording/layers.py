@@ -51,7 +51,7 @@ class LayerRecorder:
     def _call(self, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         module, args = args[0], args[1:]
         name = self._names.of(module)
-        if name is None or self.writer.is_full:
+        if name is None or self.writer.is_full or _is_parametrization(module):
             return original(module, *args, **kwargs)
         if isinstance(module, torch.jit.ScriptModule) or type(module).__name__ == "OptimizedModule":
             self.writer.state(recording.COMPILED)
@@ -158,6 +158,11 @@ class LayerRecorder:
             self.writer.state(recording.UNREADABLE)
         else:
             self.writer.write(call, role, part, sketch)
+
+
+def _is_parametrization(module: Any) -> bool:
+    """These compute a weight whenever it is read, which some releases do more often than others."""
+    return type(module).__module__.startswith("torch.nn.utils.parametriz")
 
 
 def _tensors(node: Any, place: str = "") -> Iterator[tuple[str, Any]]:

@@ -11,7 +11,9 @@ import functools
 import hashlib
 import math
 import threading
-from typing import Any, Callable
+import weakref
+from dataclasses import dataclass
+from typing import Any, Callable, Tuple
 
 import numpy as np
 import torch
@@ -20,7 +22,19 @@ from harness.instack.tracing.patching import is_plain, replace
 
 _CHUNK = 2**20
 _UNIFORM_STEPS = 2**24  # each is exact in float32, so none rounds up to 1
+_MOST_REPEATS = 8  # beyond these, a loop may be waiting for other numbers
+_Memory = Tuple[int, int]
 Draw = Callable[[np.random.RandomState, int], np.ndarray]
+
+
+@dataclass
+class _Initialised:
+    """Stands for the first draw into a tensor."""
+
+    seed: int
+    kind: str
+    key: int
+    repeats: int = 0
 
 
 class _Draws:
@@ -35,26 +49,59 @@ class _Draws:
         """For each seed that we gave: the one before it, and the draw between them."""
         self._latest: dict[int, tuple[int, collections.Counter[str]]] = {}
         self._state, self._lock = np.random.RandomState(0), threading.Lock()
+        self._parameters: dict[_Memory, tuple[Any, _Initialised | None]] = {}
+        """A weak reference to each parameter, and its first draw."""
+        self._last: tuple[Any, _Initialised] | None = None
+        """The last tensor that was drawn into, which may yet become a parameter."""
 
     def fill(self, tensor: Any, generator: Any, kind: str, draw: Draw, chunk: int = _CHUNK) -> Any:
         if not is_plain(tensor) or tensor.is_complex() or not tensor.numel():
             return tensor
         values = torch.empty(tensor.numel(), dtype=tensor.dtype, device="cpu")
         with self._lock:
-            self._advance(generator or torch.default_generator, f"{kind} {tensor.numel()}")
+            self._state.seed(self._key(tensor, generator or torch.default_generator, kind) % 2**32)
             for part in values.split(chunk):
                 part.copy_(torch.from_numpy(draw(self._state, len(part))))
         tensor.data.copy_(values.view(tensor.shape))
         return tensor
 
-    def _advance(self, generator: Any, kind: str) -> None:
+    def register(self, original: Callable[..., None], module: Any, name: str, param: Any) -> None:
+        """Learn of a new parameter."""
+        original(module, name, param)
+        if is_plain(param) and not self._parameter_at(param):
+            is_drawn = self._last and _memory(self._last[0]) == _memory(param)
+            self._parameters[_memory(param)] = weakref.ref(param), self._last[1] if self._last and is_drawn else None
+
+    def _parameter_at(self, tensor: Any) -> tuple[Any, _Initialised | None] | None:
+        entry = self._parameters.get(_memory(tensor))
+        parameter = entry[0]() if entry else None
+        return entry if parameter is not None and _memory(parameter) == _memory(tensor) else None
+
+    def _key(self, tensor: Any, generator: Any, kind: str) -> int:
+        """Choose a draw's numbers. A parameter that is initialised again takes them from its first draw.
+
+        Releases of a library differ in how often they do that, and it must not change any other weight.
+        """
         current = generator.initial_seed()
-        seed, counts = self._latest.pop(current) if current in self._latest else self._recount(current)
-        counts[kind] += 1
-        self._state.seed(_hashed(seed, kind, counts[kind]) % 2**32)
-        following = _hashed(current, kind)
-        self._before[following], self._latest[following] = (current, kind), (seed, counts)
+        if current not in self._latest:
+            self._latest[current] = self._recount(current)
+        seed, counts = self._latest[current]
+        entry = self._parameter_at(tensor)
+        first = entry[1] if entry else None
+        if first and first.seed == seed and first.repeats < _MOST_REPEATS:
+            first.repeats += 1
+            return first.key if kind == first.kind else _hashed(first.key, kind)
+
+        sized = f"{kind} {tensor.numel()}"
+        counts[sized] += 1
+        following = _hashed(current, sized)
+        self._before[following], self._latest[following] = (current, sized), self._latest.pop(current)
         generator.manual_seed(following)
+        first = _Initialised(seed, kind, _hashed(seed, sized, counts[sized]))
+        self._last = tensor, first
+        if entry:
+            self._parameters[_memory(tensor)] = entry[0], first
+        return first.key
 
     def _recount(self, seed: int) -> tuple[int, collections.Counter[str]]:
         counts: collections.Counter[str] = collections.Counter()
@@ -62,6 +109,10 @@ class _Draws:
             seed, kind = self._before[seed]
             counts[kind] += 1
         return seed, counts
+
+
+def _memory(tensor: Any) -> _Memory:
+    return tensor.data_ptr(), tensor.numel()
 
 
 def _hashed(*parts: object) -> int:
@@ -234,6 +285,7 @@ _REDRAWN: dict[Any, dict[str, Any]] = {
 def make_portable() -> None:
     """Replace torch's ways of drawing random numbers, and seed them in case the script does not."""
     torch.default_generator.manual_seed(0)
+    replace(torch.nn.Module, "register_parameter", _draws.register)
     for owner, functions in _REDRAWN.items():
         for name, redraw in functions.items():
             replace(owner, name, functools.partial(_redrawn, redraw))

@@ -19,6 +19,7 @@ class ModuleNames:
         # By id, since a module may define its own equality.
         self._living: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._names: dict[int, tuple[str, str]] = {}
+        """No id in it is used again, since making a module empties it."""
         self._lock = threading.Lock()
 
     def watch(self) -> None:
@@ -28,21 +29,21 @@ class ModuleNames:
 
     def _add(self, original: Callable[..., None], *args: Any, **kwargs: Any) -> None:
         self._living[id(args[0])] = args[0]
+        self._names = {}  # the new one may be a parent, as when a part is called while the model is being built
         original(*args, **kwargs)
 
     def of(self, module: Any) -> tuple[str, str] | None:
         """Give the class of the whole model and the module's path in it, or None for a wrapper or a replica."""
-        if id(module) in self._names:
-            return self._names[id(module)]
+        names = self._names
+        if id(module) in names:
+            return names[id(module)]
         if isinstance(module, _WRAPPERS) or getattr(module, "_is_replica", False):
             return None
         with self._lock:
             model = self._outermost(module)
             for path, part in model.named_modules():
-                if id(part) not in self._names:
-                    self._names[id(part)] = type(model).__name__, path
-                    weakref.finalize(part, self._names.pop, id(part))
-        return self._names[id(module)]
+                names.setdefault(id(part), (type(model).__name__, path))
+        return names[id(module)]
 
     def _outermost(self, module: Any) -> Any:
         parents = {

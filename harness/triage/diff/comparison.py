@@ -21,6 +21,7 @@ _MARGIN = 4
 """A tolerance is this many times the most that rounding was seen to do."""
 _LEAST_SCALE_TOLERANCE, _SCALE_SHARE = 1e-4, 1 / 32
 _LAST_DIGIT = 3e-4
+_EXPLOSION = 1e6
 _SUDDEN = 1e-4
 """Where two runs of one side first differ by more than this, the cause is not the order of a sum."""
 
@@ -35,6 +36,8 @@ class Error:
     """The relative change of the norm. It hardly moves when a ReLU tips, and so still shows a systematic error."""
     reason: str = ""
     words: WordDiff | None = None
+    is_explosion: bool = False
+    """One side is huge beside the other. That is never rounding, however far the first side moves by itself."""
 
 
 @dataclass
@@ -108,6 +111,8 @@ def _error(before: Value, after: Value) -> Error | None:
         return None if is_inner_input else Error(1, reason=f"its shape was {list(old.shape)}, and is {list(new.shape)}")
     if len(old.sums) != len(new.sums) or (old.is_float != new.is_float and old.size > 1):
         return Error(1, reason=f"its type was {old.dtype}, and is {new.dtype}")
+    if max(old.norm, new.norm) > _EXPLOSION * max(1, min(old.norm, new.norm)) and old.is_float:
+        return Error(1, reason=f"its norm was {old.norm:.3g}, and is {new.norm:.3g}", is_explosion=True)
     if old.checksum != new.checksum and old.is_float == new.is_float:
         return Error(1, reason=_exact_difference(old, new))
     norm = max(old.norm, new.norm)
@@ -178,6 +183,8 @@ class Comparison:
         if error.words:
             return noise.size, any(line.name not in noise.lines for line in error.words.lines)
         least = _least_tolerance(reference)
+        if error.is_explosion:
+            return least, True
         tolerance = max(least, _MARGIN * noise.size)
         scale_tolerance = max(least, _LEAST_SCALE_TOLERANCE, _MARGIN * noise.scale, _SCALE_SHARE * tolerance)
         if error.size <= tolerance and error.scale > scale_tolerance:

@@ -26,6 +26,8 @@ BYTES = "its bytes"
 """The one part of a file whose format is unknown."""
 _LOG = re.compile(r"(^|/)(logs?([/-]|(\.txt)?$)|events\.out\.tfevents)|[._]log(\.txt)?$")
 _DECIMAL = re.compile(r"(?<![\w.])[-+]?\d+(?:\.\d+(?:e[-+]?\d+)?|e[-+]\d+)(?![\w.])")
+_WEIGHT_NORM = re.compile(r"parametrizations\.(\w+)\.original([01])$")
+"""Newer releases of torch save ``weight_g`` and ``weight_v`` under these names, and load either."""
 _SAFETENSORS = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "I64": "<i8", "I32": "<i4"}
 Part = tuple[str, Sketch | list[str]]
 
@@ -71,7 +73,7 @@ def _is_mistaken_for_a_lattice(document: Document) -> bool:
 
 def _tree_parts(tree: Any, *, arrays_only: bool = False) -> Iterator[Part]:
     for place, node in walk(tree if arrays_only else converted(tree, _is_row, np.array)):
-        name = name_of(place)
+        name = _WEIGHT_NORM.sub(lambda found: f"{found[1]}_{'gv'[int(found[2])]}", name_of(place))
         if isinstance(node, SavedLattice):
             yield from ((f"{name} {part}".strip(), sketch) for part, sketch in sketch_lattice(node.lattice))
         elif isinstance(node, Ragged):

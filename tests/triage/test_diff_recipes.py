@@ -1,0 +1,66 @@
+"""``harness diff`` on other projects' models and libraries."""
+
+import dataclasses
+import re
+
+import pytest
+
+from harness.runner.selection import choose_stacks
+from harness.triage.diff.comparison import Comparison
+from harness.triage.diff.output import Departure
+from harness.triage.diff.runs import EQUAL, Reference, judge
+from harness.triage.diff.sides import Script, Side
+from tests.failures import SCRIPTS
+from tests.support import harness, write
+
+pytestmark = pytest.mark.stacks
+slow = pytest.mark.slow
+RECIPES = {
+    "zipformer": ("zipformer-torch1.13", "zipformer", "encoder.encoders.1.encoder.layers.0.feed_forward2.in_proj"),
+    "wav2vec2": ("transformers-torch2.7", "transformers", "wav2vec2.encoder.layers.0.feed_forward.output_dense"),
+    "nemo": ("nemo-torch2.9", "nemo", "encoder.layers.0.conv.depthwise_conv"),
+}
+
+
+@pytest.mark.parametrize(
+    ("recipe", "seeds", "steps"),
+    [("zipformer", 1, 1), ("wav2vec2", 1, 1), *(pytest.param(name, 10, 2, marks=slow) for name in RECIPES)],
+)
+def test_healthy_stacks_are_equal_and_a_planted_change_is_pinned(recipe, seeds, steps, monkeypatch):
+    """The three comparisons share the first side's runs, since importing the model takes most of the time."""
+    *stacks, layer = RECIPES[recipe]
+    monkeypatch.setenv("PLANTED_LAYER", layer)
+    old, new = (Side.prepare(job.source, "cpu", print) for job in choose_stacks(stacks, SCRIPTS / "recipes.toml", []))
+    command = ("python", str(SCRIPTS / f"train_{recipe}.py"), "--out={tmp}", f"--steps={steps}")
+    reference = Reference.record(old, Script((*command, f"--seeds={seeds}"), (re.compile(r"loss (\S+)"),)), print)
+
+    healthy = judge(reference, new, None, print)
+    assert healthy.outcome == EQUAL, healthy.comparison.first_departure or healthy.unsteady
+    assert len(healthy.comparison.judged) > 500 * seeds
+
+    for direction in ("forward", "backward"):
+        planted = dataclasses.replace(new, inject=f"{SCRIPTS / 'planted.py'}:{direction}").record(Script(command))
+        first = Departure.of(Comparison(reference.recording, planted, reference.noise).first_departure, planted)
+        assert (first.module, first.is_backward) == (layer, direction == "backward")
+        assert 3e-4 < first.judged.error.size < 3e-3
+        assert first.source
+
+
+@slow
+def test_librosas_change_of_padding_is_found_and_blamed():
+    source = """
+        import sys, librosa, numpy as np
+        samples = np.random.randn(4000).astype(np.float32)
+        np.save(sys.argv[1] + "/spectrum.npy", np.abs(librosa.stft(samples, n_fft=512)))
+    """
+    write("features.py", source)
+    rest = "Python version: 3.10\nnumpy==1.23.5\nnumba==0.56.4\nsetuptools==69.5.1\n"
+    write("old.txt", f"{rest}librosa==0.8.1\ndecorator==5.1.0")
+    write("new.txt", f"{rest}librosa==0.9.2\ndecorator==5.1.1")
+    outcome = harness("diff", "--json", "--stack=old.txt", "--stack=new.txt", "--blame", "--", "features.py", "{tmp}")
+    assert (outcome.code, [(one["name"], one["equal"]) for one in outcome.json["outputs"]]) == (
+        1,
+        [("spectrum.npy", False)],
+    )
+    (culprit,) = outcome.json["culprits"]
+    assert (culprit["package"], culprit["last_good"], culprit["first_bad"]) == ("librosa", "0.8.1", "0.9.0")
