@@ -58,7 +58,7 @@ def type_in(lines):
         if line.startswith("cd "):
             folder /= line[3:]
             continue
-        line += _FEW_CASES * bool("harness run" in line and " -- " not in line and " -k " not in line)
+        line += _FEW_CASES * bool(re.search("harness (run|diff)", line) and " -- " not in line and " -k " not in line)
         line += " --yes" * bool(re.match(r"harness (replay bundle|bundle captures)", line))  # there is no terminal
         line = line.replace("~/", f"{Path.cwd()}/")
         outcomes.append(call("bash", "-c", line, env=env, cwd=folder))

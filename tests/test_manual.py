@@ -11,6 +11,7 @@ import typer
 
 from harness.cli import app
 from harness.common.formats.document import read_document, write_document
+from harness.common.system.hardware import this_machine
 from harness.stacks.matrix import Matrix
 from tests.failures import K2, SCRIPTS, python_of
 from tests.manual import PAGES, commands, type_in
@@ -34,6 +35,8 @@ SECTIONS = {
     ("README.md", "You gate a CUDA upgrade on a cluster"),
     ("docs/bisect.md", "Bisecting"),
     ("docs/cluster.md", "Nodes with no network"),
+    ("docs/diff.md", "Compare a script"),
+    ("docs/diff.md", "The whole upgrade check"),
     ("docs/failures.md", "locate"),
     ("docs/failures.md", "bundle"),
     ("docs/files.md", "Inspecting, comparing and reducing files"),
@@ -161,6 +164,19 @@ def test_bisecting():
     _, by_date, by_files = follow("docs/bisect.md", "Bisecting", 0, 0, 0)
     assert re.search(r"lightning-utilities.*0\.9\.0.*0\.10\.0.*0\.10\.1", by_date.out)
     assert "lightning-namedtuple-batch" in by_files.out
+
+
+@stacks
+@pytest.mark.slow
+def test_diff():
+    shutil.copy(SCRIPTS / "small_model.py", "train.py")
+    write("old.lock", "Python version: 3.8\ntorch==1.12.1")
+    write("new.lock", "Python version: 3.10\ntorch==1.13.1")
+    on_gpu = 0 if this_machine().gpus else 125
+    _, upgraded, _, checked = follow("docs/diff.md", "Compare a script", on_gpu, 0, 0, 0)
+    assert ("torch 1.12.1 -> 1.13.1" in upgraded.out, "Equal within rounding" in checked.out) == (True, True)
+    (gated,) = follow("docs/diff.md", "The whole upgrade check", 0)
+    assert "The gate passes" in gated.out
 
 
 @stacks

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
 import numpy as np
 
 from harness.common.errors import BadInput
@@ -24,6 +28,17 @@ def read(source: OpenedFile) -> Document | None:
     except safetensors.SafetensorError as error:
         raise BadInput(f"a safetensors file that is damaged or cut short ({error})") from None
     return Document("safetensors", {name: _array(**entries[name]) for name in sorted(entries)})
+
+
+def each_array(path: Path) -> Iterator[tuple[str, np.ndarray]]:
+    """Read a file of any size, one array at a time. The library reads it whole, or else cannot read bfloat16."""
+    with path.open("rb") as stream:
+        start = 8 + int.from_bytes(stream.read(8), "little")
+        header = json.loads(stream.read(start - 8))
+        for name in sorted(header.keys() - {"__metadata__"}):
+            first, end = header[name]["data_offsets"]
+            stream.seek(start + first)
+            yield name, _array(header[name]["dtype"], header[name]["shape"], stream.read(end - first))
 
 
 def _array(dtype: str, shape: list[int], data: bytes) -> np.ndarray:

@@ -134,3 +134,19 @@ def test_a_call_captured_on_the_gpu_is_replayed_reduced_and_bundled():
     assert on_null_gpu("bundle", "small.pt", *options).code == 0
     with zipfile.ZipFile("bundle.zip") as bundle:
         assert STAND_IN_NOTICE in bundle.read("REPORT.md").decode()
+
+
+@pytest.mark.slow
+def test_diff_calls_a_healthy_gpu_equal_to_the_cpu():
+    outcome = on_null_gpu("diff", "--json", ON_STACK, "--", SCRIPTS / "small_model.py", "{tmp}")
+    sides = [(side["target"], side["stand_in"]) for side in outcome.json["sides"]]
+    assert (outcome.code, sides) == (0, [("cpu", False), ("cuda:0", True)])
+
+
+@pytest.mark.slow
+def test_diff_pins_a_fault_on_the_device():
+    outcome = on_null_gpu("diff", "--json", ON_STACK, fault("tanh_is_off"), "--", SCRIPTS / "small_model.py", "{tmp}")
+    first = outcome.json["first"]
+    line = Path(first["file"]).read_text().splitlines()[first["line"] - 1]
+    assert (outcome.code, first["module"], line.strip()) == (1, "squash", "hidden = self.squash(hidden)")
+    assert "cuda:0 (stand-in) with an injected fault" in outcome.json["reason"]

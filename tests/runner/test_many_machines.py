@@ -166,8 +166,9 @@ def test_a_prefix_that_hands_its_arguments_to_a_shell_as_sge_does():
     assert (outcome.code, Path("got").read_text()) == (0, "a 'b' $(c)")
 
 
-def test_the_example_workflow():
+@pytest.mark.parametrize("name", ["github-workflow.yml", "upgrade-workflow.yml"])
+def test_the_example_workflows(name):
     if not shutil.which("actionlint"):
         pytest.skip("actionlint is not on PATH")
     config = write("actionlint.yaml", "self-hosted-runner:\n  labels: [gpu]\n")
-    assert call("actionlint", "-config-file", config, ROOT / "docs/github-workflow.yml").code == 0
+    assert call("actionlint", "-config-file", config, ROOT / "docs" / name).code == 0

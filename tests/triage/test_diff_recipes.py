@@ -28,9 +28,10 @@ RECIPES = {
 )
 def test_healthy_stacks_are_equal_and_a_planted_change_is_pinned(recipe, seeds, steps, monkeypatch):
     """The three comparisons share the first side's runs, since importing the model takes most of the time."""
-    *stacks, layer = RECIPES[recipe]
+    older, newer, layer = RECIPES[recipe]
     monkeypatch.setenv("PLANTED_LAYER", layer)
-    old, new = (Side.prepare(job.source, "cpu", print) for job in choose_stacks(stacks, SCRIPTS / "recipes.toml", []))
+    jobs = [*choose_stacks([older], SCRIPTS / "recipes.toml", []), *choose_stacks([newer], None, [])]
+    old, new = (Side.prepare(job.source, "cpu", print) for job in jobs)
     command = ("python", str(SCRIPTS / f"train_{recipe}.py"), "--out={tmp}", f"--steps={steps}")
     reference = Reference.record(old, Script((*command, f"--seeds={seeds}"), (re.compile(r"loss (\S+)"),)), print)
 

@@ -7,6 +7,7 @@ the metadata of the array's dtype. That survives indexing, and the writer reads 
 from __future__ import annotations
 
 import collections
+import functools
 import io
 import pickle
 import pickletools
@@ -118,7 +119,15 @@ def read_zip(archive: zipfile.ZipFile) -> Any:
         raise BadInput("a ZIP archive, but not one written by torch.save or numpy.savez")
     check_size(entries["data.pkl"].file_size, MAX_PICKLE_BYTES, "its pickle")
     saved, kinds = _unpickle(io.BytesIO(archive.read(entries["data.pkl"])))
-    return _revive(saved, {key: archive.read(entries[f"data/{key}"]) for key in kinds})
+    return _revive(saved, {key: archive.read(entries[f"data/{key}"]) for key in kinds}.__getitem__)
+
+
+def read_zip_by_tensor(archive: zipfile.ZipFile, shrink: Callable[[np.ndarray], np.ndarray]) -> Any:
+    """Read a file of any size, one storage at a time. Each tensor is replaced with what ``shrink`` makes of it."""
+    entries = {entry.filename.partition("/")[2]: entry for entry in archive.infolist()}
+    check_size(entries["data.pkl"].file_size, MAX_PICKLE_BYTES, "its pickle")
+    read = functools.lru_cache(maxsize=1)(lambda key: archive.read(entries[f"data/{key}"]))
+    return _revive(_unpickle(io.BytesIO(archive.read(entries["data.pkl"])))[0], read, shrink)
 
 
 def read_pre_zip(stream: IO[bytes]) -> Any:
@@ -133,7 +142,7 @@ def read_pre_zip(stream: IO[bytes]) -> Any:
     for key in keys:
         size = int.from_bytes(rest[:8], "little") * np.dtype(_CODES[kinds[key]]).itemsize
         storages[key], rest = rest[8 : 8 + size], rest[8 + size :]
-    return _revive(saved, storages)
+    return _revive(saved, storages.__getitem__)
 
 
 def read_pickle(data: bytes, held: Callable[[Any], Any]) -> Any:
@@ -152,7 +161,7 @@ def _unpickle(stream: io.BytesIO, held: Callable[[Any], Any] | None = None) -> t
     return unpickler.load(), unpickler.storage_kinds
 
 
-def _revive(saved: Any, storages: Mapping[str, Any]) -> Any:
+def _revive(saved: Any, read: Callable[[str], Any], shrink: Callable[[np.ndarray], np.ndarray] = np.asarray) -> Any:
     """Put arrays in place of tensors, inside records too."""
     seen: dict[int, tuple[Any, Any]] = {}  # holds each node, so that no other can take its id
 
@@ -172,7 +181,7 @@ def _revive(saved: Any, storages: Mapping[str, Any]) -> Any:
         elif isinstance(node, tuple):
             return tuple(map(visit, node))
         elif isinstance(node, Storage):
-            data = storages[node.key]
+            data = read(node.key)
             bare = _tensor(node, data, 0, (len(data) // np.dtype(_CODES[node.kind]).itemsize,), (1,))
             return with_traits(bare, storage=node.kind in OPAQUE_STORAGES and node.kind)
         elif isinstance(node, Inert):
@@ -183,7 +192,7 @@ def _revive(saved: Any, storages: Mapping[str, Any]) -> Any:
         dtype = node.arguments[6].origin[1] if node.name == "torch._utils._rebuild_tensor_v3" else None
         if node.name in _TENSORS or dtype in NEWER_DTYPES:
             storage, offset, shape, strides, *rest = node.arguments
-            array = _tensor(storage, storages[storage.key], offset, shape, strides, dtype)
+            array = shrink(_tensor(storage, read(storage.key), offset, shape, strides, dtype))
             return with_traits(array, requires_grad=rest[:1] == [True])
         for part in ("arguments", "state", "entries", "elements"):
             setattr(node, part, visit(getattr(node, part)))

@@ -27,6 +27,7 @@ from harness.triage.diff.comparison import Judged
 from harness.triage.diff.outputs import BYTES
 from harness.triage.diff.runs import DIFFERENT, EQUAL, FAILED, UNSTEADY, Verdict
 from harness.triage.diff.sides import Origin, Recording
+from harness.triage.diff.transcripts import WordDiff
 
 FORMAT = 1
 _LOOSE = 0.01
@@ -126,29 +127,44 @@ class Output:
     def equal(self) -> bool:
         return not any(part.departs for part in self.parts)
 
-    @property
+    @cached_property
     def worst(self) -> Judged:
-        return max(self.parts, key=lambda part: (part.departs, bool(part.error.words), part.error.size))
+        return max(self.parts, key=lambda part: (part.departs, part.error.size))
+
+    @cached_property
+    def words(self) -> WordDiff | None:
+        """Join the differences of all its texts, since a JSON file may have one for each utterance."""
+        texts = [(part.value.part, part.error.words) for part in self.parts if part.error.words]
+        lines = [
+            dataclasses.replace(line, name=name if line.name == "line 1" else f"{name} {line.name}") if name else line
+            for name, words in texts
+            for line in words.lines
+        ]
+        return WordDiff(lines, sum(words.words for _, words in texts)) if texts else None
+
+    @property
+    def error(self) -> float:
+        return self.words.error_rate if self.words and self.worst.error.words else self.worst.error.size
 
     @property
     def description(self) -> str:
         worst = self.worst
         if worst.value.part == BYTES:
             return "its format is unknown, so its bytes were compared"
+        if worst.error.words:
+            return str(self.words)
         return f"{worst.value.part}: {described(worst)}" if worst.value.part else described(worst)
 
     def to_json(self) -> dict[str, Any]:
-        worst, words = self.worst, self.worst.error.words
         return {
             "name": self.name,
             "equal": self.equal,
-            "error": worst.error.size,
-            "tolerance": worst.tolerance,
-            "kind": worst.value.role,
-            "part": worst.value.part or None,
-            "reason": worst.error.reason or None,
-            "wer": words.error_rate if words else None,
-            "words": list(map(str, words.lines)) if words else [],
+            "error": self.error,
+            "tolerance": self.worst.tolerance,
+            "kind": self.worst.value.role,
+            "reason": self.description,
+            "wer": self.words.error_rate if self.words else None,
+            "words": list(map(str, self.words.lines)) if self.words else [],
         }
 
 
@@ -232,7 +248,11 @@ class DiffOutput:
     def notes(self) -> Iterator[str]:
         """Say what the comparison covers, and what it does not."""
         yield from dict.fromkeys(self.verdict.reference.notes)
+        for name, differences in {origin.stack: origin.differences for origin in self.origins}.items():
+            yield from (f"{name} differs as rebuilt. {difference}" for difference in differences)
         yield from (note for fact, note in _FACTS.items() if any(fact in one.facts for one in self.recordings))
+        if logs := self.recordings[-1].logs:
+            yield f"Left out as logs: {listed(logs)}."
         comparison = self.verdict.comparison
         if not comparison:
             return
@@ -257,8 +277,8 @@ class DiffOutput:
         differing = [output for output in self.outputs if not output.equal]
         for output in differing[:_OUTPUTS_SHOWN]:
             yield f"{output.name} differs: {output.description}"
-            if words := output.worst.error.words:
-                yield from (f"  {line}" for line in words.lines[:_UTTERANCES_SHOWN])
+            if output.words:
+                yield from (f"  {line}" for line in output.words.lines[:_UTTERANCES_SHOWN])
         if differing[_OUTPUTS_SHOWN:]:
             yield f"These differ too: {listed(output.name for output in differing[_OUTPUTS_SHOWN:])}"
         yield from self.notes()

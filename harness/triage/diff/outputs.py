@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import json
+import dataclasses
 import re
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,13 +14,16 @@ import numpy as np
 
 from harness.common.compare.sketch import BLOCK, Sketch, sketch_array, sketch_blocks, sketch_lattice
 from harness.common.errors import BadInput
-from harness.common.formats.document import Document, read_document
+from harness.common.formats.document import Document, text_of
 from harness.common.formats.lattice import Ragged
-from harness.common.formats.opening import refusing_damage
+from harness.common.formats.opening import opened, refusing_damage
 from harness.common.formats.saved_lattice import SavedLattice
-from harness.common.formats.text import read_text
+from harness.common.formats.torch_file import read_zip_by_tensor, traits, type_name, with_traits
 from harness.common.formats.tree import converted, name_of, walk
 from harness.common.records.recording import FILE, METRIC, Value
+from harness.readers import read_file
+from harness.readers.records import read_transcripts
+from harness.readers.safetensors_file import each_array
 from harness.triage.bisect.printed_numbers import last_number
 
 BYTES = "its bytes"
@@ -28,7 +32,8 @@ _LOG = re.compile(r"(^|/)(logs?([/-]|(\.txt)?$)|events\.out\.tfevents)|[._]log(\
 _DECIMAL = re.compile(r"(?<![\w.])[-+]?\d+(?:\.\d+(?:e[-+]?\d+)?|e[-+]\d+)(?![\w.])")
 _WEIGHT_NORM = re.compile(r"parametrizations\.(\w+)\.original([01])$")
 """Newer releases of torch save ``weight_g`` and ``weight_v`` under these names, and load either."""
-_SAFETENSORS = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "I64": "<i8", "I32": "<i4"}
+_LARGE_BYTES = 2**27
+_MOST_SINGLE_NUMBERS = 1000
 Part = tuple[str, Sketch | list[str]]
 
 
@@ -39,31 +44,59 @@ def read_metrics(patterns: tuple[re.Pattern[str], ...], output: str) -> Iterator
                 yield Value(METRIC, pattern.pattern, sketch=sketch_array(np.array(number)))
 
 
-def read_files(folder: Path) -> Iterator[Value]:
-    """Read each file but the logs, which hold times and versions."""
+def read_files(folder: Path) -> tuple[list[Value], list[str]]:
+    """Read each file but the logs, which hold times and versions. Give the values, and the names of the logs."""
+    values, logs = [], []
     for path in sorted(filter(Path.is_file, folder.rglob("*"))):
         name = path.relative_to(folder).as_posix()
         parts = _data_parts(path)
         if parts is None and _LOG.search(name):
+            logs.append(name)
             continue
         if parts is None:
-            parts = _text_parts(path, folder) or [(BYTES, _sketch_bytes(path))]
+            parts = _text_parts(path, folder)
         for part, content in parts or [("", [])]:
             if isinstance(content, Sketch):
-                yield Value(FILE, name, part=part, sketch=content)
+                values.append(Value(FILE, name, part=part, sketch=content))
             else:
-                yield Value(FILE, name, part=part, text=[line.replace(str(folder), "{tmp}") for line in content])
+                lines = [line.replace(str(folder), "{tmp}") for line in content]
+                values.append(Value(FILE, name, part=part, text=lines))
+    return values, logs
 
 
 def _data_parts(path: Path) -> list[Part] | None:
+    """Read a file of tensors, lattices, audio or JSON. Give None for any other."""
     with contextlib.suppress(BadInput), refusing_damage():
-        if path.suffix == ".safetensors":
-            return list(_safetensors(path))
-        document = read_document(path)
-        if not _is_mistaken_for_a_lattice(document):
-            # Beside its weights, a checkpoint has settings, paths and versions, which are expected to differ.
-            return list(_tree_parts(document.content, arrays_only=document.kind == "checkpoint"))
+        document = _read_large(path) or read_file(path)
+        if document.kind in ("transcripts", "symbols") or _is_mistaken_for_a_lattice(document):
+            return None
+        # Beside its weights, a checkpoint has settings, paths and versions, which are expected to differ.
+        parts = list(_tree_parts(document.content, arrays_only=document.kind == "checkpoint"))
+        if document.sample_rate:
+            parts.append(("sample rate", sketch_array(np.array(document.sample_rate))))
+        return parts
     return None
+
+
+def _read_large(path: Path) -> Document | None:
+    """Read a large checkpoint one tensor at a time, and keep only the sketches."""
+    if path.stat().st_size < _LARGE_BYTES:
+        return None
+    if path.suffix == ".safetensors":
+        return Document("safetensors", {name: _shrunk(array) for name, array in each_array(path)})
+    with contextlib.suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(path) as archive:
+        content = read_zip_by_tensor(archive, _shrunk)
+        if not any(isinstance(node, dict) and "arcs" in node for _, node in walk(content)):
+            return Document("torch", content)
+    return None
+
+
+def _shrunk(array: np.ndarray) -> np.ndarray:
+    return with_traits(np.empty(0), sketch=_sketch(array)) if array.ndim else array
+
+
+def _sketch(array: np.ndarray) -> Sketch:
+    return traits(array).get("sketch") or dataclasses.replace(sketch_array(array), dtype=type_name(array))
 
 
 def _is_mistaken_for_a_lattice(document: Document) -> bool:
@@ -80,7 +113,7 @@ def _tree_parts(tree: Any, *, arrays_only: bool = False) -> Iterator[Part]:
             yield name, sketch_array(np.concatenate([node.splits, node.values]))
         elif isinstance(node, np.ndarray) and node.dtype.kind in "biufc":
             if node.ndim or not arrays_only or "step" not in place:  # an optimizer's count is an int in some releases
-                yield name, sketch_array(node)
+                yield name, _sketch(node)
         elif arrays_only:
             continue
         elif isinstance(node, np.ndarray):
@@ -96,35 +129,19 @@ def _is_row(node: Any) -> bool:
     return isinstance(node, (list, tuple)) and set(map(type, node)) in ({int}, {float}, {int, float}, {str})
 
 
-def _text_parts(path: Path, folder: Path) -> list[Part] | None:
-    try:
-        text = read_text(path)
-    except BadInput:
-        return None
-    if "\0" in text:
-        return None
-    if text.lstrip().startswith(("{", "[")):
-        for documents in ([text], text.strip().split("\n")):  # JSON, or JSON Lines
-            with contextlib.suppress(BadInput, RecursionError, ValueError):
-                trees = list(map(json.loads, documents))
-                return list(_tree_parts(trees if trees[1:] else trees[0])) or [("", [])]
-    text = text.replace(str(folder), "{tmp}")
-    parts: list[Part] = [("", _DECIMAL.sub("#", text).splitlines())]
-    if numbers := _DECIMAL.findall(text):
-        parts.append(("numbers", sketch_array(np.array(numbers, np.float64))))
-    return parts
-
-
-def _safetensors(path: Path) -> Iterator[Part]:
-    data = np.memmap(path, np.uint8, "r")
-    start = 8 + int.from_bytes(data[:8].tobytes(), "little")
-    header = json.loads(data[8:start].tobytes())
-    for name in sorted(header.keys() - {"__metadata__"}):
-        entry = header[name]
-        array = data[start:][slice(*entry["data_offsets"])].view(_SAFETENSORS.get(entry["dtype"], "u1"))
-        if entry["dtype"] == "BF16":
-            array = (array.astype("<u4") << 16).view("<f4")
-        yield name, sketch_array(np.asarray(array))
+def _text_parts(path: Path, folder: Path) -> list[Part]:
+    """Read the words of a text, and apart from them its decimal numbers, which rounding may change."""
+    text = "\0" if path.stat().st_size else ""
+    with contextlib.suppress(BadInput), opened(path) as source:
+        text = text_of(source).replace(str(folder), "{tmp}")
+    transcripts = None if "\0" in text else read_transcripts(_DECIMAL.sub("#", text), need_ids=False)
+    if not transcripts:
+        return [(BYTES, _sketch_bytes(path))]
+    numbers = np.array(_DECIMAL.findall(text), np.float64)
+    if len(numbers) > _MOST_SINGLE_NUMBERS:
+        return [("", transcripts.content), ("numbers", sketch_array(numbers))]
+    singles = [(f"number {place}", sketch_array(np.array(number))) for place, number in enumerate(numbers, 1)]
+    return [("", transcripts.content), *singles]
 
 
 def _sketch_bytes(path: Path) -> Sketch:

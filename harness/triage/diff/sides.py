@@ -57,6 +57,8 @@ class Origin:
     """Of Python and of every installed package."""
     machine: dict[str, Any] = field(default_factory=dict)
     injected: str | None = None
+    differences: tuple[str, ...] = ()
+    """How a stack that was rebuilt from a file differs from the original."""
 
     @property
     def is_stand_in(self) -> bool:
@@ -74,6 +76,8 @@ class Recording:
     """In the order in which they were computed."""
     facts: frozenset[str] = frozenset()
     failure: Result | None = None
+    logs: Sequence[str] = ()
+    """The files that were left out, since they are named as logs are."""
 
     @cached_property
     def by_key(self) -> dict[Key, Value]:
@@ -124,14 +128,17 @@ class Side:
                 raise NotRun(f"{self.name}: {trial.why_untested}")
             facts = frozenset(path.stem for path in folder.glob("*.fact"))
             values = sorted(_read_values(folder.glob("*.jsonl")), key=lambda value: value.time)
-            values += [*read_metrics(script.metrics, trial.output), *read_files(written)]
+            files, logs = read_files(written)
         failure = next(iter(trial.failures), None)
         target = self.target or (trial.results[0].target if USED_GPU in facts else "cpu")
         if Target.named(target).is_gpu and USED_TORCH in facts and not (USED_GPU in facts or failure):
             raise NotRun(f"the script never used {target} on {self.name}. Let it choose cuda where that is available")
-        origin = Origin(self.name, target, self.versions, self.stack.machine.to_json(), self.inject)
+        origin = Origin(
+            self.name, target, self.versions, self.stack.machine.to_json(), self.inject, self.stack.differences
+        )
+        values += [*read_metrics(script.metrics, trial.output), *files]
         values = [value for value in values if not script.ignores(value)]
-        return Recording(origin, list(map(abridged, values)) if script.is_abridged else values, facts, failure)
+        return Recording(origin, list(map(abridged, values)) if script.is_abridged else values, facts, failure, logs)
 
 
 def abridged(value: Value) -> Value:

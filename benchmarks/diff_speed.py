@@ -1,0 +1,39 @@
+"""``diff`` of the zipformer at its full size on two stacks, beside one plain run on each."""
+
+from __future__ import annotations
+
+import json
+import os
+import resource
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.table import Row, timed
+
+SCRIPTS = Path(__file__).parents[1] / "tests/scripts"
+STACKS = ([f"--matrix={SCRIPTS / 'recipes.toml'}", "--stack=zipformer-torch1.13"], ["--stack=zipformer"])
+HARNESS = (sys.executable, "-m", "harness")
+
+
+def _cpu_seconds(*command: object) -> float:
+    """Count a command and all that it starts, on one thread."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    timed(*command, env={**os.environ, "OMP_NUM_THREADS": "1"})
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def measure() -> list[Row]:
+    fetched = [json.loads(timed(*HARNESS, "stacks", "fetch", "--json", *stack)[1]) for stack in STACKS]
+    pythons = [one["stacks"][0]["python"] for one in fetched]
+    step = (SCRIPTS / "train_zipformer.py", "--full-size")
+    for python in pythons:
+        timed(python, step[0], "--help")  # compiles what it imports
+    plain = sum(_cpu_seconds(python, *step) for python in pythons)
+    with tempfile.TemporaryDirectory() as out:
+        sides = [f"--stack={python}" for python in pythons]
+        ours = _cpu_seconds(*HARNESS, "diff", *sides, "--target=cpu", f"--out={out}", "--", *step)
+    work = "`diff` of two steps and a decode of the full zipformer, on torch 1.13.1 and 2.7.1"
+    return [
+        (work, f"{ours:.0f} s of CPU", f"a plain run on each: {plain:.0f} s", f"{ours / plain:.1f} times", "3 times")
+    ]

@@ -1,0 +1,266 @@
+"""``harness diff`` on small scripts: its verdicts, its baselines, its page, and what it refuses."""
+
+import gzip
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness.cli import main
+from tests.failures import K2, NEW, OLD, SCRIPTS, python_of
+from tests.support import HERE, ROOT, Outcome, call, write
+
+stacks = pytest.mark.stacks
+MODEL = SCRIPTS / "small_model.py"
+TWICE = (HERE, "--target=cpu", "--target=cpu-scalar")
+"""A script can tell these two sides apart by a variable."""
+PRELUDE = """
+import json, os, sys, time, numpy as np
+from pathlib import Path
+out, second = Path(sys.argv[1]), "ATEN_CPU_CAPABILITY" in os.environ
+"""
+
+
+@pytest.fixture
+def diff(capfd):
+    """Run the command in this process, which saves importing it each time."""
+
+    def run(*arguments, as_json=True):
+        capfd.readouterr()
+        code = main(["diff", *["--json"] * as_json, *map(str, arguments)])
+        outcome = Outcome(code, *capfd.readouterr())
+        assert 'File "' + str(ROOT / "harness") not in outcome.err
+        return outcome
+
+    return run
+
+
+def script(source):
+    Path("script.py").write_text(PRELUDE + source, "utf-8")
+    return "--", "script.py", "{tmp}"
+
+
+def outputs(outcome):
+    return {one["name"]: one for one in outcome.json["outputs"]}
+
+
+def source_of(first):
+    return Path(first["file"]).read_text().splitlines()[first["line"] - 1].strip()
+
+
+def test_files_and_metrics_are_compared_and_rounding_is_no_difference(diff):
+    source = """
+values = np.random.randn(1000)
+np.save(out / "rounded.npy", values * (1 + 1e-7 * second))
+np.save(out / "changed.npy", values * (1 + 1e-3 * second))
+(out / "text").write_text("utt1 the cat sat\\nutt2 on " + ("a <b>mat" if second else "the mat"))
+(out / "scores.json").write_text(json.dumps({"folder": str(out), "loss": 2.5 + 1e-9 * second}))
+(out / "train.log").write_text(str(time.time()))
+(out / ("new" if second else "old")).touch()
+print("WER", 12.5 + second, "at", time.time())
+"""
+    outcome = diff(*TWICE, r"--metric=WER (\S+)", *script(source))
+    found = outputs(outcome)
+    assert (outcome.code, outcome.json["equal"], outcome.json["first"]) == (1, False, None)
+    assert {name for name in found if found[name]["equal"]} == {"rounded.npy", "scores.json"}
+    assert found.keys() == {"rounded.npy", "scores.json", "changed.npy", "text", "old", "new", r"WER (\S+)"}
+    assert found["changed.npy"]["error"] == pytest.approx(1e-3, rel=0.5)
+    assert (found["text"]["wer"], found["text"]["words"]) == (2 / 6, ["utt2: on [-the mat-] {+a <b>mat+}"])
+    assert "Left out as logs: train.log" in outcome.err
+    assert "cpu-scalar (stand-in)" in Path("harness-out/diff.md").read_text("utf-8")
+    assert "<ins>a &lt;b&gt;mat</ins>" in Path("harness-out/diff.html").read_text("utf-8")
+
+    ignored = [f"--ignore={name}" for name in ("text", "old", "n*")]
+    assert diff(*TWICE, *ignored, "--tolerance=0.01", *script(source)).code == 0
+
+
+@pytest.mark.parametrize("condition", ["True", "second"])
+def test_a_script_that_differs_from_itself_is_reported_as_that(diff, condition):
+    outcome = diff(
+        *TWICE, *script(f"np.save(out / 'x.npy', np.random.default_rng(None if {condition} else 0).random(50))")
+    )
+    assert (outcome.code, outcome.json["equal"], outcome.json["outcome"]) == (1, False, "differs-from-itself")
+    assert ("itself on" in outcome.err, "stand-in" in outcome.json["reason"]) == (True, condition == "second")
+
+
+@pytest.mark.parametrize(
+    ("source", "code", "words"),
+    [
+        ("print(1)", 125, "there is nothing to compare"),
+        ("(out / 'x').touch(); assert not second, 'only here'", 1, "Different"),
+        ("raise ValueError('everywhere')", 1, "No answer: the script fails"),
+    ],
+)
+def test_what_did_not_run_is_never_equal(diff, source, code, words):
+    outcome = diff(*TWICE, *script(source))
+    assert (outcome.code, words in outcome.err, outcome.json.get("equal", False)) == (code, True, False)
+
+
+@pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="this machine has a GPU")
+def test_the_cpu_is_not_compared_with_itself_where_there_is_no_gpu(diff):
+    outcome = diff(HERE, *script("(out / 'x').touch()"))
+    assert (outcome.code, "cannot run on cuda:0" in outcome.json["error"]) == (125, True)
+
+
+def test_a_baseline_is_saved_checked_and_gated_on(diff, monkeypatch):
+    command = script(
+        "np.save(out / 'x.npy', np.random.randn(99).astype('f') * float(os.environ['GAIN'])); print('a 3')"
+    )
+    monkeypatch.setenv("GAIN", "1")
+    assert diff(HERE, "--save=saved", r"--metric=a (\d)", *command).code == 0
+    same = diff(HERE, "--baseline=saved", "--tolerance=0", *command)
+    assert (same.code, outputs(same).keys()) == (0, {"x.npy", r"a (\d)"})
+    assert main(["report", "harness-out/diff", "--baseline=saved"]) == 0
+
+    monkeypatch.setenv("GAIN", "1.001")
+    assert diff(HERE, "--baseline=saved", *command, as_json=False).code == 1
+    assert main(["report", "harness-out/diff", "--baseline=saved"]) == 1
+
+    path = Path("saved/baseline.jsonl.gz")
+    whole = gzip.decompress(path.read_bytes())
+    damaged = {
+        "upgrade the harness": gzip.compress(whole.replace(b'"format":1', b'"format":2')),
+        "1 of its 2 values": gzip.compress(b"\n".join(whole.split(b"\n")[:2])),
+        "damaged or cut short": path.read_bytes()[:-20],
+    }
+    for words, content in damaged.items():
+        path.write_bytes(content)
+        refused = diff(HERE, "--baseline=saved", *command, as_json=False)
+        assert (refused.code, words in refused.err) == (2, True)
+
+
+def test_a_script_that_differs_from_itself_leaves_no_baseline(diff):
+    outcome = diff(HERE, "--save=saved", *script("(out / 'when.json').write_text(json.dumps({'pid': os.getpid()}))"))
+    assert (outcome.code, outcome.json["differs_from_itself"]["what"]) == (1, "when.json:pid")
+    assert not list(Path("saved").rglob("*.*"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("--stack=a --stack=b --stack=c -- true", "at most two"),
+        ("--target=cpu -- true", "what to compare cpu with"),
+        ("--target=fp16 -- true", "for cases only"),
+        ("--save=a --baseline=b -- true", "--save only records"),
+        ("--save=a --stack=x --stack=y -- true", "take one --stack"),
+        ("--save=harness-out/diff/mine -- true", "each run replaces"),
+        ("--baseline=absent -- true", "has no baseline.jsonl.gz"),
+        ("--baseline=absent", "no such folder"),
+        ("--blame -- true", "needs two of --stack"),
+        ("--metric=( -- true", "no regular expression"),
+        ("--tolerance=0.1 --stack=a --stack=b", "need a command"),
+        ("-k x -- true", "are for our checks"),
+        ("-- absent.py", "no such file"),
+        ("", "give a command"),
+    ],
+)
+def test_bad_usage_is_refused_before_anything_runs(diff, arguments, words):
+    outcome = diff(*arguments.split())
+    assert (outcome.code, words in outcome.json["error"]) == (2, True)
+    assert not os.listdir()
+
+
+def test_blame_names_the_package_and_the_release(diff, index):
+    for tool in ("numpy", "pytest", "hypothesis"):
+        index.add(tool, "99")
+    for minor in range(1, 6):
+        index.add("thing", f"1.{minor}", f"GAIN = {1 + (minor >= 4)}")
+        index.add("other", f"1.{minor}")
+    write("old.txt", "thing==1.1\nother==1.1")
+    write("new.txt", "thing==1.5\nother==1.5")
+    command = ("--", "python", "-c", "import thing; print('gain', thing.GAIN)")
+    outcome = diff("--stack=old.txt", "--stack=new.txt", "--blame", r"--metric=gain (\d)", *command)
+    assert {"name": "other", "before": "1.1", "after": "1.5"} in outcome.json["packages"]
+    (culprit,) = outcome.json["culprits"]
+    assert (outcome.code, culprit["package"], culprit["last_good"], culprit["first_bad"]) == (1, "thing", "1.3", "1.4")
+    assert "first bad 1.4" in Path("harness-out/diff.md").read_text("utf-8")
+
+
+@stacks
+def test_a_layer_is_pinned_against_a_baseline_from_another_torch(diff, monkeypatch):
+    """The script has no seed, so the two agree only if they get the same weights, inputs and dropout."""
+    command = ("--", MODEL, "{tmp}")
+    assert diff(f"--stack={python_of(OLD)}", "--save=saved", *command).code == 0
+    assert Path("saved/baseline.jsonl.gz").stat().st_size < 10_000
+    assert str(ROOT).encode() not in gzip.decompress(Path("saved/baseline.jsonl.gz").read_bytes()).partition(b"\n")[2]
+    healthy = diff(f"--stack={python_of(NEW)}", "--baseline=saved", *command)
+    assert (healthy.code, healthy.json["first"], outputs(healthy)["model.pt"]["equal"]) == (0, None, True)
+
+    monkeypatch.setenv("PLANTED_LAYER", "hidden")
+    inject = f"--inject={SCRIPTS / 'planted.py'}:backward"
+    planted = diff(f"--stack={python_of(OLD)}", "--baseline=saved", inject, *command)
+    first = planted.json["first"]
+    assert (planted.code, first["module"], first["backward"]) == (1, "hidden", True)
+    assert source_of(first) == "hidden = self.hidden(features)"
+    page = Path("harness-out/diff.html").read_text("utf-8")
+    assert ('<circle class="departs"' in page, "with an injected fault" in page) == (True, True)
+
+
+@stacks
+def test_a_generator_that_cannot_be_seeded_is_not_taken_for_rounding(diff):
+    unseeded = "import numpy; model.hidden.bias.data += float(numpy.random.default_rng().normal())"
+    outcome = diff(f"--stack={python_of(OLD)}", *TWICE[1:], "--", MODEL, "{tmp}", unseeded)
+    assert (outcome.json["outcome"], outcome.json["first"]) == ("differs-from-itself", None)
+    assert outcome.json["differs_from_itself"]["module"] == "hidden"
+
+
+@stacks
+def test_the_lattices_of_k2_are_compared(diff):
+    source = """
+import k2, torch
+scores = torch.randn(1, 20, 5).log_softmax(-1)
+dense = k2.DenseFsaVec(scores, torch.tensor([[0, 0, 20]], dtype=torch.int32))
+graph = k2.ctc_graph([[1, 2, 3]])
+lattice = k2.intersect_dense(graph, dense, 0.5 if second else 20.0)
+"""
+    outcome = diff(f"--stack={python_of(OLD)}", *TWICE[1:], "--tolerance=1e-4", *script(source))
+    assert outputs(outcome)["k2.intersect_dense"]["equal"] is False
+    assert source_of(outcome.json["first"]).startswith("lattice = k2.intersect_dense")
+
+
+@stacks
+def test_random_numbers_are_the_same_on_every_build_and_keep_their_distributions():
+    source = """
+        import json, torch
+        from harness.instack.recording.random_numbers import make_portable
+        make_portable()
+        layer, other = torch.nn.Linear(50, 50), torch.nn.Linear(50, 50)
+        for _ in range(1 + (torch.__version__ < "2")):
+            torch.nn.init.normal_(layer.weight)
+        noise, state = torch.empty(9), torch.get_rng_state()
+        once = torch.rand(9)
+        torch.set_rng_state(state)
+        assert once.equal(torch.rand(9)) and not noise.normal_().clone().equal(noise.normal_())
+        assert not layer.bias.equal(other.bias)
+        draws = [
+            layer.weight, torch.nn.init.normal_(other.weight, 2, 3), torch.rand(2500), torch.randint(3, 9, (2500,)),
+            torch.nn.functional.dropout(torch.ones(2500), 0.2), torch.randperm(5)[:5], torch.empty(2500).uniform_(2, 4),
+            torch.multinomial(torch.tensor([1.0, 3.0]), 2500, True),
+        ]
+        print(json.dumps([[one.double().mean().item(), one.double().std().item()] for one in draws]))
+    """
+    write("draw.py", source)
+    old, new = (call(python_of(stack), "draw.py", env={"PYTHONPATH": str(ROOT)}).json for stack in (OLD, NEW))
+    expected = [(0, 1), (2, 3), (0.5, 0.29), (5.5, 1.71), (1, 0.5), (2, 1.58), (3, 0.58), (0.75, 0.43)]
+    for one, other, (mean, deviation) in zip(old, new, expected, strict=True):
+        assert one == pytest.approx(other, rel=1e-9)
+        assert one == pytest.approx([mean, deviation], abs=0.08 * deviation)
+
+
+@stacks
+@pytest.mark.slow
+def test_with_no_command_our_checks_are_gated(diff):
+    few = ("-k", "test_stage and heads", "--depth=quick", "--target=cpu")
+    sides = f"--stack={python_of(OLD)}", f"--stack={python_of(K2)}"
+    healthy = diff(*sides, *few)
+    assert (healthy.code, healthy.json["equal"]) == (0, True)
+    assert "torch" in [one["name"] for one in healthy.json["packages"]]
+
+    shutil.copytree("harness-out/diff/before", "saved")
+    write("fault.py", "import torch\ndef off(): torch.nn.Linear.forward = lambda self, x: x @ self.weight.T")
+    broken = diff(sides[0], "--baseline=saved", "--inject=fault.py:off", *few)
+    assert (broken.code, broken.json["equal"], len(broken.json["gate"]["regressed"])) == (1, False, 1)
+    assert "The gate fails" in Path("harness-out/diff.md").read_text("utf-8")
+    assert json.loads(Path("harness-out/diff/report.json").read_text("utf-8"))["gate"]["exit_code"] == 1
