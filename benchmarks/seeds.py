@@ -1,4 +1,4 @@
-"""Run the default stacks at ``quick`` with many seeds. They are healthy, so any failure is a false alarm."""
+"""Run the default stacks at ``quick`` with many seeds. They pass every check, so any failure is a false alarm."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def run_with(seed: int, jobs: int) -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as out:
         command = [sys.executable, "-m", "harness", "run", "--depth=quick", f"--seed={seed}", f"--out={out}", "--json"]
         # No other case takes the seed, so once is enough for those.
-        command += ["-k", "test_property or test_ladder or test_launch_shapes"] if seed else []
+        command += ["-k", "test_operations or test_property or test_ladder or test_launch_shapes"] if seed else []
         done = subprocess.run(command, capture_output=True, text=True, env=sharing_cores(jobs))
     stacks = json.loads(done.stdout)["stacks"]
     verdicts = (f"{stack['name']} {stack['verdict']} {stack['reason'] or ''}".strip() for stack in stacks)
@@ -39,8 +39,9 @@ def main() -> int:
         runs = [
             run for runs in pool.map(lambda seed: run_with(seed, arguments.j), range(arguments.count)) for run in runs
         ]
-    alarms = sum(run["verdict"] != "works" for run in runs)
-    print(f"{len(runs)} runs, {alarms} of them not `works`. The largest shares of a budget that were used:")
+    # A caveat is a known issue that its probe has shown, and so no false alarm.
+    alarms = sum(run["verdict"] not in ("works", "caveats") for run in runs)
+    print(f"{len(runs)} runs, {alarms} of them with an alarm. The largest shares of a budget that were used:")
     shares: dict[tuple[str, str], tuple[float, str]] = {}
     for run in runs:
         for result in run["results"]:

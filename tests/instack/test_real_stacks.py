@@ -34,7 +34,8 @@ def test_a_k2_stack_through_nox():
     out = Path("out").resolve()
     assert call(*nox, "-s", "absent", "torch1.13-k2", "--", "--depth=quick", f"--out={out}", env=env).code == 1
     stacks = {stack["name"]: stack for stack in json.loads((out / "report.json").read_text())["stacks"]}
-    assert {name: stack["verdict"] for name, stack in stacks.items()} == {"absent": "not-run", "torch1.13-k2": "works"}
+    verdicts = {name: stack["verdict"] for name, stack in stacks.items()}
+    assert verdicts == {"absent": "not-run", "torch1.13-k2": "caveats"}
     k2 = stacks["torch1.13-k2"]
     assert k2["versions"].items() >= {"torch": "1.13.1+cu117", "cuda": "11.7", "k2": "1.23.4"}.items()
     assert {"specaugment", "k2-hlg-decode", "k2-fast-beam-search", "k2-nbest", "k2-top-sort", "chain"} <= passed(k2)
@@ -59,7 +60,7 @@ def test_plain_pytest_with_nothing_of_ours_installed():
     out = Path("out").resolve()
     assert call(python, "-m", "pytest", "cases", "-n2", "--depth=quick", f"--results={out}", cwd=ROOT).code == 0
     stack = harness("report", out, "--json").stack
-    assert (stack["verdict"], stack["versions"]["numba"]) == ("works", "0.56.4")
+    assert (stack["verdict"], stack["versions"]["numba"]) == ("caveats", "0.56.4")
     assert "k2-nbest" in stack["stages_not_run"]
 
 

@@ -19,7 +19,7 @@ from harness.common.records.signature import Failure
 from harness.instack.arrays import as_data
 from harness.instack.census.check import Check, Group, flattened, groups, is_float
 from harness.instack.census.inputs import Input, cotangent
-from harness.instack.census.trials import SLICED, TRANSPOSED, Trial
+from harness.instack.census.trials import NO, SLICED, TRANSPOSED, Trial
 from harness.instack.pipeline.place import Place
 
 _COMPLETE_SINCE = "1.12"
@@ -72,8 +72,8 @@ def loaded(on: Place, module: Any, **tensors: Any) -> Any:
 
 def _call(on: Place, check: Check, trial: Trial, values: Mapping[str, Any], names: dict[str, Any]) -> dict[str, Any]:
     source = _compiled(check.spellings[trial.spelling])
-    differentiated = check.differentiated(trial.sample, values)
-    names.update(values)
+    differentiated = [] if trial.gradient == NO else check.differentiated(trial.sample, values)
+    names.update(values, on=on, loaded=functools.partial(loaded, on))
     tensors, names["parameters"] = {}, {}
     for name, described in check.samples[trial.sample].items():
         if isinstance(described, Input) and isinstance(values[name], (np.ndarray, np.generic)):
@@ -86,7 +86,7 @@ def _call(on: Place, check: Check, trial: Trial, values: Mapping[str, Any], name
                 names[name] = tensor.clone()  # autograd lets nothing write into a leaf
     if check.holds:
         torch.manual_seed(names["seed"])
-    with on.autocast():
+    with on.autocast(), torch.set_grad_enabled(trial.gradient != NO):
         exec(source.statements, names)
         outputs = flattened(eval(source.result, names))
 
@@ -100,7 +100,11 @@ def _call(on: Place, check: Check, trial: Trial, values: Mapping[str, Any], name
 
 
 def _differs(now: Any, before: Any) -> bool:
-    return now.shape != before.shape or now.tobytes() != before.astype(now.dtype).tobytes()
+    if now.shape != before.shape:
+        return True
+    if now.tobytes() == before.astype(now.dtype).tobytes():
+        return False
+    return bool(((now != before) & ~(np.isnan(now) & np.isnan(before))).any())  # a NaN has many spellings
 
 
 def _gradients(on: Place, outputs: Sequence[Any], leaves: Mapping[str, Any], layout: str) -> dict[str, Any]:
@@ -114,7 +118,7 @@ def _gradients(on: Place, outputs: Sequence[Any], leaves: Mapping[str, Any], lay
     if roots:
         found = torch.autograd.grad(roots, list(leaves.values()), given, allow_unused=True)
     return {
-        name: np.zeros(tuple(leaf.shape), np.float32) if gradient is None else as_data(gradient, on._check_holds)
+        name: as_data(torch.zeros_like(leaf) if gradient is None else gradient, on._check_holds)
         for (name, leaf), gradient in zip(leaves.items(), found)
     }
 
@@ -148,18 +152,18 @@ def run(on: Place, group_id: str, trials: Sequence[Trial], seed: int) -> list[An
     None stands for the very bits that the trial before gave for the same sample, as is usual.
     """
     group = groups()[group_id]
-    names = {**group.names, "torch": torch, "nn": torch.nn, "F": torch.nn.functional, "on": on, "seed": seed % 2**32}
-    names["loaded"] = functools.partial(loaded, on)
+    names = {**group.names, "torch": torch, "nn": torch.nn, "F": torch.nn.functional, "seed": seed % 2**32}
     names[group.library] = importlib.import_module(group.library)
     outcomes: list[Any] = []
     sample, values, last = None, {}, None
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for trial in trials:
-            if trial[:2] != sample:
-                sample, last = trial[:2], None
-                values = group.checks[trial.check].draw(trial.sample, seed, half=on.half is not None)
-            outcome = _outcome(on, group, trial, values, names)
+            place = Place(on.device, trial.precision)
+            if (trial.check, trial.sample, trial.precision) != sample:
+                sample, last = (trial.check, trial.sample, trial.precision), None
+                values = group.checks[trial.check].draw(trial.sample, seed, half=place.half is not None)
+            outcome = _outcome(place, group, trial, values, names)
             bits = _bits(outcome)
             outcomes.append(None if bits is not None and bits == last else outcome)
             last = bits

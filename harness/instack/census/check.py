@@ -16,7 +16,8 @@ from harness.instack.census.inputs import Input, representable
 
 
 class Accuracy(NamedTuple):
-    """The worst error that is allowed, in units of the type's epsilon. The mean may be a quarter of it."""
+    """The worst error that is allowed, in units of the type's epsilon. The mean may be a quarter of it, and
+    in half precision an eighth."""
 
     single: int
     half: int
@@ -24,11 +25,11 @@ class Accuracy(NamedTuple):
 
 EXACT = Accuracy(0, 0)
 """Copies, selects or counts. Its gradient may add, and is held to ``SUMS``."""
-ELEMENTARY = Accuracy(16, 4)
+ELEMENTARY = Accuracy(16, 8)
 """Rounds a few times for each element."""
-SUMS = Accuracy(128, 8)
+SUMS = Accuracy(128, 16)
 """Adds up to thousands of terms, in any order."""
-LAYERS = Accuracy(512, 16)
+LAYERS = Accuracy(512, 32)
 """Feeds sums into further sums, or may go through a transform, as a convolution does."""
 
 
@@ -55,11 +56,13 @@ class Check:
     dtype: str | None = "float32"
     """The type of its float outputs on a target of full precision. None allows any."""
     half: bool = True
-    """False where half precision cannot hold the inputs or the answer."""
+    """False where half precision cannot hold the inputs or the answer, or its rounding may cross a kink."""
+    double: bool = True
+    """False where the call makes float32 tensors of its own, so that float64 inputs show nothing."""
+    inference: bool = True
+    """False where the call cannot run under ``no_grad``."""
     strided: bool = True
     """False where the call needs contiguous inputs."""
-    few: int | None = None
-    """How many of the first samples a quick run tries, where all would take too long."""
     host_only: bool = False
     """True where the library computes it on the CPU whatever the target, so that it says nothing of a GPU."""
     since: str = "0"

@@ -14,8 +14,10 @@ from harness.common.compare.tensors import compare_arrays
 from harness.common.reference.autodiff import Variable, gradients, plain
 from harness.instack.census.check import EXACT, SUMS, Accuracy, Check, flattened, is_float
 from harness.instack.census.inputs import cotangent
+from harness.instack.census.trials import HALVES
 
-_EPSILON = {"fp32": 2.0**-23, "tf32": 2.0**-10, "fp16": 2.0**-10, "bf16": 2.0**-7}
+# That of fp64 is far above the type's own, since the reference rounds too. It shows a detour through float32.
+_EPSILON = {"fp64": 2.0**-32, "fp32": 2.0**-23, "tf32": 2.0**-10, "fp16": 2.0**-10, "bf16": 2.0**-7}
 # Below its smallest normal number, a type has a fixed step and no relative accuracy.
 _SMALLEST = {"fp16": 2.0**-14}
 _STEP, _NUDGE, _NUDGES = 1e-6, 1e-9, 4
@@ -81,9 +83,12 @@ class Reference:
         if self._check.holds:
             yield self._holds(outcome["outputs"])
             return
+        if precision == "fp64" and not any(map(is_float, self._values.values())):
+            precision = "fp32"  # floats that are made from integers have torch's default type
         got = _named(outcome["outputs"], outcome["gradients"])
-        if list(got) != list(self.answers):
-            yield Deviation("output", f"it gives {', '.join(got)}; expected {', '.join(self.answers)}")
+        expected = [name for name in self.answers if outcome["gradients"] or not name.startswith("gradient")]
+        if list(got) != expected:
+            yield Deviation("output", f"it gives {', '.join(got)}; expected {', '.join(expected)}")
             return
         for name, value in got.items():
             deviation = self._measure(name, value, precision)
@@ -111,7 +116,9 @@ class Reference:
         if not (is_float(got) and is_float(want) and got.shape == want.shape):
             return compare_arrays(got, want, None)
         dtype = "float32" if is_gradient else self._check.dtype
-        if dtype and precision in ("fp32", "tf32") and got.dtype != dtype:
+        if dtype and precision == "fp64":
+            dtype = "float64"
+        if dtype and precision not in HALVES and got.dtype != dtype:
             return Deviation(fault=f"type {got.dtype}, expected {dtype}")
         if is_gradient:
             got = np.where(np.isnan(want), np.nan, got)  # where the function has no slope, any answer is allowed
@@ -128,8 +135,9 @@ class Reference:
     def _budget(self, accuracy: Accuracy, precision: str, floor: float = 0) -> Budget | None:
         if accuracy == EXACT:
             return None
-        worst = _EPSILON[precision] * (accuracy.single if precision == "fp32" else accuracy.half)
-        return Budget(worst / 4, worst, max(floor, self._check.floor, _SMALLEST.get(precision, 0)))
+        worst = _EPSILON[precision] * (accuracy.single if precision in ("fp32", "fp64") else accuracy.half)
+        mean = worst / (8 if precision in HALVES else 4)
+        return Budget(mean, worst, max(floor, self._check.floor, _SMALLEST.get(precision, 0)))
 
 
 def _named(outputs: list[Any], found: Mapping[str, Any]) -> dict[str, Any]:

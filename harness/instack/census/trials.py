@@ -1,9 +1,9 @@
-"""Chooses which spellings, samples and memory layouts of a check are tried."""
+"""Chooses which spellings, samples, memory layouts and types of a check are tried."""
 
 from __future__ import annotations
 
 import itertools
-from typing import NamedTuple
+from typing import Iterator, NamedTuple, Sequence
 
 import numpy as np
 
@@ -12,10 +12,14 @@ from harness.instack.census.inputs import Input
 
 CONTIGUOUS, TRANSPOSED, SLICED = "contiguous", "transposed", "sliced"
 """The last two axes swapped in memory, and every second element of a larger buffer."""
+NO = "no"
+"""In place of the gradient's layout: the call runs under ``no_grad``, where torch has kernels of its own."""
 _LAYOUTS = [(CONTIGUOUS, CONTIGUOUS), (TRANSPOSED, CONTIGUOUS), (CONTIGUOUS, TRANSPOSED), (SLICED, SLICED)]
+HALVES = ("fp16", "bf16")
 
-FEW, SPREAD, ALL = range(3)
-"""Each spelling and each sample once; each pair of them once; each pair in every layout."""
+FIRST, FEW, SPREAD, ALL = range(4)
+"""Each spelling on the first sample; each spelling and each sample once; each pair of them on dense and on strided
+inputs; each pair in every layout."""
 _LARGE = 20_000
 """A sample with this many elements is left out of ``FEW``, and has one layout for each spelling."""
 
@@ -28,42 +32,68 @@ class Trial(NamedTuple):
     spelling: int
     inputs: str
     gradient: str
+    precision: str
 
     def call(self, group: Group) -> str:
         return group.checks[self.check].spellings[self.spelling]
 
     def describe(self, group: Group) -> str:
         sample = describe(group.checks[self.check].samples[self.sample])
-        return f"{sample or 'no input'} ({self.inputs} inputs, {self.gradient} gradient)"
+        return f"{sample or 'no input'} in {self.precision} ({self.inputs} inputs, {self.gradient} gradient)"
 
 
-def _layouts(check: Check, sample: int) -> list[tuple[str, str]]:
-    if not any(isinstance(value, Input) for value in check.samples[sample].values()):
-        return _LAYOUTS[:1]
-    has_gradient = check.gradient and check.answer
-    layouts = [(one if check.strided else CONTIGUOUS, other if has_gradient else CONTIGUOUS) for one, other in _LAYOUTS]
-    return list(dict.fromkeys(layouts))
+def _has_gradient(check: Check) -> bool:
+    return bool(check.gradient and check.answer)
+
+
+def _inputs(check: Check, sample: int) -> list[Input]:
+    return [one for one in check.samples[sample].values() if isinstance(one, Input)]
 
 
 def _is_large(check: Check, sample: int) -> bool:
-    return any(np.prod(one.shape) >= _LARGE for one in check.samples[sample].values() if isinstance(one, Input))
+    return any(np.prod(one.shape) >= _LARGE for one in _inputs(check, sample))
 
 
-def choose(group: Group, breadth: int, *, half: bool) -> list[Trial]:
-    """List a group's trials, with those of one sample side by side."""
-    trials = []
+def _layouts(check: Check, sample: int, turn: int, breadth: int) -> list[tuple[str, str]]:
+    """Give the layouts of one pair. Where they are not all tried, they take turns."""
+    if not _inputs(check, sample):
+        return _LAYOUTS[:1]
+    wanted = _LAYOUTS
+    if breadth <= FEW or _is_large(check, sample):
+        wanted = [_LAYOUTS[turn % 4]]
+    elif breadth == SPREAD:
+        wanted = [_LAYOUTS[turn % 4], _LAYOUTS[3 - turn % 4]]
+    inputs = [one if check.strided else CONTIGUOUS for one, _ in wanted]
+    gradients = [other if _has_gradient(check) else CONTIGUOUS for _, other in wanted]
+    return list(dict.fromkeys(zip(inputs, gradients)))
+
+
+def _pairs(check: Check, breadth: int) -> list[tuple[int, int]]:
+    """Pair samples with spellings."""
+    samples, spellings = range(len(check.samples)), len(check.spellings)
+    if breadth != FEW:
+        return list(itertools.product(samples[:1] if breadth == FIRST else samples, range(spellings)))
+    small = [sample for sample in samples if not _is_large(check, sample)] or [0]
+    turns = range(max(len(small), spellings))
+    return sorted((small[turn % len(small)], turn % spellings) for turn in turns)
+
+
+def _trials(index: int, check: Check, breadth: int, precision: str) -> Iterator[Trial]:
+    if (precision in (*HALVES, "tf32") and not check.half) or (precision == "fp64" and not check.double):
+        return
+    for sample, spelling in _pairs(check, breadth):
+        for layout in _layouts(check, sample, sample + spelling + sample // len(check.spellings), breadth):
+            yield Trial(index, sample, spelling, *layout, precision)
+
+
+def choose(group: Group, breadth: int, precision: str, others: Sequence[str] = ()) -> list[Trial]:
+    """List a group's trials in a target's precision, and a few in each of the ``others``."""
+    trials: list[Trial] = []
+    fewer = FEW if breadth == ALL else FIRST
     for index, check in enumerate(group.checks):
-        if half and not check.half:
-            continue
-        samples, spellings = range(len(check.samples)), len(check.spellings)
-        small = [sample for sample in samples if not _is_large(check, sample)]
-        pairs = list(itertools.product(samples, range(spellings)))
-        if breadth == FEW:
-            turns = small[: check.few] or samples[:1]
-            pairs = sorted((turns[turn % len(turns)], turn % spellings) for turn in range(max(len(turns), spellings)))
-        for sample, spelling in pairs:
-            layouts = _layouts(check, sample)
-            if breadth != ALL or sample not in small:
-                layouts = [layouts[(sample + 2 * spelling + sample // spellings) % len(layouts)]]
-            trials += [Trial(index, sample, spelling, *layout) for layout in layouts]
+        trials += _trials(index, check, breadth, precision)
+        if group.library == "torch" and breadth > FEW and _has_gradient(check) and check.inference:
+            trials += [trial._replace(gradient=NO) for trial in _trials(index, check, FEW, precision)]
+        for other in others:
+            trials += [one for one in _trials(index, check, fewer, other) if _inputs(check, one.sample)]
     return trials

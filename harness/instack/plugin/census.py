@@ -14,7 +14,7 @@ from harness.common.records.target import CPU, Target
 from harness.common.system.hardware import this_machine
 from harness.instack.census.check import Group, groups
 from harness.instack.census.judging import Reference
-from harness.instack.census.trials import ALL, FEW, SPREAD, Trial, choose
+from harness.instack.census.trials import ALL, FEW, FIRST, HALVES, SPREAD, Trial, choose
 from harness.instack.plugin.probes import is_triggered
 from harness.instack.plugin.runner import TargetRunner
 
@@ -22,13 +22,20 @@ _RUN = "harness.instack.census.calling:run"
 _REPEATS_OF_A_FAILURE, _CALLS_NAMED = 4, 5
 
 
-def breadth_of(target: Target, depth: str) -> int:
-    """Try everything on real devices in full precision. The other targets differ in kernels, not in spellings."""
-    if depth == "deep":
-        return ALL
-    if depth == "quick" or target.is_stand_in:
-        return FEW
-    return SPREAD if target.mode else ALL
+def trials_of(group: Group, target: Target, depth: str) -> list[Trial]:
+    """Try most on real devices in full precision. The other targets differ in kernels, not in spellings."""
+    is_main = not (target.is_stand_in or target.mode)
+    breadth = FEW
+    if depth == "deep" or (is_main and depth == "standard"):
+        breadth = ALL
+    elif depth == "quick" and group.library == "torch":
+        breadth = SPREAD if is_main else FIRST
+    others: list[str] = []
+    if is_main and group.library == "torch":
+        others.append("fp64")
+        if target == CPU and depth == "quick":  # deeper runs have a target for it
+            others.append("bf16")
+    return choose(group, breadth, target.precision, others)
 
 
 @functools.lru_cache(maxsize=1)
@@ -43,12 +50,11 @@ class GroupRun:
 
     def __init__(self, group: Group, target: TargetRunner, seed: int, probes: Mapping[str, Any]) -> None:
         self._group, self._target, self._seed, self._probes = group, target, seed, probes
-        self._half = target.precision in ("fp16", "bf16")
         self._triggered: dict[str, bool] = {}
 
     def check(self, depth: str) -> None:
         __tracebackhide__ = True
-        trials = choose(self._group, breadth_of(self._target._target, depth), half=self._half)
+        trials = trials_of(self._group, self._target._target, depth)
         if not trials:
             raise NotRun("these operations are not checked in half precision")
         wrong: dict[Trial, Deviation | Failure] = {}
@@ -58,7 +64,8 @@ class GroupRun:
         for trial, finding in self._findings(trials):
             call = trial.call(self._group)
             if isinstance(finding, NotRun):
-                lacking[call] = str(finding)
+                if trial.precision == self._target.precision:
+                    lacking[call] = str(finding)
             elif isinstance(finding, Deviation) and not finding.fault:
                 right.append(finding)
             elif self._known_issue(trial, finding):
@@ -96,8 +103,10 @@ class GroupRun:
         findings: list[Any] = []
         for trial, outcome in zip(trials, self._outcomes(trials)):
             if isinstance(outcome, dict):
-                reference = _references(self._group.id, self._seed)(trial.check, trial.sample, self._half)
-                findings = list(reference.deviations(outcome, self._target.precision))
+                reference = _references(self._group.id, self._seed)(
+                    trial.check, trial.sample, trial.precision in HALVES
+                )
+                findings = list(reference.deviations(outcome, trial.precision))
             elif outcome is not None:
                 findings = [outcome]
             yield from ((trial, finding) for finding in findings)
