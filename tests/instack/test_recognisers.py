@@ -3,6 +3,7 @@
 import collections
 import math
 import shlex
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,12 @@ from harness.common.formats.lattice import FINAL_LABEL
 from harness.common.pretrained import MODELS, WHISPER
 from harness.common.reference.fsa import best_path, total_score
 from harness.common.reference.losses import log_softmax
+from harness.common.system.inventory import is_installed
 from harness.instack.pipeline import backoff_language
 from harness.instack.pipeline.backoff_language import ACOUSTIC_SCALE, BACKOFF_TOKEN, BACKOFF_WORD
 from harness.instack.pipeline.corpus import BLANK, transcripts, words
 from harness.instack.pipeline.recorded import golden
+from harness.instack.pipeline.stages import STAGES
 from tests.manual import commands
 from tests.support import HERE, harness, make_wheel, run, write
 from tools.golden.lattice_scores import check_lattice_scores
@@ -144,6 +147,15 @@ def test_a_folder_that_lacks_a_file_or_holds_other_weights_is_refused(fetch):
     assert whisper.endswith(f"model.safetensors is not that of revision {WHISPER.revision}")
 
 
+def test_a_framework_in_a_namespace_is_found_by_its_whole_name(monkeypatch):
+    package = STAGES["pyannote-embedding"].needs[0]
+    assert not is_installed(package)
+    write("site/pyannote/audio/__init__.py", "")
+    monkeypatch.syspath_prepend("site")
+    assert is_installed(package)
+    del sys.modules["pyannote"]
+
+
 def statuses(outcome):
     return {result["stage"]: result["status"] for result in outcome.stack["results"]}
 
@@ -220,11 +232,8 @@ def test_old_transformers_beside_k2_and_the_gradients_that_its_torch_gets_wrong(
 
 @stacks
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("stack", "selection", "least"),
-    [("transformers", "onnx", 3), ("pyannote", "lhotse- or openai-whisper or pyannote or torchaudio- or codec-", 15)],
-)
-def test_the_other_frameworks_on_the_stacks_that_make_their_golden_outputs(stack, selection, least):
-    outcome = run(f"--stack={stack}", "--target=cpu", "-k", selection)
-    assert (outcome.code, outcome.failures) == (0, [])
-    assert sum(status in ("pass", "affected") for status in statuses(outcome).values()) >= least
+@pytest.mark.parametrize("stack", ["transformers", "pyannote"])
+def test_every_stage_passes_on_the_stack_that_makes_its_golden_outputs(stack):
+    names = [stage.name for stage in STAGES.values() if stage.stack == stack and stage.depth == "quick"]
+    outcome = run(f"--stack={stack}", "--depth=quick", "--target=cpu", "-k", " or ".join(names))
+    assert (outcome.code, {statuses(outcome)[name] for name in names}) == (0, {"pass"})

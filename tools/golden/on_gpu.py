@@ -6,7 +6,6 @@ The output is written again after each seed, so a run that is stopped keeps what
 from __future__ import annotations
 
 import contextlib
-import importlib.util
 import json
 import sys
 from pathlib import Path
@@ -18,6 +17,7 @@ from harness.common.errors import NotRun
 from harness.common.files import replace_file
 from harness.common.records.signature import Failure
 from harness.common.records.target import CPU, MIXED_PRECISION, PRECISIONS, Target
+from harness.common.system.inventory import is_installed
 from harness.instack.inputs.draw import seeded_examples
 from harness.instack.pipeline.problems import FLOOR
 from harness.instack.pipeline.recorded import golden
@@ -100,7 +100,7 @@ class Measurement:
 
     def leave_out_absent_packages(self) -> None:
         for stage in self._stages():
-            absent = [name for name in stage.needs if not importlib.util.find_spec(name)]
+            absent = [name for name in stage.needs if not is_installed(name)]
             if absent:
                 self._not_run[stage.name] = f"{absent[0]} is not installed"
 

@@ -84,6 +84,15 @@ def marker_variables() -> dict[str, str]:
     }
 
 
+def is_installed(module: str) -> bool:
+    """Tell whether a module is there. A bare folder of its name is not it."""
+    try:
+        spec = importlib.util.find_spec(module)
+    except ModuleNotFoundError:  # its parent is absent
+        return False
+    return spec is not None and spec.origin not in (None, "namespace")
+
+
 def is_extension(module: str) -> bool:
     """Tell an extension from a plain shared library with a module's name, which must not be loaded out of turn."""
     spec = importlib.util.find_spec(module)

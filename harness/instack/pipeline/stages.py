@@ -152,7 +152,9 @@ def _of_framework(name: str) -> list[Stage]:
     """Load a framework's stages, and fill in what its file says once for all of them."""
     framework = frameworks()[name]
     module = importlib.import_module(f"harness.instack.frameworks.{name}")
-    package = framework.imports[0].partition(".")[0]
+    package = framework.imports[0]
+    if package.replace(".", "-") != framework.distribution:  # else it lies in a namespace, as pyannote.audio does
+        package = package.partition(".")[0]
     return [
         dataclasses.replace(stage, framework=name, needs=(package, *stage.needs), stack=stage.stack or framework.stack)
         for stage in module.STAGES

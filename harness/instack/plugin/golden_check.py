@@ -16,6 +16,8 @@ from harness.instack.pipeline.tiny_models import PARAMETERS
 from harness.instack.plugin.releases import golden_releases, installed_release
 from harness.instack.plugin.runner import TargetRunner
 
+_RUNS_OF_A_WORKAROUND = 5
+
 
 def check_golden(target: TargetRunner, stage: Stage, budget: Mapping[str, Budget]) -> None:
     """Fail the case unless the stage gives its golden outputs, or those from before an intended change."""
@@ -24,16 +26,22 @@ def check_golden(target: TargetRunner, stage: Stage, budget: Mapping[str, Budget
     try:
         target.check(stage.entry_point, inputs, expected=expected, budget=budget)
     except Failure as failure:
+        if stage.known and failure.signature.status in ("mismatch", "flaky") and _is_cured(target, stage, budget):
+            target._note(known=stage.known)
+            raise
         if not stage.framework or failure.signature.status != "mismatch":
             raise
         got = target.run(stage.entry_point, inputs)
         if not _passes_as_earlier(target, stage, got, budget):
             _raise_if_other_model(stage.framework, got, expected)
-            if stage.known:
-                cured = target.run(stage.entry_point, {**inputs, "workaround": True})
-                if not first_fault(compare(cured, expected, budget)):
-                    target._note(known=stage.known)
             raise
+
+
+def _is_cured(target: TargetRunner, stage: Stage, budget: Mapping[str, Budget]) -> bool:
+    """Tell whether the known issue's workaround gives the golden outputs, so often that it is not by luck."""
+    inputs = {**stage.gather(golden), "workaround": True}
+    runs = (target.run(stage.entry_point, inputs) for _ in range(_RUNS_OF_A_WORKAROUND))
+    return not any(first_fault(compare(got, golden(stage.name), budget)) for got in runs)
 
 
 def _passes_as_earlier(target: TargetRunner, stage: Stage, got: Any, budget: Mapping[str, Budget]) -> bool:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import faulthandler
-import importlib.util
 import os
 import sys
 from typing import Any, Iterator, Sequence
 
 from harness.common.records.result import Result
 from harness.common.system.crash_note import CrashNote
+from harness.common.system.inventory import is_installed
 from harness.common.system.processes import read_log
 from harness.instack.plugin.target_process import GRACE_SECONDS
 
@@ -39,8 +39,7 @@ class CaseWatchdog:
         for name in modules:
             if name in self._unimportable:
                 return f"{name} cannot be imported"
-            spec = importlib.util.find_spec(name)
-            if spec is None or spec.origin in (None, "namespace"):
+            if not is_installed(name):
                 return f"{name} is not installed"
         return None
 
