@@ -14,19 +14,21 @@ from harness.instack.census.k2_ops.fsa_results import HOST, build, members  # no
 from harness.instack.census.k2_ops.support import check, int32  # noqa: F401 - the calls use them
 
 _WORDS, _DEAD_ENDS = 33_000, 100
+_CLASSES = 31
+"""Aux labels are few, since on a GPU ``compose`` looks up each arc of the grammar at each state of the lexicon."""
 _LONGEST_PATH = 3
 _BASE = 2**20
 """A path's labels are the digits of one number in this base."""
 
 
 def _draw(random: Random) -> Fsa:
-    """Give each word two arcs. The first has the word and a common token or epsilon, the second a token of its own."""
+    """Give each word two arcs: one with an aux label and a common token or epsilon, and one with its own token."""
     states = 1 + np.arange(_WORDS + _DEAD_ENDS)
     live, hub = np.sort(random.permutation(states)[:_WORDS]), len(states) + 1
     src = np.concatenate([0 * states, live, [hub]])
     dst = np.concatenate([states, np.full(_WORDS, hub), [hub + 1]])
     labels = np.concatenate([random.randint(0, 500, len(states)), 500 + random.permutation(_WORDS), [-1]])
-    words = np.concatenate([1 + random.permutation(len(states)), 0 * live, [-1]])
+    words = np.concatenate([random.randint(1, _CLASSES + 1, len(states)), 0 * live, [-1]])
     scores = random.randint(-2048, 0, len(src)) / 256
     scores[len(states) + random.randint(_WORDS)] = 9  # this word wins by a clear lead
     src, dst, labels, words = (column.astype(np.int32) for column in (src, dst, labels, words))
@@ -64,14 +66,14 @@ def listed(result: Any) -> dict[str, np.ndarray]:
 
 
 def unigram() -> Fsa:
-    """Give a grammar of one state, in which a word costs its number over 4096. Its epsilon loop costs nothing."""
-    labels = np.array([*range(_WORDS + _DEAD_ENDS + 1), -1], np.int32)
-    return Fsa(2, 0 * labels, (labels == -1).astype(np.int32), labels, labels.clip(0) / -4096, {"aux_labels": labels})
+    """Give a grammar of one state, in which a label costs its number over 64. Its epsilon loop costs nothing."""
+    labels = np.array([*range(_CLASSES + 1), -1], np.int32)
+    return Fsa(2, 0 * labels, (labels == -1).astype(np.int32), labels, labels.clip(0) / -64, {"aux_labels": labels})
 
 
 def _with_unigram(lexicon: Fsa) -> dict[str, np.ndarray]:
     found = entries(lexicon)
-    return {**found, "scores": found["scores"] - found["words"] / 4096}
+    return {**found, "scores": found["scores"] - found["words"] / 64}
 
 
 def _best(lexicon: Fsa) -> tuple[Any, ...]:
