@@ -37,7 +37,8 @@ def try_fault(name: str, stages: tuple[str, ...], jobs: int) -> str:
         print(f"injected {name}: {MISSED}", flush=True)
         return MISSED
     stage = failure.get("step") or failure["stage"]
-    outcome = PINNED if stage in stages else ELSEWHERE
+    # The census names the very call that is wrong, which is narrower than any stage.
+    outcome = PINNED if stage in stages or stage.startswith("census-") else ELSEWHERE
     print(f"injected {name}: {outcome}, {stage}: {failure['reason'][:160]!r}", flush=True)
     return outcome
 

@@ -79,7 +79,8 @@ class GroupRun:
             raise NotRun(next(iter(lacking.values())))
         notes = [f"{call} is wrong as {issue} says" for issue, call in known.items()]
         if lacking:
-            notes.append(f"not run, since this stack lacks them here: {_some(list(lacking))}")
+            reasons = list(dict.fromkeys(lacking.values()))
+            notes.append(f"{len(lacking)} of its calls did not run: {_some(reasons)}")
         self._target._watchdog.update(reason="; ".join(notes) or None)
 
     def _outcomes(self, trials: Sequence[Trial]) -> list[Any]:

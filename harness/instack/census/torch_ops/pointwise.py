@@ -310,7 +310,7 @@ CLOSE = each(x=normal(3, 67, mean=9).constant, gap=[0.0, 0.005, 0.1], sign=fixed
 LOGIC = [
     Check([*forms("eq(x, y)"), "x == y"], lambda x, y: x == y, COMPARED, EXACT),
     Check([*forms("ne(x, y)"), "x != y"], lambda x, y: x != y, COMPARED, EXACT),
-    Check([*forms("lt(x, y)"), "x < y"], lambda x, y: x < y, COMPARED, EXACT),
+    Check([*forms("lt(x, y)"), "torch.less(x, y)", "x < y"], lambda x, y: x < y, COMPARED, EXACT),
     Check([*forms("le(x, y)"), "x <= y"], lambda x, y: x <= y, COMPARED, EXACT),
     Check([*forms("gt(x, y)"), "x > y"], lambda x, y: x > y, COMPARED, EXACT),
     Check([*forms("ge(x, y)"), "x >= y"], lambda x, y: x >= y, COMPARED, EXACT),

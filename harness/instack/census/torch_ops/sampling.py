@@ -134,7 +134,12 @@ DISTRIBUTIONS = [
     random(f"nn.init.xavier_uniform_({EMPTY}, gain=2)", is_uniform, fan_bound(2, (FAN_IN + FAN_OUT) / 2)),
     random(f"nn.init.kaiming_uniform_({EMPTY})", is_uniform, fan_bound(math.sqrt(2), FAN_IN)),
     random(
-        [f"nn.init.kaiming_uniform_({EMPTY}, a=5**0.5)", "nn.Linear(FAN_IN, FAN_OUT).to(on.device).weight"],
+        [
+            f"nn.init.kaiming_uniform_({EMPTY}, a=5**0.5)",
+            "nn.Linear(FAN_IN, FAN_OUT).to(on.device).weight",
+            "layer = loaded(nn.Linear(FAN_IN, FAN_OUT)); layer.weight.data.zero_(); "
+            "nn.Linear.reset_parameters(layer); layer.weight",
+        ],
         is_uniform,
         fan_bound(math.sqrt(1 / 3), FAN_IN),
     ),

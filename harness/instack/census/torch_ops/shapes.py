@@ -152,7 +152,7 @@ COPIES = [
     ),
     exact(forms("unbind(x, dim=dim)"), lambda x, dim: list(np.moveaxis(x, dim, 0)), AXES[:3]),
     exact(
-        ["x.repeat(*times)", "torch.tile(x, times)"],
+        ["x.repeat(*times)", "torch.tile(x, times)", "x.tile(times)"],
         lambda x, times: np.tile(x, times),
         each(x=[normal(3, 5), normal(1, 67), integers(0, 9, 2, 3)], times=[(2, 3), (4, 1, 1), (1, 20)]),
     ),
@@ -323,6 +323,12 @@ CONVERSIONS = [
         "torch.BoolTensor([one > 0 for one in ids]).to(on.device)",
         lambda ids: (np.array(ids), np.array(ids), np.array(ids, np.int32), np.array(ids, np.int32), np.array(ids) > 0),
         each(ids=[[3, 0, -1, 2**30 + 1]]),
+    ),
+    exact(
+        "x[0].__index__(), x[1].__format__('d') == str(x.tolist()[1]), x.__deepcopy__({}), "
+        "x.new().resize_as_(x).copy_(x)",
+        lambda x: (int(x[0]), True, x, x),
+        each(x=integers(2**40, 2**41, 3)),
     ),
 ]
 

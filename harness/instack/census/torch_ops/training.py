@@ -293,5 +293,6 @@ AUTOGRAD = [
         each(x=normal(3, mean=9)),
         gradient=None,
         half=False,
+        since="1.12",
     ),
 ]
