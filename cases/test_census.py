@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from harness.common.records.target import CPU_ONLY, MIXED_PRECISION, NATIVE, NO_STAND_INS, TORCH_ONLY
+from harness.common.records.target import CPU_ONLY, MIXED_PRECISION, NATIVE, NO_STAND_INS
 from harness.instack.census.check import groups
 from harness.instack.plugin.census import GroupRun
 
 
 def case(group):
     # k2's own kernels are the same on cpu-scalar as on the CPU.
-    traits = [NATIVE, TORCH_ONLY if group.library == "torch" else NO_STAND_INS]
+    traits = [NATIVE] if group.library == "torch" else [NATIVE, NO_STAND_INS]
     if all(check.host_only for check in group.checks):
         traits.append(CPU_ONLY)
     if any(check.half for check in group.checks):
