@@ -58,4 +58,4 @@ def test_ladder(stage, ladder, target, _settings):
 )
 def test_beyond_the_librarys_limit(stage, dimension, target):
     """The sizes that are left out show in the report as not run."""
-    raise NotRun(f"above {dimension} {stage.limit(dimension, on_gpu=True):,}, the library's indexes overflow by design")
+    raise NotRun(f"above {dimension} {stage.limit(dimension, on_gpu=True):,}, the library is wrong or fails by design")

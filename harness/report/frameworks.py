@@ -61,9 +61,7 @@ class FrameworkOnStack:
             return f"{place}: {first.reason}" + (f" (and {others} more)" if others else "")
         if self.status == WORKS:
             return None
-        if not self.summary.run.complete:
-            return "the run was cut short"
-        return self.checks[0].reason if self.checks else "none of its stages was selected"
+        return self.checks[0].reason if self.summary.run.complete else "the run was cut short"
 
     @cached_property
     def targets_covered(self) -> list[str]:
@@ -85,7 +83,7 @@ class FrameworkOnStack:
 
     @property
     def remarks(self) -> list[str]:
-        remarks = [f"{self.reason}."] if self.reason else []
+        remarks = [f"Cause: {self.reason}."] if self.reason else []
         for release in dict.fromkeys(self.changes.values()):
             stages = [stage for stage, changed in self.changes.items() if changed == release]
             remarks.append(abridged(f"Gives the numbers from before an intended change in {release}: ", stages, "."))
@@ -95,13 +93,14 @@ class FrameworkOnStack:
 
 
 def frameworks_on(summaries: Sequence[Summary]) -> list[FrameworkOnStack]:
-    """List each framework on each stack that has it, its newest release first. A user's command checks none."""
+    """List each framework on each stack that has it and was asked to check it, its newest release first."""
     found = []
     for name, framework in frameworks().items():
         own = [
             FrameworkOnStack(name, summary)
             for summary in summaries
-            if framework.distribution in summary.run.environment.packages and "--" not in summary.run.header.selection
+            if framework.distribution in summary.run.environment.packages
         ]
+        own = [one for one in own if one.checks or one.failures]
         found += sorted(own, key=lambda one: numbers(one.release), reverse=True)
     return found

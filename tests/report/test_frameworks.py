@@ -52,7 +52,6 @@ def test_each_stack_with_the_framework_gets_a_verdict_from_its_own_stages_and_im
         ("2.8.0", "broken", None, "import nemo.collections.asr: no such name"),
         ("2.7.0", "not-run", None, "it does not fit"),
         ("2.6.0", "not-run", None, "the run was cut short"),
-        ("2.5.0", "not-run", "partial run", "none of its stages was selected"),
         ("2.4.0", "works", "injected fault", None),
     ]
     assert (rows[0]["stack"], rows[0]["stages_not_run"]) == ("good", ["nemo-specaugment"])
