@@ -11,9 +11,7 @@ def test_a_quick_run_names_each_wrong_call_and_passes_the_rest():
     fault = f"--inject={ROOT}/tests/scripts/census_faults.py:narrow_faults"
     selection = "census-reductions or census-pointwise"
     outcome = run("--stack=torch1.13-k2", fault, "--depth=quick", "--target=cpu", "-k", selection)
-    reasons = {
-        failure["case"].partition("census-")[2].partition("-cpu")[0]: failure["reason"] for failure in outcome.failures
-    }
+    reasons = {failure["case"].partition("census-")[2].rstrip("]"): failure["reason"] for failure in outcome.failures}
     expected = {
         "reductions-summing": "x.cumsum(dim=dim) is wrong in its output",
         "reductions-softmax": "torch.logsumexp(",

@@ -149,7 +149,7 @@ CONVOLUTIONS = [
         ),
         each(**ONE_AXIS[5], mode=["reflect", "replicate", "circular"]),
         LAYERS,
-        since="1.5",
+        since="1.7",
     ),
     Check(
         "F.conv1d(x, weight, padding='same')",

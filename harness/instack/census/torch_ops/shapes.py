@@ -193,8 +193,8 @@ COPIES = [
     exact(
         "F.pad(x, pad, mode=mode)",
         padded,
-        each(x=normal(2, 3, 10), pad=[(3, 0), (2, 9)], mode=["reflect", "replicate", "circular"])
-        + each(x=normal(2, 3, 6, 10), pad=[(1, 2, 3, 0)], mode=["reflect", "replicate", "circular"])
+        each(x=normal(2, 3, 10), pad=[(3, 0), (2, 9)], mode=["reflect", "replicate"])
+        + each(x=normal(2, 3, 6, 10), pad=[(1, 2, 3, 0)], mode=["reflect", "replicate"])
         + each(x=normal(1, 1, 1029), pad=[(200, 200)], mode="reflect"),
     ),
     exact(
@@ -210,6 +210,14 @@ COPIES = [
     ),
     exact(
         "y = x.contiguous().clone(); torch.tril(y, k, out=y)", lambda x, k: np.tril(x, k), MATRICES[:3], gradient=None
+    ),
+    # Older releases, such as 1.4, order the widths of a circular padding otherwise.
+    exact(
+        "F.pad(x, pad, mode=mode)",
+        padded,
+        each(x=normal(2, 3, 10), pad=[(3, 0), (2, 9)], mode="circular")
+        + each(x=normal(2, 3, 6, 10), pad=[(1, 2, 3, 0)], mode="circular"),
+        since="1.7",
     ),
 ]
 
