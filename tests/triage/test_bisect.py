@@ -102,7 +102,7 @@ def test_a_refusal_shows_the_line_that_explains_it(index):
 
 
 def test_names_that_one_package_lacks_are_one_failure(index):
-    ends = index.line("first = second = 1", "first = second = 1", "first = 1", "first = 1", "")
+    ends = index.line("first = second = 1", "first = second = 1", "first = 1", "raise ImportError('thing<1.3')", "")
     outcome = bisect(*ends, "--", "python", "-c", "from thing import first, second")
     assert found(outcome) == [("thing", "1.1", "1.2", None)]
     assert "cannot import name 'second'" in outcome.json["remarks"][0]

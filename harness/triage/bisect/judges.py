@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass
 
 from harness.common.output import listed
+from harness.common.packages import canonical
 from harness.common.records.result import COLLECTION, PASS, Result
 from harness.common.records.signature import Signature
 from harness.runner.trial import Trial, hang_timeout
@@ -20,7 +21,10 @@ from harness.triage.search.failures import failures_in, is_test, matches, reason
 Place = tuple[str, str]
 """A case and a target."""
 _PASSES_BEYOND_CHANCE = 20
-_LACKED_NAME = re.compile(r"(cannot import name '\w+' from '(?P<package>\w+)|No module named '(?P<parent>\w+)\.[\w.]+)")
+# An import fails since a package lacks a name or a submodule, or since its importer refuses its version.
+_WRONG_RELEASE = re.compile(
+    r"cannot import name '\w+' from '(\w+)|No module named '(\w+)\.[\w.]+|ImportError: .*?([\w-]+) ?(?:[<>=]=|<) ?\d"
+)
 
 
 @dataclass(frozen=True)
@@ -193,8 +197,8 @@ class FailureJudge(Judge):
         if self._match:
             return matches(failure, self._match)
         known = [one for one in self.failures if _identity(one)[0] == _identity(failure)[0]]
-        # An import stops at the first name that it misses, which may be another in each release.
-        if (package := _package_lacking_a_name(failure)) and package in map(_package_lacking_a_name, known):
+        # An import stops at the first thing that it misses, which may be another in each release.
+        if (package := _wrong_release_of(failure)) and package in map(_wrong_release_of, known):
             return True
         signature = failure.signature
         return any(one.signature and signature and signature.is_same(one.signature, log=failure.log) for one in known)
@@ -271,15 +275,16 @@ class FailureJudge(Judge):
         }
         remarks = [f"{words}: {listed(tests, 10)}." for words, tests in groups.items() if tests and here]
         seen = self.last_seen.get(key_of(bad))
-        lacking = set(_LACKED_NAME.findall(seen.detail)) if seen else set()
-        if seen and lacking - {found for one in self.failures for found in _LACKED_NAME.findall(one.reason or "")}:
-            remarks.append(f"At the boundary, the import misses another name than at the bad end: {seen.detail}")
+        at_bad_end = {found[0] for one in self.failures if (found := _WRONG_RELEASE.search(one.reason or ""))}
+        if seen and (found := _WRONG_RELEASE.search(seen.detail)) and found[0] not in at_bad_end:
+            remarks.append(f"At the boundary, the import fails otherwise than at the bad end: {seen.detail}")
         return remarks
 
 
-def _package_lacking_a_name(failure: Result) -> str | None:
-    found = _LACKED_NAME.search(failure.reason or "")
-    return found and (found["package"] or found["parent"])
+def _wrong_release_of(failure: Result) -> str | None:
+    """Name the package that an import did not find as it expected."""
+    found = _WRONG_RELEASE.search(failure.reason or "")
+    return canonical(next(filter(None, found.groups()))) if found else None
 
 
 def _identity(failure: Result) -> tuple[str | None, Signature | None]:
