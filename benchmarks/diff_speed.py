@@ -17,9 +17,9 @@ HARNESS = (sys.executable, "-m", "harness")
 
 
 def _cpu_seconds(*command: object) -> float:
-    """Count a command and all that it starts, on one thread."""
+    """Count a command and all that it starts, on one thread. Compiling would cost both sides more than all else."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    timed(*command, env={**os.environ, "OMP_NUM_THREADS": "1"})
+    timed(*command, env={**os.environ, "OMP_NUM_THREADS": "1", "TORCHDYNAMO_DISABLE": "1"})
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 

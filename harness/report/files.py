@@ -27,7 +27,7 @@ from harness.runner.request import Progress, RunRequest
 from harness.runner.slurm import run_on_slurm
 from harness.runner.slurm_queue import Resources
 
-_FILES = ("junit.xml", "report.md", "report.json", "index.html")
+REPORT_FILES = ("junit.xml", "report.md", "report.json", "index.html")
 
 
 def read_overview(
@@ -72,7 +72,7 @@ def run_and_report(
 
     The earlier report goes first, so that not even ``kill -9`` leaves it to be taken for this run's.
     """
-    for name in _FILES:
+    for name in REPORT_FILES:
         (request.out / name).unlink(missing_ok=True)
     earlier = []
     with contextlib.suppress(BadInput):  # the run may replace a damaged file

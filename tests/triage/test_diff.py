@@ -90,6 +90,7 @@ def test_a_script_that_differs_from_itself_is_reported_as_that(diff, condition):
     [
         ("print(1)", 125, "there is nothing to compare"),
         ("(out / 'x').touch(); assert not second, 'only here'", 1, "Different"),
+        ("assert 'HARNESS_DIFF' not in os.environ", 125, "failed only while it was recorded"),
         ("raise ValueError('everywhere')", 1, "No answer: the script fails"),
     ],
 )

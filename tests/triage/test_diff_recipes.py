@@ -30,8 +30,9 @@ def test_healthy_stacks_are_equal_and_a_planted_change_is_pinned(recipe, seeds, 
     """The three comparisons share the first side's runs, since importing the model takes most of the time."""
     older, newer, layer = RECIPES[recipe]
     monkeypatch.setenv("PLANTED_LAYER", layer)
+    monkeypatch.setenv("TORCHDYNAMO_DISABLE", "1")  # the zipformer would compile its activations for a minute
     jobs = [*choose_stacks([older], SCRIPTS / "recipes.toml", []), *choose_stacks([newer], None, [])]
-    old, new = (Side.prepare(job.source, "cpu", print) for job in jobs)
+    old, new = (Side.prepare(job.source, print).on("cpu") for job in jobs)
     command = ("python", str(SCRIPTS / f"train_{recipe}.py"), "--out={tmp}", f"--steps={steps}")
     reference = Reference.record(old, Script((*command, f"--seeds={seeds}"), (re.compile(r"loss (\S+)"),)), print)
 

@@ -19,6 +19,8 @@ LEAST_TOLERANCE = 1e-5
 _HALF_PRECISIONS = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
 _MARGIN = 4
 """A tolerance is this many times the most that rounding was seen to do."""
+_FEW_ELEMENTS = 7
+"""A value of about this size or less may by chance hardly move in a few runs, and gets a wider margin."""
 _LEAST_SCALE_TOLERANCE, _SCALE_SHARE = 1e-4, 1 / 32
 _LAST_DIGIT = 3e-4
 _EXPLOSION = 1e6
@@ -185,8 +187,10 @@ class Comparison:
         least = _least_tolerance(reference)
         if error.is_explosion:
             return least, True
-        tolerance = max(least, _MARGIN * noise.size)
-        scale_tolerance = max(least, _LEAST_SCALE_TOLERANCE, _MARGIN * noise.scale, _SCALE_SHARE * tolerance)
+        size = max(1, reference.sketch.size if reference and reference.sketch else 1)
+        tolerance = max(least, _MARGIN * (1 + _FEW_ELEMENTS / size) * noise.size)
+        share = max(_SCALE_SHARE, 2 / math.sqrt(size))  # scatter changes the norm by about one over that root
+        scale_tolerance = max(least, _LEAST_SCALE_TOLERANCE, _MARGIN * noise.scale, share * tolerance)
         if error.size <= tolerance and error.scale > scale_tolerance:
             return scale_tolerance, True
         return tolerance, error.size > tolerance

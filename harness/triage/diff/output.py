@@ -65,7 +65,7 @@ class Departure:
         if value.role == recording.WEIGHT:
             what = f"its parameter {value.part}, before its first use"
         elif value.role == recording.WEIGHT_GRADIENT:
-            what = f"the gradient of its parameter {value.part}, in backward pass {judged.occurrence + 1}"
+            what = f"the gradient of its parameter {value.part}, in pass {judged.occurrence + 1}"
         elif value.role == recording.UPDATED_WEIGHT:
             what = f"its parameter {value.part}, after the optimizer's step {judged.occurrence + 1}"
         if value.role in (recording.WEIGHT, recording.WEIGHT_GRADIENT):

@@ -11,7 +11,7 @@ from harness.common.errors import BadInput
 from harness.common.files import replace_file
 from harness.common.records.stack import StackRun
 from harness.report.expectations import read_expectations
-from harness.report.files import run_and_report
+from harness.report.files import REPORT_FILES, run_and_report
 from harness.report.reading import read_folders
 from harness.runner.job import StackJob
 from harness.runner.request import Progress, RunRequest
@@ -28,6 +28,7 @@ from harness.triage.diff.sides import Script, Side, choose_sides
 ProgressOf = Callable[[str], Progress]
 PAGE, SUMMARY, RESULTS = "diff.html", "diff.md", "diff"
 """What goes into the output folder."""
+_BEFORE = "before"
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,10 @@ class DiffRequest:
         for folder in (out / RESULTS, self.save):
             if folder:
                 (folder / "results").mkdir(parents=True, exist_ok=True)
-        for path in [out / PAGE, out / SUMMARY, *out.glob(f"{RESULTS}/*.*"), *out.glob(f"{RESULTS}/**/*.jsonl")]:
+        stale = [out / PAGE, out / SUMMARY]
+        for folder in (out / RESULTS, out / RESULTS / _BEFORE):
+            stale += [*(folder / name for name in REPORT_FILES), *folder.glob("results/*.jsonl")]
+        for path in stale:
             path.unlink(missing_ok=True)
 
 
@@ -81,17 +85,15 @@ def diff_script(request: DiffRequest, progress_of: ProgressOf) -> DiffOutput:
     script = Script(run.command, metrics, request.ignored, run.timeout)
     targets = [str(one_target(name)) for name in run.targets]
     chosen = choose_sides(request.stacks, targets, 1 if request.save or request.baseline else 2)
-    jobs = [request.job(stack) for stack, _ in chosen]
+    jobs = {name: request.job(name) for name, _ in chosen}
     saved = read_baseline(request.baseline, script) if request.baseline else None
     if request.save and not (request.save / FILE_NAME).exists() and any(request.save.glob("results/*.jsonl")):
         raise BadInput(f"{request.save} holds other results; save the baseline in a folder of its own")
     request.begin()
-    sides = [
-        Side.prepare(job.source, target, progress_of(job.source.name).say)
-        for job, (_, target) in zip(jobs, chosen, strict=True)
-    ]
+    ready = {name: Side.prepare(job.source, progress_of(job.source.name).say) for name, job in jobs.items()}
+    sides = [ready[name].on(target) for name, target in chosen]
     side = dataclasses.replace(sides[-1], inject=run.inject)
-    rerun = ["harness", "run", *jobs[-1].rerun[2:]]
+    rerun = ["harness", "run", *jobs[chosen[-1][0]].rerun[2:]]
 
     if request.save:
         output = DiffOutput(make_reference(side, script, say))
@@ -139,7 +141,7 @@ def diff_checks(request: DiffRequest, progress_of: ProgressOf) -> ChecksOutput:
     request.begin()
     after = dataclasses.replace(request.run, out=request.run.out / RESULTS)
     validate(after)
-    before = request.baseline or after.out / "before"
+    before = request.baseline or after.out / _BEFORE
     if not request.baseline:
         run_and_report(jobs[:1], dataclasses.replace(after, out=before, inject=None), progress_of)
     run_and_report(jobs[-1:], after, progress_of)

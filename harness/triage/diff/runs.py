@@ -36,8 +36,7 @@ class Reference:
 
     @classmethod
     def record(cls, side: Side, script: Script, say: Say) -> Reference:
-        say(f"running {side}")
-        return cls(side.record(script), script, side)
+        return cls(_record(side, script, say), script, side)
 
     def perturb(self, say: Say) -> bool:
         """Make one more run with rounding errors added. Return False if there is none left to make."""
@@ -95,8 +94,7 @@ def make_reference(side: Side, script: Script, say: Say) -> Verdict:
 def judge(reference: Reference, side: Side, tolerance: float | None, say: Say) -> Verdict:
     if reference.recording.failure:
         return Verdict(FAILED, reference)
-    say(f"running {side}")
-    after = side.record(reference.script)
+    after = _record(side, reference.script, say)
     comparison = Comparison(reference.recording, after, reference.noise, tolerance)
     if not after.failure:
         _require_values(len(comparison.judged))
@@ -112,6 +110,17 @@ def judge(reference: Reference, side: Side, tolerance: float | None, say: Say) -
         if place := self_difference(after, again, tolerance):
             return _unsteady(reference, comparison, after.origin, place)
     return Verdict(DIFFERENT if comparison.first_departure or after.failure else EQUAL, reference, comparison)
+
+
+def _record(side: Side, script: Script, say: Say) -> Recording:
+    """Record a side. A failure counts only if the script also fails with nothing recorded."""
+    say(f"running {side}")
+    found = side.record(script)
+    if found.failure and not side.inject:
+        say("it failed; running again with nothing recorded, in case the recording was the cause")
+        if not side.fails_unrecorded(script):
+            raise NotRun(f"on {found.origin} the script failed only while it was recorded: {found.failure.reason}")
+    return found
 
 
 def _run_again(side: Side, script: Script, origin: Origin, say: Say) -> Recording:

@@ -21,7 +21,7 @@ from harness.common.records.result import Result
 from harness.common.records.target import Target
 from harness.common.system.survey import survey
 from harness.runner.request import RunRequest
-from harness.runner.trial import run_trial
+from harness.runner.trial import Trial, run_trial
 from harness.stacks.build import Locked
 from harness.stacks.prepare import Say, Source, locked, prepare, staged_suite
 from harness.stacks.spec import Interpreter
@@ -105,14 +105,24 @@ class Side:
         return str(Origin(self.name, self.target, machine=self.stack.machine.to_json())) if self.target else self.name
 
     @classmethod
-    def prepare(cls, source: Source, target: str | None, say: Say) -> Side:
+    def prepare(cls, source: Source, say: Say) -> Side:
         lock = None if isinstance(source, Interpreter) else locked(source, say)
         stack = prepare(lock or source, say)
-        index = Target.named(target or "cpu").gpu_index
-        if index is not None and (reason := stack.machine.why_no_gpu(index)):
-            raise NotRun(f"{source.name} cannot run on {target}: {reason}")
         found = survey(stack.python, staged_suite(), stack.variables, ()).environment
-        return cls(source.name, stack, target, {"python": found.versions["python"] or "", **found.packages}, lock)
+        return cls(source.name, stack, None, {"python": found.versions["python"] or "", **found.packages}, lock)
+
+    def on(self, target: str | None) -> Side:
+        index = Target.named(target or "cpu").gpu_index
+        if index is not None and (reason := self.stack.machine.why_no_gpu(index)):
+            raise NotRun(f"{self.name} cannot run on {target}: {reason}")
+        return dataclasses.replace(self, target=target)
+
+    def fails_unrecorded(self, script: Script) -> bool:
+        return bool(self._run(self.stack, script, script.command).failures)
+
+    def _run(self, stack: Stack, script: Script, command: tuple[str, ...]) -> Trial:
+        targets = (self.target,) if self.target else ()
+        return run_trial(stack, RunRequest(Path(), targets, command=command, timeout=script.timeout))
 
     def record(self, script: Script, perturbation: int = 0) -> Recording:
         """Run the script once. Raises :class:`NotRun` if it could not run on this side's target."""
@@ -122,8 +132,7 @@ class Side:
             config = RecordingConfig(name, perturbation, self.inject and str(Path(self.inject).absolute()))
             stack = dataclasses.replace(self.stack, variables=config.variables(self.stack.variables, staged_suite()))
             command = tuple(word.replace("{tmp}", str(written)) for word in script.command)
-            targets = (self.target,) if self.target else ()
-            trial = run_trial(stack, RunRequest(folder, targets, command=command, timeout=script.timeout))
+            trial = self._run(stack, script, command)
             if trial.why_untested:
                 raise NotRun(f"{self.name}: {trial.why_untested}")
             facts = frozenset(path.stem for path in folder.glob("*.fact"))
