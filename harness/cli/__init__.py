@@ -22,7 +22,7 @@ from harness.common.output import printable
 from harness.common.system.hardware import STAND_IN_NOTICE, this_machine
 
 _BROKEN_PIPE = 141  # as a shell reports SIGPIPE
-_VERBOSE = "Show each command that is run, and where its output went."
+_VERBOSE = "List every stage, and show each command that is run, and where its output went."
 app = typer.Typer(
     help="Which versions of torch, CUDA, Numba and k2 work together?\n\nExample: harness run --depth quick",
     add_completion=False,

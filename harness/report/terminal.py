@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -24,10 +25,7 @@ _STACKS_IN_FULL = 24
 
 
 def print_report(console: Console, summaries: Sequence[Summary]) -> None:
-    if len(summaries) <= _STACKS_IN_FULL:
-        for summary in summaries:
-            _print_stack(console, summary)
-    _print_differences(console, summaries)
+    """Print the verdicts, and then what failed in each stack. Stages with no failure get a row only with ``-v``."""
     console.print()
     for summary in summaries:
         detail = summary.run.reason or f"on {summary.coverage}"
@@ -35,6 +33,10 @@ def print_report(console: Console, summaries: Sequence[Summary]) -> None:
             detail = f"with failures in {failed:,} of {counted(len(summary.tests), 'test')}"
         verdict = text(summary.status if summary.label else summary.verdict, summary.status)  # the title has the label
         console.print(text(f"{summary.title}: "), verdict, text(f", {detail}"), sep="", soft_wrap=True)
+    if len(summaries) <= _STACKS_IN_FULL:
+        for summary in summaries:
+            _print_stack(console, summary)
+    _print_differences(console, summaries)
 
 
 def print_overview(console: Console, overview: Overview) -> None:
@@ -79,20 +81,30 @@ def _print_differences(console: Console, summaries: Sequence[Summary]) -> None:
         console.print(f"  The report has {len(found) - _TESTS_SHOWN} more.")
 
 
-def _print_grid(console: Console, summary: Summary) -> None:
+def _print_stages(console: Console, summary: Summary) -> None:
+    if logging.getLogger(__name__).isEnabledFor(logging.INFO):
+        _print_grid(console, summary, summary.checks)
+        return
+    if failed := {result.stage for result in summary.checks if result.failed}:
+        _print_grid(console, summary, [result for result in summary.checks if result.stage in failed])
+    counts = Counter(result.status for result in summary.checks)
+    tally = ", ".join(f"{counts[status]:,} {status}" for status in STATUSES if counts[status])
+    console.print(text(f"Checks: {tally}. -v lists each stage, and why any did not run."), soft_wrap=True)
+
+
+def _print_grid(console: Console, summary: Summary, checks: Sequence[Result]) -> None:
     """Print a row per stage. To save width, a stand-in or precision on which nothing ran gets a line, not a column."""
-    reasons = dict.fromkeys(result.reason or "" for result in summary.checks if not result.ran)
+    reasons = dict.fromkeys(result.reason or "" for result in checks if not result.ran)
     reasons.pop("no GPU", None)  # short enough for the table itself
     footnotes = {reason: number for number, reason in enumerate(reasons, 1)}
     rows: dict[str, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
-    for result in summary.checks:
+    for result in checks:
         rows[result.stage][result.target].append(result)
     lines, columns = [f"({number}) {reason}" for reason, number in footnotes.items()], []
     for target in summary.targets:
         if str(target) in summary.run.targets_covered or not (target.is_stand_in or target.mode):
             columns.append(target)
-        else:
-            first = next(result for result in summary.checks if result.target == str(target))
+        elif first := next((result for result in checks if result.target == str(target)), None):
             lines.append(f"{summary.target_label(str(target))}: {_worst([first], footnotes)}")
     grid = table("stage", *(summary.target_label(str(target)) for target in columns))
     for stage, row in rows.items():
@@ -135,8 +147,9 @@ def _print_stack(console: Console, summary: Summary) -> None:
     console.print()
     console.print(text(summary.title), style="bold", soft_wrap=True)
     console.print(text("; ".join(filter(None, [summary.versions, summary.hardware]))), soft_wrap=True)
+    _print_causes(console, summary)
     if summary.checks and not summary.run.probes_only:
-        _print_grid(console, summary)
+        _print_stages(console, summary)
     for note in summary.notes:
         console.print(text(note), soft_wrap=True)
     for one in frameworks_on([summary]):
@@ -144,6 +157,9 @@ def _print_stack(console: Console, summary: Summary) -> None:
         console.print(name, text(one.verdict, one.status), text(f", on {one.coverage}"), sep="", soft_wrap=True)
     _print_probes(console, summary)
     _print_remarks(console, summary)
+
+
+def _print_causes(console: Console, summary: Summary) -> None:
     for cause in summary.causes[:_CAUSES_SHOWN]:
         first, others = cause.results[0], len(cause.results) - 1
         where = f" {summary.place_of(first)}" + (f" (and {others} more)" if others else "")
