@@ -149,6 +149,7 @@ def tensors_in(value: Any) -> list[Any]:
 # Values as plain data
 
 
+@functools.lru_cache(maxsize=None)
 def name_of(constant: Any) -> str:
     return str(constant).rpartition(".")[2]
 
@@ -180,6 +181,18 @@ def _kind_of(value: Any) -> str | None:
         "numpy": ("ndarray",) if name == "ndarray" and value.dtype.name in _STORED else (),
     }
     return name if name in known.get(module, ()) else None
+
+
+def _stale_state_of(fsa: Any) -> dict[str, str]:
+    """Note what an FSA remembers that its arcs no longer bear out, since k2 goes by that and may raise for it."""
+    native, remembered = importlib.import_module("_k2"), vars(fsa).get("_properties")
+    state = {}
+    if getattr(fsa, "labels_version", fsa.labels._version) != fsa.labels._version:
+        state["labels"] = "changed in place"
+    measure = native.get_fsa_basic_properties if fsa.arcs.num_axes() == 2 else native.get_fsa_vec_basic_properties
+    if state or (remembered is not None and remembered != measure(fsa.arcs)):
+        state["properties"] = str(remembered)
+    return state
 
 
 class Snapshot:
@@ -218,6 +231,8 @@ class Snapshot:
             note["device"] = str(getattr(value, "device", value))
         if getattr(value, "requires_grad", False):
             note["grad"] = "parameter" if isinstance(value, torch.nn.Parameter) else "inner"
+        if kind == "Fsa":
+            note.update(_stale_state_of(value))
         if kind == "tensor":
             note["dtype"] = name_of(value.dtype)
             if note.get("grad") == "inner" and value.is_leaf:
@@ -335,7 +350,13 @@ def _restore_other(data: Any, note: dict[str, Any], device: str) -> Any:
         k2 = importlib.import_module("k2")
         if kind == "Fsa":
             fsa = k2.Fsa.from_dict(data)
-            return fsa.requires_grad_(True) if "grad" in note else fsa
+            if "grad" in note:
+                fsa.requires_grad_(True)
+            if "labels" in note:
+                fsa.labels_version = fsa.labels._version - 1
+            if "properties" in note:
+                vars(fsa)["_properties"] = ast.literal_eval(note["properties"])
+            return fsa
         if kind == "DenseFsaVec":
             native = importlib.import_module("_k2").DenseFsaVec(data["scores"], data["splits"])
             return k2.DenseFsaVec._from_dense_fsa_vec(native, data["scores"])

@@ -57,7 +57,8 @@ def call(*command, env=None, cwd=None, stdin=None):
 
 def harness(*arguments, env=None, stdin=None):
     outcome = call(*HARNESS, *arguments, env=env, stdin=stdin)
-    assert "Traceback (most recent call last)" not in outcome.err
+    ours = [line for line in outcome.err.splitlines() if not line.startswith("| ")]  # `locate` shows a script's own
+    assert "Traceback (most recent call last)" not in "\n".join(ours)
     return outcome
 
 

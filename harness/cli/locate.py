@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from json import dumps
 from pathlib import Path
 from typing import Annotated
@@ -20,12 +21,16 @@ def locate(
     target: Annotated[str | None, Option(metavar="T", help="cpu hides the GPUs, and cuda:N leaves one.")] = None,
     against: Annotated[str | None, Option(metavar="STACK", help="Compare with this stack, not with float64.")] = None,
     allow_nan: Annotated[bool, Option("--allow-nan", help="Look only for wrong values.")] = False,
+    keep_going: Annotated[bool, Option("--keep-going", help="Run to the end, and list each finding once.")] = False,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="PATTERN", help="Pass over an operation, a module or FILE:LINE.")
+    ] = None,
     timeout: Annotated[float | None, Option(min=0.1, max=1e6, metavar="S", help="Stop the script after this.")] = None,
     inject: Inject = None,
     out: Annotated[Path, Option(metavar="DIR", help="Its inputs go into DIR/located.")] = Path("harness-out"),
     json: Json = False,
 ) -> None:
-    """Name the first torch or k2 operation in your script that is wrong or makes a NaN.
+    """Name the first torch or k2 operation in your script that is wrong, or makes a NaN or an infinite loss.
 
     Each one, in backward passes and in workers too, is checked against the CPU at higher precision.
     The script is stopped at the first finding. If it fails, it is run again with nothing checked, to
@@ -36,26 +41,36 @@ def locate(
     Examples:
       harness locate -- train.py --max-duration 100
       harness locate --stack torch1.13-k2 --against torch1.12-k2 -- decode.py
+      harness locate --keep-going --ignore 'encoder.layers.*' --ignore model.py:88 -- train.py
       harness locate -- torchrun --nproc_per_node=2 train.py
     """
     from harness.cli.display import console, progress_of_stacks
+    from harness.common.errors import BadInput
+    from harness.common.output import printable
     from harness.common.system.hardware import this_machine
     from harness.report.terminal_text import text
     from harness.runner.request import RunRequest
     from harness.runner.selection import choose_stacks
     from harness.runner.validation import check_fault, one_target
     from harness.triage.locate.output import LocateOutput
-    from harness.triage.locate.tracing_run import as_command, prepare_and_locate
+    from harness.triage.locate.tracing_run import LocateOptions, as_command, prepare_and_locate
 
     target = one_target(target)
     check_fault(inject)
+    if not all(pattern.strip() for pattern in ignore or ()):
+        raise BadInput("--ignore needs an operation, a module or FILE:LINE, and was given an empty pattern")
+
+    def echo(line: str) -> None:
+        print(f"| {printable(line)}", file=sys.stderr, flush=True)
+
+    options = LocateOptions(allow_nan, keep_going, tuple(ignore or ()), echo)
     targets = (target,) if target else ()
     request = RunRequest(out / "located", targets, command=as_command(script), timeout=timeout, inject=inject)
     (job,) = choose_stacks([stack], matrix, with_ or [])
     other = choose_stacks([against], matrix, [])[0] if against else None
     with progress_of_stacks() as progress_of:
-        located = prepare_and_locate(job, other, request, progress_of, allow_nan)
-    output = LocateOutput(located, stack, target, against, inject, this_machine().to_json())
+        located = prepare_and_locate(job, other, request, progress_of, options)
+    output = LocateOutput(located, stack, target, against, inject, this_machine().to_json(), options.ignore)
     console(stderr=json).print(text("\n".join(output.lines())), soft_wrap=True)
     if json:
         print(dumps(output.as_json()))

@@ -3,9 +3,17 @@
 from __future__ import annotations
 
 import sys
+import types
 from typing import Any, Callable
 
+import numpy as np
+
 from harness.common.formats.lattice import Lattice, Ragged
+
+_NUMPY_TYPES = {
+    f"torch.{name}": np.dtype(name).str
+    for name in ("float64", "float32", "float16", "int64", "int32", "int16", "int8", "uint8", "bool")
+}
 
 
 def as_data(value: Any, check: Callable[[Any], None] = lambda value: None) -> Any:
@@ -29,6 +37,23 @@ def as_data(value: Any, check: Callable[[Any], None] = lambda value: None) -> An
         check(value)
         return Lattice.from_dict({name: _attribute(item) for name, item in value.as_dict().items()})
     return value
+
+
+def view_as_data(value: Any, check: Callable[[Any], None] = lambda value: None) -> Any:
+    """Do as :func:`as_data`, to a tensor that others go on using. Read the array before they do.
+
+    ``Tensor.numpy`` would forbid them ever to resize it.
+    """
+    torch = sys.modules["torch"]
+    kind = _NUMPY_TYPES.get(str(value.dtype)) if isinstance(value, torch.Tensor) else None
+    if not kind:
+        return as_data(value, check)
+    check(value)
+    if value.device.type != "cpu" or not value.data_ptr() or getattr(value, "is_neg", bool)():
+        return as_data(value.detach().to("cpu", copy=True))
+    strides = tuple(stride * value.element_size() for stride in value.stride())
+    memory = {"version": 3, "data": (value.data_ptr(), True), "typestr": kind, "shape": value.shape, "strides": strides}
+    return np.asarray(types.SimpleNamespace(__array_interface__=memory, owner=value))
 
 
 def _attribute(value: Any) -> Any:

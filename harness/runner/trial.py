@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import tempfile
 from collections.abc import Sequence
@@ -67,9 +68,12 @@ class _Silent:
         pass
 
 
-def run_trial(stack: Stack, request: RunRequest) -> Trial:
-    """Run the request once. It leaves nothing behind, so ``request.out`` is not used."""
-    with tempfile.TemporaryDirectory(prefix="harness-") as folder:
+def run_trial(stack: Stack, request: RunRequest, keep_in: Path | None = None) -> Trial:
+    """Run the request once. It leaves nothing behind, so ``request.out`` is not used.
+
+    With ``keep_in``, a command's output goes to a file in ``keep_in/logs`` as it comes, and stays there.
+    """
+    with contextlib.nullcontext(keep_in) if keep_in else tempfile.TemporaryDirectory(prefix="harness-") as folder:
         request = dataclasses.replace(request, out=Path(folder))
         journal = Journal.of(request.out, "trial", {})
         journal.begin(Header("trial", [], {}, request.depth, request.seed))

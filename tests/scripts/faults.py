@@ -48,6 +48,17 @@ def backward():
     _tanh_backward_times(1.0001)
 
 
+def backward_and_one_root():
+    def kernel(tensor):
+        roots = torch.from_numpy(tensor.numpy() ** 0.5)
+        if tensor.dtype == torch.float32:
+            roots.view(-1)[-7] += 1e-3
+        return roots
+
+    backward()
+    _replace_kernel("sqrt", kernel)
+
+
 def backward_in_rank_1():
     _tanh_backward_times(1.0001 if os.environ.get("RANK") == "1" else 1)
 
@@ -86,6 +97,15 @@ def k2_gradient():
     _k2.get_tot_scores_double_log_backward = lambda *args: real(*args) * 1.01
 
 
+def k2_searches():
+    """Make the dense search prune too hard, and the transducer's search misread its scores."""
+    import _k2
+
+    intersect, advance = _k2.intersect_dense_pruned, _k2.RnntDecodingStreams.advance
+    _k2.intersect_dense_pruned = lambda **named: intersect(**{**named, "output_beam": named["output_beam"] / 2})
+    _k2.RnntDecodingStreams.advance = lambda streams, log_probs: advance(streams, log_probs * 1.01)
+
+
 def k2_swoosh(factor=1.0):
     """Give an older k2 a swoosh like that of 1.24, which keeps its derivative in 8 bits, rounded at random."""
     import k2
@@ -94,7 +114,7 @@ def k2_swoosh(factor=1.0):
         @staticmethod
         def forward(context, x):
             context.steps = (torch.sigmoid(x - 1) * 254 + torch.rand_like(x)).to(torch.uint8)
-            return torch.nn.functional.softplus(x - 1) - 0.08 * x
+            return torch.nn.functional.softplus(x - 1) - 0.08 * x - 0.313261687
 
         @staticmethod
         def backward(context, gradient):

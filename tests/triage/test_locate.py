@@ -10,10 +10,11 @@ from harness.common.records.result import Result
 from harness.common.records.signature import Failure
 from harness.common.records.trace import CHECKED, ERROR, UNCHECKED, OpCall, Trace, TraceConfig, TraceWriter
 from harness.common.system.hardware import STAND_IN_NOTICE
-from harness.instack.tracing.source_line import line_in
+from harness.instack.tracing.source_line import line_in, parse_stack
+from harness.triage.locate.log_follower import LogFollower
 from harness.triage.locate.tracing_run import Located
 from harness.triage.replay.calls import call_command
-from tests.failures import K2, NEW, OLD, SCRIPTS, fault
+from tests.failures import K2, NEW, OLD, SCRIPTS, fault, python_of
 from tests.null_gpu import STACK, null_gpu
 from tests.support import HERE, ROOT, call, harness, write
 
@@ -180,6 +181,125 @@ def test_swoosh_may_round_its_derivative_and_the_script_keeps_its_random_numbers
     """
     assert locate(OLD, fault("k2_swoosh"), "--", write("s.py", script)).json["outcome"] == "clean"
     assert locate(OLD, fault("k2_swoosh_that_drifts"), "--", "s.py").json["first"]["op"] == "k2.swoosh_r backward"
+    real = write("real.py", "import k2, torch\nk2.swoosh_r(torch.randn(100, requires_grad=True)).sum().backward()")
+    found = locate(K2, "--", real).json
+    assert (found["outcome"], [entry["reason"] for entry in found["not_checked"]]) == ("clean", ["it is random"])
+
+
+@stacks
+@pytest.mark.parametrize(
+    ("stack", "script"),
+    [
+        ("zipformer-k2", "train_zipformer.py"),
+        ("transformers", "train_wav2vec2.py"),
+        pytest.param("nemo", "train_nemo.py", marks=pytest.mark.slow),
+    ],
+)
+def test_other_projects_models_train_and_decode_with_no_finding(stack, script):
+    matrix = [f"--matrix={SCRIPTS / 'recipes.toml'}"] if stack == "zipformer-k2" else []
+    outcome = locate(stack, *matrix, "--keep-going", "--", SCRIPTS / script)
+    found = outcome.json
+    assert (outcome.code, found["findings"], found["script"]["status"]) == (0, [], "pass")
+    assert ("step 1 loss" in outcome.err, "decoded [" in outcome.err) == (True, True)
+    not_random = [entry for entry in found["not_checked"] if entry["reason"] != "it is random"]
+    assert found["checked"] > 20 * sum(sum(entry["ops"].values()) for entry in not_random)
+    assert not [entry for entry in not_random if "itself failed" in entry["reason"]]
+
+
+@stacks
+def test_keep_going_lists_each_finding_once_but_for_those_ignored():
+    script = """\
+        import torch
+        class Squash(torch.nn.Module):
+            def forward(self, x):
+                return x.tanh()
+        model = torch.nn.ModuleDict({"first": Squash(), "second": torch.nn.Sequential(Squash())})
+        for step in range(3):
+            x = torch.randn(200, 200, requires_grad=True)
+            model["second"](x).sum().backward()
+            x.tanh().sum().backward()
+            x.tanh().sum().backward()
+            x.detach().log()
+            x.detach().abs().sqrt()
+        model["first"](x).sum().backward()
+        (torch.zeros(3) + 1).resize_(100)
+        print("the end")
+        torch.ones(2) + torch.ones(3)
+    """
+    ignored = [f"--ignore={pattern}" for pattern in ("second", "s.py:10", "aten.log", "absent.*")]
+    outcome = locate(OLD, fault("backward_and_one_root"), "--keep-going", *ignored, "--", write("s.py", script))
+    findings = outcome.json["findings"]
+    assert [(one["op"], one["line"], one["kind"]) for one in findings] == [
+        ("aten.tanh_backward.default", 9, "mismatch"),
+        ("aten.sqrt.default", 12, "mismatch"),
+        ("aten.tanh_backward.default", 4, "mismatch"),
+        ("aten.add.Tensor", 16, "error"),
+    ]
+    assert (outcome.code, outcome.json["first"]) == (1, findings[0])
+    assert sorted(Path("harness-out/located").iterdir()) == sorted(Path(one["inputs"]) for one in findings)
+    assert {entry["pattern"]: entry["ops"] for entry in outcome.json["ignored"]} == {
+        "second": {"aten.tanh_backward.default": 3},
+        "s.py:10": {"aten.tanh_backward.default": 3},
+        "aten.log": {"aten.log.default": 3},
+        "absent.*": {},
+    }
+    assert outcome.err.splitlines().count("| the end") == 1
+
+
+@stacks
+def test_an_infinity_is_named_where_it_begins_if_it_reaches_the_loss():
+    script = """\
+        import k2, torch
+        from torch.nn.functional import ctc_loss
+        x = torch.randn(4, 2, 6, requires_grad=True)
+        masked = lambda: x.masked_fill(torch.arange(6) == 5, -float("inf"))
+        masked().softmax(-1).square().sum().backward()
+        tokens = torch.tensor([[1, 2, 3, 4, 1], [1, 2, 0, 0, 0]])
+        ctc_loss(x.log_softmax(-1), tokens, [4, 4], [5, 2], zero_infinity=True).backward()
+        ctc_loss(masked().log_softmax(-1), tokens, [4, 4], [5, 2])
+        dense = k2.DenseFsaVec(x.log_softmax(-1).transpose(0, 1), torch.tensor([[0, 0, 4]]).int())
+        k2.ctc_loss(k2.ctc_graph(tokens[:1].tolist()), dense)
+        large = (x + 100).exp()
+        (large.view(-1) * 2 + 1).mean().backward()
+    """
+    findings = locate(OLD, "--keep-going", "--", write("s.py", script)).json["findings"]
+    assert [(one["op"], one["line"], one["kind"]) for one in findings] == [
+        ("aten._ctc_loss.default", 8, "infinity"),
+        ("k2.ctc_loss", 10, "infinity"),
+        ("aten.exp.default", 11, "infinity"),
+    ]
+
+
+@stacks
+def test_k2s_searches_are_checked():
+    healthy = locate(K2, "--keep-going", "--", SCRIPTS / "decode.py").json
+    assert healthy["outcome"] == "clean"
+    unchecked = {op for entry in healthy["not_checked"] for op in entry["ops"]}
+    assert not [op for op in unchecked if "Rnnt" in op or "intersect" in op or "decoding" in op]
+    findings = locate(K2, fault("k2_searches"), "--keep-going", "--", SCRIPTS / "decode.py").json["findings"]
+    assert [one["op"] for one in findings] == ["k2.intersect_dense_pruned", "k2.RnntDecodingStreams.format_output"]
+    again = call(python_of(K2), *call_command(findings[1]["inputs"], f"{SCRIPTS / 'faults.py'}:k2_searches")[1:])
+    assert "k2.RnntDecodingStreams.format_output is wrong" in again.err
+
+
+@stacks
+def test_an_error_that_depends_on_the_state_of_an_fsa_is_replayed():
+    script = "import k2\nfsa = k2.linear_fsa([1, 2])\nfsa.labels[0] = 3\nk2.connect(fsa)"
+    first = locate(K2, "--", write("s.py", script)).json["first"]
+    assert (first["op"], "inappropriately modified" in first["detail"]) == ("k2.connect", True)
+    assert "inappropriately modified" in call(python_of(K2), *call_command(first["inputs"])[1:]).err
+
+
+def test_a_log_is_passed_on_in_whole_lines_with_the_last_state_of_a_progress_bar():
+    lines = []
+    follower = LogFollower(Path(), lines.append)
+    follower.poll()
+    with open("run.log", "wb", buffering=0) as log:
+        for byte in "één\r\n10%\r50%\r100%\nno newline".encode():
+            log.write(bytes([byte]))
+            follower.poll()
+    follower.finish()
+    assert lines == ["één", "100%", "no newline"]
 
 
 def test_checking_nothing_is_no_pass_and_the_users_sitecustomize_still_runs():
@@ -191,7 +311,11 @@ def test_checking_nothing_is_no_pass_and_the_users_sitecustomize_still_runs():
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
-    [(["--", "absent.py"], "no such file"), (["--target=bf16", "--", "python"], "sets its own device and precision")],
+    [
+        (["--ignore=", "--", "python"], "empty pattern"),
+        (["--", "absent.py"], "no such file"),
+        (["--target=bf16", "--", "python"], "sets its own device and precision"),
+    ],
 )
 def test_bad_usage(arguments, message):
     outcome = harness("locate", HERE, *arguments)
@@ -207,7 +331,7 @@ def test_a_fault_on_a_gpu_is_confirmed_whichever_library_reports_it(alone, confi
         Result("script", "cuda:0", "command").failing(Failure.of_exception(RuntimeError(message)))
         for message in ("CUDA error: an illegal memory access was encountered", alone)
     )
-    assert Located(None, Trace(), watched, unwatched).failure_is_confirmed == confirmed
+    assert Located([], Trace(), watched, unwatched).failure_is_confirmed == confirmed
 
 
 def test_our_own_files_are_never_named_as_the_users_line():
@@ -215,7 +339,7 @@ def test_our_own_files_are_never_named_as_the_users_line():
     script = str(Path("train.py").resolve())
     ours = [*(ROOT / "harness/instack/tracing").rglob("*.py"), ROOT / "harness/capture.py"]
     stack = [f'  File "{file}", line 7, in f\n' for file in (script, *ours)]
-    assert (len(ours) > 10, line_in(stack)) == (True, (script, 7))
+    assert (len(ours) > 10, line_in(parse_stack(stack))) == (True, (script, 7))
 
 
 def test_the_startup_files_find_the_harness_in_a_stack_that_lacks_it():

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from harness.common.compare.budget import Budget, Deviation, plain_number
 
 _VALUES_KEPT, _BINS = 41, 60
+_BLOCK = 2**14
 
 
 def compare_arrays(got: np.ndarray, want: np.ndarray, budget: Budget | None) -> Deviation:
@@ -32,6 +35,39 @@ def compare_arrays(got: np.ndarray, want: np.ndarray, budget: Budget | None) -> 
     where = _element(got, want, int(errors.argmax()))
     deviation = Deviation.measured(float(errors.sum() / finite.sum()), float(errors.max()), budget, where)
     return _placed(deviation, got, want, errors, budget.worst) if deviation.fault else deviation
+
+
+class Errors(NamedTuple):
+    mean: float
+    worst: float
+    worst_of_zeros: float
+    """What ``worst`` would be for an array of zeros."""
+
+    def are_within(self, budget: Budget) -> bool:
+        return self.mean <= budget.mean and self.worst <= budget.worst
+
+
+def measure_errors(got: np.ndarray, want: np.ndarray, floor: float) -> Errors | None:
+    """Give the errors that ``compare_arrays`` would, or None if a value is not finite. It is several times faster.
+
+    The arrays are floats of one shape, and not empty. They are read in blocks that fit the processor's cache.
+    """
+
+    def blocks(*arrays: np.ndarray) -> Any:
+        return np.nditer(arrays, ["external_loop", "buffered"], op_dtypes=[np.float64] * len(arrays), buffersize=_BLOCK)
+
+    squares = sum(float(np.square(block).sum()) for block in blocks(want))
+    scale = max(math.sqrt(squares / want.size), floor, float(np.finfo(np.float32).tiny))
+    total = worst = largest = 0.0
+    for ours, theirs in blocks(got, want):
+        errors, sizes = np.subtract(ours, theirs), np.abs(theirs)
+        largest = max(largest, sizes.max())
+        sizes += scale
+        np.divide(np.abs(errors, out=errors), sizes, out=errors)
+        total, worst = total + errors.sum(), max(worst, errors.max())
+    if not math.isfinite(squares + total):
+        return None
+    return Errors(total / want.size, worst, largest / (largest + scale))
 
 
 def _same(got: np.ndarray, want: np.ndarray) -> np.ndarray:

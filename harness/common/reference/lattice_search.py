@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import Callable, NamedTuple, Sequence
 
 import numpy as np
 
 from harness.common.formats.lattice import Fsa
 from harness.common.reference.fsa import arcs_by_state, log_add
+from harness.common.reference.sweep import BEST, Sweep
+
+_LAST_FRAMES = 5
 
 
 class Trellis(NamedTuple):
@@ -22,15 +26,20 @@ class Trellis(NamedTuple):
 
 def trellis(graph: Fsa, log_probs: np.ndarray, beam: float = math.inf, bonus: np.ndarray | float = 0.0) -> Trellis:
     """Keep the arcs that lie on a path within ``beam`` of the best, add ``bonus`` to them, and sum over paths."""
-    acoustic = np.full((len(log_probs) + 1, log_probs.shape[1] + 1), -np.inf)
-    acoustic[:-1, :-1], acoustic[-1, -1] = log_probs, 0
-    scores = acoustic[:, graph.labels] + graph.scores
+    scores = _with_final_frame(log_probs)[:, graph.labels] + graph.scores
     best, through = _through_arcs(graph, scores, np.maximum)
     kept = through > best - beam
     if not kept.any():
         return Trellis(-math.inf, -math.inf, kept, np.zeros(kept.shape))
     total, through = _through_arcs(graph, np.where(kept, scores + bonus, -np.inf), np.logaddexp)
     return Trellis(best, total, kept, np.exp(through - total))
+
+
+def _with_final_frame(log_probs: np.ndarray) -> np.ndarray:
+    """Add a last column for label -1, and a last frame that accepts only that."""
+    acoustic = np.full((len(log_probs) + 1, log_probs.shape[1] + 1), -np.inf)
+    acoustic[:-1, :-1], acoustic[-1, -1] = log_probs, 0
+    return acoustic
 
 
 def _through_arcs(graph: Fsa, scores: np.ndarray, plus: np.ufunc) -> tuple[float, np.ndarray]:
@@ -42,6 +51,58 @@ def _through_arcs(graph: Fsa, scores: np.ndarray, plus: np.ufunc) -> tuple[float
         plus.at(alpha[frame + 1], graph.dst, alpha[frame, graph.src] + scores[frame])
         plus.at(beta[back], graph.src, beta[back + 1, graph.dst] + scores[back])
     return float(alpha[-1, -1]), alpha[:-1, graph.src] + scores + beta[1:, graph.dst]
+
+
+@dataclass(frozen=True)
+class Pruning:
+    """Says how far below a frame's best state the search looks. The default keeps every state."""
+
+    beam: float = math.inf
+    min_active: int = 0
+    max_active: float = math.inf
+
+    def next_beam(self, beam: float, active: int, frames_left: int) -> float:
+        """Adapt the beam to the number of active states, as k2 does. Near the end it would rather keep more."""
+        is_ending = frames_left <= _LAST_FRAMES
+        if active > self.max_active:
+            return beam if is_ending else 0.8 * min(beam, self.beam)
+        if active < max(self.min_active, self.max_active / 2 if is_ending else 0):
+            return 1.25 * max(beam, self.beam)
+        return 0.8 * beam + 0.2 * self.beam
+
+
+def dense_search(graph: Fsa, log_probs: np.ndarray, pruning: Pruning, output_beam: float) -> Fsa:
+    """Build the lattice of ``k2.intersect_dense_pruned``: the arcs found on a path within ``output_beam`` of the best.
+
+    Unlike in :func:`trellis`, only the active states are visited, so the graph may be large. With no path, it is empty.
+    """
+    first_arc = np.searchsorted(graph.src, np.arange(graph.num_states + 1))
+    acoustic = _with_final_frame(log_probs)
+    states, forward = np.zeros(min(1, graph.num_states), np.int64), np.zeros(1)
+    beam, first_state, columns = pruning.beam, 0, []
+    for frame, row in enumerate(acoustic):
+        counts = first_arc[states + 1] - first_arc[states]
+        source = np.repeat(np.arange(len(states)), counts)
+        arcs = np.arange(len(source)) + (first_arc[states] - np.cumsum(counts) + counts)[source]
+        scores = graph.scores[arcs] + row[graph.labels[arcs]]
+        arriving = forward[source] + scores
+        beam = pruning.next_beam(beam, len(states), len(acoustic) - frame)
+        is_near = arriving > arriving.max(initial=-np.inf) - beam
+        reached = np.unique(graph.dst[arcs[is_near]])
+        if not len(reached):
+            return Fsa.of([])
+        kept = np.isin(graph.dst[arcs], reached) & (scores > -np.inf)
+        end = np.searchsorted(reached, graph.dst[arcs[kept]])
+        forward = np.full(len(reached), -np.inf)
+        np.maximum.at(forward, end, arriving[kept])
+        columns.append((first_state + source[kept], first_state + len(states) + end, arcs[kept], scores[kept]))
+        first_state, states = first_state + len(states), reached
+    src, dst, arcs, scores = map(np.concatenate, zip(*columns))
+    outputs = {name: values[arcs] for name, values in graph.attributes.items() if name == "aux_labels"}
+    lattice = Fsa(first_state + 1, src.astype(np.int32), dst.astype(np.int32), graph.labels[arcs], scores, outputs)
+    sweep = Sweep([lattice])
+    before, after = (sweep.run(BEST, sweep.scores, backward=way) for way in (False, True))
+    return lattice.keeping(np.flatnonzero(before[src] + scores + after[dst] > after[0] - output_beam))
 
 
 class Hypothesis(NamedTuple):

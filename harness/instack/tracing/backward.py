@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 from typing import Any, Callable, Iterator
 
 import torch
 
+from harness.common.packages import numbers
 from harness.common.records.trace import NAN, UNCHECKED
 from harness.instack.tracing.checker import Checker
 from harness.instack.tracing.outcome import has_nan, leaves
-from harness.instack.tracing.source_line import Line, current_line, line_in
+from harness.instack.tracing.source_line import Line, current_line, format_stack, line_in, parse_stack
 
 
 def watch(checker: Checker, *, seen: bool) -> None:
     """Wrap the functions that start a backward pass. ``seen`` says whether the checker is shown its operations."""
     # Anomaly mode makes each node remember where it was made. It is off during the pass, where it would raise.
     torch.set_anomaly_enabled(seen)
+    if numbers(torch.__version__) >= (1, 13):  # it asks this function, for every node
+        vars(importlib.import_module("torch.fx.traceback"))["format_stack"] = format_stack
     for name in ("backward", "grad"):
         setattr(torch.autograd, name, _watched(checker, getattr(torch.autograd, name), seen))
 
@@ -25,11 +29,13 @@ def watch(checker: Checker, *, seen: bool) -> None:
 def _watched(checker: Checker, run: Callable[..., Any], seen: bool) -> Callable[..., Any]:
     @functools.wraps(run)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
+        roots = [] if checker.is_busy else leaves(args[:1] or kwargs.get("tensors", kwargs.get("outputs")))
+        for root in roots:
+            checker.require_finite(root)
         if not seen:
             if not checker.is_busy:
                 checker.writer.count(UNCHECKED, "backward", "a backward pass cannot be seen before torch 1.12")
             return run(*args, **kwargs)
-        roots = [] if checker.is_busy else leaves(args[:1] or kwargs.get("tensors", kwargs.get("outputs")))
         hook = functools.partial(_after_node, checker, current_line())
         nodes = list(_nodes(roots))  # held, or the garbage collector of torch 1.x would clear their hooks
         handles = [node.register_hook(functools.partial(hook, node)) for node in nodes]
@@ -77,7 +83,9 @@ def _after_node(checker: Checker, started_at: Line, node: Any, gradients: Any, _
         if call.kind == NAN and not nan_survives:
             continue
         line: Line = call.file, call.line
+        forward = parse_stack(node.metadata.get("traceback_", ()))
+        stack = finding.stack + forward
         if line in (started_at, (None, None)):  # else it is in a backward function of the user's own
-            forward = line_in(node.metadata.get("traceback_", ()))
-            line = forward if forward[0] else started_at
-        checker.conclude(finding.with_call(file=line[0], line=line[1], backward=type(node).__name__))
+            line = line_in(forward) if line_in(forward)[0] else started_at
+            stack = forward + finding.stack
+        checker.conclude(finding.with_call(file=line[0], line=line[1], backward=type(node).__name__).with_stack(stack))

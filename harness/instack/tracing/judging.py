@@ -1,4 +1,4 @@
-"""Judges one call's outputs: whether they agree with the reference, and whether the call has made a NaN."""
+"""Judges whether one call's outputs agree with the reference."""
 
 from __future__ import annotations
 
@@ -14,12 +14,13 @@ import torch
 from harness.capture import Snapshot
 from harness.common.compare.budget import Budget
 from harness.common.compare.lattices import compare_lattices
-from harness.common.compare.tensors import compare_arrays
+from harness.common.compare.tensors import compare_arrays, measure_errors
 from harness.common.formats.lattice import Fsa, Lattice
 from harness.instack.tracing.operation import CannotJudge, Operation
 from harness.instack.tracing.outcome import ASPECTS, has_nan, leaves
 from harness.instack.tracing.reference import (
     Reference,
+    answered,
     comparable,
     nudged,
     on_cpu,
@@ -30,11 +31,11 @@ from harness.instack.tracing.reference import (
 from harness.instack.tracing.tolerances import OpTolerance
 
 _NUDGES = 4
+_PRUNING_NUDGES = (-2, -1, 1, 2)
 _FSA_SCORES = Budget(mean=1e-5, worst=1e-4, floor=1.0)
 _SHARE_OF_BEAM = 0.75
 _WITH_INDICES = ("sort", "topk", "max", "min", "kthvalue", "median", "nanmedian", "mode", "cummax", "cummin")
 _INDEXED_WRITES = ("index_put", "index_put_impl", "setitem", "scatter", "index_copy", "put")
-_NEVER_INITIALISED = ("log_alpha", "out")
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,8 @@ def find_fault(op: Operation, before: Snapshot, got: list[Any], reference: Refer
                 fault = _judge_fsas(op, before, index, data, comparable(theirs))
             else:
                 fault = _ArrayJudge(op, before, tolerance, want, index, ours).judge()
+            if fault and op.prunes and reference.by_answer:
+                _require_stable_pruning(op, before, fault, comparable(theirs))
         except CannotJudge as reason:
             fault, obstacle = None, reason
         if fault:
@@ -78,7 +81,7 @@ class _ArrayJudge:
         self._op, self._before, self._tolerance, self._wants, self._index = op, before, tolerance, wants, index
         self._largest = torch.finfo(got.dtype).max if torch.is_tensor(got) and got.is_floating_point() else np.inf
         self._got = np.asarray(comparable(got))
-        self._want = self._like_got(wants[index])
+        self._want = np.asarray(comparable(wants[index]))
 
     def _like_got(self, value: Any) -> np.ndarray:
         """Convert a reference's output, so that what overflows the result's own type counts as rightly infinite."""
@@ -91,10 +94,27 @@ class _ArrayJudge:
             return np.where(edge & (np.sign(array) == np.sign(self._got)), self._got, array)
         return array
 
-    def judge(self) -> Fault | None:
+    def _is_plainly_right(self) -> bool:
+        """Pass nearly every output, in one pass over it and with no further run of the operation."""
         got, want = self._got, self._want
-        if got.dtype.kind == want.dtype.kind and np.array_equal(got, want.astype(got.dtype)):
+        if got.dtype.kind != want.dtype.kind or got.shape != want.shape:
+            return False
+        if np.array_equal(got, want.astype(got.dtype, copy=False)):
+            return True
+        if got.dtype.kind != "f":
+            return False
+        tight = self._tolerance.tight()
+        errors = measure_errors(got, want, tight.floor)
+        if errors is None or errors.are_within(tight):
+            return errors is not None
+        least_grown = self._tolerance.grown(want, self._size(), 0, 0)
+        return errors.are_within(least_grown) and errors.worst_of_zeros > least_grown.worst
+
+    def judge(self) -> Fault | None:
+        if self._is_plainly_right():
             return None
+        self._want = self._like_got(self._want)
+        got, want = self._got, self._want
         budget = self._tolerance.tight() if want.dtype.kind == "f" else None
         if not compare_arrays(got, want, budget).fault:
             return None
@@ -124,6 +144,11 @@ class _ArrayJudge:
 
     def _grown(self, tight: Budget) -> Budget:
         spreads = [(0.0, 0.0)]
+        with contextlib.suppress(CannotJudge):  # another reference has stood in for the answer
+            for nudge in _PRUNING_NUDGES if self._op.prunes else ():
+                moved = np.asarray(answered(self._op, self._before, nudge=nudge)[self._index])
+                found = compare_arrays(moved, self._want, Budget(1, 1, tight.floor))
+                spreads.append((found.mean, found.worst))
         with contextlib.suppress(RuntimeError, TypeError, AssertionError):  # it has no float64 kernel
             exact = np.asarray(comparable(run_on_cpu(self._op, self._before)[self._index]))
             for seed in range(_NUDGES if self._op.widens else 0):
@@ -158,7 +183,8 @@ class _ArrayJudge:
         return False
 
 
-def _judge_fsas(op: Operation, before: Snapshot, index: int, got: Lattice, want: Lattice) -> Fault | None:
+def _judge_fsas(op: Operation, before: Snapshot, index: int, got: Any, want: Any) -> Fault | None:
+    """Compare two lattices in each aspect. Unless one is ``paths``, the aspects' values may stand for a lattice."""
     for aspect in op.aspects:
         if aspect == "paths":
             found = compare_lattices(got, want, dataclasses.replace(_FSA_SCORES, beam=_beam(op, before)))
@@ -166,8 +192,7 @@ def _judge_fsas(op: Operation, before: Snapshot, index: int, got: Lattice, want:
             if text and not found.proved:
                 raise CannotJudge("its arcs differ, and with a cycle or a NaN that proves nothing")
         else:
-            expected = _aspect_of(want, aspect)
-            text = compare_arrays(_aspect_of(got, aspect), expected, _FSA_SCORES).fault
+            text = compare_arrays(_aspect_of(got, aspect), _aspect_of(want, aspect), _FSA_SCORES).fault
             text = text and f"in {aspect}, by FSA: {text}"
         if text:
             expected = _aspect_of(want, aspect)
@@ -175,12 +200,24 @@ def _judge_fsas(op: Operation, before: Snapshot, index: int, got: Lattice, want:
     return None
 
 
-def _aspect_of(lattice: Lattice, name: str) -> np.ndarray:
+def _require_stable_pruning(op: Operation, before: Snapshot, fault: Fault, want: Any) -> None:
+    """Raise :class:`CannotJudge` if the reference's own search comes out otherwise when it is nudged."""
+    if fault.budget and not fault.aspect:  # the budget of an array of floats has grown by those nudges already
+        return
+    for nudge in _PRUNING_NUDGES:
+        moved = comparable(answered(op, before, nudge=nudge)[fault.output])
+        if _judge_fsas(op, before, fault.output, moved, want) if fault.aspect else not np.array_equal(moved, want):
+            raise CannotJudge("rounding may tip its choices")
+
+
+def _aspect_of(lattice: Lattice | dict[str, np.ndarray], name: str) -> np.ndarray:
     """Measure one of ``outcome.ASPECTS``, which gives a number for each FSA."""
 
     def arcs(fsa: Fsa) -> list[Any]:
         return list(zip(fsa.src.tolist(), fsa.dst.tolist(), fsa.labels.tolist(), fsa.scores.tolist(), fsa.outputs()))
 
+    if isinstance(lattice, dict):
+        return lattice[name]
     return np.array([ASPECTS[name](arcs(fsa)) for fsa in lattice.fsas])
 
 
@@ -228,40 +265,3 @@ def _require_one_write_each(op: Operation, before: Snapshot) -> None:
         written = named["index"]
     if written.unique().numel() < written.numel():
         raise CannotJudge("it writes an element more than once")
-
-
-class NanWatch:
-    """Tells an operation that makes a NaN from one that only passes it on."""
-
-    def __init__(self) -> None:
-        self._overflowed = False
-        """A gradient scaler lets float16 gradients overflow, and then skips the step."""
-
-    def is_made_by(self, op: Operation, before: Snapshot, got: list[Any], *, in_backward: bool) -> bool:
-        if "amp_update_scale" in op.name:
-            self._overflowed = False
-        elif in_backward and not self._overflowed:
-            self._overflowed = _has_infinity([leaf for leaf in got if getattr(leaf, "dtype", None) == torch.float16])
-        if not any(map(has_nan, got[: op.outputs])):
-            return False
-        if op.gradients and _has_infinity(got[:1]):  # the script may never use that total's gradient
-            return False
-        call = before.restore(on_cpu)
-        unread = [value for name, value in op.named(call).items() if name in _NEVER_INITIALISED]
-        inputs = [leaf for leaf in leaves(call) if not any(leaf is value for value in unread)]
-        return not any(map(has_nan, inputs)) and not (self._overflowed and _has_infinity(inputs))
-
-
-def _has_infinity(values: Any) -> bool:
-    tensors = [leaf for leaf in leaves(values) if isinstance(leaf, torch.Tensor) and leaf.is_floating_point()]
-    return any(bool(torch.isinf(tensor).any()) for tensor in tensors)
-
-
-def describe_nans(before: Snapshot, got: list[Any]) -> str:
-    index, output = next((index, output) for index, output in enumerate(got) if has_nan(output))
-    places = torch.isnan(torch.as_tensor(getattr(output, "scores", output)))
-    inputs = "infinities, but no NaN" if _has_infinity(before.data) else "no NaN and no infinity"
-    return (
-        f"output {index}: {int(places.sum())} of {places.numel()} elements are NaN, "
-        f"the first at {places.nonzero(as_tuple=False)[0].tolist()}; its inputs hold {inputs}"
-    )

@@ -10,6 +10,7 @@ from typing import Any, Callable
 
 import k2
 
+from harness.instack.tracing import k2_decoders
 from harness.instack.tracing.checker import Checker
 from harness.instack.tracing.k2_answers import ANSWERS
 from harness.instack.tracing.operation import Operation
@@ -47,7 +48,11 @@ def watch(checker: Checker) -> None:
             wrapper = _checked(checker, _describe(name, function))
             wrapper.__module__, wrapper.__qualname__ = "k2", name  # where pickle will look for it
             setattr(k2, name, wrapper)
-    for owner, methods in _METHODS.items():
+    methods_by_owner = dict(_METHODS)
+    if k2_decoders.searches_as_the_reference():
+        k2_decoders.watch(checker)
+        del methods_by_owner["RnntDecodingStreams"]
+    for owner, methods in methods_by_owner.items():
         for method in methods:
             function = getattr(getattr(k2, owner, None), method, None)
             if function:
@@ -67,12 +72,21 @@ def _describe(name: str, function: Callable[..., Any]) -> Operation:
         answer=ANSWERS.get(name),
         aspects=_ASPECTS.get(name, ("paths",)),
         beam="output_beam" if name.startswith("intersect_dense") else None,
+        prunes=name in ("intersect_dense_pruned", "ctc_loss"),
         floor=1.0,
         draws=name in ("swoosh_l", "swoosh_r"),
         recursive=bool(_RECURSIVE.fullmatch(name)),
         multiplies="rnnt" in name and not name.endswith(("pruned", "joint", "rnnt_loss", "pruning")),
         widens=bool(_TAKES_FLOAT64.fullmatch(name)),
     )
+
+
+def _for_arguments(backward: Operation, args: Any, kwargs: Any) -> Operation:
+    """Do without the answer to ``ctc_loss`` where its graph is trained too, since that gradient is not in it."""
+    graph = backward.named({"args": args, "kwargs": kwargs}).get("decoding_graph")
+    if graph is not None and graph.requires_grad:
+        return dataclasses.replace(backward, answer=None, prunes=False)
+    return backward
 
 
 def _checked(checker: Checker, op: Operation) -> Callable[..., Any]:
@@ -94,7 +108,7 @@ def _checked(checker: Checker, op: Operation) -> Callable[..., Any]:
         # Its backward kernels are out of sight too, so they are tried now, on copies.
         if not checker.is_busy and _WITH_GRADIENTS.fullmatch(name) and leaves(result)[0].requires_grad:
             with checker.keeping_generators(op):
-                checker.run_on_copies(backward, args, kwargs)
+                checker.run_on_copies(_for_arguments(backward, args, kwargs), args, kwargs)
         return result
 
     return wrapper

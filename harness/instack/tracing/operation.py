@@ -2,9 +2,18 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import re
 from dataclasses import dataclass
-from typing import Any, Callable, Mapping
+from typing import TYPE_CHECKING, Any, Callable, Mapping
+
+from harness.capture import Snapshot
+from harness.common.records.trace import OpCall
+from harness.instack.tracing.source_line import Stack, current_stack
+
+if TYPE_CHECKING:
+    from harness.instack.tracing.judging import Fault
 
 # They compute nothing: they allocate, or change how memory is seen.
 _IDLE = re.compile(
@@ -16,7 +25,7 @@ _UNJUDGED = {
     r"linalg_(svd|eig.*|qr|lu.*|lstsq|ldl.*|solve_ex|slogdet|det)|svd.*|symeig|eig|qr|lu.*": "its factors may differ",
     r"cdist.*|euclidean_dist": "it is approximate by design",
     r"amp_.*|cudnn_rnn.*|.*embedding_bag.*backward|mkldnn_rnn_layer_backward": "it takes one kernel's own work space",
-    r"argsort|unique.*": "its order is not defined",
+    r"argsort|unique(?!_consecutive).*": "its order is not defined",
 }
 _FIRST_OUTPUT_ONLY = re.compile(
     r".*batch_norm(?!.*backward).*|ctc_loss|nll_loss.*forward|log_sigmoid_forward|embedding_bag.*|.*max_pool.d(_with_indices)?"
@@ -51,7 +60,11 @@ class Operation:
     outputs: int | None = None
     """How many outputs count, where the rest are work space that each kernel fills in its own way."""
     answer: Callable[..., list[Any]] | None = None
-    """Its outputs according to NumPy, from its arguments as arrays and lattices."""
+    """Its outputs according to NumPy, from its arguments as arrays and lattices. For an FSA, its aspects will do."""
+    prunes: bool = False
+    """Rounding may tip what it keeps. Its ``answer`` takes a ``nudge``, which shows whether that matters."""
+    judged_later: bool = False
+    """It is one step of a search that is judged, and counted, as a whole."""
     aspects: tuple[str, ...] = ("paths",)
     """What must agree in an FSA that it returns: names in ``outcome.ASPECTS``."""
     beam: str | None = None
@@ -78,10 +91,37 @@ class Operation:
     @property
     def short_name(self) -> str:
         """Give the bare name, such as ``add`` for ``aten.add_.Tensor``."""
-        return self.name.split(".")[1 if self.is_kernel else -1].strip("_")
+        return _short_name(self.name, self.is_kernel)
+
+    @property
+    def is_loss(self) -> bool:
+        return "loss" in self.name
 
     def named(self, call: Mapping[str, Any]) -> dict[str, Any]:
         return {**dict(zip(self.parameters, call["args"])), **call["kwargs"]}
+
+
+@dataclass(frozen=True)
+class WatchedCall:
+    """Holds a call with a copy of its inputs. One that has gone wrong is a finding."""
+
+    call: OpCall
+    op: Operation
+    before: Snapshot
+    fault: Fault | None = None
+    stack: Stack = ()
+    """The lines that a finding ran under. In a backward pass, those of its forward call follow."""
+
+    def with_call(self, **changes: Any) -> WatchedCall:
+        return dataclasses.replace(self, call=dataclasses.replace(self.call, **changes))
+
+    def with_stack(self, stack: Stack | None = None) -> WatchedCall:
+        return dataclasses.replace(self, stack=stack or current_stack())
+
+
+@functools.lru_cache(maxsize=None)
+def _short_name(name: str, is_kernel: bool) -> str:
+    return name.split(".")[1 if is_kernel else -1].strip("_")
 
 
 def is_idle(name: str) -> bool:

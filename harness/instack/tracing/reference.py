@@ -11,11 +11,12 @@ import torch
 
 from harness.capture import Snapshot
 from harness.common.reference.fsa import Cyclic
-from harness.instack.arrays import as_data
+from harness.instack.arrays import as_data, view_as_data
 from harness.instack.tracing.operation import CannotJudge, Operation
 from harness.instack.tracing.outcome import leaves, outputs
+from harness.instack.tracing.torch_answers import numpy_answer
 
-MAX_ARCS = 100_000
+MAX_ARCS = 5_000_000
 _HALVES = (torch.float16, torch.bfloat16)
 _TO_DOUBLE = {**dict.fromkeys([*_HALVES, torch.float32], torch.float64), torch.complex64: torch.complex128}
 _TO_SINGLE = dict.fromkeys(_HALVES, torch.float32)
@@ -31,6 +32,7 @@ class Reference:
     """False where the same kernel has only run again."""
     rounded: bool = False
     """It has rounding errors as large as those of the call."""
+    by_answer: bool = False
 
 
 def on_cpu(device: str) -> str:
@@ -39,7 +41,7 @@ def on_cpu(device: str) -> str:
 
 def comparable(value: Any) -> Any:
     """Convert a value to data that can be judged. Complex numbers become pairs of real ones."""
-    data = as_data(value, _require_readable)
+    data = view_as_data(value, _require_readable)
     if isinstance(data, np.ndarray) and data.dtype.kind == "c":
         return np.stack([data.real, data.imag], -1)
     return data
@@ -53,12 +55,18 @@ def _require_readable(value: Any) -> None:
         raise CannotJudge("it gives a sparse, quantized or meta tensor")
 
 
-def compute_reference(op: Operation, before: Snapshot) -> Reference:
+def answered(op: Operation, before: Snapshot, **options: Any) -> list[Any]:
+    """Give the outputs of an operation that has an ``answer``."""
+    assert op.answer
+    call = as_data(before.restore(on_cpu))
+    return op.answer(*call["args"], **call["kwargs"], **options)
+
+
+def compute_reference(op: Operation, before: Snapshot, got: list[Any]) -> Reference:
     on_gpu = bool(before.gpus)
     if op.answer:
         try:
-            call = comparable(before.restore(on_cpu))
-            return Reference(op.answer(*call["args"], **call["kwargs"]), independent=True)
+            return Reference(answered(op, before), independent=True, by_answer=True)
         except (CannotJudge, Cyclic) as reason:
             if not on_gpu:  # for a GPU, the CPU is still an independent reference
                 raise CannotJudge(str(reason)) from None
@@ -67,6 +75,9 @@ def compute_reference(op: Operation, before: Snapshot) -> Reference:
             if any(getattr(torch, note.get("dtype", "bool")) in wider for note in before.notes.values()):
                 with contextlib.suppress(RuntimeError, TypeError, AssertionError):  # no kernel for that type
                     return Reference(run_on_cpu(op, before, wider), independent=True)
+    answer = numpy_answer(op, before, got[0]) if len(got) == 1 else None
+    if answer is not None:
+        return Reference([answer], independent=True, rounded=True)
     if op.is_kernel and op.short_name in _MOVERS:
         with contextlib.suppress(RuntimeError, CannotJudge):
             return Reference(_moved_as_floats(op, before), independent=True)

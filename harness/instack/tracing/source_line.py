@@ -10,6 +10,8 @@ import re
 from typing import Iterable, Iterator, Optional, Tuple
 
 Line = Tuple[Optional[str], Optional[int]]
+Stack = Tuple[Tuple[str, int], ...]
+"""The file and line of each frame, the innermost first."""
 _OWN, _LIBRARY, _MACHINERY = range(3)
 _STANDARD = os.path.dirname(os.__file__) + os.sep
 _TRACER = tuple(os.path.join(os.path.dirname(os.path.dirname(__file__)), name, "") for name in ("tracing", "recording"))
@@ -31,13 +33,24 @@ def _owner_of(file: str) -> int:
     return _MACHINERY if file.startswith((_STANDARD, "<frozen")) else _OWN
 
 
-def _choose(innermost_first: Iterable[tuple[str, int]]) -> Line:
+@functools.lru_cache(maxsize=None)
+def _absolute(file: str) -> str:
+    return file if file.startswith("<") else os.path.abspath(file)
+
+
+def is_machinery(file: str) -> bool:
+    """Say whether a file is torch's, k2's, Python's or the tracer's."""
+    return _owner_of(file) == _MACHINERY
+
+
+def line_in(innermost_first: Iterable[tuple[str, int]]) -> Line:
     """Choose the innermost line of the user's own, or else of an installed library such as Lightning."""
     fallback: Line = None, None
     for file, line in innermost_first:
-        if _owner_of(file) == _OWN:
-            return file if file.startswith("<") else os.path.abspath(file), line
-        if _owner_of(file) == _LIBRARY and not fallback[0]:
+        owner = _owner_of(file)
+        if owner == _OWN:
+            return _absolute(file), line
+        if owner == _LIBRARY and not fallback[0]:
             fallback = file, line
     return fallback
 
@@ -50,14 +63,23 @@ def _frames() -> Iterator[tuple[str, int]]:
 
 
 def current_line() -> Line:
-    return _choose(_frames())
+    return line_in(_frames())
 
 
-def calling_line() -> Line:
+def current_stack() -> Stack:
+    return tuple(_frames())
+
+
+def calling_line(stack: Stack | None = None) -> Line:
     """Give the innermost line outside torch and k2, whether it is the user's own or a library's."""
-    return _choose(itertools.islice((frame for frame in _frames() if _owner_of(frame[0]) != _MACHINERY), 1))
+    return line_in(itertools.islice((frame for frame in stack or _frames() if not is_machinery(frame[0])), 1))
 
 
-def line_in(formatted_stack: Iterable[str]) -> Line:
-    frames = re.findall(r'^  File "(.*)", line (\d+)', "".join(formatted_stack), re.M)
-    return _choose((file, int(line)) for file, line in reversed(frames))
+def format_stack() -> list[str]:
+    """Write the stack as ``traceback.format_stack`` does, but without the source, which is slow to read."""
+    return [f'  File "{file}", line {line}\n' for file, line in _frames()][::-1]
+
+
+def parse_stack(formatted: Iterable[str]) -> Stack:
+    frames = re.findall(r'^  File "(.*)", line (\d+)', "".join(formatted), re.M)
+    return tuple((file, int(line)) for file, line in reversed(frames))

@@ -39,8 +39,10 @@ def start(config: TraceConfig, *, raising: bool = False) -> None:
         return Checker(config, raising=raising)
 
     def trace_torch() -> None:
-        from harness.instack.tracing import backward, torch_calls
+        from harness.instack.tracing import backward, ignoring, torch_calls
 
+        if config.ignore:
+            ignoring.mark_modules(config.ignore)
         torch_calls.watch(checker())
         backward.watch(checker(), seen=torch_calls.sees_kernels())
 

@@ -51,9 +51,9 @@ def _watch_kernels(checker: Checker) -> None:
             return False
 
         def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-            if checker.is_busy or str(function).startswith(("profiler.", "prim.")):
+            op = None if checker.is_busy else _describe(function)
+            if op is None:
                 return function(*args, **(kwargs or {}))
-            op = _describe(function)
             if _computes_nothing(function):
                 with contextlib.suppress(Exception):  # if it raises, it does so again below, and is named
                     return function(*args, **(kwargs or {}))
@@ -85,7 +85,9 @@ def _computes_nothing(function: Any) -> bool:
 
 
 @functools.lru_cache(maxsize=None)
-def _describe(function: Any) -> Operation:
+def _describe(function: Any) -> Operation | None:
+    if str(function).startswith(("profiler.", "prim.")):
+        return None
     name, schema = str(function), str(function._schema)
     space, short = name.split(".")[:2]
     takes = schema.rpartition(" -> ")[0]

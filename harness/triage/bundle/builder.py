@@ -22,7 +22,7 @@ from harness.stacks.stack import Stack
 from harness.triage.bundle.contents import Contents, cleaned_copy
 from harness.triage.bundle.metadata import scrubbed_signature, write_metadata
 from harness.triage.inspect import Limits
-from harness.triage.locate.tracing_run import locate
+from harness.triage.locate.tracing_run import LocateOptions, locate
 from harness.triage.replay import archive
 from harness.triage.replay.calls import Call, call_command
 from harness.triage.replay.replay_file import ReplayFile
@@ -151,7 +151,7 @@ class BundleBuilder:
     def _locate(self, request: RunRequest, scratch: Path, otherwise: str, *, allow_nan: bool = True) -> Path:
         self.say("locating the call, and its right answer")
         request = dataclasses.replace(request, out=scratch / "located", inject=self.request.inject)
-        first = locate(self.stack, request, self.say, allow_nan=allow_nan).first
+        first = locate(self.stack, request, self.say, LocateOptions(allow_nan)).first
         if not first or not first.inputs:
             raise NoBundle(otherwise)
         return Path(first.inputs)

@@ -10,20 +10,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.common.errors import FAILED, FINE, UNTESTED
-from harness.common.output import listed
+from harness.common.output import counted, listed
 from harness.common.records import trace
 from harness.common.records.result import PASS, Result
 from harness.common.records.target import Target
-from harness.common.records.trace import CHECKED, REPEATED, UNCHECKED, OpCall
+from harness.common.records.trace import CHECKED, IGNORED, REPEATED, UNCHECKED, OpCall
 from harness.common.system.hardware import STAND_IN_NOTICE
 from harness.triage.locate.tracing_run import Located
 
 FORMAT = 1
 _OPS_SHOWN = 6
-_CALL_KEYS = ("op", "file", "line", "kind", "detail", "backward", "rank", "number", "inputs")
+_CALL_KEYS = ("op", "file", "line", "kind", "detail", "backward", "rank", "number", "inputs", "library")
 _VERBS = {
     trace.MISMATCH: "is wrong",
     trace.NAN: "makes a NaN",
+    trace.INFINITY: "makes an infinity that reaches the loss",
     trace.DIFFERS: "differs from the other stack",
     trace.ERROR: "raises",
     trace.CRASH: "crashes",
@@ -40,6 +41,7 @@ class LocateOutput:
     against: str | None
     injected: str | None
     machine: Mapping[str, Any]
+    ignore: Sequence[str] = ()
 
     @property
     def _target(self) -> Target:
@@ -64,8 +66,16 @@ class LocateOutput:
     def _not_checked(self) -> dict[str, collections.Counter[str]]:
         groups: dict[str, collections.Counter[str]] = collections.defaultdict(collections.Counter)
         for (how, op, reason), count in self.located.trace.counts.most_common():
-            if how != CHECKED:
+            if how in (REPEATED, UNCHECKED):
                 groups[reason or _REPEATED][op] += count
+        return groups
+
+    def _ignored(self) -> dict[str, collections.Counter[str]]:
+        """Count the findings that each pattern has hidden, by operation."""
+        groups: dict[str, collections.Counter[str]] = {pattern: collections.Counter() for pattern in self.ignore}
+        for (how, op, pattern), count in self.located.trace.counts.most_common():
+            if how == IGNORED:
+                groups[pattern][op] += count
         return groups
 
     def as_json(self) -> dict[str, Any]:
@@ -74,6 +84,8 @@ class LocateOutput:
             "format": FORMAT,
             "outcome": self.outcome,
             "first": _as_json(located.first, _CALL_KEYS),
+            "findings": [_as_json(call, _CALL_KEYS) for call in located.findings],
+            "ignored": [{"pattern": pattern, "ops": dict(ops)} for pattern, ops in self._ignored().items()],
             "unconfirmed": _as_json(located.unconfirmed, _CALL_KEYS),
             **{how: located.trace.total(how) for how in (CHECKED, REPEATED, UNCHECKED)},
             "not_checked": [{"reason": reason, "ops": dict(ops)} for reason, ops in self._not_checked().items()],
@@ -96,6 +108,9 @@ class LocateOutput:
         for reason, ops in self._not_checked().items():
             names = listed((op for op, _ in ops.most_common()), _OPS_SHOWN)
             lines.append(f"Not checked, {ops.total():,}: {reason} ({names})")
+        for pattern, ops in self._ignored().items():
+            names = f" ({listed(ops, _OPS_SHOWN)})" if ops else ""
+            lines.append(f"Ignored by {pattern}: {counted(ops.total(), 'finding')}{names}")
         if self._target.is_gpu and self._target.is_stand_in_on(self.machine):
             lines.append(STAND_IN_NOTICE)
         if self.injected:
@@ -103,33 +118,41 @@ class LocateOutput:
         return [*lines, "", *self._verdict()]
 
     def _verdict(self) -> list[str]:
-        first, result = self.located.first, self.located.result
-        if first:
-            return self._finding(first)
+        findings, result = self.located.findings, self.located.result
+        if findings:
+            lines = [line for call in findings for line in ("", *self._finding(call))][1:]
+            if result and result.status != PASS and not self.located.fatal:
+                lines += ["", f"The script did not reach its end, so there may be more: {result.reason}"]
+            return lines
+        none_is_wrong = "None of those checked is wrong"
+        if self.located.trace.total(IGNORED):
+            none_is_wrong = "Apart from what was ignored, none of those checked is wrong"
         if result and not result.ran:
             return [f"The script could not be run to its end: {result.reason}."]
         if self.outcome == "not-run":
             return ["Nothing was checked: the script ran no operation that has a reference."]
         if not result or not result.failed:
-            return ["None of those checked is wrong."]
+            return [f"{none_is_wrong}."]
         if self.located.failure_is_confirmed:
-            return [f"None of those checked is wrong, and the script failed outside them: {result.reason}"]
+            return [f"{none_is_wrong}, and the script failed outside them: {result.reason}"]
         during = f" in {self.located.unconfirmed.op}" if self.located.unconfirmed else ""
         return [
-            f"None of those checked is wrong. The script stopped early{during}: {result.reason}",
+            f"{none_is_wrong}. The script stopped early{during}: {result.reason}",
             f"With nothing checked, {_how_it_ended(self.located.unwatched)}.",
             "So either the checking caused that failure, or it does not happen on every run.",
         ]
 
-    def _finding(self, first: OpCall) -> list[str]:
-        during = f", in {first.backward} of the backward pass" if first.backward else ""
-        rank = "" if first.rank is None else f" of rank {first.rank}"
-        lines = [f"{first.op} {_VERBS[first.kind]}{during} (operation {first.number:,}{rank})", f"  {first.detail}"]
-        if first.file and first.line:
-            lines += [f"  {first.file}:{first.line}", f"    {linecache.getline(first.file, first.line).strip()}"]
-        if not first.inputs:
+    def _finding(self, call: OpCall) -> list[str]:
+        during = f", in {call.backward} of the backward pass" if call.backward else ""
+        rank = "" if call.rank is None else f" of rank {call.rank}"
+        lines = [f"{call.op} {_VERBS[call.kind]}{during} (operation {call.number:,}{rank})", f"  {call.detail}"]
+        if call.file and call.line:
+            lines += [f"  {call.file}:{call.line}", f"    {linecache.getline(call.file, call.line).strip()}"]
+        if call.library:
+            lines.append(f"  called in {call.library}")
+        if not call.inputs:
             return [*lines, "Its inputs could not be saved."]
-        replay = shlex.join(["harness", "replay", first.inputs, "--stack", self.stack])
+        replay = shlex.join(["harness", "replay", call.inputs, "--stack", self.stack])
         return [*lines, f"Its inputs are saved: {replay}"]
 
 

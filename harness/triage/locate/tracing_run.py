@@ -1,4 +1,4 @@
-"""Runs a command or a case with every operation checked, and finds the first that went wrong."""
+"""Runs a command or a case with every operation checked, and finds those that went wrong."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from typing import Any
 
 from harness.common.errors import BadInput, NotRun
 from harness.common.records.result import NOT_RUN, Result
-from harness.common.records.trace import CRASH, TIMEOUT, OpCall, Trace, TraceConfig
+from harness.common.records.trace import CHECKED, CRASH, ERROR, REPEATED, TIMEOUT, UNCHECKED, OpCall, Trace, TraceConfig
 from harness.common.system.processes import stopping_all
 from harness.common.system.survey import survey
 from harness.runner.job import StackJob
@@ -24,6 +24,7 @@ from harness.runner.request import Progress, RunRequest
 from harness.runner.trial import Trial, run_trial
 from harness.stacks.prepare import prepare, staged_suite
 from harness.stacks.stack import Stack
+from harness.triage.locate.log_follower import LogFollower
 
 _SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_LINES, _SECONDS_FOR_OTHER_WORKERS = 0.25, 10, 2
 _SECONDS_OF_A_HANG = 30
@@ -32,8 +33,18 @@ _GPU_FAULT = re.compile(r"CUDA (driver )?error|CUBLAS_STATUS|CUDNN_STATUS|cuFFT 
 
 
 @dataclass(frozen=True)
+class LocateOptions:
+    allow_nan: bool = False
+    keep_going: bool = False
+    ignore: tuple[str, ...] = ()
+    echo: Callable[[str], None] | None = None
+    """Takes each line that the script prints, as it comes."""
+
+
+@dataclass(frozen=True)
 class Located:
-    first: OpCall | None
+    findings: list[OpCall]
+    """The earliest comes first. One that raised, crashed or hung can only be the last."""
     trace: Trace
     result: Result | None
     """This says how the script itself ended. It is None where it was stopped at a finding."""
@@ -41,6 +52,15 @@ class Located:
     """If it failed, this says how it ended when it was run again with nothing checked."""
     unconfirmed: OpCall | None = None
     """The operation that raised, crashed or hung, where it did so only while it was checked."""
+
+    @property
+    def first(self) -> OpCall | None:
+        return next(iter(self.findings), None)
+
+    @property
+    def fatal(self) -> OpCall | None:
+        """Give the finding that ended the script."""
+        return next((call for call in self.findings if call.kind in (ERROR, CRASH, TIMEOUT)), None)
 
     @property
     def failure_is_confirmed(self) -> bool:
@@ -63,7 +83,11 @@ def as_command(words: Sequence[str]) -> tuple[str, ...]:
 
 
 def prepare_and_locate(
-    job: StackJob, other: StackJob | None, request: RunRequest, progress_of: Callable[[str], Progress], allow_nan: bool
+    job: StackJob,
+    other: StackJob | None,
+    request: RunRequest,
+    progress_of: Callable[[str], Progress],
+    options: LocateOptions,
 ) -> Located:
     say, against = progress_of(job.source.name).say, None
     try:
@@ -71,9 +95,9 @@ def prepare_and_locate(
         if other:
             against = _as_reference(prepare(other.source, progress_of(other.source.name).say))
         say("running, with each operation checked")
-        return locate(stack, request, say, allow_nan=allow_nan, against=against)
+        return locate(stack, request, say, options, against)
     except NotRun as obstacle:
-        return Located(None, Trace(), Result("", (*request.targets, "cpu")[0], "", reason=str(obstacle)))
+        return Located([], Trace(), Result("", (*request.targets, "cpu")[0], "", reason=str(obstacle)))
 
 
 def _as_reference(stack: Stack) -> dict[str, Any]:
@@ -87,50 +111,61 @@ def locate(
     stack: Stack,
     request: RunRequest,
     say: Callable[[str], None],
-    *,
-    allow_nan: bool = False,
+    options: LocateOptions,
     against: dict[str, Any] | None = None,
 ) -> Located:
-    """Find the first operation that goes wrong, and save its inputs in ``request.out``.
+    """Find the first operation that goes wrong, or each one, and save its inputs in ``request.out``.
 
     Checking changes the paths that torch takes, and is slow. So an exception, a crash or a hang counts only if the
     script also has it with nothing checked.
     """
     inject = request.inject and str(Path(request.inject).absolute())
-    config = TraceConfig("", allow_nan, inject, against)
+    config = TraceConfig("", options.allow_nan, inject, against, keep_going=options.keep_going, ignore=options.ignore)
     request = dataclasses.replace(request, inject=None)
     started = time.monotonic()
-    located = _run_traced(stack, request, config, say)
+    located = _run_traced(stack, request, config, say, options.echo)
+    fatal = located.fatal
+    earlier = [call for call in located.findings if call is not fatal]
     if located.result and located.result.failed:
         say("it failed; running again with nothing checked, in case the checking was the cause")
         unwatched = _run_unwatched(stack, request, located.result, config, time.monotonic() - started)
         located = dataclasses.replace(located, unwatched=unwatched)
         if not located.failure_is_confirmed:
-            return dataclasses.replace(located, first=None, unconfirmed=located.first)
-    first = located.first
-    if first and first.kind in (CRASH, TIMEOUT):
-        say(f"{first.op} ended the process; running again to save its inputs first")
-        config = dataclasses.replace(config, save_at=[first.rank, first.number, first.op])
+            return dataclasses.replace(located, findings=earlier, unconfirmed=fatal)
+    if fatal and fatal.kind in (CRASH, TIMEOUT):
+        say(f"{fatal.op} ended the process; running again to save its inputs first")
+        config = dataclasses.replace(config, keep_going=False, save_at=[fatal.rank, fatal.number, fatal.op])
         again = _run_traced(stack, request, config, say).first
-        if again and again.op == first.op:
-            return dataclasses.replace(located, first=dataclasses.replace(first, inputs=again.inputs))
+        if again and again.op == fatal.op:
+            return dataclasses.replace(located, findings=[*earlier, dataclasses.replace(fatal, inputs=again.inputs)])
     return located
 
 
-def _run_traced(stack: Stack, request: RunRequest, config: TraceConfig, say: Callable[[str], None]) -> Located:
+def _run_traced(
+    stack: Stack,
+    request: RunRequest,
+    config: TraceConfig,
+    say: Callable[[str], None],
+    echo: Callable[[str], None] | None = None,
+) -> Located:
     with tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as name:
-        folder = Path(name)
-        variables = dataclasses.replace(config, folder=name).variables(stack.variables, staged_suite())
-        trial = _run_until_found(dataclasses.replace(stack, variables=variables), request, folder, say)
-        trace = Trace.read(folder)
-        first, result = next(iter(trace.found), None), None
-        if trial and not first:
+        config = dataclasses.replace(config, folder=name)
+        stack = dataclasses.replace(stack, variables=config.variables(stack.variables, staged_suite()))
+        trial = _run_and_watch(stack, request, config, say, echo)
+        trace = Trace.read(Path(name))
+        findings, result = trace.found if config.keep_going else trace.found[:1], None
+        if trial and (config.keep_going or not findings):
             result = next(iter(trial.failures or trial.results), None)
-            first = _cause_of(result, trace, request.timeout)
-        if first and first.inputs:
-            request.out.mkdir(parents=True, exist_ok=True)
-            first = dataclasses.replace(first, inputs=str(shutil.move(first.inputs, request.out)))
-        return Located(first, trace, result)
+            fatal = _cause_of(result, trace, request.timeout)
+            findings = [*findings, fatal] if fatal else findings
+        return Located([_with_inputs_in(request.out, call) for call in findings], trace, result)
+
+
+def _with_inputs_in(folder: Path, call: OpCall) -> OpCall:
+    if not call.inputs:
+        return call
+    folder.mkdir(parents=True, exist_ok=True)
+    return dataclasses.replace(call, inputs=str(shutil.move(call.inputs, folder)))
 
 
 def _run_unwatched(stack: Stack, request: RunRequest, failed: Result, config: TraceConfig, seconds: float) -> Result:
@@ -147,22 +182,35 @@ def _run_unwatched(stack: Stack, request: RunRequest, failed: Result, config: Tr
     return next(iter(trial.failures or trial.results), failed.with_(status=NOT_RUN, signature=None))
 
 
-def _run_until_found(stack: Stack, request: RunRequest, folder: Path, say: Callable[[str], None]) -> Trial | None:
-    """Run a trial, and stop it at the first finding. That process ends itself, but its siblings may wait for ever."""
+def _run_and_watch(
+    stack: Stack,
+    request: RunRequest,
+    config: TraceConfig,
+    say: Callable[[str], None],
+    echo: Callable[[str], None] | None,
+) -> Trial | None:
+    """Run a trial. Unless it is to keep going, stop it at the first finding, and give None.
+
+    The process with the finding ends itself, but its siblings may wait for ever.
+    """
+    folder = Path(config.folder)
+    output = LogFollower(folder / "trial" / "logs", echo)
     with ThreadPoolExecutor(1) as pool:
-        running, said = pool.submit(run_trial, stack, request), time.monotonic()
+        running, said = pool.submit(run_trial, stack, request, folder / "trial"), time.monotonic()
         try:
             while not wait([running], _SECONDS_BETWEEN_LOOKS).done:
-                if any(folder.glob("*.found")):
+                output.poll()
+                if not config.keep_going and any(folder.glob("*.found")):
                     wait([running], _SECONDS_FOR_OTHER_WORKERS)
                     return None
                 if time.monotonic() > said + _SECONDS_BETWEEN_LINES:
                     said = time.monotonic()
-                    say(f"{Trace.read(folder).counts.total():,} operations so far")
+                    say(f"{Trace.read(folder).total(CHECKED, REPEATED, UNCHECKED):,} operations so far")
             return running.result()
         finally:
             with stopping_all():
                 pool.shutdown()
+            output.finish()
 
 
 def _cause_of(result: Result | None, trace: Trace, timeout: float | None) -> OpCall | None:
