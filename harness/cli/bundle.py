@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from json import dumps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from harness.cli.options import Inject, Json, Many, MatrixFile, OneTarget, With, Yes
 from harness.common.errors import FAILED, UNTESTED, NotRun
+
+if TYPE_CHECKING:
+    from harness.triage.bundle.builder import Built
 
 _ATTACHMENT_BYTES = 25 * 10**6
 
@@ -25,7 +28,8 @@ def bundle(
     target: OneTarget = None,
     case: Annotated[str | None, Option(metavar="ID", help="The case, or its stage, that fails on FILE.")] = None,
     remove: Annotated[Many, Option(metavar="WHAT", help="transcripts, speakers or audio. Repeatable.")] = None,
-    anonymize: Annotated[bool, Option("--anonymize", help="Remove all three.")] = False,
+    anonymize: Annotated[bool, Option("--anonymize", help="Remove all three, and all that is not read.")] = False,
+    keep: Annotated[Many, Option(metavar="NAME", help="Keep the entries with this name whole. Repeatable.")] = None,
     timeout: Annotated[float, Option(min=0.1, max=1e6, metavar="S", help="Seconds after which a run is a hang.")] = 300,
     yes: Yes = False,
     inject: Inject = None,
@@ -35,8 +39,8 @@ def bundle(
 
     A capture brings its own call. For any other file, name your script, or else the first case that
     fails on it is narrowed to one call. Paths and host names are removed, and the archive is written
-    only if it then still fails in the same way. Exits 0 if so, 1 if not, 2 on bad usage, and 125 if
-    the stack could not be tested.
+    only if it then still fails in the same way. Exits 0 if it also fails so in a fresh environment
+    built from its own requirements, 1 if not, 2 on bad usage, and 125 if that could not be tested.
 
     \b
     Examples:
@@ -50,10 +54,10 @@ def bundle(
     from harness.runner.validation import check_fault, one_target
     from harness.stacks.prepare import prepare
     from harness.triage.bundle.builder import BundleBuilder, BundleInput, NoBundle
-    from harness.triage.bundle.privacy import REMOVABLE, parse_removed
+    from harness.triage.bundle.privacy import REMOVABLE, UNREAD, parse_removed
     from harness.triage.replay.consent import require_consent
 
-    removed = REMOVABLE if anonymize else parse_removed(remove or [])
+    removed = (*REMOVABLE, UNREAD) if anonymize else parse_removed(remove or [])
     source = BundleInput.read(file, command or [], case, inject)
     check_fault(inject)
     check_output(out, file)
@@ -65,25 +69,36 @@ def bundle(
     try:
         with progress_of_stacks() as progress_of:
             say = progress_of(job.source.name).say
-            BundleBuilder(prepare(job.source, say), request, removed, say).build(source, out)
+            built = BundleBuilder(prepare(job.source, say), request, removed, keep or [], say).build(source, out)
     except (NoBundle, NotRun) as reason:
         _show([f"No bundle was written: {reason}"], {"bundle": None, "reason": str(reason)}, as_json=json)
         raise typer.Exit(FAILED if isinstance(reason, NoBundle) else UNTESTED) from None
-    _show(*_summary(out), as_json=json)
+    _show(*_summary(out, built), as_json=json)
+    if built.doubt:
+        raise typer.Exit(FAILED if isinstance(built.doubt, NoBundle) else UNTESTED)
 
 
-def _summary(out: Path) -> tuple[list[str], dict[str, Any]]:
+def _summary(out: Path, built: Built) -> tuple[list[str], dict[str, Any]]:
     from harness.triage.replay.archive import KEY, read_manifest
 
     size, (manifest, files) = out.stat().st_size, read_manifest(out)
-    lines = [f"Wrote {out}, {size:,} bytes: {', '.join(files)}", f"By itself it fails with {manifest.reason}"]
+    lines = [f"Wrote {out}, {size:,} bytes: {', '.join(files)}"]
+    if built.doubt:
+        lines += [f"Here it fails with {manifest.reason}", f"It may not run elsewhere. {built.doubt}"]
+    else:
+        lines.append(f"By itself, in an environment of its own requirements, it fails with {manifest.reason}")
     if manifest.injected:
         lines.append(f"A fault was injected on purpose: {manifest.injected}")
-    lines.append(f"Removed: {', '.join(manifest.removed)}. Read it before you send it; REPORT.md is the report.")
+    lines.append(f"Removed: {', '.join(manifest.removed)}.")
+    if built.kept:
+        lines.append("Your source remains, and so do these values:")
+        lines += [f"  {name or 'unnamed'}: {', '.join(values)}" for name, values in sorted(built.kept.items())]
+    lines.append("Read it before you send it; REPORT.md is the report.")
     if size > _ATTACHMENT_BYTES:
         lines.append("It is too large to attach on GitHub: try `harness reduce` first.")
     facts = {key: value for key, value in manifest.to_json().items() if key not in (KEY, "environment")}
-    return lines, {"bundle": str(out), "bytes": size, "files": files, **facts}
+    checks = {"verified": not built.doubt, "doubt": built.doubt and str(built.doubt), "kept": built.kept}
+    return lines, {"bundle": str(out), "bytes": size, "files": files, **facts, **checks}
 
 
 def _show(lines: list[str], facts: dict[str, Any], *, as_json: bool) -> None:

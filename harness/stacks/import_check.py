@@ -92,11 +92,9 @@ def check_imports(
 
     Those four, k2, torchaudio and the frameworks always count as asked for. ``seconds`` limits each import.
     """
-    listing = survey(python, staged_suite(), variables, (), inventory=True)
-    installed = listing.distributions
+    inventory = Inventory(python, variables)
+    installed, needs = inventory.installed, inventory.needs
     submodules = {framework.distribution: framework.imports for framework in frameworks().values()}
-    requirements = {name: list(_requirements(one, listing.markers)) for name, one in installed.items()}
-    needs = {name: {one.name for one in own} for name, own in requirements.items()}
     needed_by = {name: {other for other in needs if name in needs[other]} for name in needs}
 
     asked = {*map(canonical, asked), *IMPORTED_PACKAGES, *submodules} & installed.keys()
@@ -129,19 +127,30 @@ def check_imports(
             failures.append(result)
         else:
             caveats.append(result.with_(status=AFFECTED))
-    unmet = [one for name in sorted(installed, key=importance) for one in _unmet(name, requirements[name], installed)]
-    return ImportCheck(found, failures, caveats, unmet, _reachable(asked | dependants, needs))
+    unmet = inventory.unmet(sorted(installed, key=importance))
+    return ImportCheck(found, failures, caveats, unmet, inventory.with_requirements(asked | dependants))
 
 
-def declared_requirements(python: str | Path, variables: Mapping[str, str]) -> dict[str, list[Requirement]]:
-    """List what each installed package requires, by normalised names. Nothing is imported."""
-    listing = survey(python, staged_suite(), variables, (), inventory=True)
-    return {name: list(_requirements(one, listing.markers)) for name, one in listing.distributions.items()}
+class Inventory:
+    """What an interpreter has installed, and what each of its packages requires. Nothing is imported."""
+
+    def __init__(self, python: str | Path, variables: Mapping[str, str]) -> None:
+        listing = survey(python, staged_suite(), variables, (), inventory=True)
+        self.installed = listing.distributions
+        self.requirements = {name: list(_requirements(one, listing.markers)) for name, one in self.installed.items()}
+        self.needs = {name: {one.name for one in own} for name, own in self.requirements.items()}
+
+    def with_requirements(self, names: Iterable[str]) -> set[str]:
+        """Add all that these packages require, as far as it is installed."""
+        return _reachable(names, self.needs)
+
+    def unmet(self, names: Iterable[str]) -> list[Unmet]:
+        return [one for name in names for one in _unmet(name, self.requirements[name], self.installed)]
 
 
 def required_packages(python: str | Path, variables: Mapping[str, str]) -> set[str]:
     """Name every package that an installed one requires."""
-    return {one.name for own in declared_requirements(python, variables).values() for one in own}
+    return set().union(*Inventory(python, variables).needs.values())
 
 
 def _is_foundation(name: str) -> bool:

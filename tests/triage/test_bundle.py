@@ -1,24 +1,32 @@
 """``harness bundle``: it stands alone, fails in the same way, and keeps nothing private."""
 
 import collections
+import io
 import pickle
 import socket
+import struct
 import sys
+import zipfile
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 import pytest
+import sentencepiece
 
 from harness.common.formats.document import read_document
+from harness.common.formats.torch_file import read_pickle
+from harness.common.formats.torch_writer import write_pickle
 from harness.common.formats.tree import walk
-from harness.triage.bundle import pickles
+from harness.instack.pipeline.corpus import transcripts
 from harness.triage.bundle.contents import cleaned_copy
 from harness.triage.bundle.privacy import REMOVABLE, Cleaner
 from harness.triage.bundle.scrubbing import scrub, scrub_source
+from harness.triage.bundle.vocabulary import MadeUpVocabulary
 from tests.failures import K2, NEW, OLD, SCRIPTS, all_bytes, fault, python_of, run_alone
 from tests.support import HERE, ROOT, call, harness, write
 
 BATCH, LATTICES = ROOT / "fixtures/batches/lhotse.pt", ROOT / "fixtures/lattices"
+ICEFALL_SYMBOLS = {"user_defined_symbols": ["<blk>", "<sos/eos>"], "unk_id": 2, "bos_id": -1, "eos_id": -1}
 
 
 @pytest.mark.parametrize(
@@ -48,13 +56,13 @@ def strings(tree):
 
 def test_a_batch_loses_what_was_asked_for_and_keeps_its_shape():
     before = read_document(BATCH).content
-    kept = read_document(cleaned_copy(BATCH, Path(), ())).content
+    kept = read_document(cleaned_copy(BATCH, Path(), Cleaner())).content
     assert kept["supervisions"]["text"] == before["supervisions"]["text"]
     assert np.array_equal(kept["inputs"], before["inputs"])
     assert not [text for text in strings(kept) if "/" in text]
     assert [text for text in strings(before) if "/" in text]
 
-    after = read_document(cleaned_copy(BATCH, Path(), REMOVABLE)).content
+    after = read_document(cleaned_copy(BATCH, Path(), Cleaner(REMOVABLE))).content
     layout = {node for place, node in walk(before) if place[-1:] in (("type",), ("storage_type",))}
     assert strings(after) & strings(before) <= layout
     assert list(map(len, after["supervisions"]["text"])) == list(map(len, before["supervisions"]["text"]))
@@ -65,7 +73,7 @@ def test_a_batch_loses_what_was_asked_for_and_keeps_its_shape():
 
 def test_a_lattice_loses_its_words_and_keeps_its_arcs():
     before = read_document(LATTICES / "ragged_with_symbols.pt").content
-    after = read_document(cleaned_copy(LATTICES / "ragged_with_symbols.pt", Path(), ["transcripts"])).content
+    after = read_document(cleaned_copy(LATTICES / "ragged_with_symbols.pt", Path(), Cleaner(["transcripts"]))).content
     assert (bool(before.symbols), after.symbols) == (True, {})
     words = {word for fsa in after.fsas for output in fsa.outputs() for word in output}
     assert words == set(range(1, len(words) + 1))
@@ -93,7 +101,7 @@ def test_string_arrays_lists_and_integer_samples_are_cleaned():
 
 def test_a_text_lattice_loses_its_keys_words_and_comments():
     text = write("lattice.txt", "# /home/SECRET\nSECRET-1\n0 1 SECRET 1,2,3\n1\n")
-    copy = cleaned_copy(text, Path(), REMOVABLE)
+    copy = cleaned_copy(text, Path(), Cleaner(REMOVABLE))
     assert ("SECRET" in copy.read_text(), read_document(copy).content.num_arcs) == (False, 2)
 
 
@@ -101,10 +109,44 @@ def test_pickled_objects_are_cleaned_without_being_loaded():
     shared = sys.intern("model")  # pickled once, in the path, and then fetched as a key
     private = {"exp": PurePosixPath("/home/ann", shared), shared: "zipformer", "hostname": "node7", "text": ["HI ANN"]}
     original = collections.OrderedDict(private, speaker="ann", weights=np.arange(3.0), mode="ann's")
-    cleaned = pickle.loads(pickles.rewrite(pickle.dumps(original, 3), Cleaner(REMOVABLE).value))
+    cleaned = pickle.loads(write_pickle(Cleaner(REMOVABLE).clean(read_pickle(pickle.dumps(original, 3)))))
     assert set(cleaned.pop("exp").parts) == {"PATH"}
     assert cleaned.pop("weights").tolist() == [0, 1, 2]
     assert cleaned == {"model": "zipformer", "hostname": "HOST", "text": ["AB DEA"], "speaker": "id0", "mode": "ann's"}
+
+
+class Outer:
+    class Inner:
+        def method(self):
+            return 7
+
+
+def test_a_pickle_is_written_back_with_its_nested_classes_and_methods():
+    inner = Outer.Inner()
+    inner.own = [inner, {1, 2}, b"\xff", collections.defaultdict(list, a=[1])]
+    again, method = pickle.loads(write_pickle(read_pickle(pickle.dumps([inner, inner.method], 3))))
+    assert (type(again), again.own[0] is again, again.own[1:], method()) == (Outer.Inner, True, inner.own[1:], 7)
+
+
+def test_a_made_up_vocabulary_keeps_the_number_of_tokens_and_no_piece():
+    texts, model = list(transcripts().values()), io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(texts), model_writer=model, vocab_size=70, minloglevel=2, **ICEFALL_SYMBOLS
+    )
+    vocabulary = MadeUpVocabulary(model.getvalue())
+    real, made_up = (
+        sentencepiece.SentencePieceProcessor(model_proto=one) for one in (model.getvalue(), vocabulary.serialized)
+    )
+    assert set(real.id_to_piece(list(range(70)))) & set(made_up.id_to_piece(list(range(70)))) == {
+        "<blk>",
+        "<sos/eos>",
+        "<unk>",
+    }
+    assert (len(made_up), made_up.piece_to_id(["<blk>", "<unk>"])) == (70, [0, 2])
+    for text in texts:
+        before, after = real.encode(text), made_up.encode(vocabulary.text_like(text))
+        assert (np.diff(before) == 0).tolist() == (np.diff(after) == 0).tolist()
+        assert min(after) > 2
 
 
 def bundle_a_script(condition, *arguments):
@@ -201,3 +243,67 @@ def test_a_located_kernel_is_replayed_in_the_bundles_own_stack():
     assert (found["conclusion"], found["differences"]) == ("reproduced", {"bundle": []})
     assert "aten.tanh_backward.default is wrong" in found["summary"]
     assert found["stacks"][0]["injected"] == "faults.py:backward"
+
+
+def test_the_lock_has_what_was_imported_indirectly_and_a_package_that_no_index_has_is_told():
+    np.save("x.npy", np.ones(2))
+    script = write("s.py", "import importlib\nimportlib.import_module('markup' + 'safe')\nassert False")
+    found = harness("bundle", "x.npy", HERE, "--json", "--", "python", script, "{}").json
+    assert (found["verified"], [line.split("==")[0] for line in found["lock"]]) == (True, ["markupsafe", "numpy"])
+
+    write("elsewhere/mine.py", "")
+    write("s.py", "import mine\nassert False")
+    outcome = harness(
+        "bundle", "x.npy", HERE, "--", "python", script, "{}", env={"PYTHONPATH": str(Path("elsewhere").resolve())}
+    )
+    assert (outcome.code, "By itself" in outcome.out, "No module named 'mine'" in outcome.out) == (1, False, True)
+    assert b"That was in its author" in all_bytes("bundle.zip")
+
+
+@pytest.mark.stacks
+def test_private_values_of_every_type_in_every_place_are_gone():
+    values = {"text": "Zebulon Quist", "number": 19470603, "real": 7654.25, "year": 1947}
+    variables = {"PYTHONPATH": str(ROOT), **{name.upper(): str(value) for name, value in values.items()}}
+    original = call(python_of(OLD), SCRIPTS / "private_values.py", env=variables)
+    assert "shapes cannot be multiplied" in original.err
+    (file,) = Path("captures").iterdir()
+    number, real = values["number"], values["real"]
+    traces = [b"Zebulon", "Zebulon".encode("utf-32-le"), str(number).encode(), struct.pack("<i", number)]
+    traces += [struct.pack(form, real) for form in (">d", "<d", "<f")] + [b"\x07\x9b\x06\x03"]
+    assert all(trace in file.read_bytes() for trace in traces)
+
+    outcome = harness("bundle", file, f"--stack={OLD}", "--anonymize", "--yes", "--json")
+    assert outcome.code == 0, outcome.err
+    with zipfile.ZipFile("bundle.zip") as archive:
+        saved = archive.read("input.pt")
+    # Pickle's protocol 2 spells bytes as UTF-8.
+    content = all_bytes("bundle.zip") + saved.decode("utf-8", "ignore").encode("latin1", "ignore")
+    assert [trace for trace in traces if trace in content] == []
+    assert outcome.json["kept"] == {"a model": ["its weights and buffers"], "scale": ["0.5"], "mode": ["'sum'"]}
+
+    kept = harness("bundle", file, f"--stack={OLD}", "--anonymize", "--keep=site", "--yes", "--json").json["kept"]
+    assert kept["site"] == ["'north'"]
+
+
+@pytest.mark.slow
+@pytest.mark.stacks
+def test_a_zipformer_step_on_a_lhotse_batch_travels(tmp_path):
+    """It is reduced, anonymised and bundled from an existing interpreter, and replayed with an empty cache."""
+    stack = ("--stack=zipformer-k2", f"--matrix={SCRIPTS / 'recipes.toml'}", "--with=lhotse==1.31.1", "--with=urllib3")
+    python = harness("stacks", "fetch", *stack, "--json").json["stacks"][0]["python"]
+    original = call(python, SCRIPTS / "capture_zipformer.py", env={"PYTHONPATH": str(ROOT)})
+    (file,) = Path("captures").iterdir()
+    words = {word.encode() for text in transcripts().values() for word in text.upper().split() if len(word) > 4}
+    private = {b"1947-06-03", b"P-0042", *(word for word in words if word in file.read_bytes())}
+    assert len(private) > 4
+    assert all(word in file.read_bytes() for word in private)
+    harness("reduce", file, "-o", "small.pt", f"--stack={python}", "--yes", "--max-runs=8")  # its end takes minutes
+    assert len(harness("inspect", "small.pt", "--json").json["batches"][0]["frames"]) == 1
+    made = harness("bundle", "small.pt", f"--stack={python}", "--anonymize", "--yes", "--json")
+    assert (made.code, made.json.get("verified")) == (0, True), made.err
+    content = all_bytes("bundle.zip")
+    assert [word for word in private if word in content] == []
+    empty = {"HARNESS_CACHE_DIR": str(tmp_path / "cache")}
+    replayed = harness("replay", "bundle.zip", "--yes", "--repeat=1", "--json", env=empty).json
+    assert replayed["conclusion"] == "reproduced"
+    assert replayed["stacks"][0]["results"][0]["reason"] in original.err

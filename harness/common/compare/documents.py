@@ -11,7 +11,7 @@ from harness.common.compare.budget import Budget
 from harness.common.compare.fsa_equivalence import EXACT, ComparisonRules, Equivalence, compare_members
 from harness.common.compare.fsa_equivalence.rules import score_errors
 from harness.common.compare.tensors import compare_arrays
-from harness.common.formats.capture_names import held_by_name
+from harness.common.formats.capture_objects import held_by_name
 from harness.common.formats.document import Document
 from harness.common.formats.inert import Inert, is_inert_class
 from harness.common.formats.lattice import Ragged

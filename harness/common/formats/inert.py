@@ -43,6 +43,13 @@ class Inert:
         return f"<{self.name}>"
 
 
+class Held:
+    """Stands in a capture's pickle for a tensor that is stored beside it."""
+
+    def __init__(self, index: int) -> None:
+        self.index = index
+
+
 def inert_class(module: str, name: str) -> type[Inert]:
     return type("Inert", (Inert,), {"name": f"{module}.{name}", "origin": (module, name), "__slots__": ()})
 

@@ -19,7 +19,7 @@ from typing import IO, Any, Callable, Mapping
 import numpy as np
 
 from harness.common.errors import BadInput
-from harness.common.formats.inert import Inert, inert_class
+from harness.common.formats.inert import Held, Inert, inert_class, is_inert_class
 from harness.common.formats.lattice import Ragged
 from harness.common.formats.narrow_floats import FLOAT8, widened
 from harness.common.formats.opening import MAX_BYTES, check_entries, check_size, opened, refusing_damage
@@ -79,20 +79,28 @@ def type_name(array: np.ndarray) -> str:
     return traits(array).get("narrow", array.dtype.name)
 
 
+def _attribute(owner: Any, name: str) -> Any:
+    """Stand in for ``getattr``, by which a pickle names a nested class or a method."""
+    if is_inert_class(owner):
+        return inert_class(owner.origin[0], f"{owner.origin[1]}.{name}")
+    return inert_class("builtins", "getattr")(owner, name)
+
+
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, data: bytes, held: Callable[[Any], Any] | None) -> None:
+    def __init__(self, data: bytes) -> None:
         super().__init__(io.BytesIO(data))
-        self._held = held
         self.storage_kinds: dict[str, str] = {}
 
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) == ("collections", "OrderedDict"):
             return collections.OrderedDict
+        if (module, name) == ("builtins", "getattr"):
+            return _attribute
         return inert_class(module, name)
 
     def persistent_load(self, saved: Any) -> Any:
-        if self._held:
-            return self._held(saved)
+        if isinstance(saved, int):
+            return Held(saved)
         storage_type, key, device = saved[1:4]
         kind = storage_type.name.rpartition(".")[2].replace("Storage", "")
         if kind not in _CODES:
@@ -145,19 +153,19 @@ def read_pre_zip(stream: IO[bytes]) -> Any:
     return _revive(saved, storages.__getitem__)
 
 
-def read_pickle(data: bytes, held: Callable[[Any], Any]) -> Any:
-    """Read a pickle as records. ``held`` gives what stands for each of its persistent ids."""
-    return _unpickle(io.BytesIO(data), held)[0]
+def read_pickle(data: bytes) -> Any:
+    """Read a pickle that has no storages of its own, as a capture's objects are."""
+    return _revive(_unpickle(io.BytesIO(data))[0], lambda _: b"")
 
 
-def _unpickle(stream: io.BytesIO, held: Callable[[Any], Any] | None = None) -> tuple[Any, dict[str, str]]:
+def _unpickle(stream: io.BytesIO) -> tuple[Any, dict[str, str]]:
     """Return the next pickle in the stream, and the element type of each storage that it uses."""
     start = stream.tell()
     # A dry pass first: the unpickler allocates whatever a length or a memo index claims.
     for count, (opcode, argument, _) in enumerate(pickletools.genops(stream)):
         if opcode.name.endswith("PUT") and argument > count:  # type: ignore[operator]
             raise ValueError("a memo index is out of range")
-    unpickler = _Unpickler(bytes(stream.getbuffer()[start : stream.tell()]), held)
+    unpickler = _Unpickler(bytes(stream.getbuffer()[start : stream.tell()]))
     return unpickler.load(), unpickler.storage_kinds
 
 

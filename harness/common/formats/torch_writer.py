@@ -12,7 +12,7 @@ from typing import IO, Any, Mapping
 
 import numpy as np
 
-from harness.common.formats.inert import Inert, inert_class, instance, is_inert_class
+from harness.common.formats.inert import Held, Inert, inert_class, instance, is_inert_class
 from harness.common.formats.lattice import Ragged
 from harness.common.formats.narrow_floats import narrowed
 from harness.common.formats.torch_file import DTYPES, NEWER_DTYPES, PRE_ZIP_MAGIC, Storage, traits, type_name
@@ -44,6 +44,13 @@ def write_torch(stream: IO[bytes], saved: Any, *, pre_zip: bool = False) -> None
     (_write_pre_zip if pre_zip else _write_zip)(stream, data.getvalue(), pickler.storages)
 
 
+def write_pickle(saved: Any) -> bytes:
+    """Write what :func:`read_pickle` read."""
+    data = io.BytesIO()
+    _Pickler(data, pre_zip=False).dump(saved)
+    return data.getvalue()
+
+
 def _write_zip(stream: IO[bytes], data: bytes, storages: dict[str, np.ndarray]) -> None:
     entries: dict[str, Any] = {f"data/{key}": storage.view(np.uint8).data for key, storage in storages.items()}
     with zipfile.ZipFile(stream, "w") as archive:
@@ -70,13 +77,16 @@ class _Pickler(pickle._Pickler):
 
     def persistent_id(self, node: Any) -> Any:
         if not isinstance(node, Storage):
-            return None
+            return node.index if isinstance(node, Held) else None
         kind = inert_class("torch.storage" if node.kind == "Untyped" else "torch", f"{node.kind}Storage")
         described = ("storage", kind, node.key, node.device, len(self.storages[node.key]))
         return (*described, None) if self._pre_zip else described
 
     def save(self: Any, node: Any, save_persistent_id: bool = True) -> None:
-        if is_inert_class(node):
+        if is_inert_class(node) and "." in node.origin[1]:
+            owner, _, name = node.origin[1].rpartition(".")
+            self._save_record(inert_class("builtins", "getattr")(inert_class(node.origin[0], owner), name))
+        elif is_inert_class(node):
             self.write(pickle.GLOBAL + "{}\n{}\n".format(*node.origin).encode())
         elif isinstance(node, np.generic):
             self.save(node.item())

@@ -48,6 +48,18 @@ def walk(tree: Any) -> Iterator[tuple[Place, Any]]:
             pending += [((*place, key), child, inside) for key, child in reversed(items)]
 
 
+def breadth_first(tree: Any) -> list[tuple[Place, Any]]:
+    """List each node once, by its shortest way. A model is deeper, and shares more, than :func:`walk` allows."""
+    found: list[tuple[Place, Any]] = [((), tree)]
+    seen = {id(tree)}
+    for place, node in found:
+        for key, child in children(node):
+            if id(child) not in seen:
+                seen.add(id(child))
+                found.append(((*place, key), child))
+    return found
+
+
 def name_of(place: Place) -> str:
     return "/".join(str(key)[:80] for key in place if not isinstance(key, _Part))
 

@@ -11,16 +11,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.common.errors import BadInput, NotRun
-from harness.common.formats.document import read_document
 from harness.common.formats.opening import check_size
 from harness.common.records.result import Result
 from harness.common.records.target import Target
 from harness.common.records.trace import MISMATCH
+from harness.readers import read_file
 from harness.runner.request import RunRequest
 from harness.runner.trial import run_trial, takes_file, with_file
+from harness.stacks.checkouts import lock_with_checkouts
+from harness.stacks.lock import Rules
+from harness.stacks.prepare import prepare
+from harness.stacks.pythons import find_python
 from harness.stacks.stack import Stack
 from harness.triage.bundle.contents import Contents, cleaned_copy
-from harness.triage.bundle.metadata import scrubbed_signature, write_metadata
+from harness.triage.bundle.metadata import manifest_of, scrubbed_signature, write_metadata
+from harness.triage.bundle.needs import Needs
+from harness.triage.bundle.privacy import UNREAD, Cleaner
 from harness.triage.inspect import Limits
 from harness.triage.locate.tracing_run import LocateOptions, locate
 from harness.triage.replay import archive
@@ -48,7 +54,7 @@ class BundleInput:
         script = _script_command(command) if command else ()
         if script and (case or inject):
             raise BadInput("a script replaces the cases, so --case and --inject do not go with it")
-        call = Call.read(file) if read_document(file).kind == "capture" else None
+        call = Call.read(file) if read_file(file).kind == "capture" else None
         if call and (script or case):
             raise BadInput(f"{file} brings its own call, so it takes neither a script nor --case")
         return cls(file, call, script, _stage_of(case) if case else None)
@@ -72,29 +78,48 @@ def _stage_of(case: str) -> str:
 
 
 @dataclass(frozen=True)
+class Built:
+    kept: dict[str, list[str]]
+    """The input's values that are in the bundle as they were."""
+    doubt: NoBundle | NotRun | None
+    """Why it was not seen to fail in an environment built from its own requirements."""
+
+
+@dataclass(frozen=True)
 class BundleBuilder:
     stack: Stack
     request: RunRequest
     """Only its targets, timeout and injected fault are used."""
     removed: Sequence[str]
+    keep: Sequence[str]
     say: Callable[[str], None]
 
-    def build(self, source: BundleInput, out: Path) -> None:
+    def build(self, source: BundleInput, out: Path) -> Built:
         with tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True) as name:
             scratch = Path(name)
-            (scratch / "bundle").mkdir()
-            if source.command:
-                contents, original = self._of_script(source.file, source.command, scratch)
-            else:
-                file = source.file if source.call else self._call_in_cases(source, scratch)
-                contents, original = self._of_call(file, scratch)
+            file = source.file if source.call or source.command else self._call_in_cases(source, scratch)
+            original = self._original_failure(file, source.command)
+            self.say("running it by itself, to see what it needs")
+            contents = self._contents(file, source.command, original, Cleaner(), scratch)
+            needs = self._needs(contents, original, scratch)
+            cleaner = self._cleaner(needs)
+            if self.removed:
+                contents = self._contents(file, source.command, original, cleaner, scratch)
             size = sum(path.stat().st_size for path in contents.folder.rglob("*"))
             check_size(size, archive.MAX_BYTES, "shrink the input with `harness reduce` first: the bundle")
-            write_metadata(contents, self.stack, self._verify(contents, original, scratch), self.removed)
+            self.say("running the bundle by itself")
+            alone = self._fails_alone(contents, original, scratch, self.stack)
+            manifest = manifest_of(contents, self.stack, alone, needs, self.removed)
+            doubt = self._doubt_about(manifest, contents, original, scratch)
+            write_metadata(contents, manifest, alone.log, str(doubt) if doubt else None)
             archive.pack(contents.folder, out)
+            return Built(dict(cleaner.kept), doubt)
 
-    def _failure(self, request: RunRequest, otherwise: str) -> Result:
-        trial = run_trial(self.stack, request)
+    def _cleaner(self, needs: Needs | None = None) -> Cleaner:
+        return Cleaner(self.removed, needs, self.keep)
+
+    def _failure(self, request: RunRequest, otherwise: str, stack: Stack | None = None) -> Result:
+        trial = run_trial(stack or self.stack, request)
         if trial.why_untested:
             raise NotRun(trial.why_untested)
         if not trial.failures:
@@ -105,16 +130,10 @@ class BundleBuilder:
         targets = (target,) if target else self.request.targets
         return RunRequest(self.request.out, targets, command=tuple(command), timeout=self.request.timeout)
 
-    def _of_script(self, file: Path, command: Sequence[str], scratch: Path) -> tuple[Contents, Result]:
-        cleaned = cleaned_copy(file, scratch, self.removed)
-        self.say("running the script")
-        request = self._running(with_file(command, file))
-        original = self._failure(request, f"the script does not fail on {file}")
-        contents = Contents(scratch / "bundle", Target.named(original.target), None)
-        contents.add_script(command, cleaned)
-        return contents, original
-
-    def _of_call(self, file: Path, scratch: Path) -> tuple[Contents, Result]:
+    def _original_failure(self, file: Path, command: Sequence[str]) -> Result:
+        if command:
+            self.say("running the script")
+            return self._failure(self._running(with_file(command, file)), f"the script does not fail on {file}")
         self.say("running the call")
         call = Call.read(file)
         assert call
@@ -123,16 +142,30 @@ class BundleBuilder:
         assert original.signature
         if call.failure and not original.signature.is_same(call.failure.signature, log=original.log):
             raise NoBundle(f"the call was saved with {call.failure.reason}, and here it ends with {original.reason}")
-        contents = Contents(scratch / "bundle", Target.named(original.target), self.request.inject)
-        removed = self.removed
-        if (call.record.get("located") or {}).get("kind") == MISMATCH:
+        return original
+
+    def _contents(
+        self, file: Path, command: Sequence[str], original: Result, cleaner: Cleaner, scratch: Path
+    ) -> Contents:
+        """Write a bundle's input and code into a new folder."""
+        contents = Contents(Path(tempfile.mkdtemp(dir=scratch)), Target.named(original.target), self.request.inject)
+        if command:
+            contents.add_script(command, cleaned_copy(file, scratch, cleaner))
+            return contents
+        contents.add_call(file, cleaner)
+        call = Call.read(file)
+        if call and (call.record.get("located") or {}).get("kind") == MISMATCH:
             # Its saved answer is stale once reduce has changed its inputs, or we have.
-            (scratch / "cleaned").mkdir()
-            dataclasses.replace(contents, folder=scratch / "cleaned").add_call(file, removed)
-            request = self._running(call_command(scratch / "cleaned" / "input.pt"), original.target)
-            file, removed = self._locate(request, scratch, f"it is no longer wrong{self._without()}"), ()
-        contents.add_call(file, removed)
-        return contents, original
+            request = self._running(call_command(contents.folder / "input.pt"), original.target)
+            located = self._locate(request, scratch, f"it is no longer wrong{self._without()}")
+            contents.add_call(located, Cleaner())
+        return contents
+
+    def _needs(self, contents: Contents, original: Result, scratch: Path) -> Needs:
+        listing = scratch / "needs.jsonl"
+        listing.touch()
+        run_trial(self.stack, self._running(Needs.command(listing, _copied_script(contents, scratch)), original.target))
+        return Needs.read(listing)
 
     def _cpu(self) -> str:
         return next((name for name in self.request.targets if not name.startswith("cuda")), "cpu")
@@ -141,7 +174,7 @@ class BundleBuilder:
         """Save the one call that fails inside the cases. They need the harness, and that call does not."""
         self.say("running the cases")
         request = dataclasses.replace(self.request, out=scratch, exit_first=True)
-        narrowed = ReplayFile.read(cleaned_copy(source.file, scratch, self.removed), Limits()).narrowed(request)
+        narrowed = ReplayFile.read(cleaned_copy(source.file, scratch, self._cleaner()), Limits()).narrowed(request)
         narrowed = dataclasses.replace(narrowed, keyword=" and ".join(filter(None, [narrowed.keyword, source.stage])))
         found = self._failure(narrowed, f"no case fails on {source.file}{self._without()}; {_OWN_SCRIPT}")
         narrowed = dataclasses.replace(narrowed, case_ids=(found.case,), targets=(found.target,))
@@ -157,17 +190,40 @@ class BundleBuilder:
         return Path(first.inputs)
 
     def _without(self) -> str:
-        return f" without its {', '.join(self.removed)}" if self.removed else " without its paths and host names"
+        named = [what for what in self.removed if what != UNREAD] or ["paths and host names"]
+        advice = f", and {UNREAD}; --keep NAME keeps an entry" if UNREAD in self.removed else ""
+        return f" without its {', '.join(named)}{advice}"
 
-    def _verify(self, contents: Contents, original: Result, scratch: Path) -> Result:
-        """Run the bundle and require the same failure. It runs on a copy, since the script may write files."""
-        self.say("running the bundle by itself")
-        script = Path(shutil.copytree(contents.folder, scratch / "check"), archive.SCRIPT)
-        request = self._running(["python", str(script)], original.target)
+    def _fails_alone(self, contents: Contents, original: Result, scratch: Path, stack: Stack) -> Result:
+        """Run the bundle, and require the same failure."""
+        request = self._running(["python", str(_copied_script(contents, scratch))], original.target)
+        without = self._without() if stack is self.stack else ""
         try:
-            alone = self._failure(request, f"it no longer fails{self._without()}")
+            alone = self._failure(request, f"it no longer fails{without}", stack)
         except NotRun as obstacle:
-            raise NoBundle(f"it cannot run by itself: {obstacle}") from None
+            raise NoBundle(f"it cannot run by itself{without}: {obstacle}") from None
         if not scrubbed_signature(alone).is_same(scrubbed_signature(original), same_code=True):
-            raise NoBundle(f"it fails with {original.reason}, but by itself and{self._without()} with {alone.reason}")
+            raise NoBundle(f"it fails with {original.reason}, but with {alone.reason} by itself{without}")
         return alone
+
+    def _doubt_about(
+        self, manifest: archive.Manifest, contents: Contents, original: Result, scratch: Path
+    ) -> NoBundle | NotRun | None:
+        """Run the bundle in an environment of just its requirements, and say what stood in the way, if anything."""
+        if self.stack.pins and not any(pin.content for pin in self.stack.pins):
+            return None  # it has just run in one: all of its lock came from an index
+        self.say("building a fresh environment from its requirements")
+        try:
+            spec, rules = manifest.spec(), Rules(tools=(), options=("--no-deps",))
+            fresh = prepare(lock_with_checkouts(spec, find_python(spec.python), rules, self.say), self.say)
+            self._fails_alone(contents, original, scratch, fresh)
+        except NoBundle as reason:
+            return NoBundle(f"In an environment built from its requirements, {reason}")
+        except (BadInput, NotRun) as obstacle:
+            return NotRun(f"No environment could be built from its requirements: {obstacle}")
+        return None
+
+
+def _copied_script(contents: Contents, scratch: Path) -> Path:
+    """Copy the bundle for one run, since its script may write files."""
+    return Path(shutil.copytree(contents.folder, Path(tempfile.mkdtemp(dir=scratch), "bundle")), archive.SCRIPT)

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import shutil
-import sys
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from harness.common.errors import BadInput
-from harness.common.formats.document import Document, read_document, write_document
+from harness.common.formats.capture_objects import objects_of
+from harness.common.formats.document import WRITABLE, Document, read_document, write_document
+from harness.common.formats.tree import breadth_first
 from harness.common.layout import INSTACK, PACKAGE
 from harness.common.records.target import Target
+from harness.readers import read_file
 from harness.runner.trial import with_file
-from harness.triage.bundle import pickles
 from harness.triage.bundle.privacy import AUDIO, Cleaner
 from harness.triage.bundle.scrubbing import scrub
 from harness.triage.bundle.sources import Sources
@@ -35,7 +36,6 @@ class Contents:
     inject: str | None
     what: str = ""
     """A sentence on what the script does."""
-    imports: set[str] = field(default_factory=set)
 
     def add_script(self, command: Sequence[str], input_file: Path) -> None:
         """Add a script and its input. ``command`` is ``python SCRIPT ARG...``, where ``{}`` is the input."""
@@ -47,21 +47,20 @@ class Contents:
         self.what = f"It runs source/{name} on {input_file.name}."
         self._finish(sources, script=f"source/{name}", arguments=arguments)
 
-    def add_call(self, path: Path, removed: Collection[str]) -> None:
+    def add_call(self, path: Path, cleaner: Cleaner) -> None:
         document = read_document(path)
-        call, record = Call(document.content), document.content
-        source, objects = record.get("source"), record["objects"]
+        record = cleaner.clean_call(document.content)
+        call, source = Call(record), record.get("source")
         sources = Sources([Path(path.parent, folder) for folder in source["path"]] if source else [])
         modules = [record["function"].partition(":")[0]]
-        if objects:
-            modules += pickles.modules_in(objects["pickle"].tobytes())
+        modules += [node.origin[0] for _, node in breadth_first(objects_of(record)) if hasattr(node, "origin")]
         sources.add_modules(module for module in modules if module and module not in _MAIN)
         if source:
             script = None
             if call.script and set(modules) & set(_MAIN):
                 script = "source/" + sources.add_script(Path(path.parent, call.script), source["package"])
             record["source"] = {**source, "script": script, "path": ["source"]}
-        write_document(self.folder / "input.pt", document.holding(Cleaner(removed).clean_call(record)))
+        write_document(self.folder / "input.pt", document.holding(record))
         shutil.copyfile(PACKAGE / "capture.py", self.folder / "capture.py")
         if located := record.get("located"):
             shutil.copyfile(INSTACK / "tracing" / "outcome.py", self.folder / "outcome.py")
@@ -74,7 +73,6 @@ class Contents:
         sources.write(self.folder / "source")
         if any("from capture import" in text for text in sources.files.values()):
             shutil.copyfile(PACKAGE / "capture.py", self.folder / "capture.py")
-        self.imports = sources.foreign - set(sys.stdlib_module_names)
         text = TEMPLATES.get_template(f"{SCRIPT}.j2").render(
             fault=self._add_fault(),
             variables=self.target.variables if self.target.is_stand_in else {},
@@ -95,16 +93,18 @@ class Contents:
         return f"fault/{name}", function
 
 
-def cleaned_copy(path: Path, folder: Path, removed: Collection[str]) -> Path:
+def cleaned_copy(path: Path, folder: Path, cleaner: Cleaner) -> Path:
     """Copy a lattice, a batch or tensors without what is private, under a name that says nothing."""
-    document = read_document(path)
+    document = read_file(path)
     copy = folder / f"input{_suffix(path, document)}"
-    if document.format == "wav":
-        if AUDIO in removed:
+    if document.format not in WRITABLE and document.kind != "audio":
+        raise BadInput(f"{path} is {document.format}, which bundle cannot rewrite without what is private in it")
+    if document.kind == "audio":
+        if AUDIO in cleaner.removed:
             raise BadInput(f"{path} is nothing but audio, so that cannot be removed")
         shutil.copyfile(path, copy)
     else:
-        write_document(copy, document.holding(Cleaner(removed).clean(document.content)))
+        write_document(copy, document.holding(cleaner.clean(document.content)))
     return copy
 
 

@@ -9,18 +9,17 @@ from pathlib import Path
 
 import jinja2
 
-from harness.common.packages import CORE_PACKAGES, canonical
 from harness.common.records.result import Result
 from harness.common.records.signature import Signature
-from harness.common.records.stack import Environment
 from harness.common.system.hardware import STAND_IN_NOTICE, has_stand_in_gpu, this_machine
 from harness.common.system.survey import survey
 from harness.report.markdown_text import code_block, escaped
 from harness.stacks.prepare import staged_suite
 from harness.stacks.stack import Stack
 from harness.triage.bundle.contents import TEMPLATES, Contents
+from harness.triage.bundle.needs import Needs
 from harness.triage.bundle.scrubbing import scrub
-from harness.triage.replay.archive import LOCK, MANIFEST, PIN, REPORT, Manifest
+from harness.triage.replay.archive import LOCK, MANIFEST, REPORT, Manifest
 
 _LOG_LINES = 40
 
@@ -31,32 +30,29 @@ def scrubbed_signature(failure: Result) -> Signature:
     return dataclasses.replace(signature, message=scrub(signature.message), statement=scrub(signature.statement))
 
 
-def write_metadata(contents: Contents, stack: Stack, failure: Result, removed: Collection[str]) -> None:
+def manifest_of(contents: Contents, stack: Stack, failure: Result, needs: Needs, removed: Collection[str]) -> Manifest:
     found = survey(stack.python, staged_suite(), stack.variables).environment
-    machine = this_machine().to_json()
-    manifest = Manifest(
+    lock, unmet = needs.lock(stack)
+    return Manifest(
         signature=scrubbed_signature(failure),
         reason=scrub(failure.reason or ""),
         target=failure.target,
-        lock=_lock(stack, found, contents.imports),
-        environment={"versions": found.versions, "packages": found.packages, "machine": machine},
+        lock=lock,
+        environment={"versions": found.versions, "packages": found.packages, "machine": this_machine().to_json()},
         removed=["paths", "host names", *removed],
         injected=contents.inject and Path(contents.inject).name,
+        unmet=unmet,
     )
+
+
+def write_metadata(contents: Contents, manifest: Manifest, log: str, doubt: str | None) -> None:
+    """``doubt`` says why it was not seen to fail in an environment of its own."""
     (contents.folder / MANIFEST).write_text(json.dumps(manifest.to_json(), indent=1) + "\n", "utf-8")
     (contents.folder / LOCK).write_text("".join(f"{line}\n" for line in manifest.lock), "utf-8")
-    (contents.folder / REPORT).write_text(_report(contents, manifest, failure.log), "utf-8")
+    (contents.folder / REPORT).write_text(_report(contents, manifest, log, doubt), "utf-8")
 
 
-def _lock(stack: Stack, found: Environment, imports: Collection[str]) -> list[str]:
-    """List the pins. An existing interpreter has none and holds much else, so list what the script imports."""
-    wanted = {*CORE_PACKAGES, *map(canonical, imports)}
-    names = [pin.name for pin in stack.pins] or sorted(wanted)
-    lines = [f"{name}=={found.packages[name]}" for name in names if name in found.packages]
-    return list(filter(PIN.fullmatch, lines))
-
-
-def _report(contents: Contents, manifest: Manifest, log: str) -> str:
+def _report(contents: Contents, manifest: Manifest, log: str, doubt: str | None) -> str:
     templates = TEMPLATES.overlay(finalize=escaped, undefined=jinja2.StrictUndefined)
     templates.filters["code_block"] = lambda text: code_block(text, len(text))
     machine = manifest.environment["machine"]
@@ -67,6 +63,7 @@ def _report(contents: Contents, manifest: Manifest, log: str) -> str:
         title=manifest.reason[:200],
         manifest=manifest,
         what=contents.what,
+        doubt=doubt and scrub(doubt),
         target=contents.target.label_on(machine),
         notice=STAND_IN_NOTICE if has_stand_in_gpu(machine) else None,
         log="\n".join(scrub(log).strip().split("\n")[-_LOG_LINES:]),

@@ -20,8 +20,6 @@ class Sources:
         self._folders = folders
         self.files: dict[str, str] = {}
         """The text of each, by its path in one folder that stands for them all."""
-        self.foreign: set[str] = set()
-        """The installed packages that they import."""
 
     def add_script(self, path: Path, package: str | None = None) -> str:
         name = "/".join([*(package.split(".") if package else ()), path.name])
@@ -37,8 +35,6 @@ class Sources:
             found = [self._find(parts[:depth]) for depth in range(1, len(parts) + 1)]
             for name, path in filter(None, found):
                 self._add(name, path)
-            if not any(found):
-                self.foreign.add(parts[0])
 
     def _find(self, parts: list[str]) -> tuple[str, Path] | None:
         if not all(map(str.isidentifier, parts)):

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from harness.common.errors import BadInput
-from harness.common.formats.capture_names import held_by_name
+from harness.common.formats.capture_objects import held_by_name
 from harness.common.formats.document import CAPTURE_FORMAT, CAPTURE_KEY, TEXT_KINDS, Document, is_batch
 from harness.common.formats.inert import Inert
 from harness.common.formats.lattice import Ragged

@@ -52,6 +52,8 @@ class Manifest:
     environment: dict[str, Any]
     removed: list[str]
     injected: str | None
+    unmet: list[str] = dataclasses.field(default_factory=list)
+    """Packages that those of the lock require, and that were absent or at another version."""
 
     def to_json(self) -> dict[str, Any]:
         return {KEY: FORMAT, **dataclasses.asdict(self)}
@@ -68,6 +70,8 @@ class Manifest:
         for line in self.lock:
             if not PIN.fullmatch(line):
                 raise BadInput(f"its lock may name only releases, as NAME==VERSION, and has {line[:80]!r}")
+        if not all(PIN.fullmatch(f"{name}==0") for name in self.unmet):
+            raise BadInput("its manifest is damaged: `unmet` may only name packages")
         return self
 
     def spec(self) -> Spec:
@@ -77,7 +81,10 @@ class Manifest:
         if "torch" in table and "+" not in table["torch"]:
             table["cuda"] = versions.get("cuda") or "cpu"
         table["python"] = ".".join(str(versions.get("python")).split(".")[:2])
-        return Spec.from_table("bundle", {**table, "packages": [f"{n}=={v}" for n, v in pins.items()]}, Path.cwd())
+        packages = [f"{name}=={version}" for name, version in pins.items()]
+        locked = {line.partition("==")[0]: line for line in self.lock}
+        overrides = [locked.get(name, f"{name}; sys_platform == 'none'") for name in self.unmet]
+        return Spec.from_table("bundle", {**table, "packages": packages, "overrides": overrides}, Path.cwd())
 
 
 def is_bundle(path: Path) -> bool:

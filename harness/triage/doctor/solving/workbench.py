@@ -20,7 +20,7 @@ from harness.common.system.processes import Child, read_log
 from harness.common.system.self_report import SECONDS_PER_IMPORT
 from harness.stacks.build import Locked, install_lock, isolated
 from harness.stacks.cache import cached, release, remove
-from harness.stacks.import_check import NO_TELEMETRY, ImportCheck, check_imports, declared_requirements
+from harness.stacks.import_check import NO_TELEMETRY, ImportCheck, Inventory, check_imports
 from harness.stacks.lock import Pin
 from harness.stacks.uv import uv
 
@@ -67,7 +67,7 @@ class Workbench:
 
     def requirements(self, pins: Pins) -> dict[str, list[Requirement]]:
         self.install(pins)
-        return declared_requirements(self._python, self._variables)
+        return Inventory(self._python, self._variables).requirements
 
 
 @contextlib.contextmanager

@@ -1,0 +1,83 @@
+"""Usage: python list_needs.py OUT SCRIPT
+
+Runs a bundle's script, and lists the modules that it imports and the names that its running code reads.
+Each line of OUT is written at once, since the script may abort.
+"""
+
+from __future__ import annotations
+
+import dis
+import inspect
+import json
+import os
+import runpy
+import sys
+import threading
+from types import CodeType, FrameType
+from typing import IO, Any, Iterator
+
+
+def names_read_by(code: CodeType) -> Iterator[str]:
+    """Yield the variables, attributes and strings that the code loads. Any of them may be a key."""
+    for instruction in dis.get_instructions(code):
+        if "LOAD_" in instruction.opname or instruction.opname == "KW_NAMES":
+            loaded = instruction.argval
+            yield from (
+                one for one in (loaded if isinstance(loaded, (tuple, frozenset)) else [loaded]) if type(one) is str
+            )
+
+
+def parameters_of(call: Any) -> dict[str, Any]:
+    """Name the parameters of a saved call. Compiled code has no names, and may read any argument."""
+    function = inspect.unwrap(getattr(call.function, "forward", call.function))
+    if inspect.isfunction(function) or inspect.ismethod(function):
+        named = inspect.signature(function).parameters.values()
+        positional = [one.name for one in named if one.kind <= one.POSITIONAL_OR_KEYWORD]
+        return {"positional": positional, "parameters": [one.name for one in named]}
+    return {"names": list(call.kwargs)}
+
+
+class Listener:
+    def __init__(self, out: IO[str]) -> None:
+        self._out = out
+        self._seen: set[CodeType] = set()
+        self._modules: set[str] = set()
+        self._importing: FrameType | None = None
+
+    def __call__(self, frame: FrameType, event: str, _argument: object) -> None:
+        code = frame.f_code
+        if event == "call" and code.co_name == "<module>":
+            self.list_modules()
+            if not self._importing and frame.f_globals.get("__name__") != "__main__":
+                self._importing = frame  # a module's top level defines names, and reads none of the input's
+        elif event == "return" and frame is self._importing:
+            self._importing = None
+            self.list_modules()
+        if event == "call" and not self._importing and code not in self._seen:
+            self._seen.add(code)
+            if frame.f_globals.get("__name__") != "capture":
+                self._write({"names": list(names_read_by(code))})
+            elif code.co_name == "run":
+                self._write(parameters_of(frame.f_locals["self"]))
+
+    def list_modules(self) -> None:
+        if len(sys.modules) != len(self._modules):
+            present = set(sys.modules)
+            self._write({"modules": sorted(present - self._modules)})
+            self._modules = present
+
+    def _write(self, facts: dict[str, Any]) -> None:
+        print(json.dumps(facts), file=self._out, flush=True)
+
+
+if __name__ == "__main__":
+    with open(sys.argv[1], "a", encoding="utf-8") as stream:
+        listener, sys.argv = Listener(stream), sys.argv[2:]
+        sys.path[0] = os.path.dirname(sys.argv[0])
+        threading.setprofile(listener)
+        sys.setprofile(listener)
+        try:
+            runpy.run_path(sys.argv[0], run_name="__main__")
+        finally:
+            sys.setprofile(None)
+            listener.list_modules()
