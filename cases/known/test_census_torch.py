@@ -67,6 +67,12 @@ def test_bf16_matmul(on, workaround):
     assert (x @ x.t().contiguous())[0, 0] == 1024
 
 
+@probe("bf16-dot-accumulation", needs=["torch"], depth="quick")
+def test_bf16_dot(on, workaround):
+    x = bfloat16(on, np.ones(1024), widened=workaround)
+    assert x.dot(x) == 1024
+
+
 @probe("bf16-nearest-upsampling", needs=["torch"], depth="quick")
 def test_bf16_upsampling(on, workaround):
     import torch

@@ -100,8 +100,7 @@ PRODUCTS = [
     Check([*forms("matmul(x, y)"), "x @ y"], lambda x, y: x @ y, MATRICES + BATCHES + BROADCAST[:-1], SUMS),
     Check(forms("mm(x, y)"), lambda x, y: x @ y, MATRICES, SUMS),
     Check(forms("bmm(x, y)"), lambda x, y: x @ y, BATCHES, SUMS),
-    # In bfloat16 on the CPU, torch 1.13 gives this long sum with an error of 3% of its terms' norm.
-    Check([*forms("dot(x, y)"), *forms("matmul(x, y)"), "x @ y"], lambda x, y: x @ y, BROADCAST[-1:], SUMS, half=False),
+    Check([*forms("dot(x, y)"), *forms("matmul(x, y)"), "x @ y"], lambda x, y: x @ y, BROADCAST[-1:], SUMS),
     Check(forms("mv(x, y)"), lambda x, y: x @ y, pairs(((9, 67), (67,))), SUMS),
     Check(forms("outer(x, y)"), lambda x, y: x[:, None] * y, pairs(((5,), (67,)), ((1029,), (2,)))),
     Check(
