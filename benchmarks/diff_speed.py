@@ -3,24 +3,15 @@
 from __future__ import annotations
 
 import json
-import os
-import resource
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.table import Row, timed
+from benchmarks.table import Row, cpu_seconds, timed
 
 SCRIPTS = Path(__file__).parents[1] / "tests/scripts"
 STACKS = ([f"--matrix={SCRIPTS / 'recipes.toml'}", "--stack=zipformer-torch1.13"], ["--stack=zipformer"])
 HARNESS = (sys.executable, "-m", "harness")
-
-
-def _cpu_seconds(*command: object) -> float:
-    """Count a command and all that it starts, on one thread. Compiling would cost both sides more than all else."""
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    timed(*command, env={**os.environ, "OMP_NUM_THREADS": "1", "TORCHDYNAMO_DISABLE": "1"})
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
 def measure() -> list[Row]:
@@ -29,10 +20,10 @@ def measure() -> list[Row]:
     step = (SCRIPTS / "train_zipformer.py", "--full-size")
     for python in pythons:
         timed(python, step[0], "--help")  # compiles what it imports
-    plain = sum(_cpu_seconds(python, *step) for python in pythons)
+    plain = sum(cpu_seconds(python, *step) for python in pythons)
     with tempfile.TemporaryDirectory() as out:
         sides = [f"--stack={python}" for python in pythons]
-        ours = _cpu_seconds(*HARNESS, "diff", *sides, "--target=cpu", f"--out={out}", "--", *step)
+        ours = cpu_seconds(*HARNESS, "diff", *sides, "--target=cpu", f"--out={out}", "--", *step)
     work = "`diff` of two steps and a decode of the full zipformer, on torch 1.13.1 and 2.7.1"
     return [
         (work, f"{ours:.0f} s of CPU", f"a plain run on each: {plain:.0f} s", f"{ours / plain:.1f} times", "3 times")

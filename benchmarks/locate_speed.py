@@ -3,37 +3,25 @@
 from __future__ import annotations
 
 import json
-import os
-import resource
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.table import Row, timed
+from benchmarks.table import Row, cpu_seconds, timed
 
 SCRIPTS = Path(__file__).parents[1] / "tests" / "scripts"
 STACK = (f"--matrix={SCRIPTS / 'recipes.toml'}", "--stack=zipformer-k2")
 STEPS = 2
 
 
-def _cpu_seconds(*command: object) -> float:
-    def so_far() -> float:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
-    before = so_far()
-    timed(*command, env={**os.environ, "OMP_NUM_THREADS": "1"})
-    return so_far() - before
-
-
 def measure() -> list[Row]:
     harness = (sys.executable, "-m", "harness")
     python = json.loads(timed(*harness, "stacks", "fetch", *STACK, "--json")[1])["stacks"][0]["python"]
     script = SCRIPTS / "train_zipformer.py"
-    timed(python, script, "--steps=0")  # which compiles its imports
+    timed(python, script, "--help")  # compiles what it imports
     with tempfile.TemporaryDirectory() as out:
         (plain, plain_rest), (ours, our_rest) = (
-            [_cpu_seconds(*start, script, "--full-size", f"--steps={steps}") for steps in (STEPS, 0)]
+            [cpu_seconds(*start, script, "--full-size", f"--steps={steps}") for steps in (STEPS, 0)]
             for start in ([python], [*harness, "locate", *STACK, f"--out={out}", "--"])
         )
     works = [

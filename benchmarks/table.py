@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import os
+import resource
 import subprocess
 import time
 from collections.abc import Iterable, Mapping
@@ -24,3 +26,10 @@ def timed(*command: object, env: Mapping[str, str] | None = None, cwd: str | Pat
     if done.returncode:
         raise SystemExit(f"{command} exited with {done.returncode}:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     return time.perf_counter() - started, done.stdout
+
+
+def cpu_seconds(*command: object) -> float:
+    """Count a command and all that it starts, on one thread. Compiling would cost both sides more than all else."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    timed(*command, env={**os.environ, "OMP_NUM_THREADS": "1", "TORCHDYNAMO_DISABLE": "1"})
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before

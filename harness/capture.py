@@ -235,8 +235,9 @@ class Snapshot:
             note.update(_stale_state_of(value))
         if kind == "tensor":
             note["dtype"] = name_of(value.dtype)
-            if note.get("grad") == "inner" and value.is_leaf:
-                note["grad"] = "leaf"
+            with contextlib.suppress(RuntimeError):  # a view that was changed without gradients refuses to say
+                if note.get("grad") == "inner" and value.is_leaf:
+                    note["grad"] = "leaf"
             if id(value) not in self._copies:  # holding the original keeps its id from being reused
                 copy = copy_of(value)
                 self._copies[id(value)] = value, torch.view_as_real(copy) if note["dtype"] in _COMPLEX else copy

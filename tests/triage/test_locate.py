@@ -1,6 +1,7 @@
 """``harness locate`` on real stacks, with faults injected below it."""
 
 import platform
+import re
 import sys
 from pathlib import Path
 
@@ -203,7 +204,7 @@ def test_other_projects_models_train_and_decode_with_no_finding(stack, script):
     assert ("step 1 loss" in outcome.err, "decoded [" in outcome.err) == (True, True)
     not_random = [entry for entry in found["not_checked"] if entry["reason"] != "it is random"]
     assert found["checked"] > 20 * sum(sum(entry["ops"].values()) for entry in not_random)
-    assert not [entry for entry in not_random if "itself failed" in entry["reason"]]
+    assert not [entry for entry in not_random if re.search("itself failed|cannot be copied", entry["reason"])]
 
 
 @stacks
