@@ -87,6 +87,15 @@ def test_one_fault_behind_another(packages):
     assert fixed(solve("", "tts==1.0", "hub==2.0", "codec==2.0")) == ["codec==1.0", "hub==1.1"]
 
 
+def test_what_comes_with_a_fix_is_for_this_torch(packages):
+    packages.add("torch", "2.9.1")
+    for version in ("0.9.1", "0.10.0"):
+        packages.add("torchcodec", version)
+    packages.add("tts", "1.0", "raise KeyError(3)", requires=["torch"])
+    packages.add("tts", "2.0", requires=["torch", "torchcodec"])
+    assert fixed(solve("", "tts==1.0", "torch==2.9.1")) == ["tts==2.0", "torchcodec==0.9.1"]
+
+
 def test_a_keyword_is_asked_for_and_the_function_is_not_run(packages):
     fetch = f"def fetch(name):\n    open({str(Path('ran').resolve())!r}, 'w')\n"
     tolerant = "import functools\nown = fetch\nfetch = functools.wraps(own)(lambda *a, token=None: own(*a))"
@@ -199,7 +208,7 @@ def breakage(name, error, frames, pins, fix):
     ("error", "pins", "fix"),
     [
         breakage(
-            "NeMo", "", [], (ROOT / "tests/data/environments/nemo-bad.txt").read_text("utf-8"), "huggingface-hub==1."
+            "NeMo", "", [], (ROOT / "tests/data/environments/nemo-bad.txt").read_text("utf-8"), "huggingface-hub==2.4.0"
         ),
         breakage(
             "SpeechBrain",
@@ -221,6 +230,13 @@ def breakage(name, error, frames, pins, fix):
             ["pytorch_lightning/__init__.py from pytorch_lightning import metrics"],
             "python==3.10 pytorch-lightning==1.4.9 torchmetrics==1.2.0 torch==1.13.1 numpy==1.23.5 setuptools==69.5.1",
             "torchmetrics==0.7.3",
+        ),
+        breakage(
+            "faster-whisper",
+            "ModuleNotFoundError: No module named 'requests'",
+            ["faster_whisper/__init__.py from faster_whisper.audio import decode_audio", "faster_whisper/utils.py"],
+            "faster-whisper==1.1.1 huggingface-hub==1.0.1",
+            "requests==",
         ),
         breakage(
             "Whisper",

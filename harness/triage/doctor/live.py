@@ -54,7 +54,7 @@ def examine(source: Source) -> Examination:
         python, variables, asked = stack.python, stack.variables, stack.asked
     check = check_imports(python, variables, asked, details=True)
     found, failed = check.survey, [*check.failures, *check.caveats]
-    dump = Dump.of(_claims(found), "\n\n".join(one.log or one.evidence for one in failed), [f"This is {python}."])
+    dump = Dump.of(_claims(found), "\n\n".join(one.evidence for one in failed), [f"This is {python}."])
     unmet = [f"{one}." for one in check.unmet if one.package in check.involved]
     return Examination(dump, [*_faults(found), *unmet], failed, python, found)
 

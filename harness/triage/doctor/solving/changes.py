@@ -142,6 +142,11 @@ def with_release(bench: Workbench, pins: Pins, declared: Declared, release: Rele
         for name, version in versions_of(changed).items():
             as_before = objectors(name, before[name], declared) if name in before else set()
             objecting |= objectors(name, version, declared) - as_before - {one.name for one in resolved}
+        # Metadata does not say which torch a TorchCodec is for, so the resolver would take the newest.
+        after = {**before, **versions_of(changed)}
+        for name in {one.package for one in misfits(after)} & changed.keys():
+            fitting = [one for one in _releases(name, original.python.series) if _fits(one, after)]
+            objecting |= {f"{name}=={one.version}" for one in fitting[-1:]}
         if objecting <= moved:
             return {**pins, **changed}
         moved |= objecting

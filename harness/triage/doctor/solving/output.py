@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from harness.common.output import listed
 from harness.stacks.torch_builds import index_of
 from harness.triage.doctor.solving.solver import Solution
 
@@ -49,7 +50,7 @@ def solution_json(solution: Solution, installer: Sequence[str]) -> dict[str, Any
 def solution_lines(solution: Solution, installer: Sequence[str]) -> Iterator[str]:
     fix = solution.fix
     if fix and fix.verified:
-        yield f"Fix, verified: {' '.join(fix.requirements)}"
+        yield f"Fix, verified: {listed(fix.requirements, 6)}"
         yield f"    {_command(solution, installer)}"
         yield from (f"  {one.package}: {one.before or 'absent'} -> {one.after}" for one in fix.changes)
         yield f"  {solution.summary}"

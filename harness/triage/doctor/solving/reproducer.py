@@ -87,6 +87,7 @@ class Fault:
             return ""
         first, *others = self.modules
         inner = [module for module in others if distribution_of(module) != self.cause.package]
+        inner = [module for module in inner if not any(one.startswith(f"{module}.") for one in inner)]
         return f"import {first}\n" + (_INNER_MODULES.format(modules=inner) if inner else "")
 
     @property

@@ -142,7 +142,7 @@ class _Solver:
             fault = dataclasses.replace(fault, modules=())
         fix = self._solution.fix = self._search(_State(self._original, failure, fault))
         if fix and fix.verified:
-            return self._end("fixed", f"{' '.join(fix.requirements)} mends {failure.reason}")
+            return self._end("fixed", f"It mends {failure.reason}")
         limit = "" if self._releases_left else f" The search stopped at its limit of {MOST_RELEASES} releases."
         return self._end("no-fix", f"The error shows, and no change was found that mends it and loses nothing.{limit}")
 
@@ -163,14 +163,16 @@ class _Solver:
         states, seen = [start], [start.failure]
         for _ in range(_MOST_FAULTS):
             following = []
-            for pins in (pins for state in states for pins in self._nearest_changes(state)):
-                if not (failure := self._run(pins, self._solution.script)):
-                    self._consider(pins)
-                elif not any(_is_same(failure, one) for one in seen):
+            for pins in (pins for state in states for pins in self._nearest_changes(state, last_resort=False)):
+                failure = self._consider(pins)
+                if failure and not any(_is_same(failure, one) for one in seen):
                     seen.append(failure)
                     fault = Fault.of_failure(failure.reason, failure.log, self._dump(pins))
                     following += [_State(pins, failure, fault)] if fault.cause.package else []
             states = [] if self._proved else following
+        if not self._proved:
+            for pins in self._nearest_changes(start, last_resort=True):
+                self._consider(pins)
         return min(self._fixes, key=lambda one: (len(one.breaks), _moves(one.changes)), default=None)
 
     @property
@@ -178,19 +180,25 @@ class _Solver:
         """How many packages each verified fix moves."""
         return [_moves(one.changes) for one in self._fixes if one.verified]
 
-    def _consider(self, pins: Pins) -> None:
-        if all(_moves(self._changes(pins)) < moves for moves in self._proved):
+    def _consider(self, pins: Pins) -> Failure | None:
+        """Run the script. If it passes with fewer moves than any fix so far, verify that."""
+        failure = self._run(pins, self._solution.script)
+        if not failure and all(_moves(self._changes(pins)) < moves for moves in self._proved):
             self._fixes.append(self._verify(pins))
+        return failure
 
-    def _nearest_changes(self, state: _State) -> Iterator[Pins]:
-        declared = self._bench.requirements(state.pins)
+    def _nearest_changes(self, state: _State, *, last_resort: bool) -> Iterator[Pins]:
+        """Yield one change for each package at most, until a fix is as small as can be."""
+        declared, changed = self._bench.requirements(state.pins), set()
         for line in lines_for(state.fault, state.pins, declared, self._bench.original.python.series):
-            if not self._releases_left or any(moves <= 1 or line.is_last_resort for moves in self._proved):
+            if not self._releases_left or any(moves <= 1 for moves in self._proved):
                 return
-            if line.releases and self._may_add(line.package, state.pins, declared):
+            is_wanted = line.releases and line.is_last_resort == last_resort and line.package not in changed
+            if is_wanted and self._may_add(line.package, state.pins, declared):
                 self._solution.searched.append(str(line))
                 self._say(f"searching {line}")
                 if pins := self._nearest_in(line, state, declared):
+                    changed.add(line.package)
                     yield pins
 
     def _may_add(self, package: str, pins: Pins, declared: Declared) -> bool:

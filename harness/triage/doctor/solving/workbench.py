@@ -59,7 +59,8 @@ class Workbench:
         command = ["sh", "-c", 'cd "$0" && exec "$1" -X faulthandler reproducer.py', self.folder, self._python]
         with Child(list(map(str, command)), log, env=self._variables) as child:
             code = child.wait(SECONDS_PER_IMPORT)
-        return None if code == 0 else Failure.of_exit(code, read_log(log), timed_out=code is None, expected=True)
+        output = read_log(log).replace(str(self.folder), "...")  # the folder is gone when the user reads it
+        return None if code == 0 else Failure.of_exit(code, output, timed_out=code is None, expected=True)
 
     def check_imports(self, pins: Pins, asked: Collection[str] = ()) -> ImportCheck:
         self.install(pins)
