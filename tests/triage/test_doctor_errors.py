@@ -307,6 +307,44 @@ def test_a_numpy_that_is_too_old_is_not_advised_to_go_down():
     assert ("a newer NumPy" in error["summary"], "<2" in error["advice"]) == (True, False)
 
 
+LIBPYTHON = "ImportError: libpython{}.so.1.0: cannot open shared object file"
+PINS = "The conflict is caused by:\n    asr 1.0 depends on hub<2.1\n    tts 1.0 depends on hub{}\n"
+SIZE = "ValueError: numpy.{} size changed, may indicate binary incompatibility. Expected 96 from C header, got 88"
+
+
+@pytest.mark.parametrize(
+    ("text", "said", "unsaid"),
+    [
+        (PINS.format("<2.1 and >=2.0.5"), "need not conflict", "Loosen"),
+        (PINS.format(">=2.1"), "Loosen", "need not conflict"),
+        ("RuntimeError: Could not load libtorchcodec. ...", "does not settle why", "Install"),
+        (traceback(LIBPYTHON.format("3.11"), "k2/__init__.py"), "own shared library", "k2-python-mismatch"),
+        (traceback(LIBPYTHON.format("3.10"), "k2/__init__.py"), "only if this is the cause", "own shared library"),
+        (SIZE.format("ndarray"), "a newer NumPy", "numpy<2"),
+        (SIZE.format("dtype"), "numpy<2", "a newer NumPy"),
+        ("Could not fetch URL\nNo matching distribution found for k2", "could not reach", "index has no"),
+        ("It fails oddly with torch==2.1.0", "No error was recognised", "not understood"),
+        ("WARNING: asr 3.13.0 does not provide the extra 'gpu'", "has no extra called gpu", "No error"),
+        ("Could not find a version that matches joblib==0.13.2,>=0.14", "finds no joblib", "No error"),
+        (
+            "Because asr (1.0) depends on hub (<2) and tts (1.0) depends on hub (>=2), it fails",
+            "finds no hub",
+            "No error",
+        ),
+        (
+            "LinkerError: [218] Call failed\nptxas fatal : Unsupported .version 6.3",
+            "Unsupported .version 6.3",
+            "No error",
+        ),
+        ("Driver Version: 390.87\nand\nDriver Version: 410.79 CUDA Version: 10.0", "390.87", "driver-cuda"),
+        ("torch 2.1.0 worked with cuda-toolkit-11.5", "2.1.0", "cuda-toolkit-1 "),
+    ],
+)
+def test_no_more_is_claimed_than_the_text_shows(text, said, unsaid):
+    shown = diagnose(text)["text"]
+    assert (said in shown, unsaid in shown) == (True, False), shown
+
+
 def test_a_title_is_joined_with_its_traceback():
     found = diagnose(f"# {NO_NAME}\n\n{UNDERSTOOD}")
     assert (found["error"]["caller"], found["other_errors"]) == ("nemo-toolkit", [])

@@ -44,6 +44,10 @@ class Dump:
         facts = {name: _best(own) for name, own in by_name.items()}
         if "cuda" in facts:
             facts["cuda"] = _build_of(facts.get("torch"), by_name["cuda"])
+        if "driver-cuda" in facts and "driver" in facts:
+            beside = [claim for claim in by_name["driver"] if claim.line == facts["driver-cuda"].line]
+            if beside and not any(agree(claim.value, facts["driver"].value) for claim in beside):
+                del facts["driver-cuda"], by_name["driver-cuda"]  # it is another machine's
         for block in others:
             if len(block) > 1:
                 notes.append(f"The versions from line {block[0].line} on are of another environment, and are left out.")

@@ -174,7 +174,7 @@ PATTERNS = [
     _row("a path", rf"[/\\]k2-({VERSION})(?=-py|-cp|\.dist)", named("k2-build"), Trust.IMPLIED),
     _row(
         "a sentence",
-        rf"{_START}{_KNOWN}(?:\s+version)?(?: is)?[ =-]{{0,3}}{_V}(?![\w/*+]|\.[\dx]|{_A_BOUND})",
+        rf"{_START}{_KNOWN}(?:\s+version)?(?: is)?[ =-]{{0,3}}(?<!\d){_V}(?![\w/*+]|\.[\dx]|{_A_BOUND})",
         unless_requested(readers.as_people_write),
         Trust.TYPED,
     ),

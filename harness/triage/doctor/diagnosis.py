@@ -45,6 +45,7 @@ class Diagnosis:
         others = [one for one in errors[1:] if _says_more(one, errors[0])]
         if error:
             error = _with_misfit(error, dump)
+            known = [match for match in known if match.issue.id != error.cause.rules_out]
         if error and not shows_all:
             known = [match for match in known if match.by_symptom or _bears_on(match, error.cause)]
         problems = [*faults, *(one.sentence for one in unfit), *conflicts]

@@ -98,7 +98,11 @@ def _exception_at(dump: Dump, position: int) -> Raised | None:
 def _error(cause: Cause, raised: Raised | None, found: re.Match[str]) -> Error:
     gist = re.sub(r"\s\(.*|\S*/|\W", "", found[0])
     if raised:
-        return Error(cause, f"{raised.type}: {raised.message}", raised.start, raised, raised.is_handled, gist)
+        message = f"{raised.type}: {raised.message}"
+        if "\n" in found.string[raised.start : found.start()].strip() and found[0] not in message:
+            start = found.string.rfind("\n", 0, found.start())
+            message += " ... " + " ".join(found.string[start + 1 : found.end() + 200].partition("\n")[0].split())
+        return Error(cause, message, raised.start, raised, raised.is_handled, gist)
     text, start = found.string, found.start()
     before = text[max(0, start - 800) : start]
     line = before.rpartition("\n")[2][-200:] + text[start : found.end() + 200].partition("\n")[0]

@@ -10,6 +10,7 @@ from harness.common.output import counted
 from harness.common.packages import HEADLINE
 from harness.stacks.envinfo.claims import NOT_PACKAGES, Claim, Trust
 from harness.stacks.envinfo.names import FAMILIAR
+from harness.stacks.issue_ranges import AFFECTED
 from harness.triage.doctor.diagnosis import Diagnosis
 from harness.triage.doctor.explaining import Error
 from harness.triage.doctor.matches import Match
@@ -90,6 +91,8 @@ def _error_lines(diagnosis: Diagnosis) -> Iterator[str]:
             yield from (f"  {step}" for step in what_is_missing(error, diagnosis.dump))
     elif command:
         yield "The text holds no error, and names two releases of one package."
+    elif diagnosis.dump.text.strip():
+        yield "No error was recognised in the text. If something fails, paste its whole output."
     if command:
         yield from ("  To find the release that changed it:", f"    {command}")
 
@@ -115,8 +118,9 @@ def _known_lines(diagnosis: Diagnosis) -> Iterator[str]:
         yield "Known issues"
     for match in shown:
         issue = match.issue
+        label = "Workaround" if match.standing.place == AFFECTED else "Workaround, only if this is the cause"
         yield f"  {issue.id}: {issue.title}{' (by design, or never fixed)' if issue.note else ''}"
-        yield from (f"    Matched {match.why}", f"    Workaround: {match.workaround}")
+        yield from (f"    Matched {match.why}", f"    {label}: {match.workaround}")
         if match.by_symptom:
             yield from (f"    Cause: {issue.cause}", *(f"    {link}" for link in issue.links))
     if hidden := len(diagnosis.known) - len(shown):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 
 from harness.common.packages import numbers
@@ -89,7 +90,8 @@ def _operator_missing(site: Site) -> Cause | None:
     package = distribution_of(site["namespace"].removesuffix("_ns"))
     if not re.fullmatch(r"torch(vision|audio|codec|text)", package):
         return None
-    return _for_another_torch(site, package, package)
+    cause = _for_another_torch(site, package, package)
+    return dataclasses.replace(cause, sentence=cause.sentence.replace("was built", "was probably built"))
 
 
 def _does_not_load(site: Site) -> Cause | None:
@@ -97,6 +99,11 @@ def _does_not_load(site: Site) -> Cause | None:
     package = _loading(site)
     if not package:
         return None
+    if "ffmpeg" in site.ahead(200).partition("\n")[0].lower():
+        sentence = (
+            f"The FFmpeg extension of {site.named(package)} does not load. It may find no FFmpeg that it supports."
+        )
+        return Cause(LIBRARY, sentence, package, site.caller(package), "Check for FFmpeg's shared libraries.")
     if package.startswith("torch") and package != "torch":
         sentence = f"The library of {site.named(package)} does not load, most often because it is for another torch."
         return Cause(
@@ -129,12 +136,22 @@ def _missing_library(site: Site) -> Cause:
         sentence = f"{user} needs {library}, which is NVIDIA's driver, and does not find it."
         return Cause(LIBRARY, sentence, package, caller, "Run where `nvidia-smi` works, or install a CPU build.")
     if stem.startswith(PYTHON):
-        sentence = f"{user} needs {library}: it was built for another Python, or this one's library is not on the path."
-        return Cause(LIBRARY, sentence, package, caller, against=PYTHON)
+        return _missing_libpython(site, package, library)
     project = next((name for stems, name in _OF_THE_SYSTEM.items() if re.fullmatch(stems, stem)), None)
     sentence = f"{user} needs the system's library {library}, and does not find it."
     advice = f"Install the {project or 'package'} that has that very file, with the system's package manager or conda."
     return Cause(LIBRARY, sentence, package, caller, advice)
+
+
+def _missing_libpython(site: Site, package: str | None, library: str) -> Cause:
+    user, caller = site.named(package) if package else "Something", site.caller(package)
+    wanted, running = tuple(map(int, re.findall(r"\d+", library)[:2])), numbers(site.dump.likely.get(PYTHON, ""))[:2]
+    if wanted == running:
+        sentence = f"{user} needs this Python's own shared library, {library}, and does not find it."
+        advice = "If the environment's lib folder has it, put that on the library path. If not, take a shared Python."
+        return Cause(LIBRARY, sentence, package, caller, advice, rules_out="k2-python-mismatch")
+    sentence = f"{user} needs {library}: it was built for another Python, or this one's library is not on the path."
+    return Cause(LIBRARY, sentence, package, caller, against=PYTHON)
 
 
 def _missing_cuda(site: Site, package: str | None, part: str, major: str) -> Cause:
@@ -170,10 +187,13 @@ def _torchcodec(site: Site) -> Cause:
         return _for_another_torch(site, package, package)
     missing = set(re.findall(r"(?:lib)([\w+-]+)[\w.]*:\s+cannot\s+open|not\s+loaded:\s+\S*lib([\w+-]+)", attempts))
     stems = {one or other for one, other in missing}
-    sentence = (
-        f"{site.named(package)} does not load: it finds no shared FFmpeg that it supports, or is for another torch."
+    if library := re.search(r"(libpython3[\w.]*)(?::\s+cannot\s+open|\s+=>\s+not\s+found)", site.dump.text):
+        return _missing_libpython(site, package, library[1])
+    sentence = f"{site.named(package)} does not load, and the text does not settle why."
+    advice = (
+        "It may lack a shared FFmpeg, libpython or a CUDA library, or be for another torch. "
+        "The rest of its message, or `ldd` on its libtorchcodec files, says which."
     )
-    advice = "Install FFmpeg's shared libraries (a static ffmpeg program has none), and the torchcodec for this torch."
     if others := sorted(stem for stem in stems if not re.match("av|sw", stem)):
         sentence = f"{site.named(package)} does not load, since it does not find lib{others[0]}."
         advice = "Install the build of torchcodec for this torch and its CUDA, or else that library."

@@ -51,6 +51,8 @@ class Cause:
     """Another release of the package may well mend it, so that a search of its releases is worth running."""
     against: str | None = None
     """What the package does not fit, as a misfit names it."""
+    rules_out: str | None = None
+    """A known issue that has the same symptom, and cannot be the cause here."""
 
 
 @dataclass(frozen=True)

@@ -185,6 +185,7 @@ ROWS = [
     row(rf"np\.(?P<name>{NAME}) was removed in the NumPy (?P<release>\d\.\d+) release", _removed_from_numpy),
     row(rf"(?<!initialized\s)module {_QUOTED_MODULE} has no attribute '(?P<name>{NAME})", _missing_attribute),
     row(rf"partially initialized module {_QUOTED_MODULE}", _half_imported),
+    row(rf"There is no such class as (?P<module>{DOTTED})\.(?P<name>{NAME})", _missing_name),
     row(rf"No (?P<module>{DOTTED}) attribute (?P<name>{NAME})", _missing_attribute),
     row(rf"(?<![\w.])(?P<owner>{DOTTED})' object has no attribute '(?P<name>{NAME})", _missing_member),
     row(rf"type object '(?P<owner>{DOTTED})' has no attribute '(?P<name>{NAME})", _missing_member),

@@ -8,9 +8,11 @@ KIND = "numpy-c-api"
 
 
 def _numpy_api(site: Site, caller: str | None = None) -> Cause:
+    is_numpy_2 = "dtype" in site.found[0] and (site["expected"], site["got"]) == ("96", "88")
     built_for_newer = bool(site["built"]) and int(site["built"], 16) > int(site["has"], 16)
     if site["expected"]:
-        built_for_newer = int(site["expected"]) < 96 and int(site["got"]) < int(site["expected"])
+        # Only the dtype has shrunk, in NumPy 2. Everything else has grown.
+        built_for_newer = not is_numpy_2 and int(site["got"]) < int(site["expected"])
     caller = caller or site.caller("numpy")
     extension = site.named(caller) if caller else "An extension"
     other = "a newer" if built_for_newer else "another"
@@ -18,10 +20,11 @@ def _numpy_api(site: Site, caller: str | None = None) -> Cause:
         f"{extension} was built for the C API of {other} NumPy than this {site.dump.settled.get('numpy', 'one')}."
     )
     advice = "Take a release of the extension that is built for this NumPy, or the NumPy that it was built for."
-    if site["expected"] == "96" or "1.x" in site.found[0] or site["built"].startswith("100000"):
+    if is_numpy_2 or "1.x" in site.found[0] or site["built"].startswith("100000"):
         sentence = f"{extension} was built for the C API of NumPy 1, which differs from that of NumPy 2."
         advice = 'Take a release of the extension that is built for NumPy 2, or install "numpy<2".'
-    return Cause(KIND, sentence, "numpy", caller, advice, is_by_release=True)
+    rules_out = "torch-numpy-2" if built_for_newer else None
+    return Cause(KIND, sentence, "numpy", caller, advice, is_by_release=True, rules_out=rules_out)
 
 
 def _numpy_unavailable(site: Site) -> Cause:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import re
+
+from packaging.specifiers import SpecifierSet
 
 from harness.common.output import listed
 from harness.common.packages import canonical
@@ -81,14 +84,45 @@ def _impossible(site: Site) -> Cause | None:
     ]
     wishes = listed((f"{name or 'the request'} needs {' '.join(range_.split()) or 'any'}" for name, range_ in own), 6)
     advice = f"Loosen or drop one of the pins on {package}, or take other releases of the packages that need it."
-    if len({name for name, _ in own}) == 1:
-        advice = f"No such {package} may exist for this Python or platform. Check which it has wheels for."
     caller = next((name for name, _ in own if name), None)
+    if len({name for name, _ in own}) == 1 or _can_all_hold([range_ for _, range_ in own]):
+        sentence = f"The installer finds no {package} that it can use, and the text does not say why: {wishes}."
+        advice = (
+            "These pins need not conflict. Look earlier in the log for releases that were skipped: they may have no "
+            "file for this Python or platform, or metadata that pip refuses from 24.1 on."
+        )
+        return Cause(UNRESOLVABLE, sentence, package, caller, advice)
     return Cause(UNRESOLVABLE, f"No release of {package} can be installed: {wishes}.", package, caller, advice)
+
+
+def _can_all_hold(ranges: list[str]) -> bool:
+    """Say whether some version is in every range. If one is, so is a bound, a version just above one, or 0."""
+    text = ",".join(filter(None, re.split(r"\s+and\s+|,", ",".join(ranges))))
+    bounds = re.findall(r"\d+(?:\.\d+)*", text)
+    with contextlib.suppress(ValueError):
+        return any(one in SpecifierSet(text) for one in ("0", *bounds, *(f"{bound}.0.0.1" for bound in bounds)))
+    return False
+
+
+def _no_extra(site: Site) -> Cause:
+    package = canonical(site["package"])
+    sentence = f"{package} {site['version']} has no extra called {site['extra']}, so nothing was installed for it."
+    return Cause(CONFLICT, sentence, package, advice="Check its spelling, and which release of the package has it.")
+
+
+def _not_matched(site: Site) -> Cause:
+    """Read the one line in which pipenv or Poetry gives up."""
+    package = canonical(site["package"])
+    sentence = f"The installer finds no {package} that meets every requirement on it."
+    return Cause(UNRESOLVABLE, sentence, package, advice="The rest of its message names the packages that need it.")
 
 
 def _not_offered(site: Site) -> Cause:
     package = canonical(site["package"])
+    if re.search(r"Retrying \(Retry|Could not fetch URL", site.behind(3000)):
+        return Cause(
+            UNRESOLVABLE, f"pip could not reach an index as it looked for {package}.", advice="Check the network."
+        )
     sentence = f"The index has no {package}{site['range']} for this Python and platform."
     advice = "Check which Pythons and platforms it has files for, and whether it needs an index of its own."
     return Cause(UNRESOLVABLE, sentence, package, advice=advice)
@@ -173,6 +207,16 @@ ROWS = [
             "pip refuses old releases of {name} from 24.1 on, since their metadata is not valid.",
             'If nothing takes a newer release of it, install with "pip<24.1".',
         ),
+    ),
+    row(
+        rf"(?<![\w.-])(?P<package>{_PACKAGE}) (?P<version>\d[\w.]*) does not provide the extra '(?P<extra>[\w-]+)",
+        _no_extra,
+    ),
+    row(rf"Could not find a version that matches (?P<package>{_PACKAGE})", _not_matched),
+    row(
+        rf"depends on (?P<package>{_PACKAGE}) \([^()]{{1,80}}\)"
+        rf" and \S+ (?:\([^()]{{1,80}}\) )?depends on (?P=package) \(",
+        _not_matched,
     ),
     row(r"The conflict is caused by|No solution found when resolving", _impossible),
     row(
