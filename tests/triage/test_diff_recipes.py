@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from pathlib import Path
 
 import pytest
 
@@ -66,3 +67,15 @@ def test_librosas_change_of_padding_is_found_and_blamed():
     )
     (culprit,) = outcome.json["culprits"]
     assert (culprit["package"], culprit["last_good"], culprit["first_bad"]) == ("librosa", "0.8.1", "0.9.0")
+
+
+@slow
+def test_with_no_command_a_check_that_regressed_is_blamed():
+    rest = "Python version: 3.8\ntorch==1.12.1\npytorch-lightning==2.1.2\nsetuptools==68.2.2\n"
+    write("old.txt", f"{rest}lightning-utilities==0.9.0")
+    write("new.txt", f"{rest}lightning-utilities==0.10.0")
+    few = ("-k", "lightning-namedtuple-batch", "--target=cpu", "--depth=quick")
+    outcome = harness("diff", "--json", "--stack=old.txt", "--stack=new.txt", "--blame", *few)
+    (culprit,) = outcome.json["culprits"]
+    assert (outcome.code, culprit["package"], culprit["first_bad"]) == (1, "lightning-utilities", "0.10.0")
+    assert "first bad 0.10.0" in Path("harness-out/diff.md").read_text("utf-8")
