@@ -18,9 +18,10 @@ from harness.triage.diff.comparison import Comparison, Judged, Noise, errors_bet
 from harness.triage.diff.sides import Key, Origin, Recording, Script, Side
 
 EQUAL, DIFFERENT, UNSTEADY, FAILED = "equal", "different", "differs-from-itself", "failed"
-_PERTURBATIONS = (1, -1, 2, -2)
+_PERTURBATIONS = (1, -1, 2, -2, 3, -3, 4, -4)
 _WORTH_A_REPEAT = 1e-4
 """An error above this is put down to rounding only once the script is known to repeat itself."""
+_FEW = 0.005
 
 
 @dataclass
@@ -98,9 +99,8 @@ def judge(reference: Reference, side: Side, tolerance: float | None, say: Say) -
     comparison = Comparison(reference.recording, after, reference.noise, tolerance)
     if not after.failure:
         _require_values(len(comparison.judged))
-    while tolerance is None and _needs_more_noise(comparison, reference.perturbed_runs) and reference.perturb(say):
-        comparison = comparison.with_noise(reference.noise)
-
+    if tolerance is None:
+        comparison = _with_enough_noise(comparison, reference, say)
     if _needs_a_repeat(comparison, reference.perturbed_runs):
         if place := reference.repeat(tolerance, say):
             return _unsteady(reference, comparison, reference.recording.origin, place)
@@ -146,19 +146,32 @@ def _before_departure(comparison: Comparison) -> Iterator[Judged]:
     return itertools.takewhile(lambda one: not one.departs, comparison.judged.values())
 
 
-def _needs_more_noise(comparison: Comparison, runs: int) -> bool:
-    """One pair of opposite errors is enough for a first forward pass. A ReLU that tips moves only the gradients."""
-    first = comparison.first_departure
-    if not first:
-        return False
-    return runs < 2 or any(one.value.role in recording.GRADIENTS for one in (first, *_before_departure(comparison)))
+def _with_enough_noise(comparison: Comparison, reference: Reference, say: Say) -> Comparison:
+    """Add perturbed runs until nothing departs, or the first departure has stayed where it is through enough of them.
+
+    One pair of opposite errors is enough for a first forward pass. Gradients need more, since a ReLU that is close to
+    zero tips only in some runs, and then moves them far.
+    """
+    survived = 0
+    while first := comparison.first_departure:
+        has_gradients = any(one.value.role in recording.GRADIENTS for one in (first, *_before_departure(comparison)))
+        if survived >= (4 if has_gradients else 2) or not reference.perturb(say):
+            break
+        comparison = comparison.with_noise(reference.noise)
+        survived = survived + 1 if comparison.judged[first.key].departs else 1
+    return comparison
 
 
 def _needs_a_repeat(comparison: Comparison, perturbed_runs: int) -> bool:
-    """The perturbed runs cannot tell rounding from the script's own randomness, and would excuse both."""
+    """The perturbed runs cannot tell rounding from the script's own randomness, and would excuse both.
+
+    A few parameters are no sign of that: in most models, some gradient is a sum that cancels.
+    """
     if not perturbed_runs:
         return bool(comparison.first_departure)
-    return any(one.error.size > _WORTH_A_REPEAT for one in _before_departure(comparison))
+    roles = [one.value.role for one in _before_departure(comparison) if one.error.size > _WORTH_A_REPEAT]
+    are_parameters = set(roles) <= {recording.WEIGHT_GRADIENT, recording.UPDATED_WEIGHT}
+    return not are_parameters or len(roles) > _FEW * len(comparison.judged)
 
 
 def _unsteady(reference: Reference, comparison: Comparison, origin: Origin, place: Judged) -> Verdict:
