@@ -180,6 +180,7 @@ def test_blame_names_the_package_and_the_release(diff, index):
 
 
 @stacks
+@pytest.mark.slow
 def test_a_layer_is_pinned_against_a_baseline_from_another_torch(diff, monkeypatch):
     """The script has no seed, so the two agree only if they get the same weights, inputs and dropout."""
     command = ("--", MODEL, "{tmp}")
@@ -200,6 +201,7 @@ def test_a_layer_is_pinned_against_a_baseline_from_another_torch(diff, monkeypat
 
 
 @stacks
+@pytest.mark.slow
 def test_a_generator_that_cannot_be_seeded_is_not_taken_for_rounding(diff):
     unseeded = "import numpy; model.hidden.bias.data += float(numpy.random.default_rng().normal())"
     outcome = diff(f"--stack={python_of(OLD)}", *TWICE[1:], "--", MODEL, "{tmp}", unseeded)
