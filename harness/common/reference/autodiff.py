@@ -7,6 +7,7 @@ gradient evenly among ties.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from typing import Any, Callable, Iterator, Sequence
@@ -81,7 +82,11 @@ class Variable(np.lib.mixins.NDArrayOperatorsMixin):
         first, *rest = args
         if function in _MOVES:
             return rearranged(lambda array: function(array, *rest, **kwargs), first)
-        if function in (np.concatenate, np.stack):
+        if function is np.stack:
+            axis = rest[0] if rest else kwargs.get("axis", 0)
+            parts = [(one, functools.partial(np.take, indices=at, axis=axis)) for at, one in enumerate(first)]
+            return Variable(np.stack([plain(one) for one in first], axis), parts)
+        if function is np.concatenate:
             return rearranged(lambda *arrays: function(arrays, *rest, **kwargs), *first)
         if function is np.where:
             parents = [(rest[0], lambda g: np.where(first, g, 0)), (rest[1], lambda g: np.where(first, 0, g))]

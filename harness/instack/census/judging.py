@@ -14,6 +14,7 @@ from harness.common.compare.tensors import compare_arrays
 from harness.common.reference.autodiff import Variable, gradients, plain
 from harness.instack.census.check import EXACT, SUMS, Accuracy, Check, flattened, is_float
 from harness.instack.census.inputs import cotangent
+from harness.instack.census.sizes import Long
 from harness.instack.census.trials import HALVES
 
 # That of fp64 is far above the type's own, since the reference rounds too. It shows a detour through float32.
@@ -23,6 +24,8 @@ _SMALLEST = {"fp16": 2.0**-14}
 _STEP, _NUDGE, _NUDGES = 1e-6, 1e-9, 4
 _JUMP = 1e-4
 """An answer that moves this much for a nudge has crossed a kink or broken a tie."""
+_TERMS = 1024
+"""The error of a sum grows with the root of its length. So does the budget of a ``Long`` sample, beyond this one."""
 
 
 class Reference:
@@ -30,6 +33,8 @@ class Reference:
 
     def __init__(self, check: Check, sample: int, seed: int, *, half: bool) -> None:
         self._check, self._half = check, half
+        described = check.samples[sample]
+        self._growth = max(1.0, described.length / _TERMS) ** 0.5 if isinstance(described, Long) else 1.0
         self._values = check.draw(sample, seed, half=half)
         self._differentiated = check.differentiated(sample, self._values)
         self.answers = self._answer(self._values) if check.answer else {}
@@ -108,6 +113,8 @@ class Reference:
         is_gradient = name.startswith("gradient")
         if accuracy == EXACT and is_gradient:
             accuracy = SUMS
+        if is_gradient or accuracy.single >= SUMS.single:
+            accuracy = accuracy._replace(single=round(accuracy.single * self._growth))
         if not isinstance(got, np.ndarray):
             want = want.tolist() if isinstance(want, (np.ndarray, np.generic)) else want
             found = compare(got, want, self._budget(accuracy, precision))

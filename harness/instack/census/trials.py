@@ -9,6 +9,7 @@ import numpy as np
 
 from harness.instack.census.check import Check, Group, describe
 from harness.instack.census.inputs import Input
+from harness.instack.census.sizes import Long
 
 CONTIGUOUS, TRANSPOSED, SLICED = "contiguous", "transposed", "sliced"
 """The last two axes swapped in memory, and every second element of a larger buffer."""
@@ -21,7 +22,7 @@ FIRST, FEW, SPREAD, ALL = range(4)
 """Each spelling on the first sample; each spelling and each sample once; each pair of them on dense and on strided
 inputs; each pair in every layout."""
 _LARGE = 20_000
-"""A sample with this many elements is left out of ``FEW``, and has one layout for each spelling."""
+"""A sample with this many elements, or a ``Long`` one, is tried only in ``ALL``, in one layout for each spelling."""
 
 
 class Trial(NamedTuple):
@@ -51,7 +52,9 @@ def _inputs(check: Check, sample: int) -> list[Input]:
 
 
 def _is_large(check: Check, sample: int) -> bool:
-    return any(np.prod(one.shape) >= _LARGE for one in _inputs(check, sample))
+    return isinstance(check.samples[sample], Long) or any(
+        np.prod(one.shape) >= _LARGE for one in _inputs(check, sample)
+    )
 
 
 def _layouts(check: Check, sample: int, turn: int, breadth: int) -> list[tuple[str, str]]:
@@ -71,9 +74,11 @@ def _layouts(check: Check, sample: int, turn: int, breadth: int) -> list[tuple[s
 def _pairs(check: Check, breadth: int) -> list[tuple[int, int]]:
     """Pair samples with spellings."""
     samples, spellings = range(len(check.samples)), len(check.spellings)
-    if breadth != FEW:
-        return list(itertools.product(samples[:1] if breadth == FIRST else samples, range(spellings)))
-    small = [sample for sample in samples if not _is_large(check, sample)] or [0]
+    if breadth == ALL:
+        return list(itertools.product(samples, range(spellings)))
+    small = [sample for sample in samples if not _is_large(check, sample)]
+    if breadth != FEW or not small:
+        return list(itertools.product(small[:1] if breadth == FIRST else small, range(spellings)))
     turns = range(max(len(small), spellings))
     return sorted((small[turn % len(small)], turn % spellings) for turn in turns)
 
@@ -86,8 +91,13 @@ def _trials(index: int, check: Check, breadth: int, precision: str) -> Iterator[
             yield Trial(index, sample, spelling, *layout, precision)
 
 
-def choose(group: Group, breadth: int, precision: str, others: Sequence[str] = ()) -> list[Trial]:
-    """List a group's trials in a target's precision, and a few in each of the ``others``."""
+def choose(
+    group: Group, breadth: int, precision: str, others: Sequence[str] = (), *, long: bool = False
+) -> list[Trial]:
+    """List a group's trials in a target's precision, and a few in each of the ``others``.
+
+    The ``Long`` samples are left out unless ``long`` is set.
+    """
     trials: list[Trial] = []
     fewer = FEW if breadth == ALL else FIRST
     for index, check in enumerate(group.checks):
@@ -96,4 +106,4 @@ def choose(group: Group, breadth: int, precision: str, others: Sequence[str] = (
             trials += [trial._replace(gradient=NO) for trial in _trials(index, check, FEW, precision)]
         for other in others:
             trials += [one for one in _trials(index, check, fewer, other) if _inputs(check, one.sample)]
-    return trials
+    return [one for one in trials if long or not isinstance(group.checks[one.check].samples[one.sample], Long)]

@@ -35,7 +35,7 @@ def trials_of(group: Group, target: Target, depth: str) -> list[Trial]:
         others.append("fp64")
         if target == CPU and depth == "quick":  # deeper runs have a target for it
             others.append("bf16")
-    return choose(group, breadth, target.precision, others)
+    return choose(group, breadth, target.precision, others, long=is_main)
 
 
 @functools.lru_cache(maxsize=1)

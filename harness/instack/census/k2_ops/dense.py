@@ -27,6 +27,7 @@ from harness.instack.census.k2_ops.support import (  # noqa: F401 - the calls us
     upstream,
     with_gradients,
 )
+from harness.instack.census.sizes import long
 from harness.instack.pipeline.place import Place
 
 _GRID = 256
@@ -182,6 +183,13 @@ CTC = [
             ),
             *each(batch=OFFSET, beam=1000.0, reduction="none", modified=False, double=True),
             *each(batch=[SINGLE, RECIPE, LONG], beam=_TEN, reduction="none", modified=False, double=True),
+            *long(
+                batch=[batch(259, 4, 2, 4), batch(1, 1030, 20, 6), batch(2, 6, 3, 5003)],
+                beam=_TEN,
+                reduction="none",
+                modified=False,
+                double=True,
+            ),
         ],
         POSTERIORS,
     ),

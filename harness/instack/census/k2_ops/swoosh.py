@@ -9,6 +9,7 @@ import numpy as np
 from harness.instack.census.check import Check, each
 from harness.instack.census.inputs import Input, normal, uniform
 from harness.instack.census.k2_ops.support import require, upstream, with_gradients  # noqa: F401 - the calls use them
+from harness.instack.census.sizes import long
 
 _CONSTANTS = {"l": (4, 0.035), "r": (1, 0.313261687)}
 _STEP = 1.005 / 255
@@ -22,7 +23,7 @@ SAMPLES = each(
         normal(1),
         Input("normal[35, 4, 512] * 4", lambda random: random.normal(0, 4, (35, 4, 512))),  # with no shape, quick too
     ]
-)
+) + long(x=[normal(*shape, scale=4) for shape in [(3001, 2, 3), (2, 259, 3), (2, 3, 2051)]])
 
 
 def swoosh(side: str, x: np.ndarray) -> np.ndarray:

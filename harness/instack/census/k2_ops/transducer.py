@@ -20,6 +20,7 @@ from harness.instack.census.k2_ops.support import (  # noqa: F401 - the calls us
     upstream,
     with_gradients,
 )
+from harness.instack.census.sizes import long
 from harness.instack.pipeline.place import Place
 
 TYPES = ["regular", "modified", "constrained"]
@@ -85,6 +86,7 @@ SHIFTED = batch(4, 5, 3, 6, mean=90)
 """Overflows float32 wherever the largest logit is not taken off before ``exp``."""
 RECIPE, LONG, PEAKED = batch(4, 70, 34, 500), batch(2, 530, 135, 6), batch(4, 12, 5, 9, scale=8)
 LARGE_VOCABULARY, CROWDED = batch(2, 4, 3, 5537), batch(17, 130, 33, 6)
+REAL = [batch(259, 4, 2, 5), batch(1, 1030, 20, 5), batch(1, 300, 259, 5)]
 
 
 def _losses(batch: Batch, reduction: str, **options: Any) -> tuple[Any, ...]:
@@ -130,7 +132,8 @@ SMOOTHED = [
     check(
         f"{_BATCH}with_occupancies({_SMOOTHED}, return_grad=True), am, lm)",
         smoothed,
-        each(batch=[PEAKED, SHIFTED, RECIPE, LONG, CROWDED], **_RECIPES, reduction="sum"),
+        each(batch=[PEAKED, SHIFTED, RECIPE, LONG, CROWDED], **_RECIPES, reduction="sum")
+        + long(batch=REAL, **_RECIPES, reduction="sum"),
         LONG_POSTERIORS,
     ),
     check(
@@ -209,14 +212,19 @@ PRUNING = [
                 (batch(1, 530, 66, 6), 5),
             ]
             for sample in each(grads=occupancies(of, kind), s_range=ranges, rnnt_type=kind)
-        ],
+        ]
+        + long(grads=[occupancies(of, "regular") for of in REAL], s_range=5, rnnt_type="regular"),
         EXACT,
     ),
     check(
         f"{_BATCH}a, b = k2.do_rnnt_pruning(am=am, lm=lm, ranges=on.tensor(batch.ranges(s_range))); "
         "dict(am=with_gradients(a, am=am), lm=with_gradients(b, lm=lm))",
         selected,
-        [*each(batch=SMALL, s_range=[2, 5, 7]), *each(batch=[SINGLE, MANY, LONG, batch(2, 20, 9, 512)], s_range=5)],
+        [
+            *each(batch=SMALL, s_range=[2, 5, 7]),
+            *each(batch=[SINGLE, MANY, LONG, batch(2, 20, 9, 512)], s_range=5),
+            *long(batch=[*REAL, batch(2, 4, 3, 1030)], s_range=5),
+        ],
     ),
 ]
 
@@ -259,7 +267,8 @@ PRUNED = [
     check(
         f"{_JOINER}with_gradients({_PRUNED}), logits=logits)",
         pruned,
-        each(batch=[PEAKED, SHIFTED, _RECIPE_JOINER, LONG, CROWDED], s_range=5, reduction="sum"),
+        each(batch=[PEAKED, SHIFTED, _RECIPE_JOINER, LONG, CROWDED], s_range=5, reduction="sum")
+        + long(batch=REAL, s_range=5, reduction="sum"),
         LONG_POSTERIORS,
     ),
     check(

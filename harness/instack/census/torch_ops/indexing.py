@@ -7,6 +7,7 @@ import numpy as np
 from harness.common.reference.autodiff import added_at, assigned
 from harness.instack.census.check import EXACT, SUMS, Check, each, forms
 from harness.instack.census.inputs import Input, fixed, halves, integers, mask, normal, weights
+from harness.instack.census.sizes import LONG_SHAPES, Long, long, longest, over, reaching_the_ends, stretched
 
 ALL_FORMS = "torch x x_"
 
@@ -87,6 +88,26 @@ def embed(ids: Any, table: Any, padding: Any) -> Any:
     return assigned(table, padding, table.value[padding])[ids]
 
 
+def gathering(*shape: int) -> Any:
+    """Give samples that index the long axis, and a short one."""
+    axis = longest(*shape)
+    dims = [axis] if min(shape) == 1 else [axis, (axis + 1) % len(shape)]
+    return [one for dim in dims for one in long(x=normal(*shape), index=reaching_the_ends(shape[dim], *shape), dim=dim)]
+
+
+LONG_GATHERED = [sample for shape in LONG_SHAPES for sample in gathering(*shape)]
+LONG_SELECTED = over(
+    LONG_SHAPES,
+    lambda *shape: {"x": normal(*shape), "index": reaching_the_ends(max(shape), 3001), "dim": longest(*shape)},
+) + long(x=normal(3, 5003), index=reaching_the_ends(3, 5), dim=0)
+LONG_MASKED = over(LONG_SHAPES, lambda *shape: {"x": normal(*shape), "chosen": mask(*shape)})
+LONG_SPARSE = long(x=[mask(*shape, share=0.9) for shape in [(5003, 3), (2, 5003), (70_001,)]])
+
+
+def tokens(batch: int = 2, frames: int = 3, vocabulary: int = 5, channels: int = 2) -> Any:
+    return {"ids": reaching_the_ends(vocabulary, batch, frames), "table": weights(vocabulary, channels)}
+
+
 READING = [
     *map(
         subscripted,
@@ -108,10 +129,17 @@ READING = [
     Check(
         "x[i]",
         lambda x, i: x[i],
-        each(x=normal(1029, 3), i=[integers(-1029, 1029, 4101), integers(0, 1029, 70, 300), mask(1029), mask(1029, 3)]),
+        each(x=normal(1029, 3), i=[integers(-1029, 1029, 4101), integers(0, 1029, 70, 300), mask(1029), mask(1029, 3)])
+        + long(x=normal(70_001), i=[reaching_the_ends(70_001, 5003), mask(70_001)])
+        + long(x=normal(3, 5003), i=reaching_the_ends(3, 5)),
         EXACT,
     ),
-    Check(forms("gather(x, dim=dim, index=index)"), lambda x, index, dim: x[along(index, dim)], GATHERED, EXACT),
+    Check(
+        forms("gather(x, dim=dim, index=index)"),
+        lambda x, index, dim: x[along(index, dim)],
+        GATHERED + LONG_GATHERED,
+        EXACT,
+    ),
     Check(
         "torch.gather(x, 1, index.expand(3, 9, 17))",
         lambda x, index: np.take_along_axis(x, index, 1),
@@ -125,7 +153,10 @@ READING = [
         EXACT,
     ),
     Check(
-        forms("index_select(x, dim=dim, index=index)"), lambda x, index, dim: np.take(x, index, dim), SELECTED, EXACT
+        forms("index_select(x, dim=dim, index=index)"),
+        lambda x, index, dim: np.take(x, index, dim),
+        SELECTED + LONG_SELECTED,
+        EXACT,
     ),
     Check(
         forms("index_select(x, 0, index)"),
@@ -133,16 +164,26 @@ READING = [
         each(x=normal(5, 6), index=integers(0, 5, 9, dtype="int32")),
         EXACT,
     ),
-    Check(forms("masked_select(x, chosen)"), lambda x, chosen: x[np.broadcast_to(chosen, x.shape)], MASKED, EXACT),
-    Check(forms("nonzero(x)"), lambda x: np.argwhere(x), SPARSE, EXACT),
-    Check([*forms("nonzero(x, as_tuple=True)"), "torch.where(x != 0)"], lambda x: np.nonzero(x), SPARSE, EXACT),
+    Check(
+        forms("masked_select(x, chosen)"),
+        lambda x, chosen: x[np.broadcast_to(chosen, x.shape)],
+        MASKED + LONG_MASKED,
+        EXACT,
+    ),
+    Check(forms("nonzero(x)"), lambda x: np.argwhere(x), SPARSE + LONG_SPARSE, EXACT),
+    Check(
+        [*forms("nonzero(x, as_tuple=True)"), "torch.where(x != 0)"],
+        lambda x: np.nonzero(x),
+        SPARSE + LONG_SPARSE,
+        EXACT,
+    ),
     Check(
         [
             "F.embedding(ids, table)",
             "loaded(nn.Embedding(num_embeddings=len(table), embedding_dim=1), weight=table)(ids)",
         ],
         lambda ids, table: table[ids],
-        TOKENS + VOCABULARY,
+        TOKENS + VOCABULARY + stretched(tokens),
         SUMS,
     ),
     Check(
@@ -151,8 +192,15 @@ READING = [
             "loaded(nn.Embedding(*table.shape, padding_idx=padding), weight=table)(ids)",
         ],
         embed,
-        [{**sample, "padding": padding} for sample in TOKENS[:2] for padding in (0, 4, -1)],
+        [{**sample, "padding": padding} for sample in TOKENS[:2] for padding in (0, 4, -1)]
+        + [Long(sample, padding=0) for sample in stretched(tokens)],
         SUMS,
+    ),
+    Check(
+        "F.one_hot(ids, 5003)",
+        lambda ids: (ids[:, None] == np.arange(5003)).astype(np.int64),
+        long(ids=reaching_the_ends(5003, 3)),
+        EXACT,
     ),
     Check(
         "nn.Embedding(5, 3, padding_idx=2).to(on.device).weight.ne(0).any(1)", lambda: np.arange(5) != 2, [{}], EXACT
@@ -160,7 +208,8 @@ READING = [
     Check(
         "F.one_hot(ids, num_classes=classes)",
         lambda ids, classes: np.eye(max(classes, ids.max() + 1), dtype=int)[ids],
-        each(ids=[integers(0, 9, 3, 17), integers(0, 300, 5)], classes=[-1, 300]),
+        each(ids=[integers(0, 9, 3, 17), integers(0, 300, 5)], classes=[-1, 300])
+        + long(ids=reaching_the_ends(5, 3001), classes=-1),
         EXACT,
     ),
     Check(
@@ -181,6 +230,15 @@ ROWS_ADDED = [
     *each(x=normal(300), index=integers(0, 300, 4101), y=normal(4101), dim=0, alpha=1),
     *each(x=integers(0, 9, 5), index=integers(0, 5, 67), y=integers(0, 9, 67), dim=0, alpha=1),
 ]
+LONG_ADDED = stretched(
+    lambda vocabulary=5, frames=9, channels=2: {
+        "x": normal(vocabulary, channels),
+        "index": reaching_the_ends(vocabulary, frames),
+        "y": normal(frames, channels),
+        "dim": 0,
+        "alpha": 1,
+    }
+)
 
 WRITING = [
     written("1:4, ::2", (3, 3, 7)),
@@ -191,7 +249,8 @@ WRITING = [
     Check(
         "x[x > 0] = value; x",
         lambda x, value: np.where(x > 0, value, x),
-        each(x=[halves(3, 1029), integers(-9, 9, 67), normal(33, 1031)], value=[0, -1]),
+        each(x=[halves(3, 1029), integers(-9, 9, 67), normal(33, 1031)], value=[0, -1])
+        + long(x=[normal(*shape) for shape in LONG_SHAPES], value=-1),
         EXACT,
     ),
     Check(
@@ -199,7 +258,15 @@ WRITING = [
         lambda x, chosen, value: np.where(chosen, value, x),
         [{**sample, "value": value} for sample, value in zip(MASKED, [0.0, -np.inf, -1000.0, -np.inf, 2.0, -1, 0.0])]
         + each(x=normal(2, 4, 9, 9).with_some(np.nan, -np.inf), chosen=mask(2, 1, 1, 9), value=[0.0, -np.inf])
-        + each(x=mask(3, 67), chosen=mask(67), value=True),
+        + each(x=mask(3, 67), chosen=mask(67), value=True)
+        + [Long(sample, value=-1000.0) for sample in LONG_MASKED]
+        + stretched(
+            lambda batch=2, heads=2, frames=3: {
+                "x": normal(batch, heads, 2, frames),
+                "chosen": mask(batch, 1, 1, frames),
+                "value": -np.inf,
+            }
+        ),
         EXACT,
     ),
     Check(
@@ -218,37 +285,48 @@ WRITING = [
     Check(
         forms("scatter(x, dim=dim, index=index, src=y[:, : index.size(1)])", ALL_FORMS),
         lambda x, index, dim, y: assigned(x, along(index, dim), y[:, : index.shape[1]]),
-        [{**sample, "y": normal(*sample["x"].shape, scale=2)} for sample in SCATTERED],
+        [{**sample, "y": normal(*sample["x"].shape, scale=2)} for sample in SCATTERED]
+        + over(
+            [(2, 5003), (3001, 3)],
+            lambda rows, size: {
+                "x": normal(rows, size),
+                "index": unrepeated(size, rows, size - 1),
+                "dim": 1,
+                "y": normal(rows, size, scale=2),
+            },
+        ),
         EXACT,
     ),
     Check(
         forms("scatter(x, dim, index, 0.5)", ALL_FORMS),
         lambda x, index, dim: assigned(x, along(index, dim), 0.5),
-        SCATTERED + GATHERED[:3],
+        SCATTERED + GATHERED[:3] + LONG_GATHERED[:6],
         EXACT,
     ),
     Check(
         forms("scatter_add(x, dim=dim, index=index, src=y)", ALL_FORMS),
         lambda x, index, dim, y: added_at(x, along(index, dim), y),
-        ADDED + each(x=integers(0, 9, 5), index=integers(0, 5, 1029), dim=0, y=integers(0, 9, 1029)),
+        ADDED
+        + each(x=integers(0, 9, 5), index=integers(0, 5, 1029), dim=0, y=integers(0, 9, 1029))
+        + [Long(sample, y=normal(*sample["index"].shape, scale=2)) for sample in LONG_GATHERED],
         SUMS,
     ),
     Check(
         forms("index_add(x, dim=dim, index=index, source=y, alpha=alpha)", ALL_FORMS),
         lambda x, index, y, dim, alpha: added_at(x, on_axis(index, dim, x), alpha * y),
-        ROWS_ADDED,
+        ROWS_ADDED + LONG_ADDED,
         SUMS,
     ),
     Check(
         forms("index_put(x, (index,), y, accumulate=True)", ALL_FORMS),
         lambda x, index, y, **_: added_at(x, index, y),
-        ROWS_ADDED[:1] + ROWS_ADDED[3:],
+        ROWS_ADDED[:1] + ROWS_ADDED[3:] + LONG_ADDED,
         SUMS,
     ),
     Check(
         forms("index_fill(x, dim, index, -2.0)", ALL_FORMS),
         lambda x, index, dim: assigned(x, on_axis(index, dim, x), -2),
-        SELECTED[:6],
+        SELECTED[:6] + LONG_SELECTED[:3],
         EXACT,
     ),
     Check(

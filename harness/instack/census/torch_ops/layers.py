@@ -16,6 +16,7 @@ from harness.common.reference.layers import (
 )
 from harness.instack.census.check import EXACT, LAYERS, SUMS, Check, each
 from harness.instack.census.inputs import distinct, halves, normal, uniform, weights
+from harness.instack.census.sizes import Long, long, longest, stretched
 
 
 def convolution(
@@ -77,6 +78,7 @@ def transposed(axes: int) -> Check:
             (3, 1, 1, 0, 1),
         ]
     ]
+    samples += [Long(samples[0], x=normal(1, 4, 3001, *[2] * (axes - 1)))]
     calls = [
         f"F.conv_transpose{axes}d(x, weight, bias, {UPSAMPLING})",
         f"loaded({module}, weight=weight, bias=bias)(x)",
@@ -125,15 +127,41 @@ def average_pooling(axes: int, x: Any) -> Check:
     return Check([f"F.avg_pool{axes}d(x, {options})", f"nn.AvgPool{axes}d({options})(x)"], average_pool, samples, SUMS)
 
 
+LONG_ONE_AXIS = [
+    *stretched(lambda batch=1, channels=2, frames=5: convolution((batch, channels, frames), 3, (3,), padding=1)),
+    *stretched(lambda batch=1, channels=3, frames=5: convolution((batch, 2, frames), channels, (1,))),
+    *stretched(
+        lambda batch=1, channels=2, frames=3: convolution(
+            (batch, channels, frames), channels, (31,), padding=15, groups=channels
+        )
+    ),
+    *long(**convolution((1, 1, 70_001), 2, (10,), stride=5)),
+    *long(**convolution((1, 2, 16_001), 2, (3,), stride=2)),
+    *long(**convolution((1, 4, 703), 4, (128,), padding=64, groups=2)),  # wav2vec2's positions
+    *long(**convolution((1, 32, 9), 32, (128,), padding=64, groups=16)),
+    *long(**convolution((2, 516, 4), 516, (2,), groups=129)),
+    *long(**convolution((1, 515, 3), 515, (1,))),
+]
+LONG_TWO_AXES = [
+    *stretched(lambda batch=1, channels=1, frames=5: convolution((batch, channels, frames, 7), 2, (3, 3), stride=2)),
+    *stretched(
+        lambda batch=1, channels=2, frames=3: convolution(
+            (batch, channels, frames, 2), channels, (7, 7), padding=3, groups=channels
+        )
+    ),
+    *long(**convolution((1, 1, 5, 3001), 2, (3, 3), padding=1)),
+    *long(**convolution((1, 2, 5, 5), 515, (3, 3))),
+]
+
 CONVOLUTIONS = [
-    Check(spellings(1), convolve, ONE_AXIS, LAYERS),
+    Check(spellings(1), convolve, ONE_AXIS + LONG_ONE_AXIS, LAYERS),
     # A conformer's depthwise convolution. In half precision it may never return: see fp16-depthwise-conv-hang.
     Check(spellings(1), convolve, [convolution((2, 16, 37), 16, [31], padding=15, groups=16)], LAYERS, half=False),
-    Check(spellings(2), convolve, TWO_AXES, LAYERS),
+    Check(spellings(2), convolve, TWO_AXES + LONG_TWO_AXES, LAYERS),
     Check(
         [f"F.conv1d(x, weight, {OPTIONS})", f"loaded(nn.Conv1d({SIZES}, {OPTIONS}, bias=False), weight=weight)(x)"],
         lambda bias, **sample: convolve(**sample),
-        ONE_AXIS[:4],
+        ONE_AXIS[:4] + LONG_ONE_AXIS[6:11],
         LAYERS,
     ),
     Check(
@@ -159,14 +187,14 @@ CONVOLUTIONS = [
     ),
     transposed(1),
     transposed(2),
-    max_pooling(1, [halves(2, 3, 67), normal(1, 2, 1029, mean=-9)]),
-    max_pooling(2, [distinct(2, 3, 7, 9), halves(1, 17, 5, 8)]),
-    average_pooling(1, [normal(2, 3, 67), normal(1, 2, 1029)]),
-    average_pooling(2, normal(2, 3, 7, 9)),
+    max_pooling(1, [halves(2, 3, 67), normal(1, 2, 1029, mean=-9), normal(1, 2, 16_001)]),
+    max_pooling(2, [distinct(2, 3, 7, 9), halves(1, 17, 5, 8), normal(1, 2, 3001, 4)]),
+    average_pooling(1, [normal(2, 3, 67), normal(1, 2, 1029), normal(1, 2, 16_001)]),
+    average_pooling(2, [normal(2, 3, 7, 9), normal(1, 2, 3001, 4)]),
     Check(
         ["F.adaptive_avg_pool1d(x, size)", "nn.AdaptiveAvgPool1d(size)(x)"],
         adaptive_pool,
-        each(x=normal(2, 3, 67), size=[1, 5]),
+        each(x=normal(2, 3, 67), size=[1, 5]) + long(x=[normal(2, 2, 3001), normal(2, 1030, 3)], size=1),
         SUMS,
     ),
     Check(
@@ -184,7 +212,7 @@ CONVOLUTIONS = [
     Check(
         ["F.avg_pool1d(x, size, size, ceil_mode=True)", "nn.AvgPool1d(size, size, ceil_mode=True)(x)"],
         lambda x, size: np.stack([x[..., at : at + size].mean(-1) for at in range(0, x.shape[-1], size)], -1),
-        each(x=normal(2, 3, 67), size=[2, 4]),
+        each(x=normal(2, 3, 67), size=[2, 4]) + long(x=normal(1, 2, 3001), size=64),
         SUMS,
     ),
 ]
@@ -251,6 +279,17 @@ ROWS = [
 ]
 IMAGES = [normal(2, 8, 37), normal(1, 8, 1029, scale=3e-3), normal(3, 8, 5, 7, mean=30)]
 
+LONG_ROWS = [normal(259, 2, 5), normal(2, 3001, 5), normal(3001, 2, 5), normal(2, 3, 1030), normal(1, 70_001)]
+
+
+def drifting(*shape: int) -> Any:
+    """Give values whose mean rises along the longest axis, so that the statistics of a part are not the whole's."""
+    rise = np.linspace(0, 2, max(shape)).reshape([-1] + [1] * (len(shape) - 1 - longest(*shape)))
+    return normal(*shape).then("drifting", lambda x: x + rise)
+
+
+LONG_IMAGES = [drifting(259, 8, 5), drifting(1, 8, 3001), drifting(1, 8, 16_001)]
+
 NORMS = [
     Check(
         [
@@ -264,19 +303,21 @@ NORMS = [
             affine(ROWS[3], 67, eps=1e-12),
             affine(ROWS[0], (17, 24), eps=1e-2),
             affine(halves(3, 16, limit=0), 16, eps=1e-5),
-        ],
+        ]
+        + [Long(affine(x, x.shape[-1], eps=1e-5)) for x in LONG_ROWS],
         SUMS,
     ),
     Check(
         ["F.layer_norm(x, x.shape[-1:])", "nn.LayerNorm(x.size(-1), elementwise_affine=False)(x)"],
         lambda x: standardize(x, -1),
-        each(x=ROWS[:4]),
+        each(x=ROWS[:4]) + long(x=LONG_ROWS),
         SUMS,
     ),
     Check(
         ["F.rms_norm(x, weight.shape, weight, 1e-5)", "loaded(nn.RMSNorm(len(weight), 1e-5), weight=weight)(x)"],
         lambda x, weight: x / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-5) * weight,
-        [{"x": x, "weight": weights(x.shape[-1])} for x in ROWS[:4]],
+        [{"x": x, "weight": weights(x.shape[-1])} for x in ROWS[:4]]
+        + [Long(x=x, weight=weights(x.shape[-1])) for x in LONG_ROWS[:4]],
         SUMS,
         since="2.4",
     ),
@@ -287,17 +328,45 @@ NORMS = [
             "bias=bias)(x)",
         ],
         group_norm,
-        [affine(x, 8, groups=groups, eps=1e-5) for x in IMAGES for groups in (1, 2, 8)],
+        [affine(x, 8, groups=groups, eps=1e-5) for x in IMAGES for groups in (1, 2, 8)]
+        + [Long(affine(x, 8, groups=groups, eps=1e-5)) for x in LONG_IMAGES for groups in (1, 8)],
         LAYERS,
     ),
-    Check(["F.instance_norm(x)", "nn.InstanceNorm1d(8)(x)"], lambda x: standardize(x, -1), each(x=IMAGES[:2]), SUMS),
+    Check(
+        ["F.group_norm(x, groups, weight, bias, eps)", "loaded(nn.GroupNorm(groups, len(bias)), **parameters)(x)"],
+        group_norm,
+        long(**affine(drifting(1, 2, 70_001), 2, groups=2, eps=1e-5))
+        + long(**affine(normal(2, 1030, 9), 1030, groups=[1, 1030], eps=1e-5)),
+        LAYERS,
+    ),
+    Check(
+        ["F.instance_norm(x)", "nn.InstanceNorm1d(8)(x)"],
+        lambda x: standardize(x, -1),
+        each(x=IMAGES[:2]) + long(x=LONG_IMAGES),
+        SUMS,
+    ),
     Check(
         batch_norms(1),
         batch_norm,
-        statistics(normal(3, 8, 37, mean=1), normal(5, 67), normal(2, 3, 1029, scale=3e-3)),
+        statistics(normal(3, 8, 37, mean=1), normal(5, 67), normal(2, 3, 1029, scale=3e-3))
+        + [
+            Long(one)
+            for x in [*LONG_IMAGES[:2], normal(2, 1030, 5), normal(3001, 3), drifting(1, 2, 70_001)]
+            for one in statistics(x)[:2]
+        ],
         SUMS,
     ),
-    Check(batch_norms(2), batch_norm, statistics(IMAGES[2]), SUMS),
+    Check(
+        batch_norms(2),
+        batch_norm,
+        statistics(IMAGES[2])
+        + [
+            Long(one)
+            for x in [drifting(1, 2, 3001, 3), drifting(259, 2, 2, 3), normal(2, 1030, 2, 3)]
+            for one in statistics(x)[:2]
+        ],
+        SUMS,
+    ),
     Check(
         "layer = loaded(nn.BatchNorm1d(8, affine=False)); layer(x); layer(2 * x); "
         "layer.eval()(x), int(layer.num_batches_tracked)",

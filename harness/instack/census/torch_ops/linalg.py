@@ -9,6 +9,7 @@ from harness.common.reference.autodiff import added_at
 from harness.common.reference.layers import clamp, linear, norm
 from harness.instack.census.check import LAYERS, SUMS, Check, each, forms
 from harness.instack.census.inputs import halves, normal, uniform, weights
+from harness.instack.census.sizes import long, over, stretched
 
 
 def pairs(*shapes: Any) -> Any:
@@ -96,10 +97,39 @@ EINSUMS = [
     ("td,td->t", (3, 1029), (3, 1029)),
 ]
 
+PRODUCT_SIZES = [(5003, 3, 2), (2, 5003, 3), (3, 2, 5003)]
+LONG_MATRICES = over(
+    [*PRODUCT_SIZES, (1, 70_001, 2)],
+    lambda rows, inner, columns: {"x": normal(rows, inner), "y": normal(inner, columns)},
+)
+LONG_BATCHES = over(
+    [*[(2, *sizes) for sizes in PRODUCT_SIZES], (2063, 2, 3, 2), (1, 515, 4, 515), (1, 515, 515, 4)],
+    lambda batch, rows, inner, columns: {"x": normal(batch, rows, inner), "y": normal(batch, inner, columns)},
+)
+LONG_HEADS = stretched(
+    lambda batch=2, heads=2, frames=3, channels=4: {
+        "x": normal(batch, heads, frames, channels),
+        "y": normal(batch, heads, channels, 3),
+    }
+) + long(x=normal(2, 2, 3, 4), y=normal(1, 2, 4, 3001))
+LONG_LINEAR = stretched(
+    lambda batch=2, frames=2, channels=3, vocabulary=2: {
+        "x": normal(batch, frames, channels),
+        "weight": weights(vocabulary, channels),
+        "bias": weights(vocabulary),
+    }
+) + long(x=normal(3, 515), weight=weights(515, 515), bias=weights(515))
+VECTORS = [(3001, 2, 3), (2, 3001, 3), (2, 3, 5003)]
+
 PRODUCTS = [
-    Check([*forms("matmul(x, y)"), "x @ y"], lambda x, y: x @ y, MATRICES + BATCHES + BROADCAST[:-1], SUMS),
-    Check(forms("mm(x, y)"), lambda x, y: x @ y, MATRICES, SUMS),
-    Check(forms("bmm(x, y)"), lambda x, y: x @ y, BATCHES, SUMS),
+    Check(
+        [*forms("matmul(x, y)"), "x @ y"],
+        lambda x, y: x @ y,
+        MATRICES + BATCHES + BROADCAST[:-1] + LONG_MATRICES + LONG_BATCHES + LONG_HEADS,
+        SUMS,
+    ),
+    Check(forms("mm(x, y)"), lambda x, y: x @ y, MATRICES + LONG_MATRICES, SUMS),
+    Check(forms("bmm(x, y)"), lambda x, y: x @ y, BATCHES + LONG_BATCHES, SUMS),
     Check([*forms("dot(x, y)"), *forms("matmul(x, y)"), "x @ y"], lambda x, y: x @ y, BROADCAST[-1:], SUMS),
     Check(forms("mv(x, y)"), lambda x, y: x @ y, pairs(((9, 67), (67,))), SUMS),
     Check(forms("outer(x, y)"), lambda x, y: x[:, None] * y, pairs(((5,), (67,)), ((1029,), (2,)))),
@@ -112,31 +142,47 @@ PRODUCTS = [
     Check(
         forms("baddbmm(x, y, z, beta=beta, alpha=0.25)"),
         lambda x, y, z, beta: beta * x + y @ z / 4,
-        each(x=normal(3, 1, 9), y=normal(3, 5, 67), z=normal(3, 67, 9), beta=[0, 1, 0.5]),
+        each(x=normal(3, 1, 9), y=normal(3, 5, 67), z=normal(3, 67, 9), beta=[0, 1, 0.5])
+        + stretched(
+            lambda batch=2, frames=3, channels=4: {
+                "x": normal(batch, 1, frames),
+                "y": normal(batch, 2, channels),
+                "z": normal(batch, channels, frames),
+                "beta": 0.5,
+            }
+        ),
         SUMS,
     ),
     Check(
         "torch.einsum(equation, x, y)",
         einsum,
-        [{"equation": equation, **pairs(shapes)[0]} for equation, *shapes in EINSUMS],
+        [{"equation": equation, **pairs(shapes)[0]} for equation, *shapes in EINSUMS]
+        + stretched(
+            lambda batch=2, heads=2, frames=3, channels=4: {
+                "equation": "bhid,bhjd->bhij",
+                "x": normal(batch, heads, 2, channels),
+                "y": normal(batch, heads, frames, channels),
+            }
+        ),
         SUMS,
     ),
     Check(
         ["F.linear(x, weight, bias)", "loaded(nn.Linear(in_features=1, out_features=1), weight=weight, bias=bias)(x)"],
         linear,
-        LINEAR,
+        LINEAR + LONG_LINEAR,
         SUMS,
     ),
     Check(
         ["F.linear(x, weight)", "loaded(nn.Linear(1, 1, bias=False), weight=weight)(x)"],
         lambda x, weight, bias: linear(x, weight),
-        LINEAR[:3],
+        LINEAR[:3] + LONG_LINEAR,
         SUMS,
     ),
     Check(
         "F.normalize(x, p=p, dim=dim)",
         unit,
-        each(x=[normal(3, 17, 24), normal(2, 1029, scale=1e-3)], dim=[1, -1], p=[2, 1]),
+        each(x=[normal(3, 17, 24), normal(2, 1029, scale=1e-3)], dim=[1, -1], p=[2, 1])
+        + long(x=[normal(*shape) for shape in VECTORS], dim=[1, -1], p=2),
         SUMS,
     ),
     Check("F.normalize(x, dim=dim, eps=eps)", unit, each(x=halves(67, 2, limit=1), dim=1, eps=[0.6, 1e-3]), SUMS),
@@ -144,7 +190,8 @@ PRODUCTS = [
         [*forms("cosine_similarity(x, y, dim=dim)", "torch F"), "nn.CosineSimilarity(dim)(x, y)"],
         lambda x, y, dim: (unit(x, dim) * unit(y, dim)).sum(dim),
         each(x=normal(3, 17, 24), y=normal(3, 17, 24, scale=0.01), dim=[1, -1])
-        + each(x=normal(2, 1029), y=normal(2, 1029, mean=1), dim=1),
+        + each(x=normal(2, 1029), y=normal(2, 1029, mean=1), dim=1)
+        + over(VECTORS, lambda *shape: {"x": normal(*shape), "y": normal(*shape, mean=1), "dim": -1}),
         SUMS,
     ),
     Check(
@@ -233,7 +280,7 @@ SIGNALS = [
     Check(
         "torch.view_as_real(torch.fft.rfft(x, n=size))",
         rfft,
-        each(x=normal(3, 400), size=[400, 512, 67]),
+        each(x=normal(3, 400), size=[400, 512, 67]) + long(x=normal(703, 25), size=32),
         SUMS,
         half=False,
     ),
@@ -265,7 +312,17 @@ SIGNALS = [
             mode="reflect",
             normalized=False,
         )
-        + each(x=normal(2, 300), size=64, hop=16, width=64, center=False, mode="reflect", normalized=True),
+        + each(x=normal(2, 300), size=64, hop=16, width=64, center=False, mode="reflect", normalized=True)
+        + long(x=normal(1, 70_001), size=512, hop=160, width=400, center=True, mode="reflect", normalized=False)
+        + long(
+            x=[normal(259, 40), normal(1, 24_001)],
+            size=16,
+            hop=8,
+            width=16,
+            center=False,
+            mode="reflect",
+            normalized=False,
+        ),
         SUMS,
         half=False,
     ),
@@ -276,14 +333,15 @@ SIGNALS = [
             f"width = size; {COMPLEX}.istft(size, hop, window={HANN})",
         ],
         istft,
-        each(x=normal(2, 33, 9, 2).then("spectrum of", real_at_the_ends), size=64, hop=[16, 25]),
+        each(x=normal(2, 33, 9, 2).then("spectrum of", real_at_the_ends), size=64, hop=[16, 25])
+        + long(x=normal(1, 9, 3001, 2).then("spectrum of", real_at_the_ends), size=16, hop=8),
         SUMS,
         half=False,
     ),
     Check(
         "z = torch.complex(x, y); z.abs(), z.angle(), z.real, z.imag, torch.view_as_real(z * z.conj())",
         lambda x, y: (np.sqrt(x * x + y * y), np.arctan2(y, x), x, y, np.stack([x * x + y * y, 0 * x], -1)),
-        pairs(((3, 67), (3, 67))),
+        pairs(((3, 67), (3, 67))) + long(x=normal(1, 9, 3001), y=normal(1, 9, 3001, scale=2)),
         SUMS,
         half=False,
     ),
@@ -307,7 +365,7 @@ SIGNALS = [
     Check(
         ["F.interpolate(x, scale_factor=4)", "nn.Upsample(scale_factor=4)(x)"],
         lambda x: np.repeat(x, 4, -1),
-        each(x=[normal(2, 3, 17), normal(1, 1, 1029)]),
+        each(x=[normal(2, 3, 17), normal(1, 1, 1029)]) + long(x=[normal(1, 1, 16_001), normal(2, 1030, 3)]),
         SUMS,
     ),
     Check(

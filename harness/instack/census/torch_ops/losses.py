@@ -7,6 +7,7 @@ import numpy as np
 from harness.common.reference.layers import ctc, log_softmax
 from harness.instack.census.check import LAYERS, SUMS, Accuracy, Check, each
 from harness.instack.census.inputs import fixed, halves, integers, normal, uniform
+from harness.instack.census.sizes import LONG_SHAPES, Long, long, over, reaching_the_ends, stretched
 
 REDUCTIONS = ["none", "sum", "mean"]
 
@@ -82,16 +83,28 @@ UTTERANCES = {"x": normal(9, 4, 6), "frames": fixed([9, 5, 1, 3]), "lengths": fi
 CTC = "blank=blank, reduction=reduction, zero_infinity=True"
 IGNORE = "reduction=reduction, ignore_index=ignored"
 
+LONG_CLASSES = stretched(
+    lambda frames=3, vocabulary=5: {
+        "x": normal(frames, vocabulary),
+        "y": reaching_the_ends(vocabulary, frames),
+        "reduction": ["none", "mean"],
+    }
+) + long(x=normal(2, 5, 3001), y=integers(0, 5, 2, 3001), reduction="sum")
+LONG_IGNORING = [Long(sample, ignored=0) for sample in LONG_CLASSES]
+LONG_DIFFERENCES = over(
+    LONG_SHAPES[1:], lambda *shape: {"x": normal(*shape), "y": uniform(0, 1, *shape).constant, "reduction": "mean"}
+)
+
 LOSSES = [
-    Check(loss("cross_entropy", "CrossEntropyLoss"), cross_entropy, CLASSES, SUMS),
-    Check(loss("cross_entropy", "CrossEntropyLoss", IGNORE), cross_entropy, IGNORING, SUMS),
+    Check(loss("cross_entropy", "CrossEntropyLoss"), cross_entropy, CLASSES + LONG_CLASSES, SUMS),
+    Check(loss("cross_entropy", "CrossEntropyLoss", IGNORE), cross_entropy, IGNORING + LONG_IGNORING, SUMS),
     Check(
         loss("cross_entropy", "CrossEntropyLoss", "weight=weight, reduction=reduction"), cross_entropy, WEIGHTED, SUMS
     ),
     Check(
         loss("cross_entropy", "CrossEntropyLoss", f"{IGNORE}, label_smoothing=0.1"),
         lambda **sample: cross_entropy(**sample, smoothing=0.1),
-        IGNORING,
+        IGNORING + LONG_IGNORING,
         SUMS,
     ),
     Check(
@@ -101,25 +114,41 @@ LOSSES = [
         SUMS,
         since="1.10",
     ),
-    Check(loss("nll_loss", "NLLLoss"), negative_log_likelihood, CLASSES, SUMS),
-    Check(loss("nll_loss", "NLLLoss", IGNORE), negative_log_likelihood, IGNORING, SUMS),
+    Check(loss("nll_loss", "NLLLoss"), negative_log_likelihood, CLASSES + LONG_CLASSES, SUMS),
+    Check(loss("nll_loss", "NLLLoss", IGNORE), negative_log_likelihood, IGNORING + LONG_IGNORING, SUMS),
     Check(loss("nll_loss", "NLLLoss", "weight=weight, reduction=reduction"), negative_log_likelihood, WEIGHTED, SUMS),
-    Check(loss("kl_div", "KLDivLoss"), divergence, DISTRIBUTIONS, SUMS),
+    Check(loss("kl_div", "KLDivLoss"), divergence, DISTRIBUTIONS + LONG_DIFFERENCES, SUMS),
     Check(
         loss("kl_div", "KLDivLoss", "reduction=reduction, log_target=True"),
         lambda x, y, reduction: divergence(x, np.exp(y), reduction),
-        each(x=normal(5, 67, mean=-4), y=normal(5, 67, mean=-3).constant, reduction=["none", "sum", "batchmean"]),
+        each(x=normal(5, 67, mean=-4), y=normal(5, 67, mean=-3).constant, reduction=["none", "sum", "batchmean"])
+        + long(x=normal(3, 5003, mean=-4), y=normal(3, 5003, mean=-3).constant, reduction="sum"),
         SUMS,
     ),
-    Check(loss("mse_loss", "MSELoss"), lambda x, y, reduction: reduced((x - y) ** 2, reduction), DIFFERENCES, SUMS),
-    Check(loss("l1_loss", "L1Loss"), lambda x, y, reduction: reduced(abs(x - y), reduction), DIFFERENCES, SUMS),
+    Check(
+        loss("mse_loss", "MSELoss"),
+        lambda x, y, reduction: reduced((x - y) ** 2, reduction),
+        DIFFERENCES + LONG_DIFFERENCES,
+        SUMS,
+    ),
+    Check(
+        loss("l1_loss", "L1Loss"),
+        lambda x, y, reduction: reduced(abs(x - y), reduction),
+        DIFFERENCES + LONG_DIFFERENCES,
+        SUMS,
+    ),
     Check(
         loss("smooth_l1_loss", "SmoothL1Loss", "reduction=reduction, beta=0.75"),
         lambda **sample: huber(**sample, beta=0.75),
-        DIFFERENCES,
+        DIFFERENCES + LONG_DIFFERENCES,
         SUMS,
     ),
-    Check(loss("binary_cross_entropy_with_logits", "BCEWithLogitsLoss"), binary_cross_entropy, BINARY, SUMS),
+    Check(
+        loss("binary_cross_entropy_with_logits", "BCEWithLogitsLoss"),
+        binary_cross_entropy,
+        BINARY + LONG_DIFFERENCES,
+        SUMS,
+    ),
     Check(
         loss("binary_cross_entropy_with_logits", "BCEWithLogitsLoss", "reduction=reduction, pos_weight=positive"),
         binary_cross_entropy,
@@ -165,8 +194,32 @@ LOSSES = [
             frames=fixed([70, 41]),
             lengths=fixed([17, 20]),
             reduction="sum",
+        )
+        + long(
+            x=normal(5, 2, 5003),
+            y=fixed([[5002, 1], [7, 5001]]),
+            frames=fixed([5, 4]),
+            lengths=fixed([2, 2]),
+            reduction="sum",
+        )
+        + long(
+            x=normal(2, 259, 3),
+            y=integers(1, 3, 259, 1),
+            frames=integers(1, 3, 259),
+            lengths=integers(0, 2, 259),
+            reduction="mean",
         ),
         Accuracy(4096, 0),  # the gradient is a difference of log-probabilities that reach -200
+        half=False,
+    ),
+    Check(
+        [
+            "F.ctc_loss(x.log_softmax(-1), y, frames, lengths, reduction=reduction)",
+            "nn.CTCLoss(reduction=reduction)(x.log_softmax(-1), y, frames, lengths)",
+        ],
+        lambda **sample: ctc_loss(**sample, blank=0),
+        long(x=normal(703, 1, 5), y=integers(1, 5, 1, 259), frames=fixed([703]), lengths=fixed([259]), reduction="sum"),
+        Accuracy(65536, 0),  # these reach -700, and are rounded at each of ten times as many frames
         half=False,
     ),
     Check(

@@ -8,6 +8,13 @@ from harness.common.reference.autodiff import plain
 from harness.common.reference.layers import log_softmax, logsumexp, norm, softmax, variance
 from harness.instack.census.check import EXACT, SUMS, Check, each, forms
 from harness.instack.census.inputs import distinct, fixed, halves, integers, mask, normal, uniform
+from harness.instack.census.sizes import (
+    decided_at_the_ends,
+    long,
+    longest,
+    over,
+    reaching_the_ends,
+)
 
 INF = np.inf
 ALONG = [
@@ -57,17 +64,25 @@ def running_product(x: Any, dim: Any) -> Any:
     return np.stack([product(np.take(x, range(end + 1), dim), dim) for end in range(x.shape[dim])], dim)
 
 
+ROWS = [(5003, 2, 3), (2, 5003, 3), (3, 2, 5003), (2, 70_001)]
+LONG_ALONG = over(ROWS, lambda *shape: {"x": decided_at_the_ends(*shape), "dim": longest(*shape)})
+LONG_ACROSS = long(x=[normal(1030, 2, 3), normal(2, 3001, 3)], dim=-1) + long(x=normal(2, 3, 3001), dim=1)
+LONG_AXES = LONG_ALONG + LONG_ACROSS
+LONG_WHOLE = long(x=[decided_at_the_ends(70_001), decided_at_the_ends(1, 5003, 1, sign=-1)])
+LONG_FLAGS = long(x=[fixed(np.arange(70_001) == at) for at in (0, 70_000)])
+ONE_IN_A_ROW = fixed(np.arange(5003) == np.array([[0], [5002], [-1]]))
+
 SUMMING = [
     Check(
         both("sum"),
         with_kept(lambda x, dim, keep: wide(x).sum(dim, keepdims=keep)),
-        ALONG + SINGLE + SEVERAL + COUNTED + each(x=normal(0, 3), dim=0),
+        ALONG + SINGLE + SEVERAL + COUNTED + each(x=normal(0, 3), dim=0) + LONG_AXES,
         SUMS,
     ),
     Check(
         forms("sum(x)"),
         lambda x: wide(x).sum(),
-        WHOLE + each(x=[normal(0, 3), mask(70, 1031), integers(0, 2**50, 67)]),
+        WHOLE + each(x=[normal(0, 3), mask(70, 1031), integers(0, 2**50, 67)]) + LONG_WHOLE,
         SUMS,
     ),
     Check(
@@ -77,31 +92,43 @@ SUMMING = [
         SUMS,
         double=False,
     ),
-    Check(both("mean"), with_kept(lambda x, dim, keep: x.mean(dim, keepdims=keep)), ALONG + SINGLE + SEVERAL, SUMS),
-    Check(forms("mean(x)"), lambda x: x.mean(), WHOLE, SUMS),
+    Check(forms("sum(x, axis=dim)"), lambda x, dim: x.sum(dim), ALONG[:3], SUMS, since="1.7"),
     Check(
-        both("var"), with_kept(lambda x, dim, keep: variance(x, dim, keep, True)), ALONG + SEVERAL[:1] + OFFSET, SUMS
+        both("mean"),
+        with_kept(lambda x, dim, keep: x.mean(dim, keepdims=keep)),
+        ALONG + SINGLE + SEVERAL + LONG_AXES,
+        SUMS,
     ),
-    Check(both("var", ", unbiased=False"), with_kept(variance), ALONG[:4] + SINGLE + OFFSET, SUMS),
+    Check(forms("mean(x)"), lambda x: x.mean(), WHOLE + LONG_WHOLE, SUMS),
+    Check(
+        both("var"),
+        with_kept(lambda x, dim, keep: variance(x, dim, keep, True)),
+        ALONG + SEVERAL[:1] + OFFSET + LONG_ALONG + LONG_ACROSS[:1],
+        SUMS,
+    ),
+    Check(both("var", ", unbiased=False"), with_kept(variance), ALONG[:4] + SINGLE + OFFSET + LONG_ALONG[1:3], SUMS),
     Check(
         both("std"),
         with_kept(lambda x, dim, keep: variance(x, dim, keep, True) ** 0.5),
-        ALONG + SEVERAL[:1] + OFFSET,
+        ALONG + SEVERAL[:1] + OFFSET + LONG_ALONG + LONG_ACROSS[:1],
         SUMS,
     ),
     Check(
-        both("std", ", unbiased=False"), with_kept(lambda x, dim, keep: variance(x, dim, keep) ** 0.5), ALONG[:4], SUMS
+        both("std", ", unbiased=False"),
+        with_kept(lambda x, dim, keep: variance(x, dim, keep) ** 0.5),
+        ALONG[:4] + LONG_ALONG[1:3],
+        SUMS,
     ),
     Check(
         ["torch.var(x), torch.std(x)", "x.var(), x.std()"],
         lambda x: (variance(x, unbiased=True), variance(x, unbiased=True) ** 0.5),
-        WHOLE[:2] + each(x=normal(5)),
+        WHOLE[:2] + each(x=normal(5)) + LONG_WHOLE,
         SUMS,
     ),
     Check(
         [*forms("norm(x)"), "torch.linalg.norm(x)"],
         norm,
-        WHOLE + each(x=[fixed([0.0, 0.0]), normal(67, scale=1e-3)]),
+        WHOLE + each(x=[fixed([0.0, 0.0]), normal(67, scale=1e-3)]) + LONG_WHOLE,
         SUMS,
     ),
     Check(
@@ -113,16 +140,28 @@ SUMMING = [
         lambda x, p, dim: norm(x, p, dim, True),
         each(x=normal(3, 17, 24), p=[1, 2, 3], dim=[1, -1])
         + each(x=[normal(2, 4101), halves(67, 2, limit=1)], p=[1, 2], dim=1)
-        + each(x=uniform(-9, 9, 5, 3), p=INF, dim=1),
+        + each(x=uniform(-9, 9, 5, 3), p=INF, dim=1)
+        + long(x=decided_at_the_ends(2, 5003, 3), p=[1, 2], dim=[1, -1]),
         SUMS,
     ),
-    Check(forms("norm(x, dim=dim)"), lambda x, dim: norm(x, 2, dim), ALONG + SEVERAL[:3], SUMS),
+    Check(forms("norm(x, dim=dim)"), lambda x, dim: norm(x, 2, dim), ALONG + SEVERAL[:3] + LONG_AXES, SUMS),
     Check(
         forms("prod(x, dim)"), product, each(x=[normal(5, 7), halves(5, 7), integers(-5, 5, 5, 7)], dim=[0, -1]), SUMS
     ),
     Check(forms("prod(x)"), lambda x: product(x, 0), each(x=[normal(7), integers(1, 99, 7)]), SUMS),
-    Check(forms("cumsum(x, dim=dim)"), lambda x, dim: wide(x).cumsum(dim), ALONG + SINGLE + COUNTED, SUMS, half=False),
-    Check(forms("cumsum(x, dim, dtype=torch.int32)"), lambda x, dim: x.cumsum(dim, np.int32), COUNTED[:2], EXACT),
+    Check(
+        forms("cumsum(x, dim=dim)"),
+        lambda x, dim: wide(x).cumsum(dim),
+        ALONG + SINGLE + COUNTED + LONG_AXES,
+        SUMS,
+        half=False,
+    ),
+    Check(
+        forms("cumsum(x, dim, dtype=torch.int32)"),
+        lambda x, dim: x.cumsum(dim, np.int32),
+        COUNTED[:2] + long(x=integers(0, 9, 2, 70_001), dim=-1),
+        EXACT,
+    ),
     Check(forms("cumprod(x, dim)"), running_product, each(x=[normal(5, 9), halves(5, 9)], dim=[0, -1]), SUMS),
     Check(
         forms("logcumsumexp(x, dim)"),
@@ -131,24 +170,30 @@ SUMMING = [
         SUMS,
         half=False,
     ),
-    Check(forms("diff(x, dim=-1)"), lambda x: x[..., 1:] - x[..., :-1], each(x=[normal(3, 67), integers(0, 99, 1029)])),
+    Check(
+        forms("diff(x, dim=-1)"),
+        lambda x: x[..., 1:] - x[..., :-1],
+        each(x=[normal(3, 67), integers(0, 99, 1029)]) + long(x=normal(2, 70_001)),
+    ),
     Check(forms("trace(x)"), lambda x: np.diagonal(x).sum(), each(x=[normal(17, 17), normal(1, 1)]), SUMS),
     Check(
         both("all"),
         with_kept(lambda x, dim, keep: x.all(dim, keepdims=keep)),
-        each(x=[mask(67, 3, share=0.8), mask(9, 1029, share=0.999), mask(0, 3)], dim=[0, -1]),
+        each(x=[mask(67, 3, share=0.8), mask(9, 1029, share=0.999), mask(0, 3)], dim=[0, -1])
+        + long(x=ONE_IN_A_ROW.then("not", np.logical_not), dim=[0, -1]),
         EXACT,
     ),
     Check(
         both("any"),
         with_kept(lambda x, dim, keep: x.any(dim, keepdims=keep)),
-        each(x=[mask(67, 3, share=0.2), mask(9, 1029, share=0.001), mask(0, 3)], dim=[0, -1]),
+        each(x=[mask(67, 3, share=0.2), mask(9, 1029, share=0.001), mask(0, 3)], dim=[0, -1])
+        + long(x=ONE_IN_A_ROW, dim=[0, -1]),
         EXACT,
     ),
     Check(
         ["torch.any(x), torch.all(~x)", "x.any(), (~x).all()"],
         lambda x: (x.any(), (~x).all()),
-        each(x=[mask(3, 67, share=0), mask(0), *[fixed(np.arange(4101) == at) for at in (0, 2050, 4100)]]),
+        each(x=[mask(3, 67, share=0), mask(0), *[fixed(np.arange(4101) == at) for at in (0, 2050, 4100)]]) + LONG_FLAGS,
         EXACT,
     ),
     Check(forms("count_nonzero(x, dim)"), lambda x, dim: (x != 0).sum(dim), TIED[:2], EXACT),
@@ -172,24 +217,30 @@ SOFTMAX = [
     Check(
         [*forms("softmax(x, dim=dim)", "torch x F"), "nn.Softmax(dim)(x)"],
         lambda x, dim: softmax(x, dim),
-        SCORES + MASKED + ALL_MASKED,
+        SCORES + MASKED + ALL_MASKED + LONG_AXES,
         SUMS,
     ),
     Check(
         [*forms("log_softmax(x, dim=dim)", "torch x F"), "nn.LogSoftmax(dim)(x)"],
         lambda x, dim: log_softmax(x, dim),
-        SCORES + MASKED + ALL_MASKED,
+        SCORES + MASKED + ALL_MASKED + LONG_AXES,
         SUMS,
     ),
-    Check(forms("softmax(x, -1, dtype=torch.float32)", "x F"), softmax, each(x=normal(2, 3, 9, 9)), SUMS, double=False),
     Check(
-        forms("log_softmax(x, -1, dtype=torch.float32)", "x F"),
-        log_softmax,
-        each(x=normal(2, 9, 500)),
+        forms("softmax(x, -1, dtype=torch.float32)", "x F"),
+        softmax,
+        each(x=normal(2, 3, 9, 9)) + long(x=[normal(2, 5003), normal(1, 17, 3, 703)]),
         SUMS,
         double=False,
     ),
-    Check(both("logsumexp"), with_kept(logsumexp), SCORES + MASKED + ALL_MASKED + SEVERAL[:1], SUMS),
+    Check(
+        forms("log_softmax(x, -1, dtype=torch.float32)", "x F"),
+        log_softmax,
+        each(x=normal(2, 9, 500)) + long(x=[normal(2, 5003), normal(1, 17, 3, 703)]),
+        SUMS,
+        double=False,
+    ),
+    Check(both("logsumexp"), with_kept(logsumexp), SCORES + MASKED + ALL_MASKED + SEVERAL[:1] + LONG_AXES, SUMS),
 ]
 
 
@@ -244,13 +295,31 @@ EXTREMES = ALONG + SINGLE + TIED + each(x=integers(2**40, 2**40 + 9, 5, 67), dim
 REPEATED = each(x=[integers(-3, 3, 67), integers(0, 500, 4101, dtype="int32"), halves(67).constant, integers(0, 1, 1)])
 LABELS = each(x=[integers(0, 9, 67), integers(0, 300, 4101), integers(0, 2, 1029)], length=[0, 12])
 
+CANDIDATES = [(20_011,), (4, 5003), (2, 1030, 2), (2, 70_001)]
+LONG_TOP = over(
+    CANDIDATES,
+    lambda *shape: {"x": decided_at_the_ends(*shape), "dim": longest(*shape), "k": 4, "largest": [True, False]},
+)
+LONG_REPEATED = long(x=integers(0, 5003, 70_001))
+
 ORDERS = [
-    Check(both("max"), extreme(np.argmax), EXTREMES, EXACT, since="1.7"),
-    Check(both("min"), extreme(np.argmin), EXTREMES, EXACT, since="1.7"),
-    Check(both("argmax"), lambda x, dim: extreme(np.argmax)(x, dim)[1::2], EXTREMES, EXACT, None, since="1.7"),
-    Check(both("argmin"), lambda x, dim: extreme(np.argmin)(x, dim)[1::2], EXTREMES, EXACT, None, since="1.7"),
-    Check(both("amax"), with_kept(lambda x, dim, keep: x.max(dim, keepdims=keep)), EXTREMES + SEVERAL[:2], EXACT),
-    Check(both("amin"), with_kept(lambda x, dim, keep: x.min(dim, keepdims=keep)), TIED + SEVERAL[:2], EXACT),
+    Check(both("max"), extreme(np.argmax), EXTREMES + LONG_AXES, EXACT, since="1.7"),
+    Check(both("min"), extreme(np.argmin), EXTREMES + LONG_AXES, EXACT, since="1.7"),
+    Check(
+        both("argmax"), lambda x, dim: extreme(np.argmax)(x, dim)[1::2], EXTREMES + LONG_AXES, EXACT, None, since="1.7"
+    ),
+    Check(
+        both("argmin"), lambda x, dim: extreme(np.argmin)(x, dim)[1::2], EXTREMES + LONG_AXES, EXACT, None, since="1.7"
+    ),
+    Check(
+        both("amax"),
+        with_kept(lambda x, dim, keep: x.max(dim, keepdims=keep)),
+        EXTREMES + SEVERAL[:2] + LONG_AXES,
+        EXACT,
+    ),
+    Check(
+        both("amin"), with_kept(lambda x, dim, keep: x.min(dim, keepdims=keep)), TIED + SEVERAL[:2] + LONG_ALONG, EXACT
+    ),
     Check(
         ["torch.max(x), torch.min(x), torch.argmax(x), torch.argmin(x)", "x.max(), x.min(), x.argmax(), x.argmin()"],
         lambda x: (x.max(), x.min(), plain(x).argmax(), plain(x).argmin()),
@@ -263,27 +332,39 @@ ORDERS = [
                 integers(1, 9, 1029, dtype="int32"),
                 normal(67).with_some(np.nan).constant,
             ]
-        ),
+        )
+        + LONG_WHOLE,
         EXACT,
         since="1.7",
     ),
     Check(forms("cummax(x, dim=dim)"), running_maximum, UNTIED + TIED[:2], EXACT),
     # On long rows the gradient is a few long sums among zeros, which no budget relative to its mean size fits.
     Check(forms("cummax(x, dim=dim)"), running_maximum, TIED[2:] + LONG, EXACT, None, half=False),
-    Check(forms("sort(x, dim)"), lambda x, dim: picked(x, order(x, dim), dim), UNTIED + LONG, EXACT, half=False),
     Check(
-        forms("sort(x, dim=dim, descending=True)"), lambda x, dim: picked(x, order(x, dim, True), dim), UNTIED, EXACT
+        forms("sort(x, dim)"),
+        lambda x, dim: picked(x, order(x, dim), dim),
+        UNTIED + LONG + LONG_ALONG[1:] + LONG_ACROSS[:1],
+        EXACT,
+        half=False,
+    ),
+    Check(
+        forms("sort(x, dim=dim, descending=True)"),
+        lambda x, dim: picked(x, order(x, dim, True), dim),
+        UNTIED + LONG_ALONG[:3],
+        EXACT,
     ),
     Check(
         forms("sort(x, dim=dim, descending=down, stable=True)"),
         lambda x, dim, down: picked(x, order(x, dim, down), dim),
-        each(x=[halves(3, 1029), integers(0, 5, 40, 40)], dim=-1, down=[False, True]),
+        each(x=[halves(3, 1029), integers(0, 5, 40, 40)], dim=-1, down=[False, True])
+        + long(x=halves(2, 5003), dim=-1, down=[False, True]),
         EXACT,
     ),
     Check(
         forms("argsort(x, dim=dim, descending=down)"),
         lambda x, dim, down: order(x, dim, down),
-        each(x=[distinct(5, 67), distinct(2, 4101)], dim=[0, -1], down=[False, True]),
+        each(x=[distinct(5, 67), distinct(2, 4101)], dim=[0, -1], down=[False, True])
+        + long(x=[decided_at_the_ends(2, 20_011), decided_at_the_ends(259, 5)], dim=-1, down=[False, True]),
         EXACT,
         None,
         half=False,
@@ -292,11 +373,19 @@ ORDERS = [
         forms("topk(x, k, dim=dim, largest=largest, sorted=True)"),
         top,
         each(x=distinct(5, 6, 17), dim=[0, -1], k=[1, 4], largest=[True, False])
-        + each(x=distinct(2, 4101), dim=1, k=[8, 300, 4101], largest=True),
+        + each(x=distinct(2, 4101), dim=1, k=[8, 300, 4101], largest=True)
+        + LONG_TOP
+        + long(x=normal(3001, 2, 5), dim=-1, k=2, largest=True),
         EXACT,
         half=False,
     ),
-    Check(forms("topk(x, k)"), lambda x, k: top(x, -1, k, True), each(x=distinct(500), k=[4, 40]), EXACT),
+    Check(
+        forms("topk(x, k)"),
+        lambda x, k: top(x, -1, k, True),
+        each(x=distinct(500), k=[4, 40])
+        + long(x=[decided_at_the_ends(20_011, sign=sign) for sign in (1, -1)], k=[4, 300]),
+        EXACT,
+    ),
     Check(forms("topk(x, k, dim)"), None, [{**one, "k": 3} for one in TIED], holds=is_an_order),
     Check(
         forms("sort(x, dim, descending=True)"),
@@ -307,7 +396,7 @@ ORDERS = [
     Check(
         forms("median(x, dim)"),
         lambda x, dim: [np.take(one, -1, dim) for one in top(x, dim, (x.shape[dim] + 1) // 2, False)],
-        UNTIED,
+        UNTIED + LONG_ALONG[2:3],
         EXACT,
     ),
     Check(
@@ -319,20 +408,32 @@ ORDERS = [
     Check(
         forms("kthvalue(x, 1 + x.size(dim) // 2, dim)"),
         lambda x, dim: [np.take(one, -1, dim) for one in top(x, dim, 1 + x.shape[dim] // 2, False)],
-        UNTIED,
+        UNTIED + LONG_ALONG[2:3],
         EXACT,
     ),
     Check(forms("quantile(x, q)"), quantile, each(x=distinct(68), q=[0.0, 0.25, 0.5, 1.0]), SUMS, half=False),
     Check(
         forms("unique(x, return_inverse=True, return_counts=True)"),
         lambda x: np.unique(x, return_inverse=True, return_counts=True),
-        REPEATED,
+        REPEATED + LONG_REPEATED,
         EXACT,
     ),
-    Check(forms("unique(x)"), lambda x: np.unique(x), REPEATED, EXACT),
-    Check(forms("unique_consecutive(x, return_inverse=True, return_counts=True)"), runs, REPEATED, EXACT),
-    Check(forms("unique_consecutive(x)"), lambda x: runs(x)[0], REPEATED + each(x=integers(0, 2, 4101)), EXACT),
-    Check(forms("bincount(x, minlength=length)"), lambda x, length: np.bincount(x, minlength=length), LABELS, EXACT),
+    Check(forms("unique(x)"), lambda x: np.unique(x), REPEATED + LONG_REPEATED, EXACT),
+    Check(
+        forms("unique_consecutive(x, return_inverse=True, return_counts=True)"), runs, REPEATED + LONG_REPEATED, EXACT
+    ),
+    Check(
+        forms("unique_consecutive(x)"),
+        lambda x: runs(x)[0],
+        REPEATED + each(x=integers(0, 2, 4101)) + LONG_REPEATED,
+        EXACT,
+    ),
+    Check(
+        forms("bincount(x, minlength=length)"),
+        lambda x, length: np.bincount(x, minlength=length),
+        LABELS + long(x=reaching_the_ends(5003, 70_001), length=0),
+        EXACT,
+    ),
     Check(
         ["torch.searchsorted(edges, x, right=right)", "torch.bucketize(x, edges, right=right)"],
         lambda edges, x, right: np.searchsorted(edges, x, "right" if right else "left"),

@@ -10,6 +10,7 @@ import numpy as np
 
 from harness.instack.census.check import Check, each
 from harness.instack.census.inputs import fixed, uniform
+from harness.instack.census.sizes import LONG_SHAPES, long
 
 SIGMAS = 7
 SIZE = (100, 197)
@@ -180,7 +181,8 @@ DISTRIBUTIONS = [
         None,
         each(x=uniform(1, 2, 10, 1031), p=[0.1, 0.5, 0.0, 1.0], training=True)
         + each(x=uniform(1, 2, 3, 67), p=0.5, training=[False])
-        + each(x=uniform(1, 2, 70, 431), p=0.15, training=True),
+        + each(x=uniform(1, 2, 70, 431), p=0.15, training=True)
+        + long(x=[uniform(1, 2, *shape) for shape in LONG_SHAPES[:3]], p=0.1, training=True),
         holds=is_dropout,
     ),
     random(["F.dropout2d(x)", "nn.Dropout2d()(x)"], drops_channels, each(x=uniform(1, 2, 20, 50, 2, 3))),

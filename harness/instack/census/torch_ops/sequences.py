@@ -17,6 +17,7 @@ from harness.common.reference.layers import (
 )
 from harness.instack.census.check import EXACT, LAYERS, Check, each
 from harness.instack.census.inputs import fixed, mask, normal, weights
+from harness.instack.census.sizes import Long, long, over, stretched
 
 WIDTH, HEADS, TIME, BATCH = 16, 2, 7, 3
 
@@ -49,12 +50,12 @@ def qkv(rows: int, columns: int, size: Any = 8, **options: Any) -> Any:
     )
 
 
-def attention_weights(prefix: str = "") -> Any:
+def attention_weights(prefix: str = "", width: int = WIDTH) -> Any:
     shapes = {
-        "in_proj_weight": (3 * WIDTH, WIDTH),
-        "in_proj_bias": (3 * WIDTH,),
-        "out_proj__weight": (WIDTH, WIDTH),
-        "out_proj__bias": (WIDTH,),
+        "in_proj_weight": (3 * width, width),
+        "in_proj_bias": (3 * width,),
+        "out_proj__weight": (width, width),
+        "out_proj__bias": (width,),
     }
     return {prefix + name: weights(*shape) for name, shape in shapes.items()}
 
@@ -83,7 +84,7 @@ def transformer(x: Any, padding: Any, activation: str, first: Any, memory: Any =
     def part(prefix: str) -> Any:
         return [tensor for name, tensor in given.items() if name.startswith(prefix)]
 
-    bias = as_bias(padding)[:, None, None] + as_bias(future(TIME, TIME) & (memory is not None))
+    bias = as_bias(padding)[:, None, None] + as_bias(future(len(x), len(x)) & (memory is not None))
     blocks: Any = [lambda x: attend_with_heads(x, x, HEADS, bias, *part("self_attn"))[0]]
     if memory is not None:
         blocks.append(lambda x: attend_with_heads(x, memory, HEADS, 0, *part("multihead_attn"))[0])
@@ -131,6 +132,22 @@ DECODING = each(
 )
 CAUSAL = "tgt_mask=nn.Transformer.generate_square_subsequent_mask(TIME).to(on.device) < 0, tgt_key_padding_mask=padding"
 
+
+def with_heads(x: Any, memory: Any, padding: Any, heads: int, **given: Any) -> Any:
+    return attend_with_heads(x, memory, heads, as_bias(padding)[:, None, None], *given.values())
+
+
+def attending(rows: int, columns: int, batch: int, heads: int, width: int) -> Any:
+    padding = fixed(np.arange(columns) >= columns - 1 - np.arange(batch)[:, None] % 2)
+    tensors = {"x": normal(rows, batch, width), "memory": normal(columns, batch, width), "padding": padding}
+    return dict(**tensors, heads=heads, **attention_weights(width=width))
+
+
+def dot_products(batch: int, heads: int, rows: int, columns: int, size: int) -> Any:
+    query, key = normal(batch, heads, rows, size), normal(batch, heads, columns, size)
+    return {"query": query, "key": key, "value": key, "allowed": None, "causal": rows == columns, "scale": None}
+
+
 ATTENTION = [
     Check(
         "F.scaled_dot_product_attention(query, key, value, attn_mask=allowed, dropout_p=0.0, is_causal=causal, "
@@ -145,7 +162,18 @@ ATTENTION = [
             scale=None,
         )
         + qkv(1, 515, allowed=None, causal=False, scale=None)
-        + qkv(67, 67, 16, allowed=None, causal=True, scale=None),
+        + qkv(67, 67, 16, allowed=None, causal=True, scale=None)
+        + over(
+            [
+                (1, 1, 703, 703, 4),
+                (1, 2, 3, 3001, 4),
+                (1, 2, 3001, 3, 4),
+                (259, 2, 3, 4, 4),
+                (2, 17, 3, 4, 4),
+                (1, 2, 3, 4, 130),
+            ],
+            dot_products,
+        ),
         LAYERS,
         since="2.1",
     ),
@@ -166,6 +194,16 @@ ATTENTION = [
         LAYERS,
         since="1.5",
     ),
+    Check(
+        "loaded(nn.MultiheadAttention(x.size(2), heads), **parameters)(x, memory, memory, key_padding_mask=padding)",
+        with_heads,
+        over(
+            [(703, 703, 1, 1, 4), (2, 3001, 1, 2, 4), (2, 4, 259, 2, 4), (2, 4, 2, 17, 34), (2, 4, 1, 8, 520)],
+            attending,
+        ),
+        LAYERS,
+        since="1.5",
+    ),
     # In evaluation, without gradients and with the batch first, torch takes a fused path.
     Check(
         f"y = x.transpose(0, 1); layer = {MULTIHEAD.format(', batch_first=True')}.eval()\n"
@@ -183,7 +221,9 @@ ATTENTION = [
             "loaded(stack.layers[0], **parameters); stack(x, src_key_padding_mask=padding)",
         ],
         transformer,
-        ENCODING[:1] + ENCODING[3:],
+        ENCODING[:1]
+        + ENCODING[3:]
+        + [Long(ENCODING[3], x=normal(515, 1, WIDTH), padding=fixed(np.arange(515)[None] > 512))],
         LAYERS,
         half=False,
     ),
@@ -221,20 +261,20 @@ ATTENTION = [
 STATE = 6
 
 
-def recurrent_weights(gates: int, suffixes: Any, inputs: int = 5, projected: int = 0) -> Any:
+def recurrent_weights(gates: int, suffixes: Any, inputs: int = 5, projected: int = 0, state: int = STATE) -> Any:
     """Give the parameters of layers such as ``_l0`` and ``_l0_reverse``, under torch's names."""
-    found, size = {}, projected or STATE
+    found, size = {}, projected or state
     directions = 1 + any("reverse" in suffix for suffix in suffixes)
     for suffix in suffixes:
         width = size * directions if suffix.startswith("_l1") else inputs
         shapes = {
-            "weight_ih": [gates * STATE, width],
-            "weight_hh": [gates * STATE, size],
-            "bias_ih": [gates * STATE],
-            "bias_hh": [gates * STATE],
+            "weight_ih": [gates * state, width],
+            "weight_hh": [gates * state, size],
+            "bias_ih": [gates * state],
+            "bias_hh": [gates * state],
         }
         if projected:
-            shapes["weight_hr"] = [projected, STATE]
+            shapes["weight_hr"] = [projected, state]
         found.update({name + suffix: weights(*shape) for name, shape in shapes.items()})
     return found
 
@@ -302,20 +342,53 @@ def from_zeros(x: Any, h: Any, c: Any, **sample: Any) -> Any:
 def packed(x: Any, lengths: Any) -> Any:
     rows = np.argsort(-np.array(lengths), kind="stable")
     sizes = (np.arange(max(lengths))[:, None] < np.array(lengths)).sum(1)
-    return np.concatenate([x[rows[:size], time] for time, size in enumerate(sizes)]), sizes
+    return x[np.concatenate([rows[:size] for size in sizes]), np.repeat(np.arange(len(sizes)), sizes)], sizes
 
 
 LSTM = "loaded(nn.LSTM(**options{}), **parameters)"
 PACK = "nn.utils.rnn.pack_padded_sequence(input=x, lengths=torch.tensor(lengths), batch_first={}, enforce_sorted=False)"
 RAGGED = each(x=[normal(4, 9, 5), normal(4, 300, 2)], lengths=[(3, 9, 1, 7), (8, 5, 2, 1)])
 
+
+def long_stacks(gates: int) -> Any:
+    def sample(encoded: int = 2, batch: int = 1, channels: int = 2) -> Any:
+        states = {name: normal(1, batch, STATE) for name in "hc"[: gates - 2]}
+        options = {"input_size": channels, "hidden_size": STATE}
+        return dict(
+            x=normal(encoded, batch, channels), **states, options=options, **recurrent_weights(gates, ["_l0"], channels)
+        )
+
+    return stretched(sample)
+
+
+WIDE = long(
+    x=normal(2, 1, 2),
+    h=normal(1, 1, 515),
+    c=normal(1, 1, 515),
+    options={"input_size": 2, "hidden_size": 515},
+    **recurrent_weights(4, ["_l0"], 2, state=515),
+)
+
+
+LONG_RAGGED = long(x=normal(3, 3001, 2), lengths=(703, 3001, 2)) + long(
+    x=normal(259, 259, 1), lengths=tuple(row * 100 % 259 + 1 for row in range(259))
+)
+
 RECURRENT = [
-    Check(LSTM.format("") + "(x, (h, c))", lstm, stacks(4), LAYERS),
+    Check(LSTM.format("") + "(x, (h, c))", lstm, stacks(4) + long_stacks(4) + WIDE, LAYERS),
     Check(LSTM.format(", dropout=0.5") + ".eval()(x, (h, c))", lstm, stacks(4)[1:], LAYERS, None),
     Check(
         f"y, state = {LSTM.format(', batch_first=True')}(x.transpose(0, 1)); y.transpose(0, 1), state",
         from_zeros,
         stacks(4)[2:],
+        LAYERS,
+    ),
+    Check(
+        "loaded(nn.LSTM(**options, bias=False), weight_ih_l0=weight_ih_l0, weight_hh_l0=weight_hh_l0)(x, (h, c))",
+        lambda bias_ih_l0, bias_hh_l0, **sample: lstm(
+            **sample, bias_ih_l0=np.zeros(4 * STATE), bias_hh_l0=np.zeros(4 * STATE)
+        ),
+        stacks(4)[:1],
         LAYERS,
     ),
     Check(LSTM.format(", proj_size=4") + "(x, (h, c))", lstm, stacks(4, projected=4)[1:], LAYERS),
@@ -328,7 +401,7 @@ RECURRENT = [
     Check(
         "loaded(nn.GRU(**options), **parameters)(x, h)",
         lambda x, h, options, **given: recur(gru_cell, x, [h], [len(x)], given),
-        stacks(3),
+        stacks(3) + long_stacks(3),
         LAYERS,
     ),
     Check(
@@ -343,7 +416,7 @@ RECURRENT = [
         each(x=normal(3, 5), h=normal(3, STATE), **recurrent_weights(3, [""])),
         LAYERS,
     ),
-    Check(f"y = {PACK.format(True)}; y.data, y.batch_sizes.to(on.device)", packed, RAGGED, EXACT),
+    Check(f"y = {PACK.format(True)}; y.data, y.batch_sizes.to(on.device)", packed, RAGGED + LONG_RAGGED, EXACT),
     Check(
         f"y, found = nn.utils.rnn.pad_packed_sequence({PACK.format(True)}, batch_first=True, padding_value=-1.0, "
         "total_length=9); y, found.tolist()",

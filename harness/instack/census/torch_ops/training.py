@@ -7,6 +7,11 @@ import numpy as np
 from harness.common.reference.layers import clamp, linear, norm, relu
 from harness.instack.census.check import EXACT, LAYERS, SUMS, Check, each
 from harness.instack.census.inputs import normal, weights
+from harness.instack.census.sizes import (
+    decided_at_the_ends,
+    long,
+    stretched,
+)
 
 
 def stepped(optimizer: Any, weight: Any, gradients: Any) -> Any:
@@ -81,7 +86,9 @@ def optimizer(name: str, answer: Any, *options: Any) -> Check:
     return Check(
         f"stepped(torch.optim.{name}([weight], **options), weight, gradients); weight",
         lambda weight, gradients, options: answer(weight, gradients, **options),
-        each(weight=weights(3, 67), gradients=gradients, options=list(options)),
+        each(weight=weights(3, 67), gradients=gradients, options=list(options))
+        + long(weight=weights(5003, 14), gradients=normal(3, 5003, 14), options=options[0])
+        + long(weight=weights(3), gradients=normal(703, 3), options=options[0]),
         LAYERS,
         None,
         half=False,
@@ -143,7 +150,8 @@ OPTIMIZERS = [
     Check(
         GIVE + "on.tensor(float(nn.utils.clip_grad_norm_([a, b], max_norm=limit, norm_type=p))), a.grad, b.grad",
         clipped,
-        each(**GRADIENTS, limit=[2.0, 1e4], p=[2.0, 1.0, np.inf]),
+        each(**GRADIENTS, limit=[2.0, 1e4], p=[2.0, 1.0, np.inf])
+        + long(a=weights(70_001), b=weights(3), x=decided_at_the_ends(70_001), y=normal(3), limit=2.0, p=[2.0, np.inf]),
         SUMS,
         None,
         half=False,
@@ -154,6 +162,16 @@ OPTIMIZERS = [
         [GRADIENTS],
         EXACT,
         None,
+    ),
+    Check(
+        "many = [nn.Parameter(row.clone()) for row in x]\nfor one, row in zip(many, y): one.grad = row.clone()\n"
+        "size = nn.utils.clip_grad_norm_(many, 2.0); torch.optim.AdamW(many, lr=0.1).step(); "
+        "on.tensor(float(size)), torch.stack([one.grad for one in many]), torch.stack(many)",
+        lambda x, y: (norm(y), 2 * y / norm(y), adamw(x, [2 * y / norm(y)], lr=0.1)),
+        stretched(lambda tensors=2: {"x": normal(tensors, 3), "y": normal(tensors, 3, scale=2)}),
+        LAYERS,
+        None,
+        half=False,
     ),
     optimizer("RMSprop", rmsprop, {"lr": 0.1, "alpha": 0.9, "eps": 1e-6}),
     Check(

@@ -109,6 +109,12 @@ SAVING = [
         None,
     ),
     forward(
+        f"{FILE}torch.save(x, file); file.seek(0); torch.load(file, weights_only=True)",
+        lambda x: x,
+        each(x=normal(3, 67)),
+        since="1.13",
+    ),
+    forward(
         "model = nn.Module(); model.layers = nn.ModuleDict({'a': nn.BatchNorm1d(2), 'b': nn.Dropout()}); "
         "model.register_buffer('count', torch.zeros(1)); "
         "model.fixed = nn.Parameter(torch.ones(1), requires_grad=False); "
@@ -147,6 +153,11 @@ LOADING = [
         "torch.utils.data.dataloader.default_collate(list(x))",
         lambda x: (list(x), x),
         each(x=normal(3, 5)),
+    ),
+    forward(
+        "list(torch.utils.data.DataLoader(list(x), batch_size=2, sampler=[3, 0, 2, 2], collate_fn=sum))",
+        lambda x: [x[3] + x[0], 2 * x[2]],
+        each(x=integers(0, 99, 4, 5)),
     ),
     forward(
         "samplers = [torch.utils.data.distributed.DistributedSampler(range(40), 2, rank) for rank in (0, 1)]; "
