@@ -216,7 +216,9 @@ def test_a_sample_is_called_one():
 
 
 def test_the_command_across_formats():
-    assert cli("compare", TEXTS / "openfst.txt", TEXTS / "printed.txt").out == "equal\n"
+    assert cli("compare", TEXTS / "openfst.txt", TEXTS / "printed.txt").out == (
+        "equal\nnote: not compared: the lattices' attention\n"
+    )
     printed = TEXTS / "printed_vector.txt", LATTICES / "one_member_empty.pt"
     assert (cli("compare", *printed).code, cli("compare", *printed, "--tolerance=0").code) == (0, 1)
     outcome = cli("compare", TEXTS / "k2.txt", TEXTS / "printed_ragged.txt", "--json")
@@ -233,6 +235,6 @@ def test_tensor_files():
     x[1, 2] = 5.01
     outcome = cli("compare", "a.npz", saved("b.pt", {"x": x, "extra": [1, 2]}), "--json")
     found = {finding["where"]: finding["message"] for finding in outcome.json["findings"]}
-    assert (outcome.code, found.pop("x")) == (1, "1 of 6 elements differ; the first is 5 at [1, 2], expected 5.01")
+    assert (outcome.code, found.pop("x")) == (1, "the largest error is 0.0017, at [1, 2]: 5 in A and 5.01 in B; 1 of 6 elements differ")
     assert found == {"n": "only in A", "extra": "only in B"}
     assert cli("compare", BATCH, BATCH).code == 0
