@@ -235,6 +235,9 @@ def test_tensor_files():
     x[1, 2] = 5.01
     outcome = cli("compare", "a.npz", saved("b.pt", {"x": x, "extra": [1, 2]}), "--json")
     found = {finding["where"]: finding["message"] for finding in outcome.json["findings"]}
-    assert (outcome.code, found.pop("x")) == (1, "the largest error is 0.0017, at [1, 2]: 5 in A and 5.01 in B; 1 of 6 elements differ")
+    assert (outcome.code, found.pop("x")) == (
+        1,
+        "the largest error is 0.0017, at [1, 2]: 5 in A and 5.01 in B; 1 of 6 elements differ",
+    )
     assert found == {"n": "only in A", "extra": "only in B"}
     assert cli("compare", BATCH, BATCH).code == 0

@@ -68,7 +68,8 @@ WITHOUT_TORCH = {
 }
 WITH_TORCH = {
     "run cases": RUN_CASES,
-    "locate": ("locate", ON_STACK, "--", "select_rows.py"),
+    # A random operation cannot be checked, and so shows the keys of `not_checked`.
+    "locate": ("locate", ON_STACK, "--", "python", "-c", "import torch; torch.rand(1); import select_rows"),
     "replay a capture": ("replay", "capture.pt", ON_STACK, "--yes", "--repeat=1"),
     "replay a located call": ("replay", "located.pt", ON_STACK, "--yes", "--repeat=1"),
     "replay a bundled capture": ("replay", "capture-bundle.zip", "--yes", "--repeat=1"),

@@ -114,7 +114,7 @@ def test_an_unknown_tag():
 @pytest.mark.usefixtures("indexes")
 def test_a_paste_is_rebuilt_as_nearly_as_can_be_and_never_from_its_urls():
     theirs = make_wheel("theirs", "lhotse", "0.0.1", "raise SystemExit('this must not be installed')")
-    make_wheel("k2", "lhotse", "0.0.1")
+    make_wheel("k2", "lhotse", "0.0.1", "import sys; sys.modules['lhotse.dataset'] = sys.modules['lhotse']")
     make_wheel("k2", "cuda_thing", "1.0.1")
     make_wheel("k2", "their_own", "9.0", "raise SystemExit('this is a stranger of the same name')")
     paste = f"""

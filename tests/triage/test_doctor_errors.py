@@ -8,7 +8,7 @@ import pytest
 from harness.stacks.envinfo.reading import read_dump
 from harness.triage.doctor.diagnosis import Diagnosis
 from harness.triage.doctor.output import as_json, lines
-from tests.support import ROOT, harness
+from tests.support import ROOT, harness, write
 from tests.triage.test_doctor import JOURNEYS
 
 SAMPLES = ROOT / "tests/data/pastes/samples"
@@ -375,3 +375,16 @@ def test_a_long_text_of_near_misses_is_read_in_linear_time(word):
     start = time.process_time()
     diagnose(word * (100_000 // len(word)))
     assert time.process_time() - start < 3
+
+
+def test_the_advice_names_the_releases_of_ffmpeg_that_were_tried():
+    attempts = "".join(f"libavutil.so.{number}: cannot open shared object file\n" for number in (59, 58, 57))
+    error = write("error.txt", f"RuntimeError: Could not load libtorchcodec. Likely causes:\n{attempts}")
+    assert "FFmpeg 5 or 6 or 7" in harness("doctor", error, "--json").json["error"]["advice"]
+
+
+def test_a_release_that_pip_ignored_is_not_the_python():
+    line = "ERROR: Ignored the following versions that require a different python version: 0.55.2 Requires-Python <3.5"
+    assert (
+        harness("doctor", write("error.txt", f"{line}\ntorch==2.1.0"), "--json").json["environment"]["python"] is None
+    )

@@ -199,7 +199,10 @@ def _torchcodec(site: Site) -> Cause:
         advice = "Install the build of torchcodec for this torch and its CUDA, or else that library."
     elif stems and not symbols and "GLIBC" not in attempts and "CXXABI" not in attempts:
         sentence = f"{site.named(package)} does not find the shared libraries of any FFmpeg that it supports."
-        advice = "Install FFmpeg's shared libraries, and put their folder on the library path."
+        # libavutil 56 is FFmpeg 4's, and each release of FFmpeg has the next.
+        tried = sorted({int(number) - 52 for number in re.findall(r"libavutil\.(?:so\.)?(\d\d)\b", attempts)})
+        releases = f" {' or '.join(map(str, tried))}" if tried else ", in a release that it supports"
+        advice = f"Install the shared libraries of FFmpeg{releases}, and put their folder on the library path."
     return Cause(LIBRARY, sentence, package, site.caller(package), advice, against="torch")
 
 
