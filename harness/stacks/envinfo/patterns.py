@@ -107,13 +107,11 @@ PATTERNS = [
     *_labels("icefall's log", {"python-version": "python"}, r"(3\.1(?![\d.])|3\.\d+(?:\.\d+)?)"),
     *_labels("collect_env", {"PyTorch version": "torch", "CUDA used to build PyTorch": "cuda"}),
     *_labels("collect_env", {"CUDA runtime version(?=:)": "nvcc", "Nvidia driver version": "driver"}),
-    *_labels("collect_env", {"Python(?<!different.Python) version(?=:)": "python"}),
+    *_labels("collect_env", {"Python version(?=:)": "python"}),
     *_labels("collect_env", {r"GPU \d+": "gpu"}, _GPU.replace("w -", r"w\s-") + _NEXT_LABEL),
     *_labels("collect_env", {r"GPU \d+": "gpu", "GPU models and configuration": "gpu"}, _GPU + _GPU_END),
     *_labels("collect_env", {"Python platform": "system"}, r"(Linux|Windows|macOS|Darwin)"),
-    *_labels(
-        "numba -s", {**_NUMBA, "Python(?<!different.Python) Version": "python", "Compute Capability": "capability"}
-    ),
+    *_labels("numba -s", {**_NUMBA, "Python Version": "python", "Compute Capability": "capability"}),
     *_labels("numba -s", {"CUDA Driver Version": "driver-cuda", "CUDA Runtime Version": "nvcc"}),
     _row("numba -s", r"\bid\s+\d+\s+b'([^'\n]{1,80})'", named("gpu")),
     _row("numba -s", r"MSC\s+v\.\d+", stating(("system", "Windows"))),

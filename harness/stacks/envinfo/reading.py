@@ -61,6 +61,8 @@ def _claims(paste: Paste, requested: list[re.Match[str]]) -> Iterator[Claim]:
             if 1 not in is_read[start:end]:
                 is_read[start:end] = b"\1" * (end - start)
                 for name, value in pattern.read(found):
+                    if name == "python" and not value.startswith(("2.7", "3")):  # a typo, or another package's
+                        continue
                     yield Claim(name, " ".join(value.split()), pattern.source, pattern.trust, paste.line_at(start))
 
 
