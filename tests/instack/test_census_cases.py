@@ -14,10 +14,16 @@ def test_a_quick_run_names_each_wrong_call_and_passes_the_rest():
     reasons = {failure["case"].partition("census-")[2].rstrip("]"): failure["reason"] for failure in outcome.failures}
     expected = {
         "reductions-summing": "x.cumsum(dim=dim) is wrong in its output",
-        "reductions-softmax": "torch.logsumexp(",
         "reductions-orders": "largest=False",
         "pointwise-activations": "in bf16",
         "pointwise-functions": "torch.log1p(x) is wrong in its gradient of x",
     }
     assert set(reasons) == set(expected)
     assert all(text in reasons[group] for group, text in expected.items()), reasons
+
+
+def test_a_standard_run_sees_a_fault_that_needs_a_large_input():
+    fault = f"--inject={ROOT}/tests/scripts/census_faults.py:narrow_faults"
+    outcome = run("--stack=torch1.13-k2", fault, "--depth=standard", "--target=cpu", "-k", "census-reductions-softmax")
+    (failure,) = outcome.failures
+    assert "torch.logsumexp(" in failure["reason"]

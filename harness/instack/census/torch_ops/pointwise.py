@@ -315,8 +315,12 @@ ARITHMETIC = [
         + long(x=[uniform(0.2, 4, *shape) for shape in SHAPES], y=[2, -0.5]),
     ),
     Check(
-        ["base ** x", "torch.pow(base, x)"], lambda x, base: base**x, each(x=uniform(-1, 1, 3, 67), base=[2, 10000.0])
+        ["base ** x", "torch.pow(base, x)"],
+        lambda x, base: base**x,
+        each(x=uniform(-1, 1, 3, 67), base=2) + each(x=uniform(-1, 0.5, 3, 67), base=10000.0),
     ),
+    # The slope reaches 92,000, which float16 cannot hold.
+    Check("10000.0 ** x", lambda x: 10000.0**x, each(x=uniform(0.5, 1, 67)), half=False),
     Check(
         forms("atan2(x, y)"),
         lambda x, y: np.arctan2(x, y),
