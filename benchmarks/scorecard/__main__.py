@@ -13,26 +13,28 @@ from benchmarks.scorecard.registry import FAULTS, declared_faults
 from harness.common.records.result import FAILURES
 
 STACK = "torch1.13-k2"
+BARE_STACK = "python=3.10,torch=1.13.1,cuda=11.7,numba=0.56.4,k2=1.23.4"
+"""For the faults in operations of recipes, which must be caught with no framework installed."""
 # The default targets that add a kind of fault. Leaving out the others saves time, and can only lower the score.
 TARGETS = ["--target=cpu", "--target=cudasim", "--target=cpu+bf16"]
 LEAST_CAUGHT, LEAST_PINNED = 0.95, 0.90
 PINNED, ELSEWHERE, MISSED = "pinned", "caught elsewhere", "MISSED"
 
 
-def first_failure(injection: list[str], jobs: int) -> dict[str, str] | None:
+def first_failure(stack: str, injection: list[str], jobs: int) -> dict[str, str] | None:
     with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "harness", "run", f"--stack={STACK}", *injection, *TARGETS, f"--jobs={jobs}"]
+        command = [sys.executable, "-m", "harness", "run", f"--stack={stack}", *injection, *TARGETS, f"--jobs={jobs}"]
         done = subprocess.run(
             [*command, "-x", "--timeout=30", "--json", f"--out={out}"], capture_output=True, text=True
         )
     if done.returncode not in (0, 1):
         sys.exit(f"{' '.join(injection)} could not be tried:\n{done.stderr}")
-    (stack,) = json.loads(done.stdout)["stacks"]
-    return next((result for result in stack["results"] if result["status"] in FAILURES), None)
+    (run,) = json.loads(done.stdout)["stacks"]
+    return next((result for result in run["results"] if result["status"] in FAILURES), None)
 
 
 def try_fault(name: str, stages: tuple[str, ...], jobs: int) -> str:
-    failure = first_failure([f"--inject={FAULTS / name}"], jobs)
+    failure = first_failure(BARE_STACK if "census" in stages else STACK, [f"--inject={FAULTS / name}"], jobs)
     if failure is None:
         print(f"injected {name}: {MISSED}", flush=True)
         return MISSED
@@ -53,7 +55,7 @@ def main() -> int:
         parser.error(f"no fault has {arguments.k!r} in its name")
 
     with ThreadPoolExecutor(arguments.j) as pool:
-        control = pool.submit(first_failure, [], arguments.j)
+        control = pool.submit(first_failure, STACK, [], arguments.j)
         outcomes = list(pool.map(lambda name: try_fault(name, faults[name], arguments.j), faults))
     if alarm := control.result():
         sys.exit(f"{STACK} fails with no fault injected, so nothing counts as caught: {alarm['reason']}")
