@@ -117,7 +117,7 @@ class _Pickler(pickle._Pickler):
         kind = "Untyped" if name in NEWER_DTYPES else "BFloat16" if name == "bfloat16" else _KINDS[node.dtype.str]
         storage, strides = self._store(narrowed(node, name) if "narrow" in known else node, kind, known)
         needs_grad, hooks = bool(known.get("requires_grad")), collections.OrderedDict
-        arguments: Any = storage, 0, node.shape, strides, needs_grad and not known.get("parameter"), hooks()
+        arguments: Any = (storage, 0, node.shape, strides, needs_grad and not known.get("parameter"), hooks())
         if name in NEWER_DTYPES:
             tensor = inert_class("torch._utils", "_rebuild_tensor_v3")(*arguments, inert_class("torch", name))
         else:

@@ -82,7 +82,7 @@ def _after_node(checker: Checker, started_at: Line, node: Any, gradients: Any, _
         call = finding.call
         if call.kind == NAN and not nan_survives:
             continue
-        line: Line = call.file, call.line
+        line: Line = (call.file, call.line)
         forward = parse_stack(node.metadata.get("traceback_", ()))
         stack = finding.stack + forward
         if line in (started_at, (None, None)):  # else it is in a backward function of the user's own

@@ -171,7 +171,7 @@ def _best_path(arcs: Arcs) -> tuple[float, tuple[int, ...], tuple[int, ...]]:
 
     A final arc's outputs do not count: k2 ends a partial path with several such arcs, which tie.
     """
-    absent: tuple[float, tuple[int, ...], tuple[int, ...]] = -math.inf, (), ()
+    absent: tuple[float, tuple[int, ...], tuple[int, ...]] = (-math.inf, (), ())
     best = {0: (0.0, *absent[1:])}
     for start, end, label, score, output in _in_order(arcs):
         so_far, labels, words = best.get(start, absent)

@@ -45,7 +45,7 @@ def is_machinery(file: str) -> bool:
 
 def line_in(innermost_first: Iterable[tuple[str, int]]) -> Line:
     """Choose the innermost line of the user's own, or else of an installed library such as Lightning."""
-    fallback: Line = None, None
+    fallback: Line = (None, None)
     for file, line in innermost_first:
         owner = _owner_of(file)
         if owner == _OWN:
