@@ -191,6 +191,8 @@ PRODUCTS = [
         lambda x, y, dim: (unit(x, dim) * unit(y, dim)).sum(dim),
         each(x=normal(3, 17, 24), y=normal(3, 17, 24, scale=0.01), dim=[1, -1])
         + each(x=normal(2, 1029), y=normal(2, 1029, mean=1), dim=1)
+        + each(x=normal(1, 17, 24), y=normal(5, 17, 24), dim=-1)
+        + each(x=normal(5, 17, 24), y=normal(5, 1, 24), dim=-1)
         + over(VECTORS, lambda *shape: {"x": normal(*shape), "y": normal(*shape, mean=1), "dim": -1}),
         SUMS,
     ),

@@ -228,6 +228,7 @@ def operator(name: str, symbol: str) -> Any:
 
 LONG_PAIRS = over(SHAPES, lambda *shape: {"x": normal(*shape), "y": uniform(0.5, 3, *shape[1:])})
 
+SAME_SHAPES = each(x=normal(3, 67), y=normal(3, 67))
 ARITHMETIC = [
     Check([*operator("add", "+"), "y + x"], lambda x, y: x + y, TERMS + LONG_PAIRS),
     Check(operator("sub", "-"), lambda x, y: x - y, TERMS + LONG_PAIRS),
@@ -385,6 +386,17 @@ ARITHMETIC = [
         lambda x, y: np.logaddexp(x, y),
         PAIRS[:2],
         gradient=None,
+    ),
+    # The result goes into an operand, as when a beam search merges its hypotheses.
+    *(
+        Check([f"torch.{name}(x, y, out={out}); {out}" for out in "xy"], answer, SAME_SHAPES, gradient=None)
+        for name, answer in {
+            "logaddexp": lambda x, y: np.logaddexp(x, y),
+            "maximum": lambda x, y: np.maximum(x, y),
+            "minimum": lambda x, y: np.minimum(x, y),
+            "add": lambda x, y: x + y,
+            "mul": lambda x, y: x * y,
+        }.items()
     ),
 ]
 
