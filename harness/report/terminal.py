@@ -87,6 +87,10 @@ def _print_stages(console: Console, summary: Summary) -> None:
         return
     if failed := {result.stage for result in summary.checks if result.failed}:
         _print_grid(console, summary, [result for result in summary.checks if result.stage in failed])
+    for target in summary.targets:
+        if str(target) not in summary.run.targets_covered and not (target.is_stand_in or target.mode or failed):
+            first = next(result for result in summary.checks if result.target == str(target))
+            console.print(text(f"{summary.target_label(str(target))}: "), _worst([first], {}), sep="", soft_wrap=True)
     counts = Counter(result.status for result in summary.checks)
     tally = ", ".join(f"{counts[status]:,} {status}" for status in STATUSES if counts[status])
     console.print(text(f"Checks: {tally}. -v lists each stage, and why any did not run."), soft_wrap=True)

@@ -189,7 +189,7 @@ class History:
                 raise NotRun("could not download")
             return Stack(Path("python"), {})
 
-        def play_pytest(stack, suite, folder, request, journal, progress):
+        def play_pytest(stack, suite, folder, request, journal, progress, _slots):
             if kill_at and folder not in journal.read().plans:
                 journal.add_plan(self.chosen, collected=len(CASES))
             pending = [case for case in self.chosen if journal.read().is_pending(case.key)]

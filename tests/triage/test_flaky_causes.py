@@ -39,7 +39,7 @@ def is_blamed_rightly(rate, seed):
     def run(step, timeout):
         return Run("", [FAILED if step.versions[cause] >= "1.2" and chance.random() < rate else PASSED])
 
-    runner = SimpleNamespace(request=SimpleNamespace(timeout=1), run=run, say=len)
+    runner = SimpleNamespace(request=SimpleNamespace(timeout=1), run=run, say=len, need_in=lambda _: None)
     searcher = Searcher(FailureJudge(runner, 50, None))
     ends = [env_of(dict.fromkeys(NAMES, version)) for version in ("1.0", "1.3")]
     searcher.check_ends(*ends)
@@ -62,7 +62,10 @@ def test_the_right_release_of_the_right_package(rate, monkeypatch):
 def test_no_release_is_blamed_for_what_depends_on_earlier_runs(fails, words):
     runs = itertools.count()
     runner = SimpleNamespace(
-        request=SimpleNamespace(timeout=1), run=lambda *_: Run("", [FAILED if fails(next(runs)) else PASSED]), say=len
+        request=SimpleNamespace(timeout=1),
+        run=lambda *_: Run("", [FAILED if fails(next(runs)) else PASSED]),
+        say=len,
+        need_in=lambda _: None,
     )
     searcher = Searcher(FailureJudge(runner, 25, None))
     line = [Candidate(str(n), lambda n=n: env_of({"a": f"1.{n}"})) for n in range(200)]
