@@ -19,6 +19,13 @@ from tests.support import ROOT, call, harness, write
 
 stacks = pytest.mark.stacks
 LATTICE = ROOT / "fixtures/lattices/vector.pt"
+BROKEN = """
+    File "/v/lib/python3.11/site-packages/transformers/__init__.py", line 27, in <module>
+    ImportError: huggingface-hub>=0.34.0,<1.0 is required for a normal functioning of this module,
+    but found huggingface-hub==1.0.1.
+    transformers==4.57.1
+    huggingface-hub==1.0.1
+"""
 NOT_RUN_HERE = {
     r"^python3 -m venv|^nox -t full|^python -m tools": "it runs these tests, renews the report, or needs a GPU",
     r"^nox -t frameworks": "it builds every framework's stack; test_frameworks.py runs one",
@@ -29,6 +36,7 @@ NOT_RUN_HERE = {
     r"--partition gpu|apptainer|docker|qrsh": "it needs that cluster or program",
 }
 SECTIONS = {
+    ("README.md", "Four questions"),
     ("README.md", "Use"),
     ("README.md", "You have a batch that fails"),
     ("README.md", "You received a bundle, and want the commit"),
@@ -104,10 +112,27 @@ def write_decode(line):
 
 
 @stacks
+@pytest.mark.slow
 def test_first_commands():
-    *_, bisected = follow("README.md", "Use", 0, 0, 0, 0)
+    *_, bisected = follow("README.md", "Use", 0, 0, 0)
     assert re.search(r"numba.*0\.55\.2.*0\.56\.0", bisected.out)
     assert ("Known issue numba-list-grid" in bisected.out, "move with it: llvmlite" in bisected.out) == (True, True)
+
+
+@stacks
+@pytest.mark.slow
+def test_four_questions():
+    """Each line of output that the README shows of an upgrade and of a fix is printed."""
+    rest = "Python version: 3.10\nnumpy==1.23.5\nnumba==0.56.4\nsetuptools==69.5.1\n"
+    write("old.lock", f"{rest}librosa==0.8.1\ndecorator==5.1.0")
+    write("new.lock", f"{rest}librosa==0.9.2\ndecorator==5.1.1")
+    shutil.copy(SCRIPTS / "spectrum.py", "features.py")
+    shutil.copy(SCRIPTS / "small_model.py", "train.py")
+    write("broken.txt", BROKEN)
+    _, upgraded, solved, _ = follow("README.md", "Four questions", 0, 1, 0, 0 if this_machine().gpus else 125)
+    shown = re.findall(r"^```\n\n```\n(.*?)^```", (ROOT / "README.md").read_text("utf-8"), re.M | re.S)
+    for block, outcome in ((shown[1], upgraded), (shown[2], solved)):
+        assert set(block.splitlines()) <= set(outcome.out.splitlines())
 
 
 @stacks
@@ -122,6 +147,7 @@ def test_a_researcher_with_one_failing_batch():
 
 
 @stacks
+@pytest.mark.slow
 def test_a_maintainer_who_wants_the_commit():
     """The bundle is made with real k2. The checkout is a small package that, like k2, needs torch to build."""
 
@@ -156,6 +182,7 @@ def test_an_engineer_who_gates_an_upgrade():
 
 
 @stacks
+@pytest.mark.slow
 def test_bisecting():
     shutil.copy(SCRIPTS / "namedtuple_batch.py", "train.py")
     rest = "torch==1.12.1\npytorch-lightning==2.1.2\nsetuptools==68.2.2\n"
@@ -218,16 +245,7 @@ def test_known_issues():
 @stacks
 def test_a_fix_is_proved():
     """A real breakage. Those of five more frameworks are in test_doctor_solve.py, and are slow."""
-    write(
-        "broken.txt",
-        """
-        File "/v/lib/python3.11/site-packages/transformers/__init__.py", line 27, in <module>
-        ImportError: huggingface-hub>=0.34.0,<1.0 is required for a normal functioning of this module,
-        but found huggingface-hub==1.0.1.
-        transformers==4.57.1
-        huggingface-hub==1.0.1
-        """,
-    )
+    write("broken.txt", BROKEN)
     (solved,) = follow("docs/doctor.md", "Prove a fix", 0)
     assert "Fix, verified: huggingface-hub==0.36." in solved.out
 

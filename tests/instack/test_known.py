@@ -276,7 +276,7 @@ def test_an_import_failure_is_told_from_the_others():
 
 
 @pytest.mark.stacks
-@pytest.mark.parametrize("is_real", [False, True])
+@pytest.mark.parametrize("is_real", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_pasted_report_is_rebuilt_and_its_error_reproduced(is_real):
     ours = write("paste.txt", "My kernel fails.\nPython version: 3.7.13\nPyTorch version: 1.12.1\nnumba==0.56.0\n")
     outcome = run(f"--stack={shared_path('outside/pastes/list_grid.txt') if is_real else ours}", "-k", "known")

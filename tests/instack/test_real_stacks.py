@@ -41,6 +41,7 @@ def test_a_k2_stack_through_nox():
     assert {"specaugment", "k2-hlg-decode", "k2-fast-beam-search", "k2-nbest", "k2-top-sort", "chain"} <= passed(k2)
 
 
+@pytest.mark.slow
 def test_the_in_stack_side_on_python_37():
     outcome = run("--stack=python=3.7,torch=1.12.1,numba=0.56.0,k2=1.23.2", "--depth=quick")
     assert (outcome.code, outcome.stack["versions"]["python"][:4]) == (0, "3.7.")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -14,8 +15,7 @@ from harness.triage.diff.sides import Script, Side
 from tests.failures import SCRIPTS
 from tests.support import harness, write
 
-pytestmark = pytest.mark.stacks
-slow = pytest.mark.slow
+pytestmark = [pytest.mark.stacks, pytest.mark.slow]
 RECIPES = {
     "zipformer": ("zipformer-torch1.13", "zipformer", "encoder.encoders.1.encoder.layers.0.feed_forward2.in_proj"),
     "wav2vec2": ("transformers-torch2.7", "transformers", "wav2vec2.encoder.layers.0.feed_forward.output_dense"),
@@ -23,23 +23,20 @@ RECIPES = {
 }
 
 
-@pytest.mark.parametrize(
-    ("recipe", "seeds", "steps"),
-    [("zipformer", 1, 1), ("wav2vec2", 1, 1), *(pytest.param(name, 10, 2, marks=slow) for name in RECIPES)],
-)
-def test_healthy_stacks_are_equal_and_a_planted_change_is_pinned(recipe, seeds, steps, monkeypatch):
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_healthy_stacks_are_equal_and_a_planted_change_is_pinned(recipe, monkeypatch):
     """The three comparisons share the first side's runs, since importing the model takes most of the time."""
     older, newer, layer = RECIPES[recipe]
     monkeypatch.setenv("PLANTED_LAYER", layer)
     monkeypatch.setenv("TORCHDYNAMO_DISABLE", "1")  # the zipformer would compile its activations for a minute
     jobs = [*choose_stacks([older], SCRIPTS / "recipes.toml", []), *choose_stacks([newer], None, [])]
     old, new = (Side.prepare(job.source, print).on("cpu") for job in jobs)
-    command = ("python", str(SCRIPTS / f"train_{recipe}.py"), "--out={tmp}", f"--steps={steps}")
-    reference = Reference.record(old, Script((*command, f"--seeds={seeds}"), (re.compile(r"loss (\S+)"),)), print)
+    command = ("python", str(SCRIPTS / f"train_{recipe}.py"), "--out={tmp}")
+    reference = Reference.record(old, Script((*command, "--seeds=10"), (re.compile(r"loss (\S+)"),)), print)
 
     healthy = judge(reference, new, None, print)
     assert healthy.outcome == EQUAL, healthy.comparison.first_departure or healthy.unsteady
-    assert len(healthy.comparison.judged) > 500 * seeds
+    assert len(healthy.comparison.judged) > 5000
 
     for direction in ("forward", "backward"):
         planted = dataclasses.replace(new, inject=f"{SCRIPTS / 'planted.py'}:{direction}").record(Script(command))
@@ -49,14 +46,8 @@ def test_healthy_stacks_are_equal_and_a_planted_change_is_pinned(recipe, seeds, 
         assert first.source
 
 
-@slow
 def test_librosas_change_of_padding_is_found_and_blamed():
-    source = """
-        import sys, librosa, numpy as np
-        samples = np.random.randn(4000).astype(np.float32)
-        np.save(sys.argv[1] + "/spectrum.npy", np.abs(librosa.stft(samples, n_fft=512)))
-    """
-    write("features.py", source)
+    shutil.copy(SCRIPTS / "spectrum.py", "features.py")
     rest = "Python version: 3.10\nnumpy==1.23.5\nnumba==0.56.4\nsetuptools==69.5.1\n"
     write("old.txt", f"{rest}librosa==0.8.1\ndecorator==5.1.0")
     write("new.txt", f"{rest}librosa==0.9.2\ndecorator==5.1.1")
@@ -69,7 +60,6 @@ def test_librosas_change_of_padding_is_found_and_blamed():
     assert (culprit["package"], culprit["last_good"], culprit["first_bad"]) == ("librosa", "0.8.1", "0.9.0")
 
 
-@slow
 def test_with_no_command_a_check_that_regressed_is_blamed():
     rest = "Python version: 3.8\ntorch==1.12.1\npytorch-lightning==2.1.2\nsetuptools==68.2.2\n"
     write("old.txt", f"{rest}lightning-utilities==0.9.0")
