@@ -176,6 +176,10 @@ class Fill(TorchDispatchMode):
             refuse(f"{space}'s kernels")
         if name.startswith(("_cudnn_rnn", "_cudnn_init_dropout")):
             refuse("cuDNN's RNNs")
+        if name.startswith(("_linalg_eigh", "linalg_eigh", "_linalg_svd")):
+            refuse("cuSOLVER's decompositions")
+        if name == "log_sigmoid_backward" or (name.startswith("masked_scatter") and not args[0].is_contiguous()):
+            refuse(f"{name}, whose kernel on the CPU is not like CUDA's")
         if "nested" in name or "sparse" in name:
             refuse("nested or sparse tensors")
         if name.startswith("_scaled_dot_product_cudnn"):

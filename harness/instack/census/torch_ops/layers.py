@@ -263,9 +263,11 @@ def statistics(*inputs: Any) -> Any:
 
 def batch_norms(axes: int) -> Any:
     module = f"nn.BatchNorm{axes}d(num_features=len(mean), eps=eps, momentum=momentum).train(training)"
+    # With cuDNN, torch updates a copy of running statistics that are strided. A module's never are.
+    dense = "mean, var = mean.contiguous(), var.contiguous()"
     return [
-        "F.batch_norm(x, mean, var, weight, bias, training=training, momentum=momentum, eps=eps), mean, var",
-        f"loaded({module}, weight=weight, bias=bias, running_mean=mean, running_var=var)(x), mean, var",
+        f"{dense}; F.batch_norm(x, mean, var, weight, bias, training=training, momentum=momentum, eps=eps), mean, var",
+        f"{dense}; loaded({module}, weight=weight, bias=bias, running_mean=mean, running_var=var)(x), mean, var",
     ]
 
 
