@@ -28,8 +28,8 @@ def trials_of(group: Group, target: Target, depth: str) -> list[Trial]:
     breadth = FEW
     if depth == "deep" or (is_main and depth == "standard"):
         breadth = ALL
-    elif depth == "quick" and group.library == "torch":
-        breadth = SPREAD if is_main else FIRST
+    elif depth == "quick":  # k2's samples are the slow ones, since their references list every path
+        breadth = SPREAD if is_main and group.library == "torch" else FIRST
     others: list[str] = []
     if is_main and group.library == "torch":
         others.append("fp64")
