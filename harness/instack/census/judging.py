@@ -134,16 +134,17 @@ class Reference:
         if accuracy == EXACT:
             return compare_arrays(got, rounded, None)
         want = np.where(np.isinf(rounded), rounded, want)
-        deviation = compare_arrays(got, want, self._budget(accuracy, precision))
+        deviation = compare_arrays(got, want, self._budget(accuracy, precision, size=want.size))
         if deviation.used > 0.5:  # this can only lower the error, so it is worth its time only here
-            deviation = compare_arrays(got, want, self._budget(accuracy, precision, self._sensitivity(name)))
+            deviation = compare_arrays(got, want, self._budget(accuracy, precision, self._sensitivity(name), want.size))
         return deviation
 
-    def _budget(self, accuracy: Accuracy, precision: str, floor: float = 0) -> Budget | None:
+    def _budget(self, accuracy: Accuracy, precision: str, floor: float = 0, size: int = 64) -> Budget | None:
         if accuracy == EXACT:
             return None
         worst = _EPSILON[precision] * (accuracy.single if precision in ("fp32", "fp64") else accuracy.half)
-        mean = worst / (8 if precision in HALVES else 4)
+        # The mean of a few errors is hardly below the worst, and for a scalar they are one number.
+        mean = worst / min(8 if precision in HALVES else 4, max(1, size) ** 0.5)
         return Budget(mean, worst, max(floor, self._check.floor, _SMALLEST.get(precision, 0)))
 
 
