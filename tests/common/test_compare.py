@@ -31,6 +31,15 @@ def test_rounding_is_within_budget_and_its_margin_is_told():
     assert 0 < deviation.used < 0.02
 
 
+def test_the_errors_of_an_array_do_not_depend_on_its_size():
+    want = np.random.RandomState(0).randn(1000)
+    small, large = (
+        compare(np.tile(want.astype(np.float32), copies), np.tile(want, copies), BUDGET)[0] for copies in (1, 100)
+    )
+    assert (large.mean, large.worst, large.used) == pytest.approx((small.mean, small.worst, small.used), 1e-9, 0)
+    assert "nan" in fault(np.append(np.ones(10**5), np.nan), np.ones(10**5 + 1))
+
+
 def test_one_wrong_element_in_two_million():
     want = np.ones((2000, 1000))
     got = want.copy()

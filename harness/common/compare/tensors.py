@@ -24,6 +24,9 @@ def compare_arrays(got: np.ndarray, want: np.ndarray, budget: Budget | None) -> 
         return differences(got, want, ~_same(got, want))
     if got.dtype.kind != "f" or got.dtype.name != (budget.dtype or got.dtype.name):
         return Deviation(fault=f"type {got.dtype}, expected {budget.dtype or 'a float'}")
+    quick = measure_errors(got, want, budget.floor) if want.size > _BLOCK else None
+    if quick and quick.are_within(budget):
+        return Deviation.measured(float(quick.mean), float(quick.worst), budget, "")
     finite = np.isfinite(got) & np.isfinite(want)
     misplaced = ~finite & ~_same(got, want)
     if misplaced.any() or not finite.any():

@@ -48,15 +48,14 @@ def topological_order(fsa: Fsa) -> list[int]:
 
 def state_scores(fsa: Fsa, plus: Plus, *, backward: bool = False) -> np.ndarray:
     """Return each state's score from the start, or with ``backward`` to the final state."""
-    order = topological_order(fsa)
-    near, far = (fsa.dst, fsa.src.tolist()) if backward else (fsa.src, fsa.dst.tolist())
-    arcs, weights = arcs_by_state(near, fsa.num_states), fsa.scores.tolist()
+    rank = np.arange(fsa.num_states) if (fsa.src < fsa.dst).all() else np.argsort(topological_order(fsa))
+    near, far = (fsa.dst, fsa.src) if backward else (fsa.src, fsa.dst)
+    arcs = np.argsort(-rank[near] if backward else rank[near], kind="stable")
     scores = [-math.inf] * fsa.num_states
     if scores:
         scores[-1 if backward else 0] = 0.0
-    for state in reversed(order) if backward else order:
-        for arc in arcs[state]:
-            scores[far[arc]] = plus(scores[far[arc]], scores[state] + weights[arc])
+    for start, end, weight in zip(near[arcs].tolist(), far[arcs].tolist(), fsa.scores[arcs].tolist()):
+        scores[end] = plus(scores[end], scores[start] + weight)
     return np.array(scores)
 
 

@@ -28,15 +28,15 @@ def arc_sort(lattice: Lattice) -> dict[str, Any]:
 
 
 def scores(lattice: Lattice) -> dict[str, Any]:
-    fsas = [algorithms.connect(fsa) for fsa in lattice.fsas]
+    """Score the connected part of each FSA, since a dead part may have a cycle."""
+    numbered = (dataclasses.replace(fsa, attributes={"arc": np.arange(fsa.num_arcs)}) for fsa in lattice.fsas)
+    fsas = [algorithms.top_sort(fsa) for fsa in numbered]
     best, total = (np.array([algorithms.total_score(fsa, plus) for fsa in fsas]) for plus in (max, algorithms.log_add))
     totals = {"best_double": best, "best_float": best, "total_double": total, "total_float": total}
-    return {**totals, "best_path": best, "grad": [_arc_posteriors(fsa) for fsa in lattice.fsas]}
+    return {**totals, "best_path": best, "grad": list(map(_arc_posteriors, lattice.fsas, fsas))}
 
 
-def _arc_posteriors(fsa: Fsa) -> np.ndarray:
-    """Compute the posteriors on the connected FSA, since a dead part may have a cycle."""
-    live = algorithms.connect(dataclasses.replace(fsa, attributes={"arc": np.arange(fsa.num_arcs)}))
+def _arc_posteriors(fsa: Fsa, live: Fsa) -> np.ndarray:
     posteriors = np.zeros(fsa.num_arcs)
     posteriors[np.asarray(live.attributes["arc"])] = algorithms.arc_posteriors(live)
     return posteriors
