@@ -8,7 +8,17 @@ import sys
 
 from benchmarks.table import show
 
-NAMES = ("matrix_speed", "commands", "lattices", "bisect_speed", "diff_speed", "locate_speed", "flaky", "report")
+NAMES = (
+    "matrix_speed",
+    "cases_speed",
+    "commands",
+    "lattices",
+    "bisect_speed",
+    "diff_speed",
+    "locate_speed",
+    "flaky",
+    "report",
+)
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark is called {min(unknown)!r}; choose from {', '.join(NAMES)}")

@@ -63,6 +63,6 @@ def measure() -> list[Row]:
             f"{matrix:.0f} s",
             f"plain nox with pip: {plain:.0f} s",
             f"{plain / matrix:.2f} times faster",
-            "1.7 times",
+            "2.5 times",
         ),
     ]
