@@ -35,6 +35,7 @@ TEST_TOOLS = ("numpy", "pytest", "hypothesis")
 # What old releases need and their metadata does not say: before this release, this requirement.
 _UNDECLARED = [
     ("torch", "2.3", "numpy<2"),
+    ("torch", "1.11", "setuptools<70"),
     ("numba", "0.55", "numpy<1.24"),
     ("numba", "0.57", "setuptools<70"),
 ]

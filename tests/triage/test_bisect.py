@@ -9,12 +9,14 @@ import threading
 import zipfile
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from harness.stacks.spec import Interpreter, Spec
 from harness.triage.bisect.releases import releases_of
 from harness.triage.bisect.trial_runner import key_of
+from harness.triage.bisect.undeclared import Need, need_in
 from tests.local_index import make_sdist
 from tests.support import HARNESS, ROOT, call, harness, make_wheel, wait_until, write
 
@@ -81,6 +83,14 @@ def test_an_undeclared_need_is_added_as_of_its_day_and_named(index):
     assert found(outcome) == [("thing", "1.1", "1.2", None)]
     assert "setuptools was added beside thing 1.0, 1." in outcome.err
     assert all("setuptools" in command for command in outcome.json["commands"].values())
+
+
+def test_an_undeclared_need_is_read_behind_a_probes_own_words():
+    error = "ModuleNotFoundError: No module named 'pkg_resources'"
+    frame = '  File "/env/lib/python3.9/site-packages/torch/torch_version.py", line 3, in <module>'
+    log = f"Traceback (most recent call last):\n{frame}\n    from pkg_resources import packaging\n{error}\n"
+    failure = SimpleNamespace(reason=f"the trigger fails, but not as an-issue does: {error}", log=log)
+    assert need_in(failure, known=()) == Need("torch", "setuptools")
 
 
 def test_no_need_is_added_that_is_the_failure_or_may_be_a_stranger(index):

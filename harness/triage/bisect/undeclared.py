@@ -29,7 +29,7 @@ def need_in(failure: Result, known: Collection[str]) -> Need | None:
 
     It must be familiar or among the ``known``. Any other module's name may be a stranger's package on the index.
     """
-    missing = re.match(r"ModuleNotFoundError: No module named '(\w+)'", failure.reason or "")
+    missing = re.search(r"ModuleNotFoundError: No module named '(\w+)'", failure.reason or "")
     raised = [one for one in exceptions_in(failure.log) if one.type == "ModuleNotFoundError" and one.frames]
     if not (missing and raised and (importer := raised[-1].frames[-1].package)):
         return None
