@@ -21,7 +21,7 @@ def _measured(summary: Summary) -> Measured:
     shown = ("python", "cuda", *SPEECH_PACKAGES)
     versions = {"cuda": "cpu", **{name: summary.all_versions[name] for name in shown if name in summary.all_versions}}
     affected, not_affected = (
-        sorted({str(result.known) for result in run.results if result.status == status})
+        sorted({result.known for result in run.results if result.known and result.status == status})
         for status in (AFFECTED, NOT_AFFECTED)
     )
     install = install_command(run) or ""

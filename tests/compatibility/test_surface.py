@@ -6,19 +6,22 @@ import pytest
 
 from tests.compatibility import surface
 from tests.compatibility.examples import (
+    EXAMPLES,
     WITH_TORCH,
     interrupted_bisect,
     outcome_of,
     private_variables,
     released,
+    run_example,
     stack_python,
 )
+from tests.support import harness
 
 RELEASED = released("surface.json")
 RUN_BY_OTHER_TESTS = {
     *("run cases", "run own cases", "run a failing command", "report", "report on a command"),
     *("report with expectations", "stacks list", "reduce", "bisect", "inspect a capture", "replay a capture"),
-    *("replay a located call", "replay a bundled capture", "replay a bundled script", "replay an example"),
+    *("replay a located call", "replay a bundled capture", "replay a bundled script", "replay an example", "doctor"),
 }
 
 
@@ -55,6 +58,16 @@ def test_no_nox_session_or_tag_is_lost():
 )
 def test_each_example_keeps_its_exit_code_and_json_keys(name):
     outcome_of(name)
+
+
+def test_doctor_keeps_its_keys_where_it_has_no_stack_to_offer():
+    before = RELEASED["examples"]["doctor"]
+    unasked, asked = run_example("doctor"), harness(*EXAMPLES["doctor"], "--all", "--json")
+    assert (unasked.code, asked.code) == (before["exit code"], before["exit code"])
+    assert lost(before["keys"], surface.json_keys(asked.json)) == []
+    # `nearest` has always been nullable. Every stack near this paste's has a measured fault.
+    assert unasked.json["nearest"] is None
+    assert [key for key in lost(before["keys"], surface.json_keys(unasked.json)) if "nearest." not in key] == []
 
 
 def test_an_interrupt_exits_with_130():

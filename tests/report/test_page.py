@@ -234,9 +234,8 @@ def test_two_stacks_compare_on_one_screen(visit):
 
 def test_the_committed_k2_stacks_differ_by_the_list_grid(visit, committed):
     page = visit(committed, "?a=torch1.12-k2&b=torch1.13-k2", viewport={"width": 1440, "height": 900})
-    assert in_view(page, "#compare")
-    page.locator("#comparison .card", has=page.get_by_role("heading", name="Results")).locator(".more").first.click()
-    assert "numba-list-grid" in page.inner_text("#comparison")
+    assert in_view(page, "#compare-choice")
+    assert "numba-list-grid" in page.text_content("#comparison")
     page.fill("[name=version]", "k2=1.23")
     page.get_by_label("Only differences").check()
     assert page.get_by_label("numba-list-grid in torch1.12-k2. CPU: not-affected").is_visible()
