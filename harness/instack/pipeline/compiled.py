@@ -32,6 +32,8 @@ def _warmed(encoder: Any, *inputs: Tensor) -> dict[str, Tensor]:
 
 def scripted(on: Place, features: np.ndarray, num_frames: np.ndarray) -> dict[str, Tensor]:
     """Run the encoder under TorchScript, after saving and loading it as for export."""
+    if not hasattr(torch.jit, "script"):
+        raise NotRun("this torch has no torch.jit.script")
     saved = io.BytesIO()
     torch.jit.save(torch.jit.script(trained_model(on).encoder), saved)
     saved.seek(0)

@@ -196,7 +196,8 @@ ACTIVATIONS = [
     Check(
         forms("clamp(x, min=low, max=high)"),
         clamp,
-        each(x=normal(5, 67, scale=2), low=uniform(-2, -1, 67).constant, high=uniform(1, 2, 5, 1).constant),
+        # No rounding makes a tie of these. Releases share out the gradient of one in different ways, all valid.
+        each(x=halves(5, 67), low=uniform(-1.4, -1.1, 67).constant, high=uniform(1.1, 1.4, 5, 1).constant),
         EXACT,
     ),
 ]
