@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from harness.common.frameworks import frameworks
 from harness.common.output import abridged
 from harness.common.packages import SPEECH_PACKAGES
 from harness.common.records.result import PASS, Result
@@ -42,18 +43,26 @@ class Pick:
         return install_command(self.summary.run)
 
 
-def install_command(run: StackRun) -> str | None:
-    """Give a command that needs no harness. An existing interpreter has none: its packages may be from anywhere."""
+def install_command(run: StackRun, *, with_frameworks: bool = False) -> str | None:
+    """Give a command that needs no harness. An existing interpreter has none: its packages may be from anywhere.
+
+    With its frameworks, a stack is pinned whole, since their extras and overrides decide what else it has.
+    """
     if not (run.header.lock and run.environment.packages):
         return None
     packages, python = run.environment.packages, ".".join((run.environment.versions.get("python") or "").split(".")[:2])
     from_source = built_from_source(run)
     packages = {name: version for name, version in packages.items() if name not in from_source}
-    words = [f"{name}=={packages[name]}" for name in SPEECH_PACKAGES if name in packages]
+    others = {one.distribution for one in frameworks().values()} - set(SPEECH_PACKAGES)
+    is_whole = with_frameworks and not others.isdisjoint(packages)
+    names = dict.fromkeys([*SPEECH_PACKAGES, *(packages if is_whole else ())])
+    words = [f"{name}=={packages[name]}" for name in names if name in packages]
     if not words:
         return None
     if packages.get("k2") in ("1.23.3", "1.23.4") and python != "3.10":  # see k2_wheels.correct_wheel
         return shlex.join(["harness", "stacks", "fetch", f"--stack={','.join([f'python={python}', *words])}"])
+    if is_whole:
+        words.append("--no-deps")
     if backend := packages.get("torch", "").partition("+")[2]:
         nightly = ["--index", index_of(f"nightly/{backend}"), "--index-strategy=unsafe-best-match"]
         words += nightly if ".dev" in packages["torch"] else [f"--torch-backend={backend}"]

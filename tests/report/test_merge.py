@@ -8,6 +8,7 @@ from harness.common.records.result import Result
 from harness.common.records.signature import Failure, Signature
 from harness.report.merge import merged
 from harness.report.overview import Overview
+from harness.report.recommend import install_command
 from harness.report.rendering import COMMENT_LIMIT, as_markdown
 from tests.made_up import check, probe, shard, stack, suite
 
@@ -300,3 +301,13 @@ def test_no_index_is_asked_for_a_k2_that_was_built_from_source():
     (pick,) = overview(stack("s", check("a"), versions={"k2": version}, lock=lock)).picks
     assert pick.install.endswith("--python .venv torch==2.0.0 && echo 'Now build k2 from source.'")
     assert pick.summary.versions.endswith(f"k2 {version} (built from source)")
+
+
+def test_a_stack_with_a_framework_is_installed_whole():
+    run = stack("s", check("a"))
+    run.environment.packages.update({"six": "1.17.0"})
+    short = install_command(run)
+    assert install_command(run, with_frameworks=True) == short
+    run.environment.packages.update({"nemo-toolkit": "3.0.0"})
+    assert install_command(run) == short
+    assert install_command(run, with_frameworks=True) == f"{short} six==1.17.0 nemo-toolkit==3.0.0 --no-deps"
