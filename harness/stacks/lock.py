@@ -32,6 +32,8 @@ from harness.stacks.uv import Unreachable, requirements_file, source_options, uv
 OFFLINE = "HARNESS_OFFLINE"
 _SECONDS_TO_RESOLVE = 60
 TEST_TOOLS = ("numpy", "pytest", "hypothesis")
+ANY_NUMPY = "numpy>=1.14"
+"""What the harness adds to a pasted stack for its own use. It is no choice of the user's."""
 # What old releases need and their metadata does not say: before this release, this requirement.
 _UNDECLARED = [
     ("torch", "2.3", "numpy<2"),
@@ -143,7 +145,7 @@ def _resolve_afresh(spec: Spec, python: Python, rules: Rules) -> Lock:
 
 def _undeclared(spec: Spec) -> list[str]:
     """List what old releases need but do not declare. A user who names that package may be after the failure."""
-    named = {requirement_name(text) for text in (*spec.packages, *spec.overrides)}
+    named = {requirement_name(text) for text in (*spec.packages, *spec.overrides) if text != ANY_NUMPY}
     return [
         requirement
         for package, fixed, requirement in _UNDECLARED

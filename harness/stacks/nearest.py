@@ -21,7 +21,7 @@ from harness.stacks.build import Locked
 from harness.stacks.envinfo.claims import Trust, extends
 from harness.stacks.environment_files import ONLY_CONDA
 from harness.stacks.index import all_files
-from harness.stacks.lock import Lock, Rules, resolve
+from harness.stacks.lock import ANY_NUMPY, Lock, Rules, resolve
 from harness.stacks.pasted import Pasted
 from harness.stacks.pythons import Python, find_python, python_series
 from harness.stacks.source_packages import TOO_SLOW_TO_BUILD, install_from_source
@@ -31,7 +31,7 @@ from harness.stacks.uv import BuildFailed, Unreachable, source_options
 
 Say = Callable[[str], None]
 MayBuild = Callable[[Sequence[str]], bool]
-_TEST_TOOLS = ("numpy>=1.14", "pytest>=7", "hypothesis")
+_TEST_TOOLS = (ANY_NUMPY, "pytest>=7", "hypothesis")
 _NO_WHEEL = re.compile(r"Wheels are required for `([\w.-]+)`")
 
 

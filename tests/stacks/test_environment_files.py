@@ -166,3 +166,12 @@ def test_a_source_package_is_built_against_each_stacks_own_numpy(index):
     index.add("unbuildable", "1.0", "raise OSError('no compiler')", make=sdist_that_needs_numpy)
     versions, differences = rebuilt(read("numpy==1.0\nunbuildable==1.0"))
     assert (versions, "no compiler" in differences) == ({"numpy": "1.0"}, True)
+
+
+@pytest.mark.parametrize(("listed", "numpy"), [("", "1.26.4"), ("numpy==2.0.0", "2.0.0")])
+def test_the_numpy_that_we_add_suits_an_old_torch_and_the_users_own_stays(index, listed, numpy):
+    tools = [("numpy", "1.26.4"), ("numpy", "2.0.0"), ("pytest", "9.0"), ("hypothesis", "6.0")]
+    for name, version in [("torch", "1.13.1"), *tools]:
+        index.add(name, version)
+    locked = nearest(read(f"torch==1.13.1\n{listed}"), print)
+    assert {pin.name: pin.version for pin in locked.lock.pins}["numpy"] == numpy

@@ -306,4 +306,5 @@ def test_a_zipformer_step_on_a_lhotse_batch_travels(tmp_path):
     empty = {"HARNESS_CACHE_DIR": str(tmp_path / "cache")}
     replayed = harness("replay", "bundle.zip", "--yes", "--repeat=1", "--json", env=empty).json
     assert replayed["conclusion"] == "reproduced"
-    assert replayed["stacks"][0]["results"][0]["reason"] in original.err
+    (failure,) = (result for result in replayed["stacks"][0]["results"] if result["status"] == "error")
+    assert all("assert T >= S, (T, S)" in text for text in (original.err, failure["log"]))
