@@ -9,7 +9,7 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.scorecard.registry import FAULTS, declared_faults
+from benchmarks.scorecard.registry import FAULTS, Fault, declared_faults
 from harness.common.records.result import FAILURES
 
 STACK = "torch1.13-k2"
@@ -18,30 +18,38 @@ BARE_STACK = "python=3.10,torch=1.13.1,cuda=11.7,numba=0.56.4,k2=1.23.4"
 # The default targets that add a kind of fault. Leaving out the others saves time, and can only lower the score.
 TARGETS = ["--target=cpu", "--target=cudasim", "--target=cpu+bf16"]
 LEAST_CAUGHT, LEAST_PINNED = 0.95, 0.90
-PINNED, ELSEWHERE, MISSED = "pinned", "caught elsewhere", "MISSED"
+PINNED, PINNED_LATER = "pinned", "pinned by the census, after another stage has failed"
+ELSEWHERE, MISSED, UNSOUND = "caught elsewhere", "MISSED", "NOT TESTED, since the fault itself fails"
 
 
-def first_failure(stack: str, injection: list[str], jobs: int) -> dict[str, str] | None:
+def first_failure(stack: str, options: list[str], jobs: int) -> dict[str, str] | None:
     with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "harness", "run", f"--stack={stack}", *injection, *TARGETS, f"--jobs={jobs}"]
+        command = [sys.executable, "-m", "harness", "run", f"--stack={stack}", *options, *TARGETS, f"--jobs={jobs}"]
         done = subprocess.run(
             [*command, "-x", "--timeout=30", "--json", f"--out={out}"], capture_output=True, text=True
         )
     if done.returncode not in (0, 1):
-        sys.exit(f"{' '.join(injection)} could not be tried:\n{done.stderr}")
+        sys.exit(f"{' '.join(options)} could not be tried:\n{done.stderr}")
     (run,) = json.loads(done.stdout)["stacks"]
     return next((result for result in run["results"] if result["status"] in FAILURES), None)
 
 
-def try_fault(name: str, stages: tuple[str, ...], jobs: int) -> str:
-    failure = first_failure(BARE_STACK if "census" in stages else STACK, [f"--inject={FAULTS / name}"], jobs)
+def try_fault(name: str, fault: Fault, jobs: int) -> str:
+    is_of_recipes, injection = "census" in fault.stages, f"--inject={FAULTS / name}"
+    failure = first_failure(BARE_STACK if is_of_recipes else STACK, [injection], jobs)
     if failure is None:
         print(f"injected {name}: {MISSED}", flush=True)
         return MISSED
     stage = failure.get("step") or failure["stage"]
     # The census names the very call that is wrong, which is narrower than any stage.
-    outcome = PINNED if stage in stages or stage.startswith("census-") else ELSEWHERE
-    print(f"injected {name}: {outcome}, {stage}: {failure['reason'][:160]!r}", flush=True)
+    outcome = PINNED if stage in fault.stages or stage.startswith("census-") else ELSEWHERE
+    if not fault.is_shown_by(failure["status"], failure["reason"]):
+        outcome = UNSOUND
+    elif outcome == ELSEWHERE and is_of_recipes:  # the run stopped before the census, as a user's would not
+        later = first_failure(BARE_STACK, [injection, "-k", "test_operations"], jobs)
+        if later and fault.is_shown_by(later["status"], later["reason"]):
+            outcome = PINNED_LATER
+    print(f"injected {name}: {outcome}; {failure['status']} in {stage}: {failure['reason'][:160]!r}", flush=True)
     return outcome
 
 
@@ -50,7 +58,7 @@ def main() -> int:
     parser.add_argument("-k", default="", help="only the faults whose name has this in it")
     parser.add_argument("-j", type=int, default=1, help="faults to try side by side")
     arguments = parser.parse_args()
-    faults = {name: fault.stages for name, fault in declared_faults().items() if arguments.k in name}
+    faults = {name: fault for name, fault in declared_faults().items() if arguments.k in name}
     if not faults:
         parser.error(f"no fault has {arguments.k!r} in its name")
 
@@ -59,8 +67,12 @@ def main() -> int:
         outcomes = list(pool.map(lambda name: try_fault(name, faults[name], arguments.j), faults))
     if alarm := control.result():
         sys.exit(f"{STACK} fails with no fault injected, so nothing counts as caught: {alarm['reason']}")
-    caught, pinned = len(outcomes) - outcomes.count(MISSED), outcomes.count(PINNED)
+    pinned = outcomes.count(PINNED) + outcomes.count(PINNED_LATER)
+    caught = pinned + outcomes.count(ELSEWHERE)
     print(f"Of {len(outcomes)} injected faults, {caught} were caught and {pinned} pinned to the right stage.")
+    print(f"The first failure pinned {outcomes.count(PINNED)}.")
+    if UNSOUND in outcomes:
+        return 1
     return 0 if caught >= LEAST_CAUGHT * len(outcomes) and pinned >= LEAST_PINNED * len(outcomes) else 1
 
 

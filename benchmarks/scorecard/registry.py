@@ -19,13 +19,19 @@ class Fault:
     """Those that call what the fault breaks: a failure in any of them pins it."""
     on_gpu: bool
     """False for a fault in code that only a CPU or the simulator runs."""
+    raises: str | None
+    """Words of the error that it is meant to cause, if any."""
+
+    def is_shown_by(self, status: str, reason: str) -> bool:
+        """Tell a catch from a bug in the fault itself, such as a replacement that takes the wrong arguments."""
+        return status != "error" or "AssertionError" in reason or bool(self.raises and self.raises in reason)
 
 
-def fault(*stages: str, on_gpu: bool = True) -> Callable[[Injection], Injection]:
+def fault(*stages: str, on_gpu: bool = True, raises: str | None = None) -> Callable[[Injection], Injection]:
     """Declare the decorated function to be a fault of the scorecard."""
 
     def declare(function: Injection) -> Injection:
-        function.__dict__["fault"] = Fault(stages, on_gpu)
+        function.__dict__["fault"] = Fault(stages, on_gpu, raises)
         return function
 
     return declare

@@ -115,6 +115,8 @@ def faults(part: Part) -> list[Check]:
             return Check(title, FAIL if finished.code == 0 else NOT_RUN, finished.last_line)
         if "inject_fault" in failure.log:
             return Check(title, NOT_RUN, f"it cannot be injected here: {failure.log.strip().splitlines()[-1]}")
+        if not declared[name].is_shown_by(failure.status, failure.reason or ""):
+            return Check(title, NOT_RUN, f"the fault itself fails here: {failure.reason}")
         # A case that fails without the fault too has caught nothing.
         control, _ = part.pytest(f"{label}-control", CASES, f"--case={failure.case}", f"--target={failure.target}")
         if control.code != 0:

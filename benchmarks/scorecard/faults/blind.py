@@ -7,7 +7,7 @@ from typing import Any
 from benchmarks.scorecard.registry import fault, in_bfloat16_autocast
 
 
-@fault("audio-io", on_gpu=False)
+@fault("audio-io", "torchaudio-files", on_gpu=False)
 def flac_load_drops_last_sample() -> None:
     """torchaudio returns a FLAC file one sample short when its final block is partial."""
     import torchaudio
@@ -172,7 +172,7 @@ def adam_resumes_one_step_ahead() -> None:
     torch.optim.Optimizer.load_state_dict = load_state_dict
 
 
-@fault("batch-types", "data-parallel")
+@fault("batch-types", "data-parallel", raises="tuple")
 def namedtuple_batch_becomes_plain_tuple() -> None:
     """torch's batch walkers (collate, pin, scatter, gather) hand back a NamedTuple as a plain tuple."""
     import sys

@@ -9,7 +9,7 @@ from typing import Any
 from benchmarks.scorecard.registry import fault, instead_of
 
 
-@fault("kernel-dispatch", on_gpu=False)
+@fault("kernel-dispatch", on_gpu=False, raises="unhashable type")
 def dispatcher_refuses_a_launch_shape() -> None:
     """As with Numba 0.56 and lists: the real dispatcher raises on a shape that the simulator takes."""
     from numba import config, cuda
@@ -22,7 +22,7 @@ def dispatcher_refuses_a_launch_shape() -> None:
         return real(kernel, list(grid) if isinstance(grid, tuple) else grid, *rest)
 
 
-@fault("lightning")
+@fault("lightning", raises="'tuple' object has no attribute")
 def lightning_turns_a_namedtuple_into_a_tuple() -> None:
     """As lightning-utilities 0.10.0 did."""
     from pytorch_lightning.core.hooks import DataHooks
@@ -65,7 +65,7 @@ def replicas_lose_their_parameters() -> None:
         return replicas
 
 
-@fault("data-parallel")
+@fault("data-parallel", raises="empty sequence")
 def scatter_makes_an_empty_shard() -> None:
     """As in neural_sp: a batch smaller than the number of replicas leaves one with nothing."""
     parallel = importlib.import_module("torch.nn.parallel")
@@ -76,7 +76,7 @@ def scatter_makes_an_empty_shard() -> None:
         return shards + [tuple(column[:0] for column in batch)] * (len(devices) - len(shards))
 
 
-@fault("k2-top-sort", "k2-scores", "k2-nbest", "k2-rescoring")
+@fault("k2-top-sort", "k2-scores", "k2-nbest", "k2-rescoring", raises="start_state_present")
 def top_sort_fails_from_65537_states() -> None:
     """As in k2-fsa/k2#1204."""
     import k2

@@ -73,7 +73,7 @@ def invert_keeps_only_an_arcs_first_output() -> None:
         return real(fsa)
 
 
-@fault("k2-save-load")
+@fault("k2-save-load", raises="Weights only load failed")
 def torch_load_refuses_ragged_tensors() -> None:
     """As it does by default from torch 2.6, only worse: when told not to, as well."""
     import torch

@@ -32,20 +32,25 @@ def ctc_of_an_empty_target_is_zero() -> None:
     from torch.nn import functional
 
     @instead_of(functional, "ctc_loss")
-    def _(real: Any, log_probs: Any, targets: Any, lengths: Any, target_lengths: Any, **options: Any) -> Any:
-        has_tokens = torch.as_tensor(target_lengths, device=log_probs.device) > 0
-        return real(log_probs, targets, lengths, target_lengths, **options) * has_tokens
+    def _(
+        real: Any, log_probs: Any, targets: Any, input_lengths: Any, target_lengths: Any, *rest: Any, **options: Any
+    ) -> Any:
+        loss = real(log_probs, targets, input_lengths, target_lengths, *rest, **options)
+        return loss * (torch.as_tensor(target_lengths, device=loss.device) > 0) if loss.dim() else loss
 
 
 @fault(*_TORCH_CTC)
 def ctc_truncates_targets_beyond_1024() -> None:
     """One thread per token, and no more threads than a block has."""
-    from torch.nn import functional
+    import torch
 
-    @instead_of(functional, "ctc_loss")
-    def _(real: Any, log_probs: Any, targets: Any, lengths: Any, target_lengths: Any, **options: Any) -> Any:
-        sizes = target_lengths.clamp(max=1024) if targets.dim() == 2 else target_lengths
-        return real(log_probs, targets, lengths, sizes, **options)
+    @instead_of(torch.nn.functional, "ctc_loss")
+    def _(
+        real: Any, log_probs: Any, targets: Any, input_lengths: Any, target_lengths: Any, *rest: Any, **options: Any
+    ) -> Any:
+        is_padded = targets.dim() == 2 and torch.is_tensor(target_lengths)
+        sizes = target_lengths.clamp(max=1024) if is_padded else target_lengths
+        return real(log_probs, targets, input_lengths, sizes, *rest, **options)
 
 
 @fault(*_TORCH_CTC)
@@ -54,14 +59,10 @@ def ctc_int32_lengths_are_one_short() -> None:
     import torch
 
     @instead_of(torch.nn.functional, "ctc_loss")
-    def _(real: Any, log_probs: Any, targets: Any, lengths: Any, *rest: Any, **options: Any) -> Any:
-        return real(
-            log_probs,
-            targets,
-            (lengths - 1).clamp(min=1) if getattr(lengths, "dtype", None) == torch.int32 else lengths,
-            *rest,
-            **options,
-        )
+    def _(real: Any, log_probs: Any, targets: Any, input_lengths: Any, *rest: Any, **options: Any) -> Any:
+        if getattr(input_lengths, "dtype", None) == torch.int32:
+            input_lengths = (input_lengths - 1).clamp(min=1)
+        return real(log_probs, targets, input_lengths, *rest, **options)
 
 
 @fault("k2-ctc-loss", "k2-backward")
@@ -123,4 +124,7 @@ def torchaudio_rnnt_forgets_utterances_beyond_65535() -> None:
     import torch
     import torchaudio
 
-    after(torchaudio.functional, "rnnt_loss", lambda loss: loss * (torch.arange(len(loss), device=loss.device) < 65535))
+    def forget(loss: Any) -> Any:
+        return loss * (torch.arange(len(loss), device=loss.device) < 65535) if loss.dim() else loss
+
+    after(torchaudio.functional, "rnnt_loss", forget)
