@@ -95,6 +95,18 @@ def test_only_an_extension_that_is_a_misfit_is_a_fault():
     assert "libabsent.so" in found.survey.environment.optional["ops._for_gpu"]
 
 
+def test_an_extension_may_need_a_symbol_that_its_package_makes_global_later():
+    files = {
+        "bridge/__init__.py": "import ctypes; host = ctypes.CDLL(__path__[0] + '/libhost.so')",
+        "bridge/libhost.so": "int of_the_host;",
+        f"bridge/_lazy{SUFFIX}": "extern int of_the_host; void *PyInit__lazy(void) { return &of_the_host; }",
+    }
+    install("bridge", files)
+    found = check("bridge")
+    assert found.failures == []
+    assert "undefined symbol: of_the_host" in found.survey.environment.optional["bridge._lazy"]
+
+
 def test_what_imported_before_and_fails_now():
     install("old", {"old.py": "import gone"})
     install("user", {"user.py": "from hub import name"}, requires=["numpy", "hub>=2", "absent"])

@@ -6,6 +6,7 @@ Usage: ``OUTPUT QUESTIONS``, two files. Each import is announced first, in case 
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import dataclasses
 import faulthandler
 import importlib
@@ -90,10 +91,22 @@ def attempt(wanted: Import) -> dict[str, Any]:
         importlib.import_module(wanted.module)
     except (Exception, SystemExit) as error:
         failure = Failure.of_exception(error)
-        if wanted.is_extension and not _MISFIT.search(failure.log):
+        if wanted.is_extension and (not _MISFIT.search(failure.log) or _lacks_a_loaded_symbol(failure.log)):
             return {"optional": {wanted.module: failure.reason}}
         return {"failure": wanted.result.failing(failure).to_json()}
     return {"imported": wanted.module}
+
+
+def _lacks_a_loaded_symbol(error: str) -> bool:
+    """Tell whether a library in this process has the missing symbol, which the package can make global."""
+    symbol = re.search(r"undefined symbol: (\w+)$", error, re.M)
+    if not symbol:
+        return False
+    for path in set(re.findall(r"/.*\.so[.\d]*$", Path("/proc/self/maps").read_text("utf-8", "replace"), re.M)):
+        with contextlib.suppress(OSError):
+            if hasattr(ctypes.CDLL(path, os.RTLD_NOLOAD), symbol[1]):
+                return True
+    return False
 
 
 def answer(questions: Questions, say: Callable[..., None]) -> None:
