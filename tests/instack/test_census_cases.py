@@ -27,3 +27,8 @@ def test_a_standard_run_sees_a_fault_that_needs_a_large_input():
     outcome = run("--stack=torch1.13-k2", fault, "--depth=standard", "--target=cpu", "-k", "census-reductions-softmax")
     (failure,) = outcome.failures
     assert "torch.logsumexp(" in failure["reason"]
+
+
+def test_a_sigmoid_passes_with_a_seed_that_draws_nothing_near_zero():
+    selection = ("--target=cpu", "-k", "census-pointwise-activations")
+    assert run("--stack=torch1.13-k2", "--depth=quick", "--seed=25", *selection).code == 0

@@ -18,7 +18,10 @@ INF, NAN = np.inf, np.nan
 ALL_FORMS = "torch x x_"
 # The lengths leave a tail after any vector width, and the last is past the size at which torch splits work.
 EDGES = [halves(3, 67, limit=7), normal(4, 1, 9, scale=1e-4), normal(0, 3), normal(33, 1031)]
-REALS = each(x=[normal(2, 16, 24), normal(1029, scale=6), halves(45, limit=100), *EDGES])
+# From zero to past where exp overflows. A random draw may miss the middle, and leave a sigmoid nothing but rounding.
+_STEPS = [0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 12, 15, 17, 20, 25, 30, 45, 60, 87, 89, 100]
+WIDE = fixed([*(-step for step in _STEPS), 0, *_STEPS])
+REALS = each(x=[normal(2, 16, 24), normal(1029, scale=6), WIDE, *EDGES])
 MODERATE = each(x=[normal(2, 16, 24), normal(1029, scale=2), *EDGES])
 POSITIVE = each(
     x=[uniform(0.1, 4, 2, 16, 24), uniform(50, 2e4, 1029), uniform(1e-4, 1e-3, 3, 7), uniform(1, 9, 33, 1031)]
