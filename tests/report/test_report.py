@@ -176,6 +176,11 @@ def test_the_committed_report_is_made_from_the_committed_results():
     assert Path("again/report.md").read_text() == (ROOT / "reports/report.md").read_text()
 
 
+def test_the_committed_results_name_no_folder_of_the_machine_that_made_them():
+    for journal in (ROOT / "reports/results").glob("*.jsonl"):
+        assert re.findall(r"(?<![\w.])/(?:root|home|tmp|work|opt)/\S+", journal.read_text()) == []
+
+
 def test_every_form_names_the_tests_that_differ():
     alike = {"same": "pass", "broken": "wrong"}
     suite("old", {**alike, "fails": "pass", "changes": "one way", "skips": "pass", "goes": "pass"}, out="out")
