@@ -8,7 +8,7 @@ import re
 import shutil
 import sys
 from pathlib import Path
-from typing import Callable
+from typing import Any, Callable
 
 from benchmarks.scorecard.registry import FAULTS, declared_faults
 from harness.common.layout import CASES
@@ -21,6 +21,7 @@ from tools.golden.on_gpu import SECTIONS
 from tools.gpu.node import FAIL, NOT_RUN, PASS, Check, Finished, Part
 
 _PROGRAMS = Path(__file__).with_name("programs")
+_STEP = _PROGRAMS / "training_step.py"
 _FIRST_GPU = "--target=cuda:0"
 
 
@@ -77,23 +78,47 @@ def poison(part: Part) -> list[Check]:
     return checks
 
 
+def _triage(part: Part, command: str, fault: str) -> tuple[Finished, dict[str, Any] | None]:
+    """Run a command of the harness on the training step, and read its answer if it reached one."""
+    label = fault or "healthy"
+    options = ["--json", f"--stack={sys.executable}", f"--out={part.folder / label}"]
+    options += ["--target=cpu", _FIRST_GPU] if command == "diff" else [_FIRST_GPU]
+    options += [f"--inject={_STEP}:{fault}"] if fault else []
+    finished = part.run(label, [sys.executable, "-m", "harness", command, *options, "--", _STEP])
+    answer = re.search(r'^\{.*"first".*\}$', finished.output, re.M)
+    return finished, json.loads(answer[0]) if answer and finished.code in (0, 1) else None
+
+
 def locate(part: Part) -> list[Check]:
     """Run ``harness locate`` on a healthy training step, and on the same with a fault injected on the GPU."""
-    script = _PROGRAMS / "training_step.py"
 
     def check(fault: str) -> Check:
         name = "locate names the line of an injected fault" if fault else "locate finds nothing in a healthy step"
-        command = [sys.executable, "-m", "harness", "locate", "--json", _FIRST_GPU, f"--stack={sys.executable}"]
-        command += [f"--inject={script}:{fault}"] if fault else []
-        finished = part.run(fault or "healthy", [*command, f"--out={part.folder}", "--", str(script)])
-        answer = re.search(r'^\{.*"first".*\}$', finished.output, re.M)
-        if finished.code not in (0, 1) or not answer:
+        finished, answer = _triage(part, "locate", fault)
+        if answer is None:
             return Check(name, NOT_RUN, finished.last_line)
-        first = json.loads(answer[0])["first"]
+        first = answer["first"]
         if not first:
             return Check(name, PASS if finished.code == 0 and not fault else FAIL, "no operation is wrong")
-        line = script.read_text("utf-8").splitlines()[first["line"] - 1] if first["file"] == str(script) else ""
-        return Check(name, PASS if fault and ".tanh()" in line else FAIL, f"{first['op']} at line {first['line']}")
+        line = _STEP.read_text("utf-8").splitlines()[first["line"] - 1] if first["file"] == str(_STEP) else ""
+        return Check(name, PASS if fault and "self.squash(" in line else FAIL, f"{first['op']} at line {first['line']}")
+
+    return part.side_by_side(check, ["", "wrong_tanh_backward"])
+
+
+def diff(part: Part) -> list[Check]:
+    """Run ``harness diff`` of the CPU against the GPU on the same step, healthy and with the same fault."""
+
+    def check(fault: str) -> Check:
+        name = "diff names the layer of an injected fault" if fault else "diff calls a healthy step equal"
+        finished, answer = _triage(part, "diff", fault)
+        if answer is None:
+            return Check(name, NOT_RUN, finished.last_line)
+        if fault:
+            is_right = (answer["first"] or {}).get("module") == "squash" and answer["first"]["backward"]
+        else:
+            is_right = answer["equal"]
+        return Check(name, PASS if is_right else FAIL, answer["reason"])
 
     return part.side_by_side(check, ["", "wrong_tanh_backward"])
 
@@ -174,5 +199,5 @@ def histogram(part: Part) -> list[Check]:
 
 
 PARTS: dict[str, Callable[[Part], list[Check]]] = {
-    part.__name__: part for part in (cases, errors, poison, locate, faults, sanitizer, deep, histogram)
+    part.__name__: part for part in (cases, errors, poison, locate, diff, faults, sanitizer, deep, histogram)
 }
