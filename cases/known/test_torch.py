@@ -47,13 +47,13 @@ def test_cufft(on, workaround):
     assert abs(total.item() - 1000) < 1e-2
 
 
-def finished_ctc_loss(logits, arguments, *, weight, by_cudnn=False, **options):
+def finished_ctc_loss(logits, arguments, *, weight, by_cudnn=False, layout=lambda log_probs: log_probs, **options):
     """It waits for the device, so that a late error's traceback has this name, which the signatures look for."""
     import torch
 
     from harness.instack.pipeline.losses import require_cudnn
 
-    loss = torch.nn.functional.ctc_loss(logits.log_softmax(-1), *arguments, reduction="sum", **options)
+    loss = torch.nn.functional.ctc_loss(layout(logits.log_softmax(-1)), *arguments, reduction="sum", **options)
     synchronize()
     if by_cudnn:
         require_cudnn(loss)
@@ -62,7 +62,7 @@ def finished_ctc_loss(logits, arguments, *, weight, by_cudnn=False, **options):
     return loss.item(), logits.grad.cpu().numpy()
 
 
-def ctc_faults(on, form, *, frames, target_lengths, weight=1.0, zero_infinity=False):
+def ctc_faults(on, form, *, frames, target_lengths, weight=1.0, zero_infinity=False, **options):
     """Which of the loss and the gradient differ from the CPU's in float64. These faults are gross.
 
     cuDNN wants concatenated int32 targets. ``form`` says how the lengths come, or is ``int64`` to avoid it.
@@ -82,7 +82,7 @@ def ctc_faults(on, form, *, frames, target_lengths, weight=1.0, zero_infinity=Fa
         "on the device": [one.int().to(on.device) for one in integers],
         "int64": [one.to(on.device) for one in integers],
     }[form]
-    options = {"weight": weight, "zero_infinity": zero_infinity}
+    options.update(weight=weight, zero_infinity=zero_infinity)
     want = finished_ctc_loss(torch.tensor(logits, requires_grad=True), integers, **options)
     got = finished_ctc_loss(on.tensor(logits, grad=True), arguments, by_cudnn=form != "int64", **options)
     return [name for name, *pair in zip(("loss", "gradient"), got, want) if not np.allclose(*pair, 1e-2, 1e-2)]
@@ -92,6 +92,16 @@ def ctc_faults(on, form, *, frames, target_lengths, weight=1.0, zero_infinity=Fa
 def test_cudnn_ctc_gradient(on, workaround):
     faults = ctc_faults(on, "int64" if workaround else "lists", frames=50, target_lengths=[20] * 16, weight=0.125)
     assert "gradient" not in faults, "the gradient of a scaled CTC loss is wrong"
+
+
+@probe("cudnn-ctc-transposed-gradient", needs=["torch"], depth="quick")
+def test_transposed_ctc_input(on, workaround):
+    def as_a_model_gives_them(log_probs):
+        transposed = log_probs.transpose(0, 1).contiguous().transpose(0, 1)
+        return transposed.contiguous() if workaround else transposed
+
+    faults = ctc_faults(on, "lists", frames=6, target_lengths=[2, 2], layout=as_a_model_gives_them)
+    assert not faults, f"with transposed log-probabilities, these are wrong: {', '.join(faults)}"
 
 
 @probe("cudnn-ctc-host-lengths", needs=["torch"])
@@ -110,3 +120,19 @@ def test_cudnn_ctc_with_an_impossible_target(on, workaround):
     for form in ["int64"] if workaround else forms:
         faults = ctc_faults(on, form, frames=4, target_lengths=[2, 2], zero_infinity=True)
         assert not faults, f"with zero_infinity, these are wrong: {', '.join(faults)}"
+
+
+@probe("cudnn-rnn-approximate-tanh", needs=["torch"])
+def test_tanh_of_an_rnn(on, workaround):
+    import torch
+
+    rnn = on.module(torch.nn.RNN(1, 1, bias=False))
+    rnn.weight_ih_l0.data.fill_(1)
+    x = on.tensor(np.linspace(1, 2, 4096).reshape(1, -1, 1))
+    enabled = torch.backends.cudnn.enabled
+    torch.backends.cudnn.enabled = not workaround
+    try:
+        error = (rnn(x)[0].double() - x.double().tanh()).abs().max().item()
+    finally:
+        torch.backends.cudnn.enabled = enabled
+    assert error < 1e-6, f"an RNN's tanh is {error:.1g} off"

@@ -33,7 +33,6 @@ def test_a_record_is_whole(issue):
     for one in (*issue.affected, *issue.good):
         assert one.evidence in EVIDENCE
         assert [Requirement(condition) for condition in one.when]
-        assert not (issue.gpu and one.evidence == "measured"), "nothing has run on a GPU"
     assert [re.compile(pattern) for pattern in issue.signature] or not issue.shows_in(issue.symptom)
 
 
@@ -78,6 +77,24 @@ def test_the_committed_report_has_the_founding_boundaries(committed):
     assert (replicas.versions("not-affected"), replicas.versions("affected")[0]) == (["1.4.0"], "1.5.0")
     assert committed["dataparallel-empty-shard"].status == "affected"
     assert {committed[name].status for name in ("cuda-masked-write", "k2-top-sort-cuda12")} == {"not-run"}
+
+
+SEEN_ON_A_GPU = {
+    "avg-pool-channels-last-gradient": "test_average_pooling",
+    "cudnn-ctc-transposed-gradient": "test_transposed_ctc_input",
+    "cudnn-rnn-approximate-tanh": "test_tanh_of_an_rnn",
+    "cumprod-autocast-zero": "test_cumprod",
+    "eig-overwrites-input": "test_eigenvalues",
+    "weight-norm-float64": "test_weight_norm",
+}
+"""Their probes have met the real fault, and so need no injected one."""
+
+
+def test_what_is_called_measured_on_a_gpu_shows_in_the_committed_report(committed):
+    issues = [issue for issue in catalogue().values() if issue.gpu]
+    measured = {issue.id for issue in issues if any(one.evidence == "measured" for one in issue.affected)}
+    assert measured >= set(SEEN_ON_A_GPU)
+    assert {committed[name].status for name in measured} == {"affected"}
 
 
 def test_no_record_contradicts_the_committed_report(committed):
@@ -221,7 +238,8 @@ def faking(name):
 
 def gpu_probes_on_the_cpu(*arguments, only=f"not {NEED_A_FAKE_CUDA} and not torchs_context"):
     write("mine/test_mine.py", (ROOT / "tests/scripts/gpu_probes.py").read_text())
-    return by_issue(run(K2, "--cases=mine", "-k", f"test_mine and {only}", *arguments))
+    chosen = f"test_mine and {only} and not ({' or '.join(SEEN_ON_A_GPU.values())})"
+    return by_issue(run(K2, "--cases=mine", "-k", chosen, *arguments))
 
 
 @pytest.mark.stacks
@@ -238,7 +256,8 @@ def test_the_other_gpu_probes_on_a_fake_cuda(fake, status):
     found = gpu_probes_on_the_cpu(faking(fake), only=NEED_A_FAKE_CUDA)
     assert [result["status"] for result in found.values()] == [status] * 3
     # tests/stacks/test_nvvm.py has one more.
-    assert sum(issue.gpu for issue in catalogue().values()) == 10 + 3 + 1, "a new GPU probe needs an injected fault"
+    others = [issue for issue in catalogue().values() if issue.gpu and issue.id not in SEEN_ON_A_GPU]
+    assert len(others) == 10 + 3 + 1, "a new GPU probe needs an injected fault"
 
 
 @pytest.mark.stacks

@@ -69,7 +69,7 @@ def test_a_healthy_gpu_gets_the_margin_that_the_cpu_has(monkeypatch):
 
 @pytest.mark.parametrize(
     ("used", "failed", "code"),
-    [({"grads": 3.9, "predicted": 4.1}, None, 1), ({"grads": 3.9}, {"lstm-predictor": "it crashed"}, 0)],
+    [({"grads": 3.9, "predicted": 5.1}, None, 1), ({"grads": 3.9}, {"lstm-predictor": "it crashed"}, 0)],
 )
 def test_a_faulty_gpu_widens_no_budget(used, failed, code):
     make_archive(used, failed=failed)

@@ -16,7 +16,7 @@ import numpy as np
 from harness.common.errors import NotRun
 from harness.common.files import replace_file
 from harness.common.records.signature import Failure
-from harness.common.records.target import CPU, MIXED_PRECISION, PRECISIONS, Target
+from harness.common.records.target import CPU, PRECISIONS, Target
 from harness.common.system.inventory import is_installed
 from harness.instack.inputs.draw import seeded_examples
 from harness.instack.pipeline.problems import FLOOR
@@ -64,9 +64,8 @@ class Measurement:
             stages = [stage for stage in STAGES.values() if stage.problem]
         elif self._section == "chain":
             stages = CHAINED
-        elif self._section in PRECISIONS:
-            stages = [stage for stage in stages if MIXED_PRECISION in stage.traits]
-        return [stage for stage in stages if stage.name not in self._failed and stage.name not in self._not_run]
+        ended = {*self._failed, *self._not_run}
+        return [stage for stage in stages if self._target.takes(stage.traits) and stage.name not in ended]
 
     @contextlib.contextmanager
     def _noting_trouble(self, stage: Stage) -> Iterator[None]:

@@ -12,8 +12,8 @@ from harness.instack.pipeline.stages import STAGES
 from tools.golden.errors import FACTOR, LOW_PRECISION_FACTOR
 from tools.gpu.archive import MeasuredSection
 
-MOST_SHARE = 4
-"""Emulations of a GPU's arithmetic use up to 2.8 times a CPU's budget. An error far beyond that is a finding."""
+MOST_SHARE = 5
+"""cuDNN's approximate tanh takes an LSTM to 4.7 times a CPU's budget. An error beyond that is a finding."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from harness.common.system.processes import Child, read_log, stopping_all
 
 Item = TypeVar("Item")
 PASS, FAIL, NOT_RUN = "pass", "fail", "not-run"
+# With no network, the hub's client tries each model for half a minute.
+_DEFAULTS = {"OMP_NUM_THREADS": "2", "HF_HUB_OFFLINE": "1"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Part:
         seconds, log = self._deadline - time.monotonic(), self.folder / f"{name}.log"
         if seconds <= 0:
             return Finished(None, "")
-        environment = {"OMP_NUM_THREADS": "2", **os.environ, "PYTHONUNBUFFERED": "1", **(variables or {})}
+        environment = {**_DEFAULTS, **os.environ, "PYTHONUNBUFFERED": "1", **(variables or {})}
         with Child([str(word) for word in command], log, env=environment) as child:
             return Finished(child.wait(seconds), read_log(log))
 

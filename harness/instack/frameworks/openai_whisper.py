@@ -169,11 +169,13 @@ TIMING = Problem(
 )
 
 _NUMBA = ("torch", "numba")
+# The warping has one block of 1,024 tokens. The filter's block holds all frames, which is made for a window of 1,500:
+# Triton takes minutes to compile it for 46,341.
+_TRITON_BLOCKS = {"tokens": 1023, "frames": 1500}
 STAGES = [
     # Its filters and its searches take float32 only.
     Stage("openai-whisper-features", "log_mel", WAVES, traits=PORTABLE, float64=False),
     Stage("openai-whisper-model", "training", {**FEATURES, **TARGETS}, traits=NEURAL, known=GELU),
     Stage("openai-whisper-decoding", "decoding", {**FEATURES, **TARGETS}, _NUMBA, (NATIVE,), float64=False),
-    # Its Triton kernel has one block of 1,024 threads.
-    Stage("openai-whisper-timing", "timing", None, _NUMBA, (NATIVE,), TIMING, gpu_limits={"tokens": 1023}),
+    Stage("openai-whisper-timing", "timing", None, _NUMBA, (NATIVE,), TIMING, gpu_limits=_TRITON_BLOCKS),
 ]

@@ -42,11 +42,9 @@ def differentiate(criterion: Criterion) -> Callable[..., dict[str, Tensor]]:
     return compute
 
 
-def ctc_criterion(
-    logits: Tensor, lengths: Tensor, targets: Tensor, target_lengths: Tensor, *, zero_infinity: bool = True
-) -> Tensor:
+def ctc_criterion(logits: Tensor, lengths: Tensor, targets: Tensor, target_lengths: Tensor) -> Tensor:
     log_probs = logits.log_softmax(-1).transpose(0, 1)
-    return F.ctc_loss(log_probs, targets, lengths, target_lengths, reduction="none", zero_infinity=zero_infinity)
+    return F.ctc_loss(log_probs, targets, lengths, target_lengths, reduction="none", zero_infinity=True)
 
 
 def was_made_by(tensor: Tensor, *nodes: str) -> bool:
@@ -92,7 +90,9 @@ def _cudnn_criterion(sizes_as: Callable[[Tensor], Any], *, only_cudnn: bool = Fa
             if frames:
                 labels = _concatenated(targets[rows], target_lengths[rows]).int().cpu()
                 counts, sizes = sizes_as(lengths[rows]), sizes_as(target_lengths[rows])
-                part = ctc_criterion(logits[rows, :frames], counts, labels, sizes, zero_infinity=False)
+                # Any other memory order is left to the probe cudnn-ctc-transposed-gradient.
+                log_probs = logits[rows, :frames].log_softmax(-1).transpose(0, 1).contiguous()
+                part = F.ctc_loss(log_probs, labels, counts, sizes, reduction="none", zero_infinity=False)
             else:
                 part = ctc_criterion(logits[rows], lengths[rows], targets[rows], target_lengths[rows])
             loss = loss.index_add(0, rows, part)

@@ -78,7 +78,15 @@ _TABLE = [
     # Losses
     Stage("label-smoothing", "losses:label_smoothing", traits=_PORTABLE, problem=problems.SMOOTHING),
     Stage("ctc-loss", "losses:ctc", _CTC, traits=_PORTABLE, problem=problems.CTC),
-    Stage("ctc-loss-cudnn", "losses:cudnn_ctc", _CTC, traits=_PORTABLE, problem=problems.CTC, same_as="ctc-loss"),
+    Stage(
+        "ctc-loss-cudnn",
+        "losses:cudnn_ctc",
+        _CTC,
+        traits=_PORTABLE,
+        problem=problems.CTC,
+        same_as="ctc-loss",
+        gpu_limits={"frames": 65535},  # beyond it, cuDNN answers CUDNN_STATUS_NOT_SUPPORTED
+    ),
     Stage("ctc-loss-arguments", "losses:ctc_with_arguments", traits=_PORTABLE, problem=problems.CTC_ARGUMENTS),
     _k2("k2-ctc-loss", "k2_losses:ctc", _CTC, problem=problems.CTC, same_as="ctc-loss", limits=_INTERSECT_DENSE),
     _k2("k2-mmi-loss", "k2_losses:mmi", _MMI, problem=problems.MMI),

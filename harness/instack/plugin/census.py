@@ -8,7 +8,7 @@ from typing import Any, Callable, Iterator, Mapping, Sequence
 from harness.common.compare.budget import Deviation
 from harness.common.compare.outputs import first_fault
 from harness.common.errors import NotRun
-from harness.common.known.catalogue import matching
+from harness.common.known.catalogue import Issue, matching
 from harness.common.records.signature import Failure
 from harness.common.records.target import CPU, Target
 from harness.common.system.hardware import this_machine
@@ -125,12 +125,18 @@ class GroupRun:
             return ""
         for issue in matching(self._describe(trial, finding)):
             if issue.id in self._probes and issue.id not in self._triggered:
-                places = {CPU, self._target._target} if self._target._target.is_gpu else {CPU}
-                probe = self._probes[issue.id]
-                self._triggered[issue.id] = all(is_triggered(probe, self._target, place) for place in places)
+                self._triggered[issue.id] = self._is_triggered(issue)
             if self._triggered.get(issue.id):
                 return issue.id
         return ""
+
+    def _is_triggered(self, issue: Issue) -> bool:
+        """Run the trigger where its probe runs, and on the GPU that has failed."""
+        target = self._target._target
+        places = [] if issue.gpu else [CPU]
+        if target.is_gpu:
+            places.append(Target(target.device) if issue.gpu else target)
+        return bool(places) and all(is_triggered(self._probes[issue.id], self._target, place) for place in places)
 
     def _failure(self, wrong: Mapping[Trial, Deviation | Failure]) -> Failure:
         trial, finding = next(iter(wrong.items()))

@@ -133,7 +133,7 @@ def facts_of(name: str, *, is_random: bool = False) -> dict[str, Any]:
     name = name.strip("_")
     unjudged = next((reason for pattern, reason in _UNJUDGED.items() if re.fullmatch(pattern, name)), None)
     return {
-        "unjudged": "it is random" if is_random or _RANDOM.fullmatch(name) else unjudged,
+        "unjudged": unjudged or ("it is random" if is_random or _RANDOM.fullmatch(name) else None),
         "outputs": 1 if _FIRST_OUTPUT_ONLY.fullmatch(name) else None,
         "floor": 1.0 if _CANCELS.fullmatch(name) else 0.0,
         "recursive": "ctc_loss" in name or "rnnt" in name,

@@ -346,6 +346,7 @@ def packed(x: Any, lengths: Any) -> Any:
 
 
 LSTM = "loaded(nn.LSTM(**options{}), **parameters)"
+STATES = "(h.contiguous(), c.contiguous())"  # cuDNN refuses any others
 PACK = "nn.utils.rnn.pack_padded_sequence(input=x, lengths=torch.tensor(lengths), batch_first={}, enforce_sorted=False)"
 RAGGED = each(x=[normal(4, 9, 5), normal(4, 300, 2)], lengths=[(3, 9, 1, 7), (8, 5, 2, 1)])
 
@@ -375,8 +376,8 @@ LONG_RAGGED = long(x=normal(3, 3001, 2), lengths=(703, 3001, 2)) + long(
 )
 
 RECURRENT = [
-    Check(LSTM.format("") + "(x, (h, c))", lstm, stacks(4) + long_stacks(4) + WIDE, LAYERS),
-    Check(LSTM.format(", dropout=0.5") + ".eval()(x, (h, c))", lstm, stacks(4)[1:], LAYERS, None),
+    Check(f"{LSTM.format('')}(x, {STATES})", lstm, stacks(4) + long_stacks(4) + WIDE, LAYERS),
+    Check(f"{LSTM.format(', dropout=0.5')}.eval()(x, {STATES})", lstm, stacks(4)[1:], LAYERS, None),
     Check(
         f"y, state = {LSTM.format(', batch_first=True')}(x.transpose(0, 1)); y.transpose(0, 1), state",
         from_zeros,
@@ -384,22 +385,22 @@ RECURRENT = [
         LAYERS,
     ),
     Check(
-        "loaded(nn.LSTM(**options, bias=False), weight_ih_l0=weight_ih_l0, weight_hh_l0=weight_hh_l0)(x, (h, c))",
+        f"loaded(nn.LSTM(**options, bias=False), weight_ih_l0=weight_ih_l0, weight_hh_l0=weight_hh_l0)(x, {STATES})",
         lambda bias_ih_l0, bias_hh_l0, **sample: lstm(
             **sample, bias_ih_l0=np.zeros(4 * STATE), bias_hh_l0=np.zeros(4 * STATE)
         ),
         stacks(4)[:1],
         LAYERS,
     ),
-    Check(LSTM.format(", proj_size=4") + "(x, (h, c))", lstm, stacks(4, projected=4)[1:], LAYERS),
+    Check(f"{LSTM.format(', proj_size=4')}(x, {STATES})", lstm, stacks(4, projected=4)[1:], LAYERS),
     Check(
-        f"y, state = {LSTM.format('')}({PACK.format(False)}, (h, c)); nn.utils.rnn.pad_packed_sequence(y)[0], state",
+        f"y, state = {LSTM.format('')}({PACK.format(False)}, {STATES}); nn.utils.rnn.pad_packed_sequence(y)[0], state",
         lstm,
         [{**stacks(4)[2], "lengths": (2, 4, 1)}],
         LAYERS,
     ),
     Check(
-        "loaded(nn.GRU(**options), **parameters)(x, h)",
+        "loaded(nn.GRU(**options), **parameters)(x, h.contiguous())",
         lambda x, h, options, **given: recur(gru_cell, x, [h], [len(x)], given),
         stacks(3) + long_stacks(3),
         LAYERS,
