@@ -8,6 +8,7 @@ import pytest
 from tests.failures import python_of
 from tests.null_gpu import STACK, null_gpu
 from tests.support import ROOT, call
+from tools.golden.on_gpu import joined
 
 
 def test_with_no_gpu_nothing_is_collected():
@@ -31,3 +32,11 @@ def test_parts_of_two_calls_make_one_archive_that_says_what_did_not_run():
     assert "| one device-side assert costs one case | pass | crash, and then pass |" in page
     assert "| errors in fp16 | not-run | the time ran out |" in page
     assert "| CUB's HistogramEven | not-run |" in page
+
+
+def test_shards_join_into_the_worst_error_and_the_fewest_seeds():
+    def shard(seeds, mean, worst, **failed):
+        errors = {"ctc": {"grad": {"mean": mean, "worst": worst}}}
+        return {"seeds": seeds, "errors": errors, "failed": failed, "not_run": {}}
+
+    assert joined([shard(20, 1, 9), shard(7, 2, 3, heads="it crashed")]) == shard(7, 2, 9, heads="it crashed")

@@ -1,4 +1,4 @@
-"""Measures the errors that the stages make on the first GPU, over many seeds. Usage: ``SECTION OUTPUT``.
+"""Measures the errors that the stages make on the first GPU, over many seeds. Usage: ``SECTION SHARD OUTPUT``.
 
 The output is written again after each seed, so a run that is stopped keeps what it has measured.
 """
@@ -8,8 +8,9 @@ from __future__ import annotations
 import contextlib
 import json
 import sys
+from collections import ChainMap
 from pathlib import Path
-from typing import Any, Iterator, Mapping
+from typing import Any, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -26,15 +27,16 @@ from harness.instack.pipeline.stages import CHAINED, RECORDED, STAGES, Stage
 from harness.instack.plugin.target_process import TargetProcesses
 from tools.golden.errors import FIRST_SEED, SEEDS, Errors, jitter, trusted_beam
 
-SECTIONS = ("fp32", "chain", "problems", *PRECISIONS)
+SECTIONS = {"fp32": 3, "chain": 1, "problems": 6, **dict.fromkeys(PRECISIONS, 2)}
+"""How many processes share the stages of each. One alone would take a quarter of an hour."""
 _EXAMPLES_PER_SEED = 25
 _LOW_PRECISION_JITTER = 2.0**-8  # an ulp of bfloat16: a smaller change would round to the same inputs
 _SECONDS = 300
 
 
 class Measurement:
-    def __init__(self, section: str) -> None:
-        self._section = section
+    def __init__(self, section: str, shard: int) -> None:
+        self._section, self._shard = section, shard
         self._target = Target("cuda:0", section if section in PRECISIONS else "")
         self._processes = TargetProcesses()
         self._errors = Errors(1, typed=False, least=sys.float_info.min)
@@ -64,8 +66,9 @@ class Measurement:
             stages = [stage for stage in STAGES.values() if stage.problem]
         elif self._section == "chain":
             stages = CHAINED
-        ended = {*self._failed, *self._not_run}
-        return [stage for stage in stages if self._target.takes(stage.traits) and stage.name not in ended]
+        stages = [stage for stage in stages if self._target.takes(stage.traits)]
+        own = stages[self._shard :: SECTIONS[self._section]]
+        return [stage for stage in own if stage.name not in self._failed and stage.name not in self._not_run]
 
     @contextlib.contextmanager
     def _noting_trouble(self, stage: Stage) -> Iterator[None]:
@@ -107,8 +110,20 @@ class Measurement:
         return {"errors": self._errors.to_json(), "failed": self._failed, "not_run": self._not_run}
 
 
-def main(section: str, output: str) -> None:
-    measurement = Measurement(section)
+def joined(shards: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Join the outputs of a section's shards. Stages that solve one problem share its worst error."""
+    errors: dict[str, dict[str, dict[str, float]]] = {}
+    for shard in shards:
+        for name, outputs in shard["errors"].items():
+            for output, error in outputs.items():
+                worst = errors.setdefault(name, {}).setdefault(output, {})
+                worst.update({measure: max(error[measure], worst.get(measure, 0)) for measure in ("mean", "worst")})
+    reasons = {key: dict(ChainMap(*(shard[key] for shard in shards))) for key in ("failed", "not_run")}
+    return {"seeds": min(shard["seeds"] for shard in shards), "errors": errors, **reasons}
+
+
+def main(section: str, shard: str, output: str) -> None:
+    measurement = Measurement(section, int(shard))
     measurement.leave_out_absent_packages()
     for seed in range(SEEDS):
         measurement.add_seed(seed)

@@ -29,7 +29,8 @@ from tools.measured_stacks import REPORTS
 def _stack_name(archive: GpuArchive) -> str:
     versions = archive.first_part.versions
     names = [name for name in ("torch", "cuda", "k2", "numpy") if versions.get(name)]
-    return "-".join(name + ".".join(re.findall(r"\d+", versions[name] or "")[:2]) for name in names)
+    releases = {name: ".".join(re.findall(r"\d+", versions[name] or "")[:2]) for name in names}
+    return "-".join(f"k2-{release}" if name == "k2" else name + release for name, release in releases.items())
 
 
 def _renamed_results(archive: GpuArchive, name: str, out: Path) -> dict[Path, bytes]:

@@ -16,9 +16,10 @@ from harness.common.system.hardware import usable_cores
 from harness.common.system.processes import Child, read_log, stopping_all
 
 Item = TypeVar("Item")
+Found = TypeVar("Found")
 PASS, FAIL, NOT_RUN = "pass", "fail", "not-run"
 # With no network, the hub's client tries each model for half a minute.
-_DEFAULTS = {"OMP_NUM_THREADS": "2", "HF_HUB_OFFLINE": "1"}
+_DEFAULTS = {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1"}
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,10 @@ class Part:
         finished = self.run(name, command, variables)
         return finished, [result for run in read_runs(results) for result in run.results]
 
-    def side_by_side(self, check: Callable[[Item], Check], items: Iterable[Item]) -> list[Check]:
-        with ThreadPoolExecutor(max(1, usable_cores() // 2)) as pool:
+    def side_by_side(self, work: Callable[[Item], Found], items: Iterable[Item]) -> list[Found]:
+        with ThreadPoolExecutor(usable_cores()) as pool:
             try:
-                return list(pool.map(check, items))
+                return list(pool.map(work, items))
             except BaseException:
                 with stopping_all():
                     pool.shutdown()

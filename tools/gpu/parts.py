@@ -14,15 +14,16 @@ from benchmarks.scorecard.registry import FAULTS, declared_faults
 from harness.common.layout import CASES
 from harness.common.records.result import Result
 from harness.common.records.target import PRECISIONS
-from harness.common.system.hardware import has_stand_in_gpu, this_machine
+from harness.common.system.hardware import has_stand_in_gpu, this_machine, usable_cores
 from harness.common.system.injection import INJECT
 from tools.golden.errors import SEEDS
-from tools.golden.on_gpu import SECTIONS
+from tools.golden.on_gpu import SECTIONS, joined
 from tools.gpu.node import FAIL, NOT_RUN, PASS, Check, Finished, Part
 
 _PROGRAMS = Path(__file__).with_name("programs")
 _STEP = _PROGRAMS / "training_step.py"
 _FIRST_GPU = "--target=cuda:0"
+_MOST_WORKERS = 12  # each holds a CUDA context
 
 
 def _judge_cases(name: str, finished: Finished, results: list[Result]) -> Check:
@@ -38,18 +39,32 @@ def _judge_cases(name: str, finished: Finished, results: list[Result]) -> Check:
 
 def cases(part: Part) -> list[Check]:
     """Run every case at standard depth, on every GPU and in every precision."""
-    return [_judge_cases("every case at standard depth", *part.pytest("standard", CASES.name, "-n4", "--require-gpu"))]
+    workers = f"-n{min(usable_cores(), _MOST_WORKERS)}"
+    return [
+        _judge_cases("every case at standard depth", *part.pytest("standard", CASES.name, workers, "--require-gpu"))
+    ]
 
 
 def errors(part: Part) -> list[Check]:
     """Measure each stage's error over many seeds, from which the GPU budgets are derived."""
 
-    def measure(section: str) -> Check:
-        name, output = f"errors in {section}", part.folder / f"{section}.json"
-        finished = part.run(section, [sys.executable, "-m", "tools.golden.on_gpu", section, output])
-        if not output.exists():
-            return Check(name, NOT_RUN, finished.last_line)
-        measured = json.loads(output.read_bytes())
+    def output_of(section: str, shard: int) -> Path:
+        return part.folder / f"{section}-{shard}.shard"
+
+    def measure(job: tuple[str, int]) -> Finished:
+        output = output_of(*job)
+        return part.run(output.stem, [sys.executable, "-m", "tools.golden.on_gpu", *job, output])
+
+    jobs = [(section, shard) for section, count in SECTIONS.items() for shard in range(count)]
+    finished = dict(zip(jobs, part.side_by_side(measure, jobs)))
+
+    def judge(section: str) -> Check:
+        name, own = f"errors in {section}", [job for job in jobs if job[0] == section]
+        for job in own:
+            if not output_of(*job).exists():
+                return Check(name, NOT_RUN, finished[job].last_line)
+        measured = joined([json.loads(output_of(*job).read_bytes()) for job in own])
+        (part.folder / f"{section}.json").write_text(json.dumps(measured), "utf-8")
         if measured["failed"]:
             return Check(name, FAIL, "; ".join(f"{stage}: {why}" for stage, why in measured["failed"].items()))
         status = PASS if measured["seeds"] == SEEDS and measured["errors"] else NOT_RUN
@@ -57,7 +72,7 @@ def errors(part: Part) -> list[Check]:
             name, status, f"{measured['seeds']} of {SEEDS} seeds, on {len(measured['errors'])} sets of outputs"
         )
 
-    return part.side_by_side(measure, SECTIONS)
+    return [judge(section) for section in SECTIONS]
 
 
 def poison(part: Part) -> list[Check]:
@@ -134,16 +149,20 @@ def faults(part: Part) -> list[Check]:
             return Check(title, NOT_RUN, "k2 is not installed")
         arguments = [CASES, *targets, "-x", "-k", " or ".join(stages), "--case-timeout=40"]
         label = name.partition(":")[2]
-        finished, results = part.pytest(label, *arguments, variables={INJECT: str(FAULTS / name)})
-        failure = next((result for result in results if result.failed), None)
-        if failure is None:
+        for depth in ("--depth=quick", "--depth=standard"):  # most show in a fraction of the time
+            finished, results = part.pytest(label, *arguments, depth, variables={INJECT: str(FAULTS / name)})
+            failure = next((result for result in results if result.failed), None)
+            if failure:
+                break
+        else:
             return Check(title, FAIL if finished.code == 0 else NOT_RUN, finished.last_line)
         if "inject_fault" in failure.log:
             return Check(title, NOT_RUN, f"it cannot be injected here: {failure.log.strip().splitlines()[-1]}")
         if not declared[name].is_shown_by(failure.status, failure.reason or ""):
             return Check(title, NOT_RUN, f"the fault itself fails here: {failure.reason}")
         # A case that fails without the fault too has caught nothing.
-        control, _ = part.pytest(f"{label}-control", CASES, f"--case={failure.case}", f"--target={failure.target}")
+        same_case = [f"--case={failure.case}", f"--target={failure.target}", depth]
+        control, _ = part.pytest(f"{label}-control", CASES, *same_case)
         if control.code != 0:
             return Check(title, NOT_RUN, f"{failure.case} did not pass without the fault: {control.last_line}")
         return Check(title, PASS, f"{failure.status} in {failure.stage} on {failure.target}")

@@ -140,6 +140,8 @@ def regularisers(on: Place, features: np.ndarray, num_frames: np.ndarray) -> dic
     from zipformer.modules.scaling import Balancer, Whiten
 
     layers = {"balancer": Balancer(80, -1, prob=1.0), "whiten": Whiten(4, 2.0, prob=1.0, grad_scale=0.1)}
+    # On a GPU it does nothing while memory is above a running estimate, which starts at zero.
+    layers["balancer"].mem_cutoff = lambda allocated: False
     with _drawing(0.5):
         return _through(on, layers, features)
 
