@@ -143,6 +143,15 @@ def test_diff_calls_a_healthy_gpu_equal_to_the_cpu():
     assert (outcome.code, sides) == (0, [("cpu", False), ("cuda:0", True)])
 
 
+def test_diff_keeps_a_script_that_looks_at_its_memory_on_one_path():
+    source = """\
+        import torch
+        x = torch.ones(4, device="cuda" if torch.cuda.is_available() else "cpu")
+        torch.nn.Tanh()(2 * x if x.is_cuda and torch.cuda.memory_allocated() else x)
+    """
+    assert on_null_gpu("diff", "--json", ON_STACK, "--", write("script.py", source)).json["outcome"] == "equal"
+
+
 @pytest.mark.slow
 def test_diff_pins_a_fault_on_the_device():
     outcome = on_null_gpu("diff", "--json", ON_STACK, fault("tanh_is_off"), "--", SCRIPTS / "small_model.py", "{tmp}")

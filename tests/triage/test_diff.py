@@ -224,6 +224,19 @@ lattice = k2.intersect_dense(graph, dense, 0.5 if second else 20.0)
 
 
 @stacks
+@pytest.mark.parametrize(("error", "outcome"), [(2e-5, "equal"), (1e-3, "different")])
+def test_a_transducers_gradient_may_be_as_far_off_as_on_a_gpu(diff, error, outcome):
+    """An H100 was 1.6e-5 off in the zipformer's joiner."""
+    source = f"""
+import k2, torch
+px, py = (torch.randn(shape).sub(4).requires_grad_() for shape in [(1, 30, 101), (1, 31, 100)])
+k2.mutual_information_recursion(px, py).sum().backward()
+torch.save(py.grad.sum((0, 1)) * (1 + {error} * second), out / "blanks.pt")
+"""
+    assert diff(f"--stack={python_of(OLD)}", *TWICE[1:], *script(source)).json["outcome"] == outcome
+
+
+@stacks
 def test_random_numbers_are_the_same_on_every_build_and_keep_their_distributions():
     source = """
         import json, torch

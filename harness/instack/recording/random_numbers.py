@@ -295,3 +295,5 @@ def make_portable() -> None:
     for name in ("lstm", "gru", "rnn_tanh", "rnn_relu"):
         replace(torch._VF, name, _recurrent)
     replace(torch.nn.functional, "scaled_dot_product_attention", _attention)
+    # icefall's Balancer skips its draw, and its work, while more memory is in use than usual. On a CPU it never does.
+    replace(torch.cuda, "memory_allocated", lambda original, *args, **kwargs: 0)

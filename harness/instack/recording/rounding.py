@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import sys
 from typing import Any, Callable, ContextManager
 
 import numpy as np
@@ -75,3 +76,22 @@ def _is_kernel(function: Any, owner: Any) -> bool:
     """Leave out torch's functions in Python. They call a kernel in turn, and TorchScript compiles their source."""
     is_python = hasattr(function, "__code__") and not hasattr(function, "__wrapped__")
     return callable(function) and (owner is torch.Tensor or not is_python)
+
+
+def perturb_transducer_gradients(seed: int) -> None:
+    """Add the error that k2's RNN-T recursion makes on a GPU, and that no change of its input brings out on a CPU.
+
+    The two ways into a cell have shares that are exponentials of differences of scores. The CPU makes them add up to 1.
+    The GPU does not, so that an utterance's whole gradient is off by the rounding of its total score.
+    """
+    state = np.random.RandomState(abs(seed))
+
+    def backward(original: Callable[..., Any], px: Any, py: Any, boundary: Any, scores: Any, gradient: Any) -> Any:
+        ends = (-1, -1) if boundary is None else (boundary[:, 2], boundary[:, 3])
+        totals = scores[(torch.arange(len(scores), device=scores.device), *ends)]
+        # Rounding is off by up to half a unit, and so by a quarter on average.
+        error = torch.finfo(scores.dtype).eps / 4 * totals.masked_fill(~torch.isfinite(totals), 0)
+        signs = gradient.new_tensor(np.sign(seed) * state.choice([-1, 1], len(scores)))
+        return original(px, py, boundary, scores, gradient * (1 + error * signs))
+
+    replace(sys.modules["_k2"], "mutual_information_backward", backward)

@@ -35,8 +35,10 @@ def start(variable: str) -> None:
         recorder().watch()
 
     def record_k2() -> None:
-        from harness.instack.recording import k2_calls
+        from harness.instack.recording import k2_calls, rounding
 
+        if config["perturbation"]:
+            rounding.perturb_transducer_gradients(config["perturbation"])
         k2_calls.watch(recorder())
 
     random.seed(0)
