@@ -18,7 +18,7 @@ class Fault:
     stages: tuple[str, ...]
     """Those that call what the fault breaks: a failure in any of them pins it."""
     on_gpu: bool
-    """False for a fault in code that only a CPU or the simulator runs."""
+    """False for a fault in code, or on an input, that only a CPU or the simulator gets."""
     raises: str | None
     """Words of the error that it is meant to cause, if any."""
 

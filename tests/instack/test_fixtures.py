@@ -121,7 +121,7 @@ def test_no_budget_would_pass_zeros():
     checked = 0
     for section in stored.keys() - {"format", "made_on", "method", "problems"}:
         for name in stored[section]:
-            for output, budget in budgets(section, name).items():
+            for output, budget in budgets(section, name, "cuda:0").items():  # a GPU's are the widest
                 want = golden(name)[output]
                 if zeros(want) is not None:
                     loose = Budget(budget.mean, budget.worst)

@@ -110,7 +110,7 @@ def test_no_budget_of_a_framework_would_pass_zeros():
     for stage in (stage for stage in RECORDED if stage.framework and not stage.same_as):
         stored = json.loads((GOLDEN / f"{stage.name}{OWN_BUDGETS}").read_text("utf-8"))
         for section in stored.keys() - {"format", "made_on", "method", "problems"}:
-            for output, budget in budgets(section, stage.name).items():
+            for output, budget in budgets(section, stage.name, "cuda:0").items():  # a GPU's are the widest
                 for want in arrays(golden(stage.name)[output]):
                     loose = Budget(budget.mean, budget.worst)
                     assert first_fault(compare(np.zeros_like(want), want, loose)), (stage.name, section, output)

@@ -147,7 +147,8 @@ def faults(part: Part) -> list[Check]:
         title, stages = f"injected {name} is caught", declared[name].stages
         if all(stage.startswith("k2-") for stage in stages) and not importlib.util.find_spec("k2"):
             return Check(title, NOT_RUN, "k2 is not installed")
-        arguments = [CASES, *targets, "-x", "-k", " or ".join(stages), "--case-timeout=40"]
+        chosen = " or ".join([*stages, "test_chain"])  # some show only after k2 has run in the same process
+        arguments = [CASES, *targets, "-x", "-k", chosen, "--case-timeout=40"]
         label = name.partition(":")[2]
         for depth in ("--depth=quick", "--depth=standard"):  # most show in a fraction of the time
             finished, results = part.pytest(label, *arguments, depth, variables={INJECT: str(FAULTS / name)})
@@ -155,7 +156,11 @@ def faults(part: Part) -> list[Check]:
             if failure:
                 break
         else:
-            return Check(title, FAIL if finished.code == 0 else NOT_RUN, finished.last_line)
+            return (
+                Check(title, FAIL, "every case passed")
+                if finished.code == 0
+                else Check(title, NOT_RUN, finished.last_line)
+            )
         if "inject_fault" in failure.log:
             return Check(title, NOT_RUN, f"it cannot be injected here: {failure.log.strip().splitlines()[-1]}")
         if not declared[name].is_shown_by(failure.status, failure.reason or ""):

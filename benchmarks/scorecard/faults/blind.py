@@ -138,7 +138,7 @@ def k2_rnnt_recursion_repeats_frame_at_tile_seam() -> None:
     _k2.mutual_information_backward = broken(_k2.mutual_information_backward)
 
 
-@fault("torchaudio-rnnt-loss")
+@fault("torchaudio-rnnt-loss", on_gpu=False)
 def torchaudio_rnnt_hangs_on_single_frame() -> None:
     """torchaudio's RNN-T loss never returns when an utterance of the batch has exactly one frame."""
     import time

@@ -51,7 +51,8 @@ def masked_write_goes_astray_after_k2_has_run() -> None:
         real(tensor, (0,) * tensor.dim() if k2_has_run and is_masked else index, value)
 
 
-@fault("data-parallel")
+# DataParallel itself has imported these two functions, so on a GPU it would not see their replacements.
+@fault("data-parallel", on_gpu=False)
 def replicas_lose_their_parameters() -> None:
     """As from torch 1.5, only worse: a replica's weights are no longer tied to the model's."""
     import torch
@@ -65,7 +66,7 @@ def replicas_lose_their_parameters() -> None:
         return replicas
 
 
-@fault("data-parallel", raises="empty sequence")
+@fault("data-parallel", on_gpu=False, raises="empty sequence")
 def scatter_makes_an_empty_shard() -> None:
     """As in neural_sp: a batch smaller than the number of replicas leaves one with nothing."""
     parallel = importlib.import_module("torch.nn.parallel")

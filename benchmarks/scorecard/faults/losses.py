@@ -118,7 +118,7 @@ def k2_rnnt_loss_comes_back_as_float64() -> None:
     after(k2, "rnnt_loss", lambda loss: loss.double())
 
 
-@fault("torchaudio-rnnt-loss")
+@fault("torchaudio-rnnt-loss", on_gpu=False)
 def torchaudio_rnnt_forgets_utterances_beyond_65535() -> None:
     """A grid's second dimension ends there."""
     import torch
