@@ -24,8 +24,9 @@ PICTURE = REPORTS.parent / "docs" / "report.png"
 def _remove_paths(journal: Path) -> None:
     lines = [json.loads(line) for line in journal.read_text("utf-8").splitlines()]
     for line in lines:
-        if line.get("optional"):
-            line["optional"] = {module: scrub(error) for module, error in line["optional"].items()}
+        for key in ("optional", "loaded_from"):
+            if line.get(key):
+                line[key] = {module: text and scrub(text) for module, text in line[key].items()}
         line.update({key: scrub(line[key]) for key in ("log", "reason", "obstacle") if line.get(key)})
     journal.write_text("".join(f"{json.dumps(line)}\n" for line in lines), "utf-8")
 

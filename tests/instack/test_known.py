@@ -76,7 +76,7 @@ def test_the_committed_report_has_the_founding_boundaries(committed):
     replicas = committed["dataparallel-replica-parameters"]
     assert (replicas.versions("not-affected"), replicas.versions("affected")[0]) == (["1.4.0"], "1.5.0")
     assert committed["dataparallel-empty-shard"].status == "affected"
-    assert {committed[name].status for name in ("cuda-masked-write", "k2-top-sort-cuda12")} == {"not-run"}
+    assert {committed[name].status for name in ("cuda-masked-write", "k2-top-sort-cuda12")} == {"not-affected"}
 
 
 SEEN_ON_A_GPU = {

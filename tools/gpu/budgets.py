@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from harness.common.compare.budget import Budget
+from harness.common.compare.tensors import compare_arrays
 from harness.common.records.target import PRECISIONS
-from harness.instack.pipeline.recorded import budgets
+from harness.instack.pipeline.recorded import budgets, golden
 from harness.instack.pipeline.stages import STAGES
 from tools.golden.errors import FACTOR, LOW_PRECISION_FACTOR
 from tools.gpu.archive import MeasuredSection
@@ -44,6 +49,21 @@ def shares_of(sections: Mapping[str, MeasuredSection]) -> Iterator[Share]:
                     yield Share(section, name, output, measure, error, getattr(budget, measure))
 
 
+def _error_of_zeros(share: Share) -> float:
+    """Measure an output of zeros in its least wrong array. A budget that wide would judge nothing."""
+
+    def errors(value: Any) -> Iterator[float]:
+        if isinstance(value, dict):
+            for item in value.values():
+                yield from errors(item)
+        elif isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.any():
+            zeros = np.where(np.isfinite(value), 0, value)
+            yield getattr(compare_arrays(zeros, value, Budget(1, 1)), share.measure)
+
+    # Generated inputs have no one answer, and their budgets are a few ulps.
+    return min(errors(None if share.section == "problems" else golden(share.name)[share.output]), default=math.inf)
+
+
 def widen(stored: dict[str, Any], shares: list[Share]) -> list[Share]:
     """Give the GPU the margin over its worst error that the CPU has over its own. Returns what was too wrong for that.
 
@@ -54,7 +74,8 @@ def widen(stored: dict[str, Any], shares: list[Share]) -> list[Share]:
     for share in shares:
         factor = LOW_PRECISION_FACTOR if share.section in PRECISIONS else FACTOR
         needed = float(f"{factor * share.error:.2g}")
-        if needed > share.cpu_budget and (share.section, share.name) not in suspect:
+        is_healthy = (share.section, share.name) not in suspect
+        if is_healthy and share.cpu_budget < needed < _error_of_zeros(share):
             budget = stored.setdefault(share.section, {}).setdefault(share.name, {}).setdefault(share.output, {})
             budget[share.measure] = max(needed, budget.get(share.measure, 0))
     return refused
