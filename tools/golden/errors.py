@@ -63,16 +63,16 @@ class Errors:
         return {name: {key: fields(budget) for key, budget in seen.items()} for name, seen in self._seen.items()}
 
 
-def _leaves(value: Any) -> Iterator[Any]:
+def leaves(value: Any) -> Iterator[Any]:
     if isinstance(value, (dict, list)):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _leaves(item)
+            yield from leaves(item)
     else:
         yield value
 
 
 def _dtype(output: Any) -> str | None:
-    types = {leaf.dtype.name for leaf in _leaves(output) if isinstance(leaf, np.ndarray) and leaf.dtype.kind == "f"}
+    types = {leaf.dtype.name for leaf in leaves(output) if isinstance(leaf, np.ndarray) and leaf.dtype.kind == "f"}
     return types.pop() if len(types) == 1 else None
 
 

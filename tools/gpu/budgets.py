@@ -14,7 +14,7 @@ from harness.common.compare.tensors import compare_arrays
 from harness.common.records.target import PRECISIONS
 from harness.instack.pipeline.recorded import budgets, golden
 from harness.instack.pipeline.stages import STAGES
-from tools.golden.errors import FACTOR, LOW_PRECISION_FACTOR
+from tools.golden.errors import FACTOR, LOW_PRECISION_FACTOR, leaves
 from tools.gpu.archive import MeasuredSection
 
 MOST_SHARE = 5
@@ -51,17 +51,14 @@ def shares_of(sections: Mapping[str, MeasuredSection]) -> Iterator[Share]:
 
 def _error_of_zeros(share: Share) -> float:
     """Measure an output of zeros in its least wrong array. A budget that wide would judge nothing."""
-
-    def errors(value: Any) -> Iterator[float]:
-        if isinstance(value, dict):
-            for item in value.values():
-                yield from errors(item)
-        elif isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.any():
-            zeros = np.where(np.isfinite(value), 0, value)
-            yield getattr(compare_arrays(zeros, value, Budget(1, 1)), share.measure)
-
-    # Generated inputs have no one answer, and their budgets are a few ulps.
-    return min(errors(None if share.section == "problems" else golden(share.name)[share.output]), default=math.inf)
+    if share.section == "problems":  # generated inputs have no one answer, and their budgets are a few ulps
+        return math.inf
+    errors = []
+    for want in leaves(golden(share.name)[share.output]):
+        if isinstance(want, np.ndarray) and want.dtype.kind == "f" and want.any():
+            zeros = np.where(np.isfinite(want), 0, want)
+            errors.append(getattr(compare_arrays(zeros, want, Budget(1, 1)), share.measure))
+    return float(min(errors, default=math.inf))
 
 
 def widen(stored: dict[str, Any], shares: list[Share]) -> list[Share]:

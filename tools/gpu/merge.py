@@ -13,7 +13,7 @@ from pathlib import Path
 from harness.common.errors import BAD_USAGE, FAILED, FINE, BadInput, NotRun
 from harness.common.files import replace_file
 from harness.common.output import printable
-from harness.common.packages import HEADLINE
+from harness.common.packages import HEADLINE, numbers
 from harness.common.records.journal import Journal, read_runs
 from harness.common.system.hardware import STAND_IN_NOTICE, has_stand_in_gpu
 from harness.instack.pipeline.recorded import GPU_BUDGETS
@@ -29,7 +29,7 @@ from tools.measured_stacks import REPORTS
 def _stack_name(archive: GpuArchive) -> str:
     versions = archive.first_part.versions
     names = [name for name in ("torch", "cuda", "k2", "numpy") if versions.get(name)]
-    releases = {name: ".".join(re.findall(r"\d+", versions[name] or "")[:2]) for name in names}
+    releases = {name: ".".join(map(str, numbers(versions[name] or "")[:2])) for name in names}
     return "-".join(f"k2-{release}" if name == "k2" else name + release for name, release in releases.items())
 
 

@@ -8,7 +8,7 @@ import re
 import shutil
 import sys
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, Mapping, Sequence
 
 from benchmarks.scorecard.registry import FAULTS, declared_faults
 from harness.common.layout import CASES
@@ -24,6 +24,8 @@ _PROGRAMS = Path(__file__).with_name("programs")
 _STEP = _PROGRAMS / "training_step.py"
 _FIRST_GPU = "--target=cuda:0"
 _MOST_WORKERS = 12  # each holds a CUDA context
+StepJudge = Callable[[Mapping[str, Any], int, bool], "tuple[bool, str]"]
+"""From a command's JSON, its exit code and whether a fault was injected, to whether it is right and a detail."""
 
 
 def _judge_cases(name: str, finished: Finished, results: list[Result]) -> Check:
@@ -45,34 +47,35 @@ def cases(part: Part) -> list[Check]:
     ]
 
 
+def _judge_errors(name: str, measured: Mapping[str, Any]) -> Check:
+    if measured["failed"]:
+        return Check(name, FAIL, "; ".join(f"{stage}: {why}" for stage, why in measured["failed"].items()))
+    status = PASS if measured["seeds"] == SEEDS and measured["errors"] else NOT_RUN
+    return Check(name, status, f"{measured['seeds']} of {SEEDS} seeds, on {len(measured['errors'])} sets of outputs")
+
+
 def errors(part: Part) -> list[Check]:
     """Measure each stage's error over many seeds, from which the GPU budgets are derived."""
 
-    def output_of(section: str, shard: int) -> Path:
-        return part.folder / f"{section}-{shard}.shard"
+    def measure(job: tuple[str, int]) -> tuple[str, Path, Finished]:
+        section, shard = job
+        output = part.folder / f"{section}-{shard}.shard"
+        command = [sys.executable, "-m", "tools.golden.on_gpu", section, shard, output]
+        return section, output, part.run(output.stem, command)
 
-    def measure(job: tuple[str, int]) -> Finished:
-        output = output_of(*job)
-        return part.run(output.stem, [sys.executable, "-m", "tools.golden.on_gpu", *job, output])
-
-    jobs = [(section, shard) for section, count in SECTIONS.items() for shard in range(count)]
-    finished = dict(zip(jobs, part.side_by_side(measure, jobs)))
-
-    def judge(section: str) -> Check:
-        name, own = f"errors in {section}", [job for job in jobs if job[0] == section]
-        for job in own:
-            if not output_of(*job).exists():
-                return Check(name, NOT_RUN, finished[job].last_line)
-        measured = joined([json.loads(output_of(*job).read_bytes()) for job in own])
+    runs = part.side_by_side(measure, [(name, shard) for name, count in SECTIONS.items() for shard in range(count)])
+    checks = []
+    for section in SECTIONS:
+        name = f"errors in {section}"
+        shards = {output: finished for owner, output, finished in runs if owner == section}
+        missing = [output for output in shards if not output.exists()]
+        if missing:
+            checks.append(Check(name, NOT_RUN, shards[missing[0]].last_line))
+            continue
+        measured = joined([json.loads(output.read_bytes()) for output in shards])
         (part.folder / f"{section}.json").write_text(json.dumps(measured), "utf-8")
-        if measured["failed"]:
-            return Check(name, FAIL, "; ".join(f"{stage}: {why}" for stage, why in measured["failed"].items()))
-        status = PASS if measured["seeds"] == SEEDS and measured["errors"] else NOT_RUN
-        return Check(
-            name, status, f"{measured['seeds']} of {SEEDS} seeds, on {len(measured['errors'])} sets of outputs"
-        )
-
-    return [judge(section) for section in SECTIONS]
+        checks.append(_judge_errors(name, measured))
+    return checks
 
 
 def poison(part: Part) -> list[Check]:
@@ -93,49 +96,60 @@ def poison(part: Part) -> list[Check]:
     return checks
 
 
-def _triage(part: Part, command: str, fault: str) -> tuple[Finished, dict[str, Any] | None]:
-    """Run a command of the harness on the training step, and read its answer if it reached one."""
-    label = fault or "healthy"
-    options = ["--json", f"--stack={sys.executable}", f"--out={part.folder / label}"]
-    options += ["--target=cpu", _FIRST_GPU] if command == "diff" else [_FIRST_GPU]
-    options += [f"--inject={_STEP}:{fault}"] if fault else []
-    finished = part.run(label, [sys.executable, "-m", "harness", command, *options, "--", _STEP])
-    answer = re.search(r'^\{.*"first".*\}$', finished.output, re.M)
-    return finished, json.loads(answer[0]) if answer and finished.code in (0, 1) else None
+def _check_step(part: Part, command: Sequence[str], judge: StepJudge, *, healthy: str, faulty: str) -> list[Check]:
+    """Run a command of the harness on the training step, as it is and with a fault injected on the GPU.
+
+    ``healthy`` and ``faulty`` name the two checks.
+    """
+
+    def check(fault: str) -> Check:
+        name, label = (faulty, fault) if fault else (healthy, "healthy")
+        options = ["--json", f"--stack={sys.executable}", f"--out={part.folder / label}"]
+        options += [f"--inject={_STEP}:{fault}"] if fault else []
+        finished = part.run(label, [sys.executable, "-m", "harness", *command, *options, "--", _STEP])
+        answer = re.search(r'^\{.*"first".*\}$', finished.output, re.M)
+        if finished.code not in (0, 1) or not answer:
+            return Check(name, NOT_RUN, finished.last_line)
+        is_right, detail = judge(json.loads(answer[0]), finished.code, bool(fault))
+        return Check(name, PASS if is_right else FAIL, detail)
+
+    return part.side_by_side(check, ["", "wrong_tanh_backward"])
 
 
 def locate(part: Part) -> list[Check]:
     """Run ``harness locate`` on a healthy training step, and on the same with a fault injected on the GPU."""
 
-    def check(fault: str) -> Check:
-        name = "locate names the line of an injected fault" if fault else "locate finds nothing in a healthy step"
-        finished, answer = _triage(part, "locate", fault)
-        if answer is None:
-            return Check(name, NOT_RUN, finished.last_line)
+    def judge(answer: Mapping[str, Any], code: int, has_fault: bool) -> tuple[bool, str]:
         first = answer["first"]
         if not first:
-            return Check(name, PASS if finished.code == 0 and not fault else FAIL, "no operation is wrong")
+            return code == 0 and not has_fault, "no operation is wrong"
         line = _STEP.read_text("utf-8").splitlines()[first["line"] - 1] if first["file"] == str(_STEP) else ""
-        return Check(name, PASS if fault and "self.squash(" in line else FAIL, f"{first['op']} at line {first['line']}")
+        return has_fault and "self.squash(" in line, f"{first['op']} at line {first['line']}"
 
-    return part.side_by_side(check, ["", "wrong_tanh_backward"])
+    return _check_step(
+        part,
+        ["locate", _FIRST_GPU],
+        judge,
+        healthy="locate finds nothing in a healthy step",
+        faulty="locate names the line of an injected fault",
+    )
 
 
 def diff(part: Part) -> list[Check]:
     """Run ``harness diff`` of the CPU against the GPU on the same step, healthy and with the same fault."""
 
-    def check(fault: str) -> Check:
-        name = "diff names the layer of an injected fault" if fault else "diff calls a healthy step equal"
-        finished, answer = _triage(part, "diff", fault)
-        if answer is None:
-            return Check(name, NOT_RUN, finished.last_line)
-        if fault:
-            is_right = (answer["first"] or {}).get("module") == "squash" and answer["first"]["backward"]
-        else:
-            is_right = answer["equal"]
-        return Check(name, PASS if is_right else FAIL, answer["reason"])
+    def judge(answer: Mapping[str, Any], code: int, has_fault: bool) -> tuple[bool, str]:
+        first = answer["first"]
+        is_pinned = bool(first) and first["module"] == "squash" and first["backward"]
+        return is_pinned if has_fault else answer["equal"], answer["reason"]
 
-    return part.side_by_side(check, ["", "wrong_tanh_backward"])
+    return _check_step(
+        part,
+        ["diff", "--target=cpu", _FIRST_GPU],
+        judge,
+        healthy="diff calls a healthy step equal",
+        faulty="diff names the layer of an injected fault",
+    )
 
 
 def faults(part: Part) -> list[Check]:
@@ -155,12 +169,10 @@ def faults(part: Part) -> list[Check]:
             failure = next((result for result in results if result.failed), None)
             if failure:
                 break
-        else:
-            return (
-                Check(title, FAIL, "every case passed")
-                if finished.code == 0
-                else Check(title, NOT_RUN, finished.last_line)
-            )
+        if failure is None and finished.code == 0:
+            return Check(title, FAIL, "every case passed")
+        if failure is None:
+            return Check(title, NOT_RUN, finished.last_line)
         if "inject_fault" in failure.log:
             return Check(title, NOT_RUN, f"it cannot be injected here: {failure.log.strip().splitlines()[-1]}")
         if not declared[name].is_shown_by(failure.status, failure.reason or ""):

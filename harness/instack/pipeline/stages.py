@@ -85,7 +85,8 @@ _TABLE = [
         traits=_PORTABLE,
         problem=problems.CTC,
         same_as="ctc-loss",
-        gpu_limits={**_GRID_Z, "frames": 65535},  # cuDNN 9.19 raises beyond these
+        # cuDNN 9.19 raises at 65,536 frames or utterances. The next size of elements would take more utterances.
+        gpu_limits={**_GRID_Z, "frames": 65535},
     ),
     Stage("ctc-loss-arguments", "losses:ctc_with_arguments", traits=_PORTABLE, problem=problems.CTC_ARGUMENTS),
     _k2("k2-ctc-loss", "k2_losses:ctc", _CTC, problem=problems.CTC, same_as="ctc-loss", limits=_INTERSECT_DENSE),
