@@ -159,7 +159,7 @@ def _outcome(case: Result, fields: dict[str, Any]) -> Result:
         return case.with_(reason=fields["reason"] or "skipped")
     if fields["cause"]:
         return case.failing(Failure.of_parts(**fields["cause"], log=fields["log"]))
-    return case.failing(Failure.of_exit(1, fields["log"], expected=True))
+    return case.failing(Failure.of_pytest_report(fields["log"]))
 
 
 def _crash_of(test: str, code: int | None, output: str, captured: str) -> Failure:

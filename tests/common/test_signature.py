@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from harness.common.records.result import Result
@@ -63,9 +66,47 @@ def test_the_first_failing_worker_counts():
     assert str(of_exit(1, prefixed + launcher)) == "error ValueError: bad batch @ train.py:step"
 
 
-def test_a_pytest_suites_failure():
-    log = "    def test():\n>       f()\nE       TypeError: unhashable type: 'list'\n\n1 failed in 0.12s\n"
-    assert str(of_exit(1, log)) == "error TypeError: unhashable type: 'list'"
+def signature_of(*arguments):
+    done = subprocess.run([sys.executable, *arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    return of_exit(done.returncode, done.stdout)
+
+
+@pytest.mark.parametrize("option", ["--tb=auto", "--tb=short", "--tb=native", "--color=yes", "-s"])
+def test_a_pytest_suites_failure(option):
+    write("test_it.py", "def test():\n    print('E    5')\n    {[]}")
+    signature = signature_of("-m", "pytest", option)
+    assert (signature.kind, "unhashable type: 'list'" in signature.message) == ("TypeError", True)
+
+
+def test_a_conftest_that_does_not_import():
+    write("conftest.py", "import absent")
+    assert str(signature_of("-m", "pytest")) == "error ModuleNotFoundError: No module named 'absent'"
+
+
+DISTRACTIONS = {
+    "a token table": "print('D 4\\nE 5\\nE    ValueError: 6')",
+    "a destructor": "class Loader:\n    def __del__(self): 1 / 0\nloader = Loader()",
+    "an exit handler": "import atexit; atexit.register(lambda: 1 / 0)",
+    "a thread": "import threading as t; t.Thread(target=lambda: (t.main_thread().join(), 1 / 0)).start()",
+    "a check of k2 that was caught": f"print({K2_CHECK!r})",
+}
+
+
+@pytest.mark.parametrize("distraction", DISTRACTIONS)
+def test_nothing_else_that_is_printed_replaces_the_exception(distraction):
+    script = write("s.py", f"{DISTRACTIONS[distraction]}\nraise RuntimeError('bad shape')")
+    assert str(signature_of(script)) == "error RuntimeError: bad shape @ s.py:<module>"
+
+
+def test_an_ignored_exception_is_not_why_a_script_exits():
+    script = write("s.py", f"{DISTRACTIONS['a destructor']}\ndel loader\nraise SystemExit('no data')")
+    assert str(signature_of(script)) == "error exit code 1: no data"
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="exception groups came with Python 3.11")
+def test_an_exception_group_is_named_by_its_member():
+    source = "try:\n    {}['a']\nexcept KeyError as error:\n    found = error\nraise ExceptionGroup('all', [found])"
+    assert signature_of(write("s.py", source)).kind == "KeyError"
 
 
 def failed_at(statement, line=7, error="AssertionError", function="step"):

@@ -54,6 +54,7 @@ def test_it_writes_the_format_that_it_was_given(name):
         ("'3' in labels and os.abort()", "crash SIGABRT"),
         ("'3' in labels and time.sleep(60)", "timeout"),
         (f"{RAISES}\nraise KeyError('another error')", "error AssertionError"),
+        (f"print('D 4\\nE 5')\n{RAISES}\nraise KeyError('another error')", "error AssertionError: N lines"),
         (f"{RAISES}\nlen(lines) == 2 and time.sleep(60)", "error AssertionError"),
     ],
 )

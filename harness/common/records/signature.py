@@ -10,13 +10,22 @@ import traceback
 from dataclasses import dataclass
 
 _K2_CHECK = re.compile(r"^\[F\] \S*?([\w.]+):\d+:.*?(Check failed: .*)$", re.M)
-_K2_GENERIC = "bad things happened"
+_K2_GENERIC = "bad things"
 _TRACEBACK = re.compile(
     r"Traceback \(most recent call last\):\n(?P<frames>(?:[ \t].*\n)+)(?P<kind>[\w.<>]+)(?:: ?(?P<text>.*))?"
 )
 _FRAME = re.compile(r'File "(?:.*[/\\])?(.*?)", line \d+,? in (\S+)')
 _STATEMENT = re.compile(r'File "(?P<path>.*)", line (?P<line>\d+).*\n(?: {4}(?P<code>.*))?')
-_PYTEST_ERROR = re.compile(r"^E +(?:([\w.]*(?:Error|Exception|Iteration)\w*)(?:: |$))?(.*)$", re.M)
+# From a heading of pytest's report to the next one, such as "Captured stdout", under which a test prints anything.
+_PYTEST_REPORT = re.compile(
+    r"^(?:=+ (?:FAILURES|ERRORS) =+|\w+ while loading conftest .*)\n(?:(?!-+ Captured .* -+$|=+ .* =+$).*\n)*", re.M
+)
+_PYTEST_ERROR = re.compile(r"^E {3,}(?:([\w.]*(?:Error|Exception|Iteration)\w*)(?:: |$))?(.*)$", re.M)
+# Colours, a worker's rank, and the margin of an exception group.
+_DECORATION = re.compile(r"\x1b\[[\d;]*m|^\[(?:rank|default)\d+\]: ?|^ {2,}(?:\| |\+ (?=Exception Group))", re.M)
+# Python prints these and goes on, so they are not what ended the process.
+_IGNORED = re.compile(r"(?:Exception ignored|Error in atexit|--- Logging error ---).*\n\Z")
+_IN_THREAD = re.compile(r"Exception in thread .*\n\Z")
 # Launchers raise these after a worker has failed; the worker's traceback is the one that counts.
 _LAUNCHER_ERRORS = ("ChildFailedError", "ProcessRaisedException", "ProcessExitedException", "CalledProcessError")
 _CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
@@ -123,13 +132,19 @@ class Failure(Exception):
         return cls.of_parts("error", *(_last_exception(log) or (f"exit code {code}", last_line, "")), log)
 
     @classmethod
+    def of_pytest_report(cls, report: str) -> Failure:
+        """Read what pytest says of one test or file, without the rest of its output."""
+        reported = _reported_by_pytest(report)
+        return cls.of_parts("error", *reported, report) if reported else cls.of_exit(1, report, expected=True)
+
+    @classmethod
     def of_parts(cls, status: str, kind: str, text: str, frames: str, log: str) -> Failure:
         """Make a failure from an exception's type and message. ``frames`` is a traceback's text, innermost last."""
         if kind in _LAUNCHER_ERRORS:
             kind, text, frames = _last_exception(text) or (kind, text, frames)
         # k2's exception only says that something bad happened; the check itself goes to stderr.
         checks = _K2_CHECK.findall(log)
-        if checks and (status == "crash" or _K2_GENERIC in text or kind == "RuntimeError"):
+        if checks and (status == "crash" or _K2_GENERIC in text or (kind == "RuntimeError" and not text.strip())):
             text = "{}: {}".format(*checks[-1])
         line = text.strip().partition("\n")[0].strip()[:400]
         frame = ":".join(_FRAME.findall(frames)[-1]) if _FRAME.search(frames) else ""
@@ -169,19 +184,32 @@ def _signal_name(code: int | None) -> str | None:
 
 def _last_exception(log: str) -> tuple[str, str, str] | None:
     """Read the type, message and frames of the exception that a log ends with."""
-    log = re.sub(r"^\[(?:rank|default)\d+\]: ?", "", log + "\n", flags=re.M)
-    found = list(_TRACEBACK.finditer(log))
+    log = _DECORATION.sub("", log + "\n")
+    report = _PYTEST_REPORT.search(log)
+    reported = report and _reported_by_pytest(report[0])
+    if reported:
+        return reported
+    found = [match for match in _TRACEBACK.finditer(log) if not _follows(_IGNORED, match)]
+    found = [match for match in found if not _follows(_IN_THREAD, match)] or found
+    if not found:
+        return None
     own = [match for match in found if not match["kind"].endswith(_LAUNCHER_ERRORS)]
     if len(own) < len(found):
         unchained = [match for match in own if not any(c in log[match.end() :][:120] for c in _CHAINED)]
         own = unchained[:1]
-    reported = _PYTEST_ERROR.search(log)
-    if reported:
-        return (reported[1] or "AssertionError").rpartition(".")[2], reported[2], ""
-    if not found:
-        return None
     last = (own or found)[-1]
     return last["kind"].rpartition(".")[2], last["text"] or _next_line(log, last.end()), last["frames"]
+
+
+def _reported_by_pytest(report: str) -> tuple[str, str, str] | None:
+    found = _PYTEST_ERROR.search(report)
+    if not found:
+        return None
+    return (found[1] or "AssertionError").rpartition(".")[2], found[2], ""
+
+
+def _follows(heading: re.Pattern[str], trace: re.Match[str]) -> bool:
+    return bool(heading.search(trace.string, max(0, trace.start() - 1000), trace.start()))
 
 
 def _next_line(log: str, position: int) -> str:

@@ -68,7 +68,7 @@ class Recorder:
             report = (yield).get_result()
         self.watchdog.finish()
         if report.failed:
-            failure = Failure.of_exit(1, str(report.longrepr), expected=True)
+            failure = Failure.of_pytest_report(str(report.longrepr))
             absent = self._why_not_collected(collector.path, failure)
             if absent:
                 report.outcome, report.longrepr = "skipped", (str(collector.path), 0, absent)
