@@ -71,7 +71,8 @@ def doctor(
     typer.echo(printable("\n".join(lines(diagnosis))), err=json)
     fields, code = as_json(diagnosis), FAILED if diagnosis.problems and not file else FINE
     if solve and not (file or found.failed):
-        typer.echo("\nNothing to fix\n  Every import works.", err=json)
+        heading = "--solve mends only an import that fails" if diagnosis.problems else "Nothing to fix"
+        typer.echo(f"\n{heading}\n  Every import works.", err=json)
     elif solve:
         from harness.triage.doctor.solving.output import solution_json, solution_lines
         from harness.triage.doctor.solving.request import Request

@@ -52,7 +52,7 @@ class ImportCheck:
     """The imports that fail and break nothing that was asked for. Their status is ``affected``."""
     unmet: list[Unmet] = field(default_factory=list)
     involved: Collection[str] = ()
-    """The packages that were imported, and all that they require."""
+    """The packages that were asked for, use torch, NumPy, Numba or CUDA, or do not import, and all they require."""
 
     @property
     def imported(self) -> list[str]:
@@ -88,9 +88,9 @@ def check_imports(
     details: bool = False,
     seconds: float | None = None,
 ) -> ImportCheck:
-    """Import, in child processes, the ``asked`` distributions and all that depend on torch, NumPy, Numba or CUDA.
+    """Import, in child processes, every installed distribution. Only an ``asked`` one can break the stack.
 
-    Those four, k2, torchaudio and the frameworks always count as asked for. ``seconds`` limits each import.
+    NumPy, torch, Numba, k2, torchaudio and the frameworks always count as asked for. ``seconds`` limits each import.
     """
     inventory = Inventory(python, variables)
     installed, needs = inventory.installed, inventory.needs
@@ -103,9 +103,7 @@ def check_imports(
     )
     owners: dict[str, str] = {}
     imports = []
-    for name in sorted(
-        asked | dependants, key=lambda name: (name not in submodules, name not in asked, importance(name))
-    ):
+    for name in sorted(installed, key=lambda name: (name not in submodules, name not in asked, importance(name))):
         for one in _imports_of(installed[name], submodules.get(name, ()), on_torch="torch" in needs[name]):
             if one.module not in owners and one.module not in IMPORTED_PACKAGES:
                 owners[one.module] = name
@@ -128,7 +126,8 @@ def check_imports(
         else:
             caveats.append(result.with_(status=AFFECTED))
     unmet = inventory.unmet(sorted(installed, key=importance))
-    return ImportCheck(found, failures, caveats, unmet, inventory.with_requirements(asked | dependants))
+    unimportable = {owners[result.module] for result in caveats}
+    return ImportCheck(found, failures, caveats, unmet, inventory.with_requirements(asked | dependants | unimportable))
 
 
 class Inventory:

@@ -46,7 +46,7 @@ def test_metadata_decides_what_is_imported(monkeypatch):
     install("sound-kit", {"skit/__init__.py": "", "skit/a.py": "", "tests/__init__.py": stray, "setup.py": stray})
     install("org.audio", {"org/audio/__init__.py": ""}, requires=["sound-kit"])
     install("single", {"single.py": ""}, requires=[])
-    install("unrelated", {"unrelated.py": stray}, requires=["numpy; extra == 'fast'", "torch; os_name == 'nt'"])
+    install("unrelated", {"unrelated.py": ""}, requires=["numpy; extra == 'fast'", "torch; os_name == 'nt'"])
     install("on-cuda", {"on_cuda.py": ""}, requires=["nvidia-cublas-cu12"])
     install("nvidia-cublas-cu12", {"nvidia/cublas/lib/libcublas.so.12": ""}, requires=[])
     install("frame", {"frame/__init__.py": "", "frame/asr.py": "from single import gone"}, requires=[])
@@ -54,9 +54,18 @@ def test_metadata_decides_what_is_imported(monkeypatch):
     write("site/edited/__init__.py", "")
     monkeypatch.setattr(import_check, "frameworks", lambda: {"frame": Framework("Frame", "frame", ("frame.asr",), "")})
     found = check("Single")
-    assert {"skit", "org.audio", "single", "on_cuda", "frame", "edited"} <= {*found.imported}
+    assert {"skit", "org.audio", "single", "on_cuda", "frame", "edited", "unrelated"} <= {*found.imported}
     assert not Path("ran").exists()
     assert (faults(found.failures), found.caveats, found.unmet) == ({"frame.asr": "ImportError"}, [], [])
+
+
+def test_doctor_finds_a_broken_package_that_uses_neither_torch_nor_numpy():
+    install("sherpa-onnx", {"sherpa_onnx/__init__.py": "import sherpa_onnx_core"}, requires=["sherpa-onnx-core==1.0"])
+    env = {"PYTHONPATH": str(Path("site").resolve())}
+    outcome = harness("doctor", f"--stack={sys.executable}", env=env)
+    assert outcome.code == 1
+    assert "import sherpa_onnx fails: ModuleNotFoundError: No module named 'sherpa_onnx_core'" in outcome.out
+    assert "sherpa-onnx 1.0 requires sherpa-onnx-core==1.0, but it is not installed" in outcome.out
 
 
 def test_a_crash_a_hang_or_an_exit_costs_one_import():
