@@ -30,13 +30,12 @@ def list_(matrix: MatrixFile = None, json: Json = False) -> None:
     from harness.common.system.hardware import this_machine
     from harness.report.terminal_text import table, text
     from harness.stacks.matrix import Matrix
-    from harness.stacks.spec import without_credentials
 
     loaded = Matrix.load(matrix)
     default = loaded.default(this_machine())
     rows = [{**dataclasses.asdict(spec), "default": spec in default} for spec in loaded.stacks.values()]
     if json:
-        print(without_credentials(dumps({"stacks": rows})))
+        print(dumps({"stacks": rows}))
         return
     columns = ("name", "python", "torch", "cuda", "numba", "k2")
     listing = table(*columns, "tags", "runs by default")

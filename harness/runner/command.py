@@ -21,6 +21,7 @@ from harness.common.records.target import CPU, Target, choose_targets
 from harness.common.system.processes import Child, module_command, read_log
 from harness.runner.cases import usage_error_in
 from harness.runner.request import Progress, RunRequest
+from harness.runner.shown_log import ShownLog
 from harness.runner.sources import words_of
 from harness.runner.suite import Suite
 from harness.stacks.stack import Stack
@@ -86,21 +87,22 @@ def _variables(stack: Stack, request: RunRequest, target: Target) -> dict[str, s
 
 def _run(stack: Stack, root: Path, request: RunRequest, case: Result, journal: Journal, progress: Progress) -> Result:
     target = Target.named(case.target)
-    log = journal.path.parent.parent / "logs" / f"{journal.path.stem}-{target.device.replace(':', '')}.log"
-    log.parent.mkdir(exist_ok=True)
-    log.write_bytes(b"")
+    log_file = journal.path.parent.parent / "logs" / f"{journal.path.stem}-{target.device.replace(':', '')}.log"
     # Stacks that run side by side would overwrite each other's files in the working folder.
     is_alone = request.jobs == 1 and not request.batch
     old_files = _xml_files(request.command) if is_alone else {}
     with _temporary_folder() as fresh, _temporary_folder() as scratch:
+        log = ShownLog(Path(scratch, "output.log"), log_file)
         suite = Suite(Path(scratch), case.target, request.case_ids, journal, progress)
         command = [word.replace("{tmp}", fresh) for word in request.command]
         variables = {**_variables(stack, request, target), **suite.variables(stack, root, command[0])}
         started = time.monotonic()
-        with Child(command, log, env=variables) as child:
-            code = _wait(child, suite, started + (request.timeout or math.inf))
+        with Child(command, log.raw, env=variables) as child:
+            code = _wait(child, suite, log, started + (request.timeout or math.inf))
             case = case.with_(host_bytes=child.peak_bytes())
-        case, output = case.with_(seconds=round(time.monotonic() - started, 2)), read_log(log)
+        case = case.with_(seconds=round(time.monotonic() - started, 2))
+        log.poll(has_ended=True)
+        output = read_log(log_file)
         crash = suite.finish(code, output)
         if not suite.has_begun:
             files = [path for path in sorted(Path(fresh).rglob("*.xml")) if path.is_file()]
@@ -123,12 +125,14 @@ def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="harness-", ignore_cleanup_errors=True)
 
 
-def _wait(child: Child, suite: Suite, deadline: float) -> int | None:
+def _wait(child: Child, suite: Suite, log: ShownLog, deadline: float) -> int | None:
     try:
         while (code := child.wait(min(0.5, deadline - time.monotonic()))) is None and time.monotonic() < deadline:
             suite.poll()
+            log.poll()
     finally:
         suite.poll()
+        log.poll()
     return code
 
 

@@ -13,6 +13,7 @@ from harness.common.errors import BadInput
 from harness.common.files import replace_file
 from harness.common.output import printable
 from harness.common.records.result import Result
+from harness.common.redaction import remember_arguments
 from harness.runner.stack_run import journal_of, run_stack
 from harness.stacks.cache import digest
 from harness.stacks.prepare import Source
@@ -38,6 +39,7 @@ class _Log:
 def main(job_file: Path) -> None:
     """Run the job and leave a receipt beside its file, unless it is stopped first."""
     job, request = pickle.loads(job_file.read_bytes())  # written by our own controller, as submitit's are
+    remember_arguments([*job.rerun, *request.selection()])
     try:
         run = run_stack(job.source, job.rerun, request, _Log())
         receipt = {"journal": journal_of(job.source, request).path.name, "run": digest(run.header)}

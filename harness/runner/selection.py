@@ -10,7 +10,7 @@ from harness.common.system.hardware import this_machine
 from harness.runner.job import StackJob
 from harness.stacks.matrix import Matrix
 from harness.stacks.pasted import Pasted
-from harness.stacks.spec import Interpreter, Spec, checked_requirement, without_credentials
+from harness.stacks.spec import Interpreter, Spec, checked_requirement
 
 
 def _command_for(stack: str) -> list[str]:
@@ -31,5 +31,5 @@ def choose_stacks(
 
 def job_of(source: Spec | Interpreter | Pasted, rerun: Sequence[str], requirements: Sequence[str]) -> StackJob:
     extra = [checked_requirement(requirement, Path.cwd()) for requirement in requirements]
-    shown = [f"--with={without_credentials(requirement)}" for requirement in requirements]
+    shown = [f"--with={requirement}" for requirement in requirements]
     return StackJob(source.with_requirements(extra), [*rerun, *shown])

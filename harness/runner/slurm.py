@@ -110,7 +110,7 @@ def _needs_a_job(task: _Task, request: RunRequest, active: dict[str, str], for_g
     except NotRun as obstacle:
         task.run = record_obstacle(task.job.source, task.job.rerun, request, str(obstacle))
         return False
-    replace_file(task.file, pickle.dumps((dataclasses.replace(task.job, source=source), request)))
+    replace_file(task.file, pickle.dumps((dataclasses.replace(task.job, source=source), request)), private=True)
     return True
 
 

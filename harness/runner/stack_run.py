@@ -21,6 +21,7 @@ from harness.common.records.journal import Journal
 from harness.common.records.result import COLLECTION, IMPORT, NOT_INSTALLED, Result
 from harness.common.records.signature import Failure, Signature
 from harness.common.records.stack import Environment, Header, StackRun
+from harness.common.redaction import redact_all
 from harness.common.system.hardware import this_machine
 from harness.common.system.processes import stop_if_interrupted
 from harness.common.system.survey import Survey, survey
@@ -54,11 +55,11 @@ def _header(source: Source, rerun: Sequence[str], request: RunRequest) -> Header
     sources = hash_sources(source, request)
     return Header(
         name=source.name,
-        rerun=[*rerun, *request.setting()],
+        rerun=redact_all([*rerun, *request.setting()]),
         machine=this_machine().to_json(),
         depth=request.depth,
         seed=request.seed,
-        selection=request.selection(),
+        selection=redact_all(request.selection()),  # as it is stored, for --resume to compare
         suite=staged_suite().name,
         own_files=hash_own_files(request),
         injected=request.inject,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -19,7 +20,7 @@ from harness.stacks.source_packages import install_from_source
 from harness.stacks.spec import Spec, names_of
 from harness.stacks.stack import Stack
 from harness.stacks.torch_builds import backend_options
-from harness.stacks.uv import requirements_file, source_options, uv
+from harness.stacks.uv import redact_origins, requirements_file, source_options, uv
 
 # Each of these would put something into a stack that its lock does not show.
 _DROPPED = ("PYTHON*", "NUMBA_*", "NUMBAPRO_*", "ATEN_CPU_CAPABILITY", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX")
@@ -74,17 +75,19 @@ def stack_key(python: Python, lock: Lock) -> str:
 def install_lock(folder: Path, python: Python, lock: Lock, spec: Spec) -> str:
     """Install into a folder's environment, which is made if need be. Return what uv printed."""
     uv("venv", "--no-project", "--allow-existing", "--python", python.path, folder)
-    requirements = requirements_file(folder, [pin.requirement for pin in lock.pins if not pin.is_source])
     options = source_options(spec.find_links, backend_options(lock.torch_backend))
     options.append(f"--python={folder / 'bin' / 'python'}")
     # uv would take a checkout whose setup files are unchanged from its cache.
     options += [
         f"--refresh-package={pin.name}" for pin in lock.pins if pin.content and not str(pin.url).endswith(".whl")
     ]
-    output = uv("pip", "install", "--no-deps", "-r", requirements, *options)
+    with tempfile.TemporaryDirectory(prefix="harness-") as private:  # a URL may hold a password
+        requirements = requirements_file(Path(private), [pin.requirement for pin in lock.pins if not pin.is_source])
+        output = uv("pip", "install", "--no-deps", "-r", requirements, *options)
     for pin in lock.pins:
         if pin.is_source:
             install_from_source(pin, lock, options)
+    redact_origins(folder)
     return output
 
 

@@ -19,9 +19,9 @@ from harness.common.system.survey import survey
 from harness.stacks.cache import cache_folder, cached, digest, hold
 from harness.stacks.content import content_hash
 from harness.stacks.lock import TEST_TOOLS
-from harness.stacks.spec import Interpreter, names_of, requirement_name, without_credentials
+from harness.stacks.spec import Interpreter, names_of, requirement_name
 from harness.stacks.stack import Stack
-from harness.stacks.uv import BuildFailed, Unreachable, requirements_file, source_options, uv
+from harness.stacks.uv import BuildFailed, Unreachable, redact_origins, requirements_file, source_options, uv
 
 _VERSION = re.compile(VERSION_PATTERN, re.VERBOSE | re.IGNORECASE)
 _LAUNCHER = Path(__file__).with_name("through_prefix.py")
@@ -63,8 +63,9 @@ def adopt(interpreter: Interpreter, suite: Path, say: Callable[[str], None]) -> 
     if wanted:
 
         def install(folder: Path) -> None:
-            say(without_credentials(f"installing {', '.join(wanted)} beside it"))
+            say(f"installing {', '.join(wanted)} beside it")
             _install_beside(options, wanted, installed, folder)
+            redact_origins(folder)
             (folder / "_hook").mkdir()
             (folder / "_hook" / "sitecustomize.py").write_text(_HOOK.format(prefix=found.prefix), "utf-8")
 
@@ -119,7 +120,9 @@ def _install_beside(python: list[str], wanted: list[str], installed: dict[str, s
     missing = _missing(wanted, installed, options)
     options += [f"--refresh-package={requirement_name(text)}" for text in missing if "@ file:" in text]
     if missing:
-        uv("pip", "install", "--no-deps", "--target", folder, "-r", requirements_file(folder, missing), *options)
+        with tempfile.TemporaryDirectory(prefix="harness-") as private:  # a URL may hold a password
+            requirements = requirements_file(Path(private), missing)
+            uv("pip", "install", "--no-deps", "--target", folder, "-r", requirements, *options)
 
 
 def _missing(wanted: list[str], installed: dict[str, str], options: list[object]) -> list[str]:

@@ -18,8 +18,8 @@ from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
 from harness.common.packages import canonical
+from harness.common.redaction import redact
 from harness.stacks.pip_settings import PipSettings, local_path
-from harness.stacks.spec import without_credentials
 from harness.stacks.uv import Unreachable, index_urls
 
 _Link = tuple[str, str | None, str | None, bool]
@@ -83,7 +83,7 @@ def on_page(source: str, package: str, *, may_be_absent: bool = False) -> list[F
         links = _local_links(path, may_be_absent) if path else _remote_links(source, may_be_absent)
         return list(_files(links, package))
     except (OSError, ValueError, UnsupportedRepoVersionError) as error:
-        raise Unreachable(without_credentials(f"could not download {package}'s list of wheels: {error}")) from None
+        raise Unreachable(redact(f"could not download {package}'s list of wheels: {error}")) from None
 
 
 def _local_links(path: Path, is_index: bool) -> Iterable[_Link]:

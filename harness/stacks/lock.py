@@ -18,6 +18,7 @@ from packaging.version import Version
 from harness.common._toml import tomllib
 from harness.common.errors import NotRun
 from harness.common.files import replace_file
+from harness.common.redaction import has_secret
 from harness.common.system.hardware import this_machine
 from harness.stacks.cache import cache_folder, digest
 from harness.stacks.content import content_hash
@@ -112,7 +113,8 @@ def resolve(spec: Spec, python: Python, rules: Rules = _USUAL) -> Lock:
         raise
     with contextlib.suppress(OSError):  # a read-only cache still serves the stacks that it has
         _saved_lock(spec, rules).parent.mkdir(parents=True, exist_ok=True)
-        replace_file(_saved_lock(spec, rules), json.dumps(dataclasses.asdict(lock)).encode())
+        text = json.dumps(dataclasses.asdict(lock))
+        replace_file(_saved_lock(spec, rules), text.encode(), private=has_secret(text))
     return lock
 
 

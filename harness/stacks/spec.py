@@ -17,6 +17,7 @@ from packaging.version import InvalidVersion, Version
 
 from harness.common.errors import BadInput
 from harness.common.packages import SPEC_PACKAGES, canonical
+from harness.common.redaction import redact, remember_urls
 from harness.common.system.cuda import cuda_of_tag, why_not_on
 from harness.common.system.hardware import Gpu
 
@@ -43,6 +44,9 @@ class Spec:
     """Requirements that replace whatever other packages ask of theirs."""
     command: tuple[str, ...] = ()
     """In place of versions: the command that starts an existing Python."""
+
+    def __post_init__(self) -> None:
+        remember_urls([*self.packages, *self.overrides, *self.find_links])
 
     @classmethod
     def from_table(cls, name: str, table: Mapping[str, Any], folder: Path) -> Spec:
@@ -133,11 +137,7 @@ class Interpreter:
 
 
 def extended_name(name: str, requirements: Sequence[str]) -> str:
-    return " + ".join([name, *(without_credentials(text) for text in requirements)])
-
-
-def without_credentials(text: str) -> str:
-    return re.sub(r"(?<=://)[^/@\s\"]+@", "", text)
+    return " + ".join([name, *map(redact, requirements)])
 
 
 def pin(name: str, version: str) -> str:

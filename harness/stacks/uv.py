@@ -13,11 +13,12 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from harness.common.errors import NotRun
+from harness.common.files import redact_file
+from harness.common.redaction import redact, remember_urls
 from harness.common.system.processes import Child, read_log
 from harness.stacks.build_log import first_error
 from harness.stacks.cache import cache_folder, digest
 from harness.stacks.pip_settings import PipSettings
-from harness.stacks.spec import without_credentials
 
 # uv also "fails to download" a corrupt wheel, which is that release's own fault.
 _UNREACHABLE = re.compile(
@@ -80,13 +81,16 @@ def _call(
         output = log or Path(folder, "log")
         # Run elsewhere, so that a project in the working folder lends us none of its constraints.
         command = [find_uv_bin(), "--color=never", "--no-progress", "--directory", folder, *map(str, arguments)]
+        remember_urls([*command, *variables.values()])
         with Child(command, output, env={**env, **variables}) as child:
             while (code := child.wait(1)) is None:
                 if watch:
                     watch(read_log(output))
         text = output.read_text("utf-8", "replace")  # all of it: a compiler's first error may be far from the end
+    if log:
+        redact_file(log)
     if code:
-        raise _failure(without_credentials(text), log)
+        raise _failure(redact(text), log)
     return text
 
 
@@ -110,6 +114,7 @@ def new_log(name: str) -> Path:
     path = cache_folder() / "build-logs" / f"{name}.log"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
+    path.touch(0o600)  # until it is redacted
     return path
 
 
@@ -118,6 +123,12 @@ def source_options(find_links: Sequence[str] = (), index_options: Sequence[str] 
     links = [link if "://" in link else os.path.abspath(link) for link in (*find_links, *settings.find_links)]
     options = [f"--find-links={link}" for link in links]
     return [*options, *(["--no-index"] if settings.no_index else index_options)]
+
+
+def redact_origins(folder: Path) -> None:
+    """Hide the secrets in the URLs that uv has noted beside the packages that it installed in a folder."""
+    for path in folder.rglob("*.dist-info/direct_url.json"):
+        redact_file(path)
 
 
 def requirements_file(folder: Path, requirements: Sequence[str], name: str = "requirements") -> Path:

@@ -17,6 +17,7 @@ from harness.common.errors import BadInput
 from harness.common.files import replace_file
 from harness.common.records.result import Result
 from harness.common.records.stack import Environment, Header, StackRun
+from harness.common.redaction import has_secret, redact, redact_all, remember_arguments
 
 FORMAT = 1
 _BESIDE = "~"
@@ -29,6 +30,7 @@ class Journal:
     @classmethod
     def of(cls, out: Path, name: str, machine: Mapping[str, Any]) -> Journal:
         """Name the file of one stack on one kind of machine. The hash keeps apart names that spell alike."""
+        name = redact(name)
         digest = hashlib.sha256(json.dumps([name, machine], sort_keys=True).encode()).hexdigest()[:8]
         readable = re.sub(r"[^A-Za-z0-9.]+", "-", name)[-60:].strip("-.") or "stack"
         return cls(out / "results" / f"{readable}-{digest}.jsonl")
@@ -115,6 +117,7 @@ class JournalReader:
     def __init__(self, path: Path) -> None:
         self._path, self._offset, self._lines = path, 0, 0
         self._runs: list[StackRun] = []
+        self._has_secrets = False
 
     def read(self) -> StackRun:
         return self.read_all()[-1]
@@ -126,7 +129,7 @@ class JournalReader:
             for line in stream:
                 try:
                     if line.strip():
-                        self._apply(json.loads(line))
+                        self._apply(self._parse(line))
                 except (AttributeError, LookupError, TypeError, ValueError) as error:
                     if not line.endswith(b"\n"):  # its writer is still at it, or was killed
                         break
@@ -135,6 +138,15 @@ class JournalReader:
         if not self._runs:
             raise BadInput(f"{self._path} holds no results")
         return self._runs
+
+    def _parse(self, line: bytes) -> dict[str, Any]:
+        """Read a line. Earlier releases stored a command's secrets, which must reach no new report."""
+        fields = json.loads(line)
+        if fields["type"] == "run":
+            words = [*fields["rerun"], *fields.get("selection", ())]
+            remember_arguments(words)
+            self._has_secrets = has_secret(" ".join(words))
+        return redact_all(fields) if self._has_secrets or b"://" in line else fields
 
     def _apply(self, fields: dict[str, Any]) -> None:
         kind = fields["type"]
@@ -195,7 +207,7 @@ def _share_failures(runs: Sequence[StackRun]) -> None:
 
 
 def _line(kind: str, fields: Mapping[str, Any]) -> bytes:
-    return (json.dumps({"type": kind, **fields}) + "\n").encode()
+    return (json.dumps({"type": kind, **redact_all(dict(fields))}) + "\n").encode()
 
 
 def _build(record: Any, fields: Mapping[str, Any]) -> Any:

@@ -9,6 +9,8 @@ import signal
 import traceback
 from dataclasses import dataclass
 
+from harness.common.redaction import redact
+
 _K2_CHECK = re.compile(r"^\[F\] \S*?([\w.]+):\d+:.*?(Check failed: .*)$", re.M)
 _K2_GENERIC = "bad things"
 _TRACEBACK = re.compile(
@@ -140,6 +142,7 @@ class Failure(Exception):
     @classmethod
     def of_parts(cls, status: str, kind: str, text: str, frames: str, log: str) -> Failure:
         """Make a failure from an exception's type and message. ``frames`` is a traceback's text, innermost last."""
+        text, frames, log = redact(text), redact(frames), redact(log)  # first, since half a secret is not recognised
         if kind in _LAUNCHER_ERRORS:
             kind, text, frames = _last_exception(text) or (kind, text, frames)
         # k2's exception only says that something bad happened; the check itself goes to stderr.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
-import re
 import shlex
 import signal
 import socket
@@ -15,6 +14,8 @@ import threading
 import time
 from pathlib import Path
 from typing import Any, Iterator, Mapping, Sequence
+
+from harness.common.redaction import redact
 
 _GUARD = Path(__file__).with_name("guard.py")
 _LOG_LIMIT = 2**20
@@ -52,8 +53,7 @@ class Child:
     def __init__(
         self, command: Sequence[str], log: Path, *, env: Mapping[str, str] | None = None, pass_fds: Sequence[int] = ()
     ) -> None:
-        shown = re.sub(r"://[^/\s]*@", "://", " ".join(shlex.quote(str(word)) for word in command))  # no passwords
-        _log.info("running %s, with its output in %s", shown, log)
+        _log.info("running %s, with its output in %s", redact(" ".join(map(shlex.quote, map(str, command)))), log)
         self._lifeline, watched = socket.socketpair()
         with watched, log.open("ab") as output:
             self._guard = subprocess.Popen(

@@ -14,6 +14,7 @@ from harness.common.layout import CASES
 from harness.common.records.result import AFFECTED, NOT_AFFECTED, NOT_INSTALLED, NOT_RUN, PASS, PROBE, Result
 from harness.common.records.signature import Failure
 from harness.common.records.target import CPU, Target
+from harness.common.redaction import redact
 from harness.instack.plugin.releases import installed_release
 
 
@@ -53,7 +54,7 @@ def _file_id(path: Path, start: Path, arguments: tuple[str, ...]) -> str:
 def identify(item: pytest.Item) -> Result:
     """Give the item as a result that has not run yet. Its id is its node id without the target."""
     target = str(target_of(item))
-    name = item.nodeid.partition("::")[2]
+    name = redact(item.nodeid.partition("::")[2])  # as the results will have it
     for suffix, closing in ((f"[{target}]", ""), (f"-{target}]", "]")):
         if "target" in getattr(item, "fixturenames", ()) and name.endswith(suffix):
             name = name[: -len(suffix)] + closing

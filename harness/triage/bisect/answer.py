@@ -13,8 +13,8 @@ from harness.common.known.catalogue import Issue, catalogue, linked
 from harness.common.packages import PackageChange, version_changes
 from harness.common.records.result import Result
 from harness.common.records.signature import Signature
+from harness.common.redaction import redact
 from harness.report.markdown_text import code_block
-from harness.stacks.spec import without_credentials
 from harness.stacks.torch_builds import backend_options
 from harness.triage.bisect.judges import Inconclusive, Judge
 from harness.triage.bisect.locked_env import LockedEnv
@@ -131,7 +131,7 @@ class BisectOutput:
     @property
     def commands(self) -> dict[str, str]:
         sides = {"good": self.answer.good, "bad": self.answer.bad}
-        return {side: without_credentials(self._command(side, step)) for side, step in sides.items() if step}
+        return {side: redact(self._command(side, step)) for side, step in sides.items() if step}
 
     def _command(self, side: str, step: Step) -> str:
         request = self.judge.runner.request

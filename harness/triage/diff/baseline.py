@@ -15,6 +15,7 @@ from harness.common.errors import BadInput
 from harness.common.files import replace_file
 from harness.common.formats.opening import naming, opened, refusing_damage
 from harness.common.records.recording import Value
+from harness.common.redaction import redact_all
 from harness.runner.validation import compile_pattern
 from harness.triage.diff.comparison import Noise
 from harness.triage.diff.runs import Reference
@@ -53,7 +54,7 @@ def save_baseline(reference: Reference, folder: Path) -> Path:
     header = _Header(
         FORMAT, recording.origin, script.command, metrics, script.ignored, sorted(recording.facts), *counts
     )
-    lines = msgspec.json.Encoder().encode_lines([header, *_rows(reference)])
+    lines = msgspec.json.Encoder().encode_lines([redact_all(msgspec.to_builtins(header)), *_rows(reference)])
     replace_file(folder / FILE_NAME, gzip.compress(lines, mtime=0))
     return folder / FILE_NAME
 
@@ -79,10 +80,10 @@ def read_baseline(folder: Path, script: Script) -> Reference:
     script = dataclasses.replace(script, metrics=metrics, ignored=(*header.ignored, *script.ignored), is_abridged=True)
     rows = [row for row in rows if not script.ignores(row.value)]
     origin = dataclasses.replace(header.origin, stack=f"the baseline of {header.origin.stack}")
-    recording = Recording(origin, [row.value for row in rows], frozenset(header.facts))
+    recording = Recording(origin, [abridged(row.value) for row in rows], frozenset(header.facts))
     noise = {key: Noise(*row.noise[:2], set(row.noise[2])) for key, row in zip(recording.by_key, rows, strict=True)}
     reference = Reference(recording, script, None, noise, header.perturbed_runs)
-    if header.command != script.command:
+    if redact_all(header.command) != redact_all(script.command):
         reference.notes.append(f"The baseline was saved with another command: {' '.join(header.command)}")
     return reference
 

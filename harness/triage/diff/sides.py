@@ -19,6 +19,7 @@ from harness.common.errors import BadInput, NotRun
 from harness.common.records.recording import USED_GPU, USED_TORCH, RecordingConfig, Value
 from harness.common.records.result import Result
 from harness.common.records.target import Target
+from harness.common.redaction import redact_all
 from harness.common.system.survey import survey
 from harness.runner.request import RunRequest
 from harness.runner.trial import Trial, run_trial
@@ -151,9 +152,11 @@ class Side:
 
 
 def abridged(value: Value) -> Value:
-    """Keep seven digits of the sketch of a large float32 array, which halves a baseline."""
+    """Give a value as a baseline keeps it: text without its secrets, and a large float32 array with seven digits."""
     sketch = value.sketch
-    if not sketch or sketch.size <= len(sketch.sums) or sketch.dtype in ("float64", "complex128"):
+    if not sketch:
+        return msgspec.convert(redact_all(msgspec.to_builtins(value)), Value)
+    if sketch.size <= len(sketch.sums) or sketch.dtype in ("float64", "complex128"):
         return value
     norm, *sums = (float(f"{number:.7g}") for number in (sketch.norm, *sketch.sums))
     return dataclasses.replace(value, sketch=dataclasses.replace(sketch, norm=norm, sums=sums))
