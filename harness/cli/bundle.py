@@ -28,8 +28,8 @@ def bundle(
     target: OneTarget = None,
     case: Annotated[str | None, Option(metavar="ID", help="The case, or its stage, that fails on FILE.")] = None,
     remove: Annotated[Many, Option(metavar="WHAT", help="transcripts, speakers or audio. Repeatable.")] = None,
-    anonymize: Annotated[bool, Option("--anonymize", help="Remove all three, and all that is not read.")] = False,
-    keep: Annotated[Many, Option(metavar="NAME", help="Keep the entries with this name whole. Repeatable.")] = None,
+    anonymize: Annotated[bool, Option("--anonymize", help="Replace every string and array.")] = False,
+    keep: Annotated[Many, Option(metavar="NAME", help="Send the real entries of this name. Repeatable.")] = None,
     timeout: Annotated[float, Option(min=0.1, max=1e6, metavar="S", help="Seconds after which a run is a hang.")] = 300,
     yes: Yes = False,
     inject: Inject = None,
@@ -38,7 +38,7 @@ def bundle(
     """Write an archive that shows a failure without the harness, with the text of a bug report.
 
     A capture brings its own call. For any other file, name your script, or else the first case that
-    fails on it is narrowed to one call. Paths and host names are removed, and the archive is written
+    fails on it is narrowed to one call. Secrets, paths and host names are removed, and the archive is written
     only if it then still fails in the same way. Exits 0 if it also fails so in a fresh environment
     built from its own requirements, 1 if not, 2 on bad usage, and 125 if that could not be tested.
 
@@ -53,14 +53,14 @@ def bundle(
     from harness.runner.selection import choose_stacks
     from harness.runner.validation import check_fault, one_target
     from harness.stacks.prepare import prepare
-    from harness.triage.bundle.builder import BundleBuilder, BundleInput, NoBundle
-    from harness.triage.bundle.privacy import REMOVABLE, UNREAD, parse_removed
+    from harness.triage.bundle.builder import BundleBuilder, BundleInput, NeedsRealValues, NoBundle
+    from harness.triage.bundle.privacy import REMOVABLE, parse_removed
     from harness.triage.replay.consent import require_consent
 
-    removed = (*REMOVABLE, UNREAD) if anonymize else parse_removed(remove or [])
+    removed = REMOVABLE if anonymize else parse_removed(remove or [])
     source = BundleInput.read(file, command or [], case, inject)
     check_fault(inject)
-    check_output(out, file)
+    check_output(out, file, stack, matrix, inject, *(with_ or ()), *(command or ()))
     if source.call:
         require_consent(f"unpickle {file} and call {source.call.function}", yes=yes)
     target = one_target(target)
@@ -71,7 +71,9 @@ def bundle(
             say = progress_of(job.source.name).say
             built = BundleBuilder(prepare(job.source, say), request, removed, keep or [], say).build(source, out)
     except (NoBundle, NotRun) as reason:
-        _show([f"No bundle was written: {reason}"], {"bundle": None, "reason": str(reason)}, as_json=json)
+        needs = reason.names if isinstance(reason, NeedsRealValues) else []
+        facts = {"bundle": None, "reason": str(reason), "needs": needs}
+        _show([f"No bundle was written: {reason}"], facts, as_json=json)
         raise typer.Exit(FAILED if isinstance(reason, NoBundle) else UNTESTED) from None
     _show(*_summary(out, built), as_json=json)
     if built.doubt:
@@ -90,9 +92,10 @@ def _summary(out: Path, built: Built) -> tuple[list[str], dict[str, Any]]:
     if manifest.injected:
         lines.append(f"A fault was injected on purpose: {manifest.injected}")
     lines.append(f"Removed: {', '.join(manifest.removed)}.")
-    if built.kept:
-        lines.append("Your source remains, and so do these values:")
-        lines += [f"  {name or 'unnamed'}: {', '.join(values)}" for name, values in sorted(built.kept.items())]
+    lines.append("Your source remains, and so do the shapes of arrays, the lengths of words, and these values:")
+    if not built.kept:
+        lines.append("  none")
+    lines += [f"  {name}: {', '.join(values)}" for name, values in sorted(built.kept.items())]
     lines.append("Read it before you send it; REPORT.md is the report.")
     if size > _ATTACHMENT_BYTES:
         lines.append("It is too large to attach on GitHub: try `harness reduce` first.")

@@ -1,6 +1,7 @@
 """``harness bundle``: it stands alone, fails in the same way, and keeps nothing private."""
 
 import collections
+import copy
 import io
 import pickle
 import socket
@@ -12,6 +13,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import pytest
 import sentencepiece
+import soundfile
 
 from harness.common.formats.document import read_document
 from harness.common.formats.torch_file import read_pickle
@@ -63,8 +65,7 @@ def test_a_batch_loses_what_was_asked_for_and_keeps_its_shape():
     assert [text for text in strings(before) if "/" in text]
 
     after = read_document(cleaned_copy(BATCH, Path(), Cleaner(REMOVABLE))).content
-    layout = {node for place, node in walk(before) if place[-1:] in (("type",), ("storage_type",))}
-    assert strings(after) & strings(before) <= layout
+    assert strings(after) & strings(before) <= {""}
     assert list(map(len, after["supervisions"]["text"])) == list(map(len, before["supervisions"]["text"]))
     padding = before["inputs"] == before["inputs"][-1, -1, -1]
     assert padding.any()
@@ -94,7 +95,9 @@ def test_a_value_that_is_one_path_goes_whole(path):
 def test_string_arrays_lists_and_integer_samples_are_cleaned():
     samples = np.arange(1, 300, dtype=np.int16)
     private = {"text": np.array(["SECRET"]), "who": np.array([b"SECRET"]), "y_str": ["SECRET"], "uttid": "SECRET"}
-    cleaned = Cleaner(REMOVABLE).clean({**private, "reduction": "sum", "pcm": samples, "wav": samples / 300})
+    cleaned = Cleaner(REMOVABLE, constants={"sum"}).clean(
+        {**private, "reduction": "sum", "pcm": samples, "wav": samples / 300}
+    )
     assert ("SECRET" in repr(cleaned), cleaned["reduction"], cleaned["pcm"].dtype) == (False, "sum", np.int16)
     assert max((cleaned["pcm"] == samples).mean(), (cleaned["wav"] == samples / 300).mean()) < 0.1
 
@@ -111,8 +114,41 @@ def test_pickled_objects_are_cleaned_without_being_loaded():
     original = collections.OrderedDict(private, speaker="ann", weights=np.arange(3.0), mode="ann's")
     cleaned = pickle.loads(write_pickle(Cleaner(REMOVABLE).clean(read_pickle(pickle.dumps(original, 3)))))
     assert set(cleaned.pop("exp").parts) == {"PATH"}
-    assert cleaned.pop("weights").tolist() == [0, 1, 2]
-    assert cleaned == {"model": "zipformer", "hostname": "HOST", "text": ["AB DEA"], "speaker": "id0", "mode": "ann's"}
+    weights = cleaned.pop("weights")
+    assert (weights.shape, weights.dtype, 2 in weights) == ((3,), np.float64, False)
+    assert cleaned == {"model": "ABCDEFGHI", "hostname": "HOST", "text": ["BB DEF"], "speaker": "CBC", "mode": "DBCDE"}
+
+
+def test_stand_ins_keep_what_a_failure_tends_to_need():
+    batch = {
+        "features": np.full((3, 50, 8), 0.123456, np.float32),
+        "lengths": np.array([50, 37, 21], np.int32),
+        "order": np.arange(3),
+        "labels": np.array([[417, 23, -100]]),
+        "ids": ["utt-a", "utt-b", "utt-a"],
+        "settings": {"rate": 16000, "dim": 512, "dropout": 0.1, "kernel": (3, 3), "born": 1947, "age": 47},
+    }
+    cleaner = Cleaner(REMOVABLE)
+    cleaned = cleaner.clean(copy.deepcopy(batch))
+    assert (cleaned["features"] == batch["features"]).mean() < 0.01
+    assert cleaned["lengths"][0] == 50 >= cleaned["lengths"][1] >= cleaned["lengths"][2] > 0
+    assert (cleaned["order"].tolist(), cleaned["labels"][0, 2], 417 in cleaned["labels"]) == ([0, 1, 2], -100, False)
+    assert cleaned["ids"][0] == cleaned["ids"][2] != cleaned["ids"][1]
+    assert cleaned["settings"] == {**batch["settings"], "born": 1900, "age": 0}
+    assert set(cleaner.kept) == {"order", "rate", "dim", "dropout", "kernel"}
+
+
+@pytest.mark.parametrize(("name", "subtype"), [("a.wav", "PCM_16"), ("a.wav", "FLOAT"), ("a.flac", "PCM_24")])
+def test_audio_keeps_its_samples_and_loses_its_tags(name, subtype):
+    with soundfile.SoundFile(name, "w", 8000, 2, subtype) as audio:
+        audio.artist = "Zebulon Quist"
+        audio.write(np.random.default_rng(0).uniform(-1, 1, (400, 2)))
+    assert b"Zebulon" in Path(name).read_bytes()
+    samples = soundfile.read(name)[0]
+    for removed, share_kept in (((), 1), (REMOVABLE, 0)):
+        copied = cleaned_copy(Path(name), Path(), Cleaner(removed))
+        assert (b"Zebulon" in copied.read_bytes(), soundfile.info(copied).subtype) == (False, subtype)
+        assert (soundfile.read(copied)[0] == samples).mean() == pytest.approx(share_kept, abs=0.01)
 
 
 class Outer:
@@ -171,13 +207,27 @@ def test_a_script_comes_with_the_modules_that_it_imports():
 
 @pytest.mark.parametrize(
     ("condition", "reason"),
-    [("x[0, 1] == 2", "no longer fails without its audio"), ("False", "does not fail")],
+    [("x[0, 1] == 2", "no longer fails without the real features"), ("False", "does not fail")],
 )
 def test_no_bundle_is_written_that_does_not_fail(condition, reason):
     Path("bundle.zip").write_text("an earlier one")
     outcome = bundle_a_script(condition, "--remove=audio")
     assert (outcome.code, reason in outcome.json["reason"]) == (1, True)
     assert Path("bundle.zip").read_text() == "an earlier one"
+
+
+def test_a_real_value_is_sent_only_if_the_failure_needs_it_and_the_sender_agrees():
+    np.savez("x.npz", mode="sum", wrd="Zebulon", said="call me", frames=np.linspace(1, 2, 9))
+    script = "import sys, numpy\nx = numpy.load(sys.argv[1])\nx['said'], x['frames']\n"
+    command = ["--", "python", write("s.py", script + "assert x['mode'] != 'sum' or str(x['wrd']).isupper()"), "{}"]
+    refused = harness("bundle", "x.npz", HERE, "--anonymize", "--yes", "--json", *command)
+    assert (refused.code, refused.json["needs"], Path("bundle.zip").exists()) == (1, ["wrd"], False)
+    assert "add --keep=wrd" in refused.err
+
+    agreed = harness("bundle", "x.npz", HERE, "--anonymize", "--keep=wrd", "--json", *command)
+    assert (agreed.code, agreed.json["kept"]) == (0, {"mode": ["'sum'"], "wrd": ["'Zebulon'"]})
+    assert not {"transcripts", "speakers"} & set(agreed.json["removed"])
+    assert "call me".encode("utf-32-le") not in all_bytes("bundle.zip")
 
 
 @pytest.mark.parametrize(("first", "code"), [("True", 0), ("x[0, 1] == 2", 1)])
@@ -279,7 +329,7 @@ def test_private_values_of_every_type_in_every_place_are_gone():
     # Pickle's protocol 2 spells bytes as UTF-8.
     content = all_bytes("bundle.zip") + saved.decode("utf-8", "ignore").encode("latin1", "ignore")
     assert [trace for trace in traces if trace in content] == []
-    assert outcome.json["kept"] == {"a model": ["its weights and buffers"], "scale": ["0.5"], "mode": ["'sum'"]}
+    assert outcome.json["kept"] == {"scale": ["0.5"]}
 
     kept = harness("bundle", file, f"--stack={OLD}", "--anonymize", "--keep=site", "--yes", "--json").json["kept"]
     assert kept["site"] == ["'north'"]

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import functools
 import re
+import shlex
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
@@ -11,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.common.errors import BadInput, NotRun
+from harness.common.files import keep_earlier
 from harness.common.formats.opening import check_size
 from harness.common.records.result import Result
 from harness.common.records.target import Target
@@ -26,18 +30,28 @@ from harness.stacks.stack import Stack
 from harness.triage.bundle.contents import Contents, cleaned_copy
 from harness.triage.bundle.metadata import manifest_of, scrubbed_signature, write_metadata
 from harness.triage.bundle.needs import Needs
-from harness.triage.bundle.privacy import UNREAD, Cleaner
+from harness.triage.bundle.privacy import Cleaner
 from harness.triage.inspect import Limits
 from harness.triage.locate.tracing_run import LocateOptions, locate
 from harness.triage.replay import archive
 from harness.triage.replay.calls import Call, call_command
 from harness.triage.replay.replay_file import ReplayFile
+from harness.triage.search.shrink import minimise
 
 _OWN_SCRIPT = "write a script that fails on it, and pass `-- python SCRIPT {}`"
 
 
 class NoBundle(Exception):
     """Says why the failure could not be made to stand alone."""
+
+
+class NeedsRealValues(NoBundle):
+    """The failure goes when these entries are replaced, and the sender has not agreed to keep them."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        options = shlex.join(f"--keep={name}" for name in names)
+        super().__init__(f"it no longer fails without the real {', '.join(names)}. If you may send that, add {options}")
+        self.names = names
 
 
 @dataclass(frozen=True)
@@ -86,6 +100,25 @@ class Built:
 
 
 @dataclass(frozen=True)
+class _Subject:
+    """Holds the real input, how it fails, and a folder for the attempts to bundle it."""
+
+    file: Path
+    command: tuple[str, ...]
+    original: Result
+    scratch: Path
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """A bundle's contents that were seen to fail by themselves."""
+
+    contents: Contents
+    cleaner: Cleaner
+    failure: Result
+
+
+@dataclass(frozen=True)
 class BundleBuilder:
     stack: Stack
     request: RunRequest
@@ -100,23 +133,51 @@ class BundleBuilder:
             file = source.file if source.call or source.command else self._call_in_cases(source, scratch)
             original = self._original_failure(file, source.command)
             self.say("running it by itself, to see what it needs")
-            contents = self._contents(file, source.command, original, Cleaner(), scratch)
-            needs = self._needs(contents, original, scratch)
-            cleaner = self._cleaner(needs)
-            if self.removed:
-                contents = self._contents(file, source.command, original, cleaner, scratch)
-            size = sum(path.stat().st_size for path in contents.folder.rglob("*"))
-            check_size(size, archive.MAX_BYTES, "shrink the input with `harness reduce` first: the bundle")
+            subject = _Subject(file, source.command, original, scratch)
+            needs = self._needs(self._contents(subject, Cleaner()), original, scratch)
             self.say("running the bundle by itself")
-            alone = self._fails_alone(contents, original, scratch, self.stack)
-            manifest = manifest_of(contents, self.stack, alone, needs, self.removed)
-            doubt = self._doubt_about(manifest, contents, original, scratch)
-            write_metadata(contents, manifest, alone.log, str(doubt) if doubt else None)
-            archive.pack(contents.folder, out)
-            return Built(dict(cleaner.kept), doubt)
+            draft = self._most_private_draft(subject, needs)
+            manifest = manifest_of(draft.contents, self.stack, draft.failure, needs, draft.cleaner.removed)
+            doubt = self._doubt_about(manifest, draft.contents, draft.failure, scratch)
+            write_metadata(draft.contents, manifest, draft.failure.log, str(doubt) if doubt else None)
+            keep_earlier(out)
+            archive.pack(draft.contents.folder, out)
+            return Built(dict(draft.cleaner.kept), doubt)
 
-    def _cleaner(self, needs: Needs | None = None) -> Cleaner:
-        return Cleaner(self.removed, needs, self.keep)
+    def _most_private_draft(self, subject: _Subject, needs: Needs) -> _Draft:
+        """Replace all that is private. If the failure goes too, find the fewest entries that it needs, and stop."""
+        cleaner = Cleaner(self.removed, needs, self.keep)
+        try:
+            return self._draft(subject, cleaner)
+        except NoBundle as reason:
+            if not cleaner.changed:
+                raise
+            lost, names = reason, sorted(cleaner.changed)
+
+        @functools.cache
+        def draft_with(*kept: int) -> _Draft | None:
+            keep = [*self.keep, *(names[index] for index in kept)]
+            with contextlib.suppress(NoBundle):
+                return self._draft(subject, Cleaner(self.removed, needs, keep, needs.constants))
+            return None
+
+        if draft := draft_with():  # a word of the code, such as "sum", is a setting
+            return draft
+        self.say("it no longer fails; looking for the values that it needs")
+        if not draft_with(*range(len(names))):
+            raise lost
+        needed = minimise(range(len(names)), lambda kept: draft_with(*kept) is not None).units
+        raise NeedsRealValues([names[index] for index in needed])
+
+    def _draft(self, subject: _Subject, cleaner: Cleaner) -> _Draft:
+        contents = self._contents(subject, cleaner)
+        size = sum(path.stat().st_size for path in contents.folder.rglob("*"))
+        check_size(size, archive.MAX_BYTES, "shrink the input with `harness reduce` first: the bundle")
+        try:
+            return _Draft(contents, cleaner, self._fails_alone(contents, subject.original, subject.scratch, self.stack))
+        except NoBundle:
+            shutil.rmtree(contents.folder)
+            raise
 
     def _failure(self, request: RunRequest, otherwise: str, stack: Stack | None = None) -> Result:
         trial = run_trial(stack or self.stack, request)
@@ -144,13 +205,12 @@ class BundleBuilder:
             raise NoBundle(f"the call was saved with {call.failure.reason}, and here it ends with {original.reason}")
         return original
 
-    def _contents(
-        self, file: Path, command: Sequence[str], original: Result, cleaner: Cleaner, scratch: Path
-    ) -> Contents:
+    def _contents(self, subject: _Subject, cleaner: Cleaner) -> Contents:
         """Write a bundle's input and code into a new folder."""
+        file, command, original, scratch = subject.file, subject.command, subject.original, subject.scratch
         contents = Contents(Path(tempfile.mkdtemp(dir=scratch)), Target.named(original.target), self.request.inject)
         if command:
-            contents.add_script(command, cleaned_copy(file, scratch, cleaner))
+            contents.add_script(command, cleaned_copy(file, scratch, cleaner), cleaner)
             return contents
         contents.add_call(file, cleaner)
         call = Call.read(file)
@@ -174,9 +234,9 @@ class BundleBuilder:
         """Save the one call that fails inside the cases. They need the harness, and that call does not."""
         self.say("running the cases")
         request = dataclasses.replace(self.request, out=scratch, exit_first=True)
-        narrowed = ReplayFile.read(cleaned_copy(source.file, scratch, self._cleaner()), Limits()).narrowed(request)
+        narrowed = ReplayFile.read(cleaned_copy(source.file, scratch, Cleaner()), Limits()).narrowed(request)
         narrowed = dataclasses.replace(narrowed, keyword=" and ".join(filter(None, [narrowed.keyword, source.stage])))
-        found = self._failure(narrowed, f"no case fails on {source.file}{self._without()}; {_OWN_SCRIPT}")
+        found = self._failure(narrowed, f"no case fails on {source.file}; {_OWN_SCRIPT}")
         narrowed = dataclasses.replace(narrowed, case_ids=(found.case,), targets=(found.target,))
         otherwise = f"{found.stage} fails ({found.reason}), but no single call in it does; {_OWN_SCRIPT}"
         return self._locate(narrowed, scratch, otherwise, allow_nan="nan" not in (found.reason or ""))
@@ -190,18 +250,19 @@ class BundleBuilder:
         return Path(first.inputs)
 
     def _without(self) -> str:
-        named = [what for what in self.removed if what != UNREAD] or ["paths and host names"]
-        advice = f", and {UNREAD}; --keep NAME keeps an entry" if UNREAD in self.removed else ""
-        return f" without its {', '.join(named)}{advice}"
+        return f" without its {', '.join(['secrets', 'paths', 'host names', *self.removed])}"
 
     def _fails_alone(self, contents: Contents, original: Result, scratch: Path, stack: Stack) -> Result:
         """Run the bundle, and require the same failure."""
-        request = self._running(["python", str(_copied_script(contents, scratch))], original.target)
+        script = _copied_script(contents, scratch)
+        request = self._running(["python", str(script)], original.target)
         without = self._without() if stack is self.stack else ""
         try:
             alone = self._failure(request, f"it no longer fails{without}", stack)
         except NotRun as obstacle:
             raise NoBundle(f"it cannot run by itself{without}: {obstacle}") from None
+        finally:
+            shutil.rmtree(script.parent, ignore_errors=True)
         if not scrubbed_signature(alone).is_same(scrubbed_signature(original), same_code=True):
             raise NoBundle(f"it fails with {original.reason}, but with {alone.reason} by itself{without}")
         return alone

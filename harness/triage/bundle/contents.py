@@ -13,13 +13,13 @@ import jinja2
 from harness.common.errors import BadInput
 from harness.common.formats.capture_objects import objects_of
 from harness.common.formats.document import WRITABLE, Document, read_document, write_document
+from harness.common.formats.opening import opened, refusing_damage
 from harness.common.formats.tree import breadth_first
 from harness.common.layout import INSTACK, PACKAGE
 from harness.common.records.target import Target
 from harness.readers import read_file
 from harness.runner.trial import with_file
-from harness.triage.bundle.privacy import AUDIO, Cleaner
-from harness.triage.bundle.scrubbing import scrub
+from harness.triage.bundle.privacy import Cleaner
 from harness.triage.bundle.sources import Sources
 from harness.triage.replay.archive import SCRIPT
 from harness.triage.replay.calls import Call
@@ -37,13 +37,13 @@ class Contents:
     what: str = ""
     """A sentence on what the script does."""
 
-    def add_script(self, command: Sequence[str], input_file: Path) -> None:
+    def add_script(self, command: Sequence[str], input_file: Path, cleaner: Cleaner) -> None:
         """Add a script and its input. ``command`` is ``python SCRIPT ARG...``, where ``{}`` is the input."""
         script = Path(command[1])
         sources = Sources([script.resolve().parent])
         name = sources.add_script(script)
         shutil.copyfile(input_file, self.folder / input_file.name)
-        arguments = list(with_file([scrub(word) for word in command[2:]], input_file.name))
+        arguments = list(with_file(cleaner.clean_arguments(command[2:]), input_file.name))
         self.what = f"It runs source/{name} on {input_file.name}."
         self._finish(sources, script=f"source/{name}", arguments=arguments)
 
@@ -94,18 +94,27 @@ class Contents:
 
 
 def cleaned_copy(path: Path, folder: Path, cleaner: Cleaner) -> Path:
-    """Copy a lattice, a batch or tensors without what is private, under a name that says nothing."""
+    """Copy a lattice, a batch, audio or tensors without what is private, under a name that says nothing."""
     document = read_file(path)
     copy = folder / f"input{_suffix(path, document)}"
     if document.format not in WRITABLE and document.kind != "audio":
         raise BadInput(f"{path} is {document.format}, which bundle cannot rewrite without what is private in it")
-    if document.kind == "audio":
-        if AUDIO in cleaner.removed:
-            raise BadInput(f"{path} is nothing but audio, so that cannot be removed")
+    if document.kind != "audio":
+        write_document(copy, document.holding(cleaner.clean(document.content)))
+    elif cleaner.keeps_whole_file():
         shutil.copyfile(path, copy)
     else:
-        write_document(copy, document.holding(cleaner.clean(document.content)))
+        _copy_samples(path, copy, cleaner)
     return copy
+
+
+def _copy_samples(path: Path, copy: Path, cleaner: Cleaner) -> None:
+    """Write the samples anew in the same encoding, which leaves every tag behind."""
+    import soundfile
+
+    with opened(path) as source, refusing_damage(), soundfile.SoundFile(source.stream) as audio:
+        samples = cleaner.clean(audio.read(dtype="float64"))
+        soundfile.write(copy, samples, audio.samplerate, audio.subtype, format=audio.format)
 
 
 def _suffix(path: Path, document: Document) -> str:

@@ -39,7 +39,7 @@ def manifest_of(contents: Contents, stack: Stack, failure: Result, needs: Needs,
         target=failure.target,
         lock=lock,
         environment={"versions": found.versions, "packages": found.packages, "machine": this_machine().to_json()},
-        removed=["paths", "host names", *removed],
+        removed=list(removed),
         injected=contents.inject and Path(contents.inject).name,
         unmet=unmet,
     )

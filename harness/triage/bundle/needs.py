@@ -17,6 +17,8 @@ from harness.triage.replay.archive import PIN
 class Needs:
     modules: set[str] = field(default_factory=set)
     names: set[str] = field(default_factory=set)
+    constants: set[str] = field(default_factory=set)
+    """Those of the names that the code spells out as strings."""
     parameters: list[str] = field(default_factory=list)
     """Of a saved call's function."""
     positional: list[str] = field(default_factory=list)
@@ -35,6 +37,7 @@ class Needs:
             facts = json.loads(line)
             self.modules.update(facts.get("modules", ()))
             self.names.update(facts.get("names", ()))
+            self.constants.update(facts.get("constants", ()))
             self.parameters = facts.get("parameters", self.parameters)
             self.positional = facts.get("positional", self.positional)
         return self

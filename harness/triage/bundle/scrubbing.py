@@ -1,4 +1,4 @@
-"""Takes paths and host names out of text."""
+"""Takes secrets, paths and host names out of text."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import io
 import re
 import socket
 import tokenize
+
+from harness.common.redaction import redact
 
 AUDIO_LOCATION_KEYS = ("source", "storage_path")
 HOST_KEYS = ("host", "hostname", "host_name", "ip address", "master_addr")
@@ -38,7 +40,7 @@ def _without_folders(found: re.Match[str]) -> str:
 
 
 def scrub(text: str) -> str:
-    text = _PATH.sub(_without_folders, _LOGIN.sub("HOST", _URL.sub("URL", text)))
+    text = _PATH.sub(_without_folders, _LOGIN.sub("HOST", _URL.sub("URL", redact(text))))
     return _this_host().sub("HOST", _ADDRESS.sub("HOST", text))
 
 
@@ -61,4 +63,4 @@ def scrub_source(source: str) -> str:
                 line = lines[row - 1]
                 left, right = start if row == first else 0, end if row == last else len(line)
                 lines[row - 1] = line[:left] + scrub(line[left:right]) + line[right:]
-    return "".join(lines)
+    return redact("".join(lines))  # a string may be a secret by the name that it is given

@@ -17,10 +17,10 @@ from types import CodeType, FrameType
 from typing import IO, Any, Iterator
 
 
-def names_read_by(code: CodeType) -> Iterator[str]:
+def names_read_by(code: CodeType, operations: tuple[str, ...] = ("LOAD_", "KW_NAMES")) -> Iterator[str]:
     """Yield the variables, attributes and strings that the code loads. Any of them may be a key."""
     for instruction in dis.get_instructions(code):
-        if "LOAD_" in instruction.opname or instruction.opname == "KW_NAMES":
+        if any(operation in instruction.opname for operation in operations):
             loaded = instruction.argval
             yield from (
                 one for one in (loaded if isinstance(loaded, (tuple, frozenset)) else [loaded]) if type(one) is str
@@ -38,8 +38,8 @@ def parameters_of(call: Any) -> dict[str, Any]:
 
 
 class Listener:
-    def __init__(self, out: IO[str]) -> None:
-        self._out = out
+    def __init__(self, out: IO[str], launcher: str) -> None:
+        self._out, self._launcher = out, launcher
         self._seen: set[CodeType] = set()
         self._modules: set[str] = set()
         self._importing: FrameType | None = None
@@ -55,8 +55,10 @@ class Listener:
             self.list_modules()
         if event == "call" and not self._importing and code not in self._seen:
             self._seen.add(code)
+            if code.co_filename == self._launcher:  # its strings are the user's arguments, and no part of the code
+                return
             if frame.f_globals.get("__name__") != "capture":
-                self._write({"names": list(names_read_by(code))})
+                self._write({"names": [*names_read_by(code)], "constants": [*names_read_by(code, ("LOAD_CONST",))]})
             elif code.co_name == "run":
                 self._write(parameters_of(frame.f_locals["self"]))
 
@@ -72,7 +74,7 @@ class Listener:
 
 if __name__ == "__main__":
     with open(sys.argv[1], "a", encoding="utf-8") as stream:
-        listener, sys.argv = Listener(stream), sys.argv[2:]
+        listener, sys.argv = Listener(stream, sys.argv[2]), sys.argv[2:]
         sys.path[0] = os.path.dirname(sys.argv[0])
         threading.setprofile(listener)
         sys.setprofile(listener)

@@ -1,0 +1,206 @@
+"""Nothing private is in anything that a command writes or prints."""
+
+import argparse
+import base64
+import collections
+import datetime
+import decimal
+import gzip
+import io
+import json
+import stat
+import struct
+import sys
+import urllib.parse
+import uuid
+import zipfile
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import pytest
+
+from harness.common import redaction
+from harness.common.formats.torch_writer import write_torch_file
+from harness.common.redaction import redact, redact_all, remember_arguments
+from tests.stacks.index_server import serving
+from tests.support import HERE, harness, make_wheel, write
+
+TEXT, NUMBER, REAL = "Zebulon Quist", 19470603, 7654.25
+TOKEN_IDS = [50258, 1911, 452, 2696, 1230, 307]
+PASSWORD, IN_PATH, IN_QUERY = "hunter-2-pw", "pathsecret", "query-s3cret"
+ARGUMENTS = {"--hf-token=": "open.sesame/1", "--password ": "Tr0ub4dor&3", "": "f3a9c1d27b84e6f05a1c9d3e7b2f8a64"}
+VARIABLE = "variable-secret-7"
+SCRIPT = """
+    import os, sys
+    print(sys.argv, os.environ["WANDB_API_KEY"])
+    if "--write" in sys.argv:
+        open(sys.argv[1] + "/said.txt", "w").write("called with " + " ".join(sys.argv[2:]))
+        sys.exit()
+    # The names of the entries are read, so none is just deleted.
+    names = "inputs", "wrd", "xvector", "decoder_input_ids", "anything"
+    raise ValueError(f"refused {sys.argv[2:6]}")
+"""
+
+
+class Numpy:
+    """Has a value pickled as NumPy would. Our writer makes a plain number of a scalar, and a tensor of an array."""
+
+    def __init__(self, value):
+        self.value = value
+
+    def __reduce_ex__(self, protocol):
+        return self.value.__reduce_ex__(protocol)
+
+
+def values_of_every_type():
+    born = datetime.date(1947, 6, 3)
+    plain = [TEXT, TEXT.encode(), bytearray(TEXT.encode()), NUMBER, REAL, complex(REAL, 0), decimal.Decimal(NUMBER)]
+    plain += [born, datetime.datetime(1947, 6, 3, 12), PurePosixPath(TEXT), uuid.UUID(int=NUMBER), {TEXT}, TOKEN_IDS]
+    plain += [{TEXT: 1, NUMBER: 1}, (TEXT, NUMBER), [REAL], collections.deque([TEXT]), argparse.Namespace(wrd=TEXT)]
+    scalars = [np.str_(TEXT), np.bytes_(TEXT.encode()), np.float64(REAL), np.float32(REAL), np.int64(NUMBER)]
+    arrays = [np.array([TEXT]), np.array([TEXT.encode()]), np.array([TEXT], object), np.array([NUMBER], "M8[s]")]
+    tensors = [np.array(NUMBER), np.full(3, REAL), np.array([REAL], np.complex64), np.array(list(TEXT.encode()), "u1")]
+    return [*plain, *map(Numpy, scalars + arrays), *tensors]
+
+
+def spellings(secret):
+    found = [secret.encode(encoding) for encoding in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le")]
+    found += [urllib.parse.quote(secret, safe="").encode(), secret.encode().hex().encode()]
+    found += [secret.replace("&", "&amp;").encode(), secret.replace("&", "\\&").encode()]
+    for start in range(3):  # in Base64, the spelling depends on what comes before
+        part = secret.encode()[start:]
+        found.append(base64.b64encode(part[: len(part) // 3 * 3]))
+    return found
+
+
+def unpacked(content):
+    """Give a file's bytes, followed by those of all that is packed or pickled in it."""
+    parts = [content, content.decode("utf-8", "ignore").encode("latin1", "ignore")]  # as pickle's protocol 2 has bytes
+    if content.startswith(b"\x1f\x8b"):
+        parts.append(unpacked(gzip.decompress(content)))
+    elif zipfile.is_zipfile(io.BytesIO(content)):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            parts += [unpacked(archive.read(name)) for name in archive.namelist()]
+    return b"\n".join(parts)
+
+
+def leaks(traces, outcomes, *folders):
+    """List each trace that is in what was printed, or in the name or the content of a file that others may read."""
+    places = {f"output {number}": (outcome.out + outcome.err).encode() for number, outcome in enumerate(outcomes)}
+    for folder in folders:
+        for path in Path(folder).rglob("*"):
+            is_private = folder == "cache" and not path.lstat().st_mode & (stat.S_IRGRP | stat.S_IROTH)
+            if path.is_file() and not path.is_symlink() and not is_private:
+                places[str(path)] = str(path).encode() + unpacked(path.read_bytes())
+    return [(place, trace) for place, content in places.items() for trace in traces if trace in content]
+
+
+def test_no_planted_secret_is_in_anything_that_any_command_writes(index, monkeypatch):
+    monkeypatch.setenv("WANDB_API_KEY", VARIABLE)
+    batch = {"inputs": np.full((1, 9, 4), REAL, np.float32), "wrd": TEXT, "decoder_input_ids": np.array([TOKEN_IDS])}
+    write_torch_file(Path("batch.pt"), {**batch, "xvector": np.full(192, REAL), "anything": values_of_every_type()})
+    np.save("x.npy", np.ones(1))
+    write("step.py", SCRIPT)
+    data = [*spellings(TEXT)[:4:3], str(NUMBER).encode(), struct.pack("<i", NUMBER), b"\x07\x9b\x06\x03"]
+    data += [struct.pack(form, REAL) for form in (">d", "<d", "<f")] + [struct.pack("<3q", *TOKEN_IDS[1:4])]
+    assert all(trace in unpacked(Path("batch.pt").read_bytes()) for trace in data)
+
+    line = index.line("", "raise ValueError('broken')")
+    for tool in ("numpy", "pytest", "pytest_xdist", "hypothesis"):
+        index.add(tool.replace("_", "-"), "99.0", make=lambda to, _, *rest, tool=tool: make_wheel(to, tool, *rest))
+    wheel = make_wheel(f"served/{IN_PATH}", "mine", "1.0").name
+    login = "Basic " + base64.b64encode(f"me:{PASSWORD}".encode()).decode()
+    with serving("served", authorization=login) as server:
+        url = f"{server.url.replace('//', f'//me:{PASSWORD}@')}/{IN_PATH}/{wheel}?sig={IN_QUERY}"
+        words = [*(word for name, value in ARGUMENTS.items() for word in (name + value).split()), url]
+        step, built = ["--", "python", "step.py"], [f"--stack=python=3.{sys.version_info[1]}", f"--with=mine @ {url}"]
+        writing = [*step, "{tmp}", "--write", *words]
+        write("paste.txt", f"mine @ {url}\ntorch==1.13.1\nOSError: cannot fetch {url.replace(IN_PATH, 'a')}")
+        write("matrix.toml", f'[stacks.mine]\npackages = ["mine @ {url}"]')
+        commands = [
+            (1, "run", "-v", "--json", *built, "--out=out/run", *step, "-", *words),
+            (125, "run", *built[:1], f"--with=mine @ {url.replace('1.0', '9.0')}", "--out=out/absent", *step),
+            (0, "report", "out/run", "--json", "--out=out/report"),
+            (0, "stacks", "list", "--matrix=matrix.toml", "--json"),
+            (0, "stacks", "plan", "--matrix=matrix.toml", "--stack=mine", "--json"),
+            (0, "doctor", "paste.txt", "--json"),
+            (0, "diff", HERE, "--target=cpu", "--save=out/baseline", *writing),
+            (0, "diff", HERE, "--target=cpu", "--baseline=out/baseline", "--out=out/diff", "--json", *writing),
+            (1, "locate", HERE, "--out=out/locate", "--json", *step, "-", *words),
+            (0, "reduce", "x.npy", "-o", "out/small.npy", HERE, "--json", *step, "{}", *words),
+            # It is written, though this index has no NumPy to check it with.
+            (125, "bundle", "x.npy", "-o", "out/plain.zip", HERE, "--json", *step, "{}", *words),
+            (
+                0,
+                "bisect",
+                *line,
+                *built[1:],
+                "--out=out/bisect",
+                "--json",
+                "--",
+                "python",
+                "-c",
+                "import thing",
+                *words,
+            ),
+            (2, "inspect", url),
+        ]
+        outcomes = [harness(*arguments) for _, *arguments in commands]
+        assert server.requests
+    write("step.py", SCRIPT.replace(" {sys.argv[2:6]}", ""))
+    anonymize = ["bundle", "batch.pt", "-o", "out/anonymous.zip", HERE, "--anonymize"]
+    outcomes.append(harness(*anonymize, *step, "{}", "--speaker", TEXT, *words))
+    outcomes.append(harness("replay", "out/anonymous.zip", HERE, "--yes", "--repeat=1", "--out=out/replay"))
+    assert [outcome.code for outcome in outcomes] == [*(code for code, *_ in commands), 125, 1]
+    secrets = [PASSWORD, IN_PATH, IN_QUERY, VARIABLE, *ARGUMENTS.values()]
+    assert leaks([trace for secret in secrets for trace in spellings(secret)], outcomes, "out", "cache") == []
+    assert leaks(data, outcomes[-2:], "out") == []
+
+
+@pytest.fixture
+def _nothing_remembered(monkeypatch):
+    monkeypatch.setattr(redaction, "_remembered", {})
+
+
+@pytest.mark.usefixtures("_nothing_remembered")
+@pytest.mark.parametrize(
+    ("text", "redacted"),
+    [
+        ("at https://me:p@ss@host.example/a/b.whl", "at https://host.example/a/b.whl"),
+        ("https://host.example/a.whl?v=2&token=abc#sha256=1", "https://host.example/a.whl?v=2&token=REDACTED#sha256=1"),
+        ("https://host.example/t/a1b2c3d4e5f6g7h8/simple/", "https://host.example/t/REDACTED/simple/"),
+        ("retries exceeded with url: /a?Signature=abcdefghij", "retries exceeded with url: /a?Signature=REDACTED"),
+        ("login with hf_" + "aB3" * 11, "login with REDACTED"),
+        ("{'Authorization': 'Bearer abc123xyz789'}", "{'Authorization': 'Bearer REDACTED'}"),
+        ('API_KEY = "abc123xyz789"', 'API_KEY = "REDACTED"'),
+    ],
+)
+def test_a_secret_is_known_by_its_form(text, redacted):
+    assert redact(text) == redacted
+    assert json.loads(redact(json.dumps(text))) == redacted
+
+
+@pytest.mark.usefixtures("_nothing_remembered")
+def test_a_speech_command_keeps_its_tokens_and_keys():
+    command = "python decode.py --tokens data/tokens.txt --blank-token <blank> --token-type bpe --token 500"
+    command += " --sort-key valid_loss --second-pass beam_search --exp-dir pruned_transducer_stateless7_streaming"
+    command += f" git+https://github.com/k2-fsa/k2@{'a1' * 20} https://host.example/whl/cu118/torch-2.1.2.whl?v=2"
+    remember_arguments(["--", *command.split()])
+    assert (redact(command), redact_all(command.split())) == (command, command.split())
+
+
+@pytest.mark.usefixtures("_nothing_remembered")
+def test_a_password_that_is_an_ordinary_word_goes_only_after_its_option():
+    remember_arguments(["--", "sh", "-c", "login --password pass", "--password", "pass"])
+    result = {"status": "pass", "case": "login --password pass", "selection": ["--password", "pass"]}
+    hidden = {"status": "pass", "case": "login --password REDACTED", "selection": ["--password", "REDACTED"]}
+    assert redact_all(result) == hidden
+
+
+def test_a_run_with_a_secret_resumes_and_one_that_was_stored_reaches_no_report():
+    command = ["--", "python", "-c", "import sys; print(sys.argv); sys.exit(3)", f"--token={PASSWORD}"]
+    assert harness("run", HERE, *command).code == 1
+    assert "nothing is left to run" in harness("run", HERE, "--resume", *command).err
+    (results,) = Path("harness-out/results").glob("*.jsonl")
+    results.write_text(results.read_text().replace("REDACTED", PASSWORD))  # as an earlier release wrote it
+    assert leaks([PASSWORD.encode()], [harness("report", "harness-out", "--out=out", "--json")], "out") == []
