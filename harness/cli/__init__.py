@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import io
 import json
 import logging
 import signal
@@ -17,8 +16,10 @@ import typer
 
 from harness import __version__
 from harness.cli import bisect, bundle, compare, diff, doctor, inspect, locate, reduce, replay, report, run, stacks
+from harness.cli.streams import safe_streams
 from harness.common.errors import BAD_USAGE, INTERRUPTED, UNTESTED, BadInput, NotRun
 from harness.common.output import printable
+from harness.common.redaction import remember_arguments
 from harness.common.system.hardware import STAND_IN_NOTICE, this_machine
 
 _BROKEN_PIPE = 141  # as a shell reports SIGPIPE
@@ -33,7 +34,7 @@ app = typer.Typer(
 )
 app.command("run")(run.run)
 app.command("doctor")(doctor.doctor)
-app.command("diff")(diff.diff)
+app.command("diff", cls=diff.DiffCommand)(diff.diff)
 app.command("bisect")(bisect.bisect)
 app.command("report")(report.report)
 app.command("inspect")(inspect.inspect)
@@ -74,9 +75,12 @@ def _share_option(group: Any, option: Any) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and give its exit code. No fault of ours gives 1, which means a regression."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper) and stream.errors in ("strict", "surrogateescape"):
-            stream.reconfigure(errors="backslashreplace")
+    remember_arguments(arguments)
+    with safe_streams():
+        return _run(arguments)
+
+
+def _run(arguments: list[str]) -> int:
     root = typer.main.get_command(app)
     _share_option(root, next(option for option in root.params if "--verbose" in option.opts))
     try:

@@ -57,6 +57,7 @@ def bisect(
       harness bisect --package numba --good 0.53.1 --bad 0.56.4 --case numba-list-grid
       harness bisect --good 2023-11-10 --bad 2023-11-28 --with pytorch-lightning -- python train.py
     """
+    from harness.common.files import keep_earlier, replace_file
     from harness.common.output import printable
     from harness.runner.request import RunRequest
     from harness.triage.bisect import bisector
@@ -94,7 +95,8 @@ def bisect(
     output = bisector.bisect(request, options, lambda text: typer.echo(printable(" ".join(text.split())), err=True))
     lines, runner = list(output.lines()), output.judge.runner
     if output.answer.culprits:
-        (out / "bisect.md").write_text(output.markdown(), "utf-8")
+        keep_earlier(out / "bisect.md")
+        replace_file(out / "bisect.md", output.markdown().encode())
         lines.append(f"{len(runner.stacks)} stacks, {runner.run_count} runs. For a bug report: {out / 'bisect.md'}")
     typer.echo(printable("\n".join(lines)), err=json)
     if json:

@@ -2,19 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import argparse
+import contextlib
+from collections.abc import Iterable, Iterator
 from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from harness.cli.file_options import finite
 from harness.cli.options import Inject, Json, Many, MatrixFile, With
+from harness.common.errors import BadInput
 
 if TYPE_CHECKING:
     from harness.triage.diff.request import DiffRequest
+
+
+_OUT = Path("harness-out")
+
+
+class DiffCommand(TyperCommand):
+    """Takes back the folder's last verdict when a comparison reaches none, be it for a mistyped option."""
+
+    def parse_args(self, context: Any, arguments: list[str]) -> list[str]:
+        self._arguments = arguments[: [*arguments, "--"].index("--")]
+        with self._withdrawing():
+            return super().parse_args(context, arguments)
+
+    def invoke(self, context: Any) -> Any:
+        with self._withdrawing():
+            return super().invoke(context)
+
+    @contextlib.contextmanager
+    def _withdrawing(self) -> Iterator[None]:
+        try:
+            yield
+        except typer.Exit:
+            raise
+        except Exception as refusal:
+            from harness.triage.diff.folder import withdraw_verdict
+
+            parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+            parser.add_argument("--out", type=Path, nargs="?", default=_OUT, const=_OUT)
+            with contextlib.suppress(BadInput, OSError):  # the refusal is the error to report
+                withdraw_verdict(parser.parse_known_args(self._arguments)[0].out, str(refusal))
+            raise
 
 
 def _finite_if_given(value: float | None) -> float | None:
@@ -43,7 +78,7 @@ def diff(
     depth: Annotated[Literal["quick", "standard", "deep"], Option(help="Our checks: how much to run.")] = "standard",
     expectations: Annotated[Path | None, Option(metavar="FILE", help="Our checks: failures to accept.")] = None,
     inject: Inject = None,
-    out: Annotated[Path, Option(metavar="DIR", help="Where diff.html and diff.md go.")] = Path("harness-out"),
+    out: Annotated[Path, Option(metavar="DIR", help="Where diff.html and diff.md go.")] = _OUT,
     json: Json = False,
 ) -> None:
     """Say whether your script gives the same numbers on two stacks, on two targets, or as a baseline.
@@ -85,7 +120,8 @@ def diff(
 
 def _script(request: DiffRequest, as_json: bool) -> int:
     from harness.cli.display import progress_of_stacks
-    from harness.triage.diff.request import PAGE, diff_script
+    from harness.triage.diff.folder import PAGE
+    from harness.triage.diff.request import diff_script
 
     with progress_of_stacks() as progress_of:
         output = diff_script(request, progress_of)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -47,9 +48,20 @@ def counting(doing: str, unit: str) -> Iterator[Callable[[int, int], None]]:
             raise BadInput(f"{doing}: out of memory") from None
 
 
-def check_output(out: Path, original: Path) -> None:
-    if out.exists() and original.exists() and out.samefile(original):
+def check_output(out: Path, original: Path, *others: object) -> None:
+    """Refuse an output that is the input, a script, or a file that any of the ``others`` of a command line names."""
+    from harness.runner.sources import words_of
+
+    if _is_same_file(out, str(original)):
         raise BadInput(f"{out} is the input itself, which is never written to; choose another name")
+    if any(_is_same_file(out, word) for word in words_of([str(other) for other in others if other])):
+        raise BadInput(f"{out} is a file that this command uses, which is never written to; choose another name")
+    if out.exists() and out.suffix in (".py", ".sh"):
+        raise BadInput(f"{out} is a script, which is never written to; choose another name")
     if out.exists() and not out.is_file():
         raise BadInput(f"{out} is not a regular file")
     out.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _is_same_file(out: Path, word: str) -> bool:
+    return out.exists() and os.path.exists(word) and out.samefile(word)

@@ -58,6 +58,7 @@ def inspect(
       harness inspect batch-bdd640fb.pt --bpe-model data/lang_bpe_500/bpe.model
       harness inspect lat.1.gz --acoustic-scale 0.1
     """
+    from harness.common.files import keep_earlier, replace_file
     from harness.common.formats.lattice_text import TextOptions
     from harness.common.formats.opening import naming
     from harness.readers import read_file
@@ -65,7 +66,7 @@ def inspect(
     from harness.triage.inspect.tokens import Tokenizer
 
     if draw:
-        check_output(draw, file)
+        check_output(draw, file, tokens, bpe_model, graph)
     if (draw and draw.suffix.lower() != ".svg") or (member is not None and not draw):
         raise BadInput("drawings are SVG: pass --draw with a name that ends in .svg")
     tokenizer = Tokenizer.from_table(tokens) if tokens else Tokenizer()
@@ -76,7 +77,9 @@ def inspect(
         with naming(file):
             found = survey(document, Limits(vocab_size or tokenizer.size, subsampling, tokenizer, graph), advance)
     if draw:
-        draw.write_text(drawing.draw(document, member), "utf-8")
+        picture = drawing.draw(document, member)
+        keep_earlier(draw)
+        replace_file(draw, picture.encode())
         found.notes.append(f"drawn in {draw}")
     if as_json:
         problems = [dataclasses.asdict(problem) for problem in found.problems]

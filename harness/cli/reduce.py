@@ -63,7 +63,7 @@ def reduce(
     pattern = compile_pattern(match)
     (job,) = choose_stacks([stack], matrix, with_ or [])
     document = read_original(file, TextOptions(format_, aux_columns, acoustic_scale))
-    check_output(out, file)
+    check_output(out, file, stack, matrix, inject, *(with_ or ()), *(command or ()))
     targets = (target,) if target else ()
     request = RunRequest(Path(), targets, command=tuple(command or ()), timeout=timeout, inject=inject)
     request = request_for(file, document, request, case, yes=yes)

@@ -34,12 +34,14 @@ def report(
       harness report after --baseline before --expectations accepted.toml
     """
     from harness.cli.display import console
-    from harness.report.files import read_overview, write_overview
+    from harness.common.files import require_ours
+    from harness.report.files import REPORT_MARKS, read_overview, write_overview
     from harness.report.json_report import overview_as_json
     from harness.report.terminal import print_overview
     from harness.report.terminal_text import text
 
     overview = read_overview(folders, baseline or (), expectations, require_gpu=require_gpu)
+    require_ours(out or folders[0], REPORT_MARKS)
     page = write_overview(overview, out or folders[0])
     terminal = console(stderr=as_json)
     print_overview(terminal, overview)

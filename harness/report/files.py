@@ -10,9 +10,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from harness.common.errors import BadInput
-from harness.common.files import replace_file
+from harness.common.files import is_foreign, keep_earlier, replace_file, require_ours
 from harness.common.records.journal import read_runs, results_folder
 from harness.common.records.stack import Header, StackRun
+from harness.common.redaction import redact
 from harness.report.expectations import read_expectations
 from harness.report.gate import Gate
 from harness.report.json_report import overview_as_json
@@ -27,7 +28,19 @@ from harness.runner.request import Progress, RunRequest
 from harness.runner.slurm import run_on_slurm
 from harness.runner.slurm_queue import Resources
 
-REPORT_FILES = ("junit.xml", "report.md", "report.json", "index.html")
+REPORT_MARKS = {
+    "junit.xml": '<testsuites name="speech stack harness"',
+    "report.md": r"\A# Speech stack compatibility",
+    "report.json": r'\A{"format": \d+, ',
+    "index.html": "<title>Speech stack compatibility",
+}
+"""What tells each of the report's files from a user's own of that name."""
+
+
+def remove_report(out: Path) -> None:
+    require_ours(out, REPORT_MARKS)
+    for name in REPORT_MARKS:
+        (out / name).unlink(missing_ok=True)
 
 
 def read_overview(
@@ -52,12 +65,14 @@ def write_report(runs: Sequence[StackRun], out: Path) -> Path:
 def write_overview(overview: Overview, out: Path) -> Path:
     out.mkdir(parents=True, exist_ok=True)
     contents = {
-        "report.json": json.dumps(overview_as_json(overview), check_circular=False) + "\n",
+        "report.json": redact(json.dumps(overview_as_json(overview), check_circular=False)) + "\n",
         "report.md": as_markdown(overview),
         "junit.xml": as_junit(overview.summaries, overview.gate),
         "index.html": as_html(overview),
     }
     for name, text in contents.items():
+        if is_foreign(out / name, REPORT_MARKS[name]):  # the command that was run wrote it
+            keep_earlier(out / name)
         replace_file(out / name, text.encode())
     return out / "index.html"
 
@@ -72,8 +87,7 @@ def run_and_report(
 
     The earlier report goes first, so that not even ``kill -9`` leaves it to be taken for this run's.
     """
-    for name in REPORT_FILES:
-        (request.out / name).unlink(missing_ok=True)
+    remove_report(request.out)
     earlier = []
     with contextlib.suppress(BadInput):  # the run may replace a damaged file
         earlier = read_runs(request.out)

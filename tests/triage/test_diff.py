@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -74,6 +75,34 @@ print("WER", 12.5 + second, "at", time.time())
 
     ignored = [f"--ignore={name}" for name in ("text", "old", "n*")]
     assert diff(*TWICE, *ignored, "--tolerance=0.01", *script(source)).code == 0
+
+
+def test_a_later_comparison_erases_no_difference_and_a_refused_one_leaves_no_verdict(diff):
+    def summary():
+        return Path("harness-out/diff.md").read_text("utf-8")
+
+    def verdict():
+        main(["report", "harness-out/diff"])
+        return json.loads(Path("harness-out/diff/report.json").read_text("utf-8"))["stacks"][0]["verdict"]
+
+    command = script("(out / 'text').write_text('a' + 'b' * (second and 'wrong' in sys.argv))")
+    assert diff(*TWICE, *command, "wrong").code == 1
+    assert diff(*TWICE, *command).code == 0
+    assert re.findall("### harness diff: (.*)", summary()) == ["equal", "different"]
+    pages = [path.read_text("utf-8") for path in Path("harness-out/diff").glob("*/diff.html")]
+    assert sorted("<title>harness diff: different" in page for page in pages) == [False, True]
+    assert verdict() == "broken"
+
+    for refused in (["--tolerance=7"], ["--no-such-option"], ["--baseline=absent"], ["--stack=current", "--blame"]):
+        assert diff(*TWICE, *command).code == 0
+        assert diff(*refused, *command).code == 2
+        assert re.findall("### harness diff: (.*)", summary()) == ["no verdict", "different"]
+        assert not Path("harness-out/diff.html").exists()
+
+    script("(out / 'text').write_text('mended')")
+    assert diff(*TWICE, *command, "wrong").code == 0
+    assert re.findall("### harness diff: (.*)", summary()) == ["equal"]
+    assert verdict() == "works"
 
 
 @pytest.mark.parametrize("condition", ["True", "second"])
@@ -274,7 +303,7 @@ def test_with_no_command_our_checks_are_gated(diff):
     assert (healthy.code, healthy.json["equal"]) == (0, True)
     assert "torch" in [one["name"] for one in healthy.json["packages"]]
 
-    shutil.copytree("harness-out/diff/before", "saved")
+    shutil.copytree(next(Path("harness-out/diff").glob("*/before")), "saved")
     write("fault.py", "import torch\ndef off(): torch.nn.Linear.forward = lambda self, x: x @ self.weight.T")
     broken = diff(sides[0], "--baseline=saved", "--inject=fault.py:off", *few)
     assert (broken.code, broken.json["equal"], len(broken.json["gate"]["regressed"])) == (1, False, 1)

@@ -34,7 +34,6 @@ from harness.triage.bisect.metric import MetricJudge
 from harness.triage.bisect.releases import Release, position, releases_of
 from harness.triage.bisect.searcher import Candidate, Searcher
 from harness.triage.bisect.trial_runner import TrialRunner
-from harness.triage.search.resume_log import key_text
 
 _OUR_PYTHON = "{}.{}".format(*sys.version_info)
 _WEEKS_BACK = 520
@@ -94,7 +93,7 @@ def bisect(request: RunRequest, options: Options, say: Say) -> BisectOutput:
     if request.case_ids and request.case_ids[0] in catalogue():
         request = dataclasses.replace(request, case_ids=(), keyword=request.case_ids[0])
     match, metric = compile_pattern(options.match), compile_pattern(options.metric, "--metric")
-    ends = key_text("Ends", options, "package good bad good_env bad_env stacks matrix")
+    ends = options.package, options.good, options.bad, options.good_env, options.bad_env, options.stacks, options.matrix
     runner = TrialRunner(request, ends, options.cache_gigabytes * 1e9, say, keep_output=bool(metric))
     if options.fresh:
         runner.log.discard()

@@ -28,12 +28,12 @@ from harness.stacks.content import content_hash
 from harness.stacks.import_check import required_packages
 from harness.stacks.prepare import Say, Source, prepare, staged_suite
 from harness.stacks.pruning import prune
-from harness.stacks.spec import Interpreter, Spec
+from harness.stacks.spec import Spec
 from harness.stacks.stack import Stack
 from harness.stacks.uv import Unreachable
 from harness.triage.bisect.locked_env import LockedEnv, with_test_tools
 from harness.triage.bisect.undeclared import Need, need_in, pins_for
-from harness.triage.search.resume_log import ResumeLog, key_text, request_key
+from harness.triage.search.resume_log import ResumeLog
 
 Step = LockedEnv | Source
 _KIND = "bisect"
@@ -59,7 +59,7 @@ class Run:
 
 
 class TrialRunner:
-    def __init__(self, request: RunRequest, ends: str, cache_limit: float, say: Say, *, keep_output: bool) -> None:
+    def __init__(self, request: RunRequest, ends: object, cache_limit: float, say: Say, *, keep_output: bool) -> None:
         self.request, self.say, self._cache_limit, self._keep_output = request, say, cache_limit, keep_output
         self.run_count, self._has_started = 0, False
         self.stacks: dict[str, Stack] = {}
@@ -73,7 +73,7 @@ class TrialRunner:
         files = [*map(Path, filter(os.path.isfile, request.command)), *request.case_folders, *request.input_folders]
         modules = [module for path in files if path.suffix == ".py" for module in sorted(path.parent.glob("*.py"))]
         content = [content_hash(path) for path in (*files, *modules)]
-        key = digest(request_key(request), ends, os.getcwd(), content, None if request.command else suite_hash())
+        key = digest(request, ends, os.getcwd(), content, None if request.command else suite_hash())
         self._code = hash_code(request)
         self.log = ResumeLog(cache_folder() / "searches" / f"{key}.jsonl")
 
@@ -171,9 +171,4 @@ def key_of(step: Step) -> str:
     """Name a step in the tallies and in the log."""
     if isinstance(step, LockedEnv):
         return stack_key(step.python, step.lock)
-    if isinstance(step, Interpreter):
-        return digest(key_text("Interpreter", step, "name python packages prefix"))
-    if isinstance(step, Spec):
-        fields = "name python torch cuda numba k2 packages tags as_of keep_env find_links capabilities least_driver"
-        return digest(key_text("Spec", step, f"{fields} overrides command"))
     return digest(step)

@@ -34,10 +34,11 @@ class ChecksOutput:
     blamed: BisectOutput | None = None
 
     @classmethod
-    def of(cls, after: Path, before: Path, expectations: Path | None) -> ChecksOutput:
+    def of(cls, after: Path, before: Path, expectations: Path | None, out: Path) -> ChecksOutput:
         overview = read_overview([after], [before], expectations)
         assert overview.gate
-        return cls(overview, overview.gate, write_overview(overview, after))
+        write_overview(overview, after)  # this one outlasts the next comparison
+        return cls(overview, overview.gate, write_overview(overview, out))
 
     @property
     def exit_code(self) -> int:

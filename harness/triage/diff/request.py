@@ -7,28 +7,28 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.common.errors import BadInput
-from harness.common.files import replace_file
+from harness.common.errors import FINE, BadInput
+from harness.common.records.journal import read_runs
 from harness.common.records.stack import StackRun
+from harness.common.redaction import redact_all
 from harness.report.expectations import read_expectations
-from harness.report.files import REPORT_FILES, run_and_report
+from harness.report.files import run_and_report
 from harness.report.reading import read_folders
 from harness.runner.job import StackJob
 from harness.runner.request import Progress, RunRequest
 from harness.runner.selection import choose_stacks
 from harness.runner.validation import check_fault, compile_pattern, one_target, validate
+from harness.stacks.cache import digest
 from harness.triage.diff.baseline import FILE_NAME, read_baseline, save_baseline
 from harness.triage.diff.blame import blame_script
 from harness.triage.diff.checks import ChecksOutput
+from harness.triage.diff.folder import RESULTS, ComparisonFolder
 from harness.triage.diff.output import DiffOutput
 from harness.triage.diff.page import as_html
 from harness.triage.diff.runs import DIFFERENT, EQUAL, Reference, judge, make_reference
 from harness.triage.diff.sides import Script, Side, choose_sides
 
 ProgressOf = Callable[[str], Progress]
-PAGE, SUMMARY, RESULTS = "diff.html", "diff.md", "diff"
-"""What goes into the output folder."""
-_BEFORE = "before"
 
 
 @dataclass(frozen=True)
@@ -59,23 +59,20 @@ class DiffRequest:
         ours = (self.run.out / RESULTS).resolve()
         for folder in filter(None, (self.save, self.baseline)):
             if folder.resolve().is_relative_to(ours):
-                raise BadInput(f"{folder} is inside {self.run.out / RESULTS}, which each run replaces")
+                raise BadInput(f"{folder} is inside {self.run.out / RESULTS}, which each run replaces in part")
         check_fault(self.run.inject)
 
     def job(self, stack: str) -> StackJob:
         return choose_stacks([stack], self.matrix, self.requirements)[0]
 
-    def begin(self) -> None:
-        """Remove the last comparison's files, so that none can be taken for this one's."""
-        out = self.run.out
-        for folder in (out / RESULTS, self.save):
-            if folder:
-                (folder / "results").mkdir(parents=True, exist_ok=True)
-        stale = [out / PAGE, out / SUMMARY]
-        for folder in (out / RESULTS, out / RESULTS / _BEFORE):
-            stale += [*(folder / name for name in REPORT_FILES), *folder.glob("results/*.jsonl")]
-        for path in stale:
-            path.unlink(missing_ok=True)
+    def begin(self) -> ComparisonFolder:
+        """Make this comparison's folder. To run it again with another tolerance, or more ignored, is to replace it."""
+        run = self.run
+        sides = self.stacks, self.matrix, self.requirements, run.targets, self.baseline, run.inject
+        subject = redact_all(run.command), self.metrics, run.keyword, run.depth
+        folder = ComparisonFolder(run.out, digest(sides, subject, Path.cwd())[:8])
+        folder.begin()
+        return folder
 
 
 def diff_script(request: DiffRequest, progress_of: ProgressOf) -> DiffOutput:
@@ -87,9 +84,9 @@ def diff_script(request: DiffRequest, progress_of: ProgressOf) -> DiffOutput:
     chosen = choose_sides(request.stacks, targets, 1 if request.save or request.baseline else 2)
     jobs = {name: request.job(name) for name, _ in chosen}
     saved = read_baseline(request.baseline, script) if request.baseline else None
-    if request.save and not (request.save / FILE_NAME).exists() and any(request.save.glob("results/*.jsonl")):
-        raise BadInput(f"{request.save} holds other results; save the baseline in a folder of its own")
-    request.begin()
+    if request.save:
+        _prepare_for_baseline(request.save)
+    folder = None if request.save else request.begin()
     ready = {name: Side.prepare(job.source, progress_of(job.source.name).say) for name, job in jobs.items()}
     sides = [ready[name].on(target) for name, target in chosen]
     side = dataclasses.replace(sides[-1], inject=run.inject)
@@ -103,18 +100,26 @@ def diff_script(request: DiffRequest, progress_of: ProgressOf) -> DiffOutput:
                 earlier.unlink()
             output.write_results(request.save, rerun)
         return output
+    assert folder
     output = DiffOutput(judge(saved or Reference.record(sides[0], script, say), side, request.tolerance, say))
-    output.write_results(run.out / RESULTS, rerun)
-    _write_files(output, run.out)  # now, since a search may take hours
+    output.write_results(folder.path / "after", rerun)
+    _publish(output, folder)  # now, since a search may take hours
     if request.blame and output.verdict.outcome == DIFFERENT:
         output.blamed = blame_script(output.verdict, side, run.out, say)
-        _write_files(output, run.out)
+        _publish(output, folder)
     return output
 
 
-def _write_files(output: DiffOutput, out: Path) -> None:
-    replace_file(out / PAGE, as_html(output).encode())
-    replace_file(out / SUMMARY, output.markdown().encode())
+def _prepare_for_baseline(folder: Path) -> None:
+    """Refuse a folder with results that are no earlier baseline's, since saving replaces them all."""
+    (folder / "results").mkdir(parents=True, exist_ok=True)
+    stages = {result.stage for run in read_runs(folder) for result in run.results}
+    if stages - {"diff"} or (any(folder.glob("results/*.jsonl")) and not (folder / FILE_NAME).exists()):
+        raise BadInput(f"{folder} holds other results; save the baseline in a folder of its own")
+
+
+def _publish(output: DiffOutput, folder: ComparisonFolder) -> None:
+    folder.publish(output.markdown(), is_equal=output.verdict.outcome == EQUAL, page=as_html(output))
 
 
 def save_checks(request: DiffRequest, progress_of: ProgressOf) -> list[StackRun]:
@@ -138,16 +143,16 @@ def diff_checks(request: DiffRequest, progress_of: ProgressOf) -> ChecksOutput:
         read_folders([request.baseline])
     if request.expectations:
         read_expectations(request.expectations)
-    request.begin()
-    after = dataclasses.replace(request.run, out=request.run.out / RESULTS)
+    folder = request.begin()
+    after = dataclasses.replace(request.run, out=folder.path / "after")
     validate(after)
-    before = request.baseline or after.out / _BEFORE
+    before = request.baseline or folder.path / "before"
     if not request.baseline:
         run_and_report(jobs[:1], dataclasses.replace(after, out=before, inject=None), progress_of)
     run_and_report(jobs[-1:], after, progress_of)
-    output = ChecksOutput.of(after.out, before, request.expectations)
-    replace_file(request.run.out / SUMMARY, output.markdown().encode())
+    output = ChecksOutput.of(after.out, before, request.expectations, request.run.out / RESULTS)
+    folder.publish(output.markdown(), is_equal=output.exit_code == FINE)
     if request.blame:
         output.blame(jobs, request.run, progress_of("diff").say)
-        replace_file(request.run.out / SUMMARY, output.markdown().encode())
+        folder.publish(output.markdown(), is_equal=output.exit_code == FINE)
     return output

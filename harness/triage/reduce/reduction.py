@@ -9,10 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from harness.common.errors import BadInput, NotRun
-from harness.common.files import replacing
+from harness.common.files import keep_earlier, replacing
 from harness.common.formats.document import TEXT_KINDS, WRITABLE, Document, write_document
 from harness.common.formats.lattice_text import TextOptions
 from harness.common.formats.opening import naming
@@ -26,7 +26,7 @@ from harness.triage.reduce.candidate_test import FOLDER, CandidateTest, Original
 from harness.triage.reduce.documents import measure, reduce_document
 from harness.triage.reduce.search import Search
 from harness.triage.replay.calls import Call
-from harness.triage.search.resume_log import ResumeLog, key_text, request_key
+from harness.triage.search.resume_log import ResumeLog
 
 REDUCED, NOT_RUN, INTERRUPTED = "reduced", "not-run", "interrupted"
 _ADVICE = {
@@ -42,7 +42,6 @@ Writer = Callable[[Path], object]
 class _LogHeader:
     question: str
     failure: OriginalFailure
-    format: Literal[1] = 1
 
 
 @dataclass(frozen=True)
@@ -111,6 +110,7 @@ class Reduction:
             self.failure = headers[0].failure
         elif self._try(self.document, original):
             assert self.failure
+            keep_earlier(self.out)
             self._log.discard()
             self._log.append(_LogHeader(question, self.failure))
         else:
@@ -129,8 +129,8 @@ class Reduction:
         test, request = self._test, self._test.request
         named = [self.file, *map(Path, request.command), Path((request.inject or "").rpartition(":")[0])]
         files = [content_hash(path)[:24] for path in named if os.path.isfile(path)]
-        pattern, limits = test.match and test.match.pattern, key_text("Limits", self.limits, "vocab_size subsampling")
-        return digest(files, test.stack.python, request_key(request), test.case, pattern, self.repeat, limits)
+        pattern, limits = test.match and test.match.pattern, (self.limits.vocab_size, self.limits.subsampling)
+        return digest(files, test.stack.python, request, test.case, pattern, self.repeat, limits)
 
     def _fails(self, document: Document) -> bool:
         write = partial(write_document, document=document)

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import msgspec
 
-from harness.runner.request import RunRequest
+from harness.common.redaction import redact_all
 
 T = TypeVar("T")
 
@@ -32,18 +32,7 @@ class ResumeLog:
             stream.seek(max(stream.tell() - 1, 0))
             if stream.read() not in (b"", b"\n"):  # the last line is unfinished
                 stream.write(b"\n")
-            stream.write(f"{json.dumps(msgspec.to_builtins(record))}\n".encode())
+            stream.write(f"{json.dumps(redact_all(msgspec.to_builtins(record)))}\n".encode())
 
     def discard(self) -> None:
         self._path.unlink(missing_ok=True)
-
-
-def key_text(label: str, source: object, fields: str, **fixed: object) -> str:
-    """Spell out the named fields for a log's key. Stored logs are found by this text, so it must never change."""
-    values = {name: getattr(source, name) for name in fields.split()} | fixed
-    return f"{label}({', '.join(f'{name}={value!r}' for name, value in values.items())})"
-
-
-def request_key(request: RunRequest) -> str:
-    fields = "out targets depth seed keyword case_ids case_folders input_folders command timeout inject"
-    return key_text("RunRequest", request, fields, exit_first=False, resume=False, jobs=1, gpus=None, batch="")
