@@ -1,8 +1,11 @@
 import pytest
 
-from tests.compatibility.examples import lay_out
+from tests.compatibility.examples import RELEASES, lay_out
 
 
 @pytest.fixture(autouse=True)
-def _released_files(_own_folder):
-    lay_out()
+def release(request, _own_folder):
+    """Lay out the files of a release: the first, unless the test names others."""
+    name = getattr(request, "param", RELEASES[0])
+    lay_out(name)
+    return name

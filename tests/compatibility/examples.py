@@ -1,7 +1,6 @@
 """Example uses of each command, which made the released data and which the tests repeat."""
 
 import functools
-import hashlib
 import json
 import os
 import shutil
@@ -10,10 +9,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.compatibility.surface import json_keys
 from tests.support import HARNESS, HERE, ROOT, call, harness, make_wheel, wait_until, write
 
-DATA = Path(__file__).parent / "data" / "7b892b8"
+DATA = Path(__file__).parent / "data"
+RELEASES = ("7b892b8", "2cdf84b")
+"""The oldest first."""
+every_release = pytest.mark.parametrize("release", RELEASES, indirect=True)
+last_release = pytest.mark.parametrize("release", RELEASES[-1:], indirect=True)
 STACK = "torch1.12-k2"
 ON_STACK = f"--stack={STACK}"
 FAULT = "--inject=faults.py:break_libraries"
@@ -36,6 +41,8 @@ REDUCE = ("reduce", "lattice.txt", "-o", "small.txt", HERE, *DECODE)
 BISECT = ("bisect", "--package=thing", "--good=1.0", "--bad=1.2", "--", "python", "-c", "import thing")
 WAIT = "import os, time\nwhile os.path.exists('wait'): open('waiting', 'w'); time.sleep(0.05)"
 OWN_CASES = ("run", HERE, "--target=cpu", "--cases=mine", "-k", "test_mine")
+TRANSCRIBE = ("--target=cpu", "--metric=loss (.*)", "--ignore=*.png", "--", "python", "transcribe.py", "{tmp}")
+STEP = (ON_STACK, "--target=cpu", "--", "python", "step.py")
 
 WITHOUT_TORCH = {
     "run a failing command": RUN_COMMAND,
@@ -61,6 +68,10 @@ WITHOUT_TORCH = {
     "reduce a file that passes": ("reduce", "other.txt", "-o", "small.txt", HERE, *DECODE),
     "bundle a script": ("bundle", "lattice.txt", "-o", "new.zip", HERE, *DECODE),
     "replay a bundled script": ("replay", "script-bundle.zip", HERE, "--yes", "--repeat=1"),
+    "run a suite": ("run", "--stack=current", "--target=cpu", "--", "python", "-m", "pytest", "suite.py"),
+    "save a baseline": ("diff", HERE, "--save=new-baseline", *TRANSCRIBE),
+    "diff with a baseline": ("diff", HERE, "--baseline=text-baseline", *TRANSCRIBE),
+    "diff of other words": ("diff", HERE, "--baseline=text-baseline", *TRANSCRIBE, "hat"),
     "stacks list": ("stacks", "list", "--matrix=matrix.toml"),
     "stacks plan": ("stacks", "plan", "--stack=thing=1.0"),
     "stacks fetch": ("stacks", "fetch", HERE),
@@ -75,17 +86,20 @@ WITH_TORCH = {
     "replay a bundled capture": ("replay", "capture-bundle.zip", "--yes", "--repeat=1"),
     "replay on another stack": ("replay", "script-bundle.zip", ON_STACK, "--yes", "--repeat=1"),
     "replay an example": ("replay", "example.npz", ON_STACK, "--target=cpu", FAULT, "--repeat=1"),
+    "diff of a model": ("diff", "--baseline=model-baseline", *STEP),
+    "diff of another model": ("diff", "--baseline=model-baseline", *STEP, "1.01"),
 }
 EXAMPLES = {**WITHOUT_TORCH, **WITH_TORCH}
 
 
-def lay_out():
-    """Copy the released files and their inputs into the working folder."""
-    shutil.copytree(DATA, ".", dirs_exist_ok=True)
-    shutil.copytree(DATA / "inputs", ".", dirs_exist_ok=True)
+def lay_out(release):
+    """Copy a release's files into the working folder, with the inputs that it and earlier ones were given."""
+    for earlier in RELEASES[: RELEASES.index(release) + 1]:
+        shutil.copytree(DATA / earlier / "inputs", ".", dirs_exist_ok=True)
+    shutil.copytree(DATA / release, ".", dirs_exist_ok=True)
     write("mine/test_mine.py", Path("own_cases.py").read_text())
     write("other.txt", Path("lattice.txt").read_text().replace("1 2 3 7", "1 2 9 7"))
-    for results in DATA.glob("cases/results/*"):
+    for results in Path().glob("cases/results/*"):
         _write_passing_run(results, "fast", cases=12, seconds=1)
         _write_passing_run(results, "slow", cases=13, seconds=9)
 
@@ -139,7 +153,7 @@ def run_example(name):
 
 
 def outcome_of(name):
-    """Run an example, and assert that it has the released exit code and every released JSON key."""
+    """Run an example, and assert that it has the exit code and every JSON key of the release that is laid out."""
     before, now = released("surface.json")["examples"][name], run_example(name)
     assert now.code == before["exit code"], now.err
     assert sorted(set(before["keys"]) - json_keys(now.json)) == []
@@ -173,35 +187,5 @@ def run_script(*arguments, env=None):
 
 
 def released(name):
-    return json.loads((DATA / name).read_text("utf-8"))
-
-
-def released_keys():
-    """Compute the keys that the release would give the two resume logs in this folder, by their placeholders.
-
-    The keys hash local paths, so the stored logs cannot hold them. This is the release's recipe, frozen as text.
-    A step of the search has a key only once the local index is there.
-    """
-
-    def digest(*parts):
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
-
-    def request(out, command, timeout):
-        return (
-            f"RunRequest(out=PosixPath({out!r}), targets=(), depth='standard', seed=0, keyword=None, case_ids=(), "
-            f"case_folders=(), input_folders=(), command={command!r}, timeout={timeout}, inject=None, "
-            "exit_first=False, resume=False, jobs=1, gpus=None, batch='')"
-        )
-
-    files = [hashlib.sha256(Path(name).read_bytes()).hexdigest()[:24] for name in ("lattice.txt", "decode.py")]
-    limits = "Limits(vocab_size=None, subsampling=4)"
-    ends = "Ends(package='thing', good='1.0', bad='1.2', good_env=None, bad_env=None, stacks=(), matrix=None)"
-    python = os.path.realpath(sys.executable), "{}.{}.{}".format(*sys.version_info)
-    keys = {
-        "<reduction>": digest(files, sys.executable, request(".", DECODE[1:], 300.0), None, None, 1, limits),
-        "<search>": digest(request("harness-out", BISECT[-3:], None), ends, os.getcwd(), [], None),
-    }
-    for wheel in Path().glob("index/thing/*.whl"):
-        version, content = wheel.name.split("-")[1], hashlib.sha256(wheel.read_bytes()).hexdigest()
-        keys[f"<thing {version}>"] = digest(*python, [("thing", version, content)])
-    return keys
+    """Read a file of the release that is laid out."""
+    return json.loads(Path(name).read_text("utf-8"))

@@ -1,5 +1,6 @@
-"""Makes the stored examples and the record of the surface. See the README in the data folder."""
+"""Makes the stored examples and the record of the surface. See the README in each data folder."""
 
+import gzip
 import json
 import os
 import re
@@ -9,10 +10,12 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from tests import null_gpu
 from tests.compatibility import examples, surface
-from tests.compatibility.examples import DATA, ON_STACK, run_example, run_script
-from tests.support import ROOT, harness
+from tests.compatibility.examples import ON_STACK, RELEASES, STEP, TRANSCRIBE, run_example, run_script
+from tests.support import ROOT, call, harness
 
+DATA = examples.DATA / RELEASES[-1]
 _TESTING = (
     *("TargetRunner.name", "TargetRunner.precision", "TargetRunner.run", "TargetRunner.check", "Place.device"),
     *("Place.precision", "Place.dtype", "Place.tensor", "Place.module", "Place.fsas", "Place.autocast", "Budget"),
@@ -34,11 +37,12 @@ with open(sys.argv[2], "wb") as stream:
 
 def scrubbed(text):
     """Cut the folders of this machine from the paths in a text."""
-    text = re.sub(r"/[^\s\"']*/(?:suites|stacks|bisect)/[0-9a-f]{12,16}/", "", text)
+    text = re.sub(r"/[^\s\"']*/(?:suites|stacks|bisect|null-gpu|compilers)/[0-9a-f]{12,16}/", "", text)
     text = re.sub(re.escape(tempfile.gettempdir()) + r"/harness-\w+/", "", text)
+    text = re.sub(r"/[^\s\"']*/(?=lib/python3)", "", text)
     for folder in (os.getcwd(), sys.prefix, sys.base_prefix, ROOT):
         text = text.replace(f"{folder}/", "")
-    return text
+    return text.replace(os.getcwd(), ".")
 
 
 def keep_text(source, name, keys=None):
@@ -60,7 +64,7 @@ def only(pattern):
 
 def in_fresh_folder(root):
     os.chdir(tempfile.mkdtemp(dir=root))
-    examples.lay_out()
+    examples.lay_out(RELEASES[-1])
 
 
 def make_results():
@@ -88,14 +92,29 @@ def make_calls_and_bundles():
     shutil.copyfile("new.zip", DATA / "script-bundle.zip")
 
 
-def make_resume_logs():
-    variables = examples.private_variables()
-    keys = examples.released_keys()
-    harness(*examples.REDUCE[:1], "--max-runs=4", *examples.REDUCE[1:])
-    assert keys["<reduction>"] in Path("small.txt.reduce.jsonl").read_text()
-    keep_text("small.txt.reduce.jsonl", "reduce.jsonl", keys)
-    assert examples.interrupted_bisect(variables) == 130
-    keep_text(f"cache/searches/{keys['<search>']}.jsonl", "bisect.jsonl", keys)
+def make_suite_results():
+    run_example("run a suite")
+    results = only("harness-out/results/*.jsonl")
+    keep_text(results, f"suite/results/{results.name}")
+    keep_text("harness-out/report.json", "suite/report.json")
+
+
+def make_baselines():
+    for name, arguments in (("text-baseline", ("--stack=current", *TRANSCRIBE)), ("model-baseline", STEP)):
+        assert harness("diff", f"--save={name}", *arguments, env={"VIRTUAL_ENV": sys.prefix}).code == 0
+        shutil.copytree(name, DATA / name, dirs_exist_ok=True)
+
+
+def make_gpu_checks():
+    """Collect on the null GPU, so the archive is an example of the format and no evidence about a GPU."""
+    python = harness("stacks", "fetch", f"--stack={null_gpu.STACK}", "--with=pytest-xdist", "--json").stack["python"]
+    collect = (python, "-m", "tools.gpu.collect", f"--out={Path('gpu').resolve()}", "--minutes=2")
+    call(*collect, "--part=poison", "--part=histogram", "--part=errors", cwd=ROOT, env=null_gpu.null_gpu())
+    call(*collect, "--part=cases", cwd=ROOT, env={**null_gpu.null_gpu(), "PYTEST_ADDOPTS": "-k heads"})
+    with zipfile.ZipFile("gpu/gpu-checks.zip") as made, zipfile.ZipFile(DATA / "gpu-checks.zip", "w") as kept:
+        for name in made.namelist():
+            if name.endswith((".json", ".jsonl")):
+                kept.writestr(name, scrubbed(made.read(name).decode()), zipfile.ZIP_DEFLATED)
 
 
 def record_surface(root):
@@ -118,7 +137,6 @@ def record_surface(root):
         "harness.testing": surface.signatures(sys.executable, [f"harness.testing.{name}" for name in _TESTING]),
         "harness.capture": surface.signatures(examples.stack_python(), ["harness.capture.capture"]),
         "examples": outputs,
-        "case ids": surface.case_ids(),
     }
     keep_json(record, "surface.json")
 
@@ -130,12 +148,14 @@ def check_no_paths():
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 content = b"".join(map(archive.read, archive.namelist()))
+        elif path.suffix == ".gz":
+            content = gzip.decompress(content)
         assert not local.search(content), f"{path} holds a local path"
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        for make in (make_results, make_calls_and_bundles, make_resume_logs):
+        for make in (make_results, make_calls_and_bundles, make_suite_results, make_baselines, make_gpu_checks):
             in_fresh_folder(scratch)
             make()
         record_surface(scratch)

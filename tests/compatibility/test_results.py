@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.compatibility.examples import outcome_of, released
+from tests.compatibility.examples import every_release, last_release, outcome_of, released
 from tests.support import harness
 
 
@@ -33,6 +33,7 @@ def gate_against(baseline):
     return {change["case"] for change in gate["still_broken"]}
 
 
+@every_release
 @pytest.mark.parametrize(("example", "folder"), [("report", "cases"), ("report on a command", "command")])
 def test_results_give_the_report_that_they_gave(example, folder):
     before, now = released(f"{folder}/report.json"), outcome_of(example)
@@ -42,14 +43,22 @@ def test_results_give_the_report_that_they_gave(example, folder):
 
     known = {issue["id"]: issue for issue in now.json["known"]}
     for issue in before["known"]:
-        if issue["good"] or issue["affected"]:
-            assert_holds(known[issue["id"]], issue)
+        if issue["good"] or issue["affected"]:  # the catalogue's own words may change
+            assert_holds(known[issue["id"]], {key: issue[key] for key in ("good", "affected")})
+
+
+@last_release
+def test_a_suites_results_keep_each_test_and_gate_a_new_run():
+    (before,) = released("suite/report.json")["stacks"]
+    assert findings(harness("report", "suite", "--out=out", "--json").stack) == findings(before)
+    assert findings(outcome_of("run a suite").stack) == findings(before)
+    assert "suite.py::test_fails" in gate_against("suite")
 
 
 def test_the_report_keeps_its_files():
     printed = outcome_of("report").json
     assert {"index.html", "report.md", "report.json", "junit.xml"} <= {path.name for path in Path("out").iterdir()}
-    assert released(Path("out/report.json").resolve()) == printed
+    assert released("out/report.json") == printed
 
 
 def test_results_describe_an_environment():
@@ -58,6 +67,7 @@ def test_results_describe_an_environment():
     assert (environment["numba"], environment["k2"]) == ("0.55.2", "1.23.2")
 
 
+@every_release
 def test_a_matrix_keeps_every_setting():
     stacks = outcome_of("stacks list").json["stacks"]
     assert_holds([stack for stack in stacks if stack["name"].startswith("ours")], released("matrix.json"))
@@ -74,6 +84,7 @@ def test_expectations_accept_the_same_failures():
     assert len(gate["stale"]) == 2
 
 
+@every_release
 def test_a_commands_old_failure_is_not_a_new_one():
     (before,) = released("command/report.json")["stacks"]
     assert findings(outcome_of("run a failing command").stack) == findings(before)

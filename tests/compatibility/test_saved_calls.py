@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.compatibility.examples import DATA, ON_STACK, outcome_of, run_script
+from harness.common.records.signature import Signature
+from tests.compatibility.examples import ON_STACK, every_release, outcome_of, run_script
 from tests.support import ROOT, harness
 
 stacks = pytest.mark.stacks
@@ -23,10 +24,11 @@ def reproduced(outcome):
 
 
 def manifest_of(bundle):
-    with zipfile.ZipFile(DATA / bundle) as archive:
+    with zipfile.ZipFile(bundle) as archive:
         return json.loads(archive.read("manifest.json"))
 
 
+@every_release
 def test_a_capture_opens_without_torch():
     described = outcome_of("inspect a capture").json
     assert (described["kind"], described["raised"], described["problems"]) == ("capture", RAISED, [])
@@ -35,28 +37,33 @@ def test_a_capture_opens_without_torch():
 
 
 @stacks
+@every_release
 def test_a_capture_replays():
     assert reproduced(outcome_of("replay a capture"))["reason"] == RAISED
 
 
 @stacks
+@every_release
 def test_a_located_call_replays():
     assert reproduced(outcome_of("replay a located call"))["reason"] == "IndexError: index out of range in self"
 
 
 @stacks
+@every_release
 def test_a_bundled_capture_replays_on_its_own_lock():
     outcome = outcome_of("replay a bundled capture")
     assert reproduced(outcome)["reason"] == RAISED
     assert outcome.stack["packages"] == manifest_of("capture-bundle.zip")["environment"]["packages"]
 
 
+@every_release
 def test_a_bundled_script_replays():
     failure = reproduced(outcome_of("replay a bundled script"))
-    assert failure["signature"] == manifest_of("script-bundle.zip")["signature"]
+    assert Signature(**failure["signature"]) == Signature(**manifest_of("script-bundle.zip")["signature"])
 
 
 @stacks
+@every_release
 def test_todays_replay_runs_what_the_released_copy_saves():
     assert run_script("train.py").err.splitlines()[-1] == RAISED
     (saved,) = Path("captures").iterdir()

@@ -6,28 +6,42 @@ import pytest
 
 from tests.compatibility import surface
 from tests.compatibility.examples import (
+    DATA,
     EXAMPLES,
+    RELEASES,
     WITH_TORCH,
     interrupted_bisect,
+    last_release,
     outcome_of,
     private_variables,
     released,
-    run_example,
     stack_python,
 )
 from tests.support import harness
 
-RELEASED = released("surface.json")
+SURFACES = [released(DATA / release / "surface.json") for release in RELEASES]
+RELEASED = SURFACES[-1]
+"""It has all that earlier releases had, as one test shows."""
+pytestmark = last_release
 RUN_BY_OTHER_TESTS = {
     *("run cases", "run own cases", "run a failing command", "report", "report on a command"),
-    *("report with expectations", "stacks list", "reduce", "bisect", "inspect a capture", "replay a capture"),
-    *("replay a located call", "replay a bundled capture", "replay a bundled script", "replay an example", "doctor"),
+    *("report with expectations", "stacks list", "run a suite", "inspect a capture", "replay a capture"),
+    *("replay a located call", "replay a bundled capture", "replay a bundled script", "replay an example"),
+    *("diff with a baseline", "diff of other words", "diff of a model", "diff of another model"),
 }
 
 
 def lost(before, now):
     assert before
     return sorted(set(before) - set(now))
+
+
+def test_the_last_release_has_the_flags_sessions_and_keys_of_the_first():
+    first = SURFACES[0]
+    pairs = [(first[name], RELEASED[name]) for name in ("pytest flags", "nox sessions")]
+    pairs += [(flags, RELEASED["commands"][command]) for command, flags in first["commands"].items()]
+    pairs += [(old["keys"], RELEASED["examples"][name]["keys"]) for name, old in first["examples"].items()]
+    assert [name for before, now in pairs for name in lost(before, now) if not name.startswith("nearest.")] == []
 
 
 @pytest.mark.parametrize("command", RELEASED["commands"])
@@ -41,7 +55,7 @@ def test_pytest_keeps_its_flags():
 
 
 def test_no_case_id_is_lost():
-    assert lost(RELEASED["case ids"], surface.case_ids()) == []
+    assert lost(SURFACES[0]["case ids"], surface.case_ids()) == []
 
 
 def test_no_nox_session_or_tag_is_lost():
@@ -60,14 +74,9 @@ def test_each_example_keeps_its_exit_code_and_json_keys(name):
     outcome_of(name)
 
 
-def test_doctor_keeps_its_keys_where_it_has_no_stack_to_offer():
-    before = RELEASED["examples"]["doctor"]
-    unasked, asked = run_example("doctor"), harness(*EXAMPLES["doctor"], "--all", "--json")
-    assert (unasked.code, asked.code) == (before["exit code"], before["exit code"])
-    assert lost(before["keys"], surface.json_keys(asked.json)) == []
-    # `nearest` has always been nullable. Every stack near this paste's has a measured fault.
-    assert unasked.json["nearest"] is None
-    assert [key for key in lost(before["keys"], surface.json_keys(unasked.json)) if "nearest." not in key] == []
+def test_doctor_keeps_its_keys_where_it_has_a_stack_to_offer_too():
+    offered = harness(*EXAMPLES["doctor"], "--all", "--json").json
+    assert lost(SURFACES[0]["examples"]["doctor"]["keys"], surface.json_keys(offered)) == []
 
 
 def test_an_interrupt_exits_with_130():
