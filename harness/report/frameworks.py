@@ -87,6 +87,10 @@ class FrameworkOnStack:
         for release in dict.fromkeys(self.changes.values()):
             stages = [stage for stage, changed in self.changes.items() if changed == release]
             remarks.append(abridged(f"Gives the numbers from before an intended change in {release}: ", stages, "."))
+        differing = [result for result in self.checks if result.has_other_numbers and result.differs_from]
+        for release in dict.fromkeys(str(result.differs_from) for result in differing):
+            stages = list(dict.fromkeys(result.stage for result in differing if result.differs_from == release))
+            remarks.append(abridged(f"Differs from {release}, and agrees with its own float64 result: ", stages, "."))
         if self.targets_covered and self.stages_not_run:
             remarks.append(abridged("Not run: ", self.stages_not_run, "."))
         return remarks

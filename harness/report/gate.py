@@ -191,7 +191,9 @@ def _intended_changes(now: Summary, old: Summary) -> list[str]:
     found = []
     for result in now.checks:
         before = passed.get(result.key)
-        if result.status == PASS and before and before.change != result.change:
-            side, earlier = ("the baseline", before) if before.change else ("this stack", result)
-            found.append(f"{result.stage} in {now.title} differs from its baseline: {side} {earlier.reason}.")
+        if result.status == PASS and before and before.reason != result.reason:
+            sides = {"the baseline": before, "this stack": result}
+            changes = [f"{side} {check.reason}" for side, check in sides.items() if check.has_other_numbers]
+            if changes:
+                found.append(f"{result.stage} in {now.title} differs from its baseline: {'; '.join(changes)}.")
     return list(dict.fromkeys(found))

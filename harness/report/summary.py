@@ -287,10 +287,11 @@ class Summary:
         if run.probes_only:
             notes.append("Only probes of known issues ran, and no check of the pipeline.")
         elif run.targets_covered and run.stages_not_run:
-            notes.append(f"Stages that did not run: {', '.join(run.stages_not_run)}.")
+            notes.append(abridged("Stages that did not run: ", run.stages_not_run, "."))
         if stages := self.stages_on_cpu_only:
             notes.append(f"Stages that did not run on the GPU, but only on the CPU: {', '.join(stages)}.")
-        notes += dict.fromkeys(f"{result.stage} {result.reason}." for result in self.checks if result.is_before_change)
+        changed = {result.stage: result.reason for result in reversed(self.checks) if result.has_other_numbers}
+        notes += [f"{stage} {reason}." for stage, reason in reversed(changed.items())]
         notes += [f"From a checkout: {line}." for line in built_from_source(run).values()]
         notes += [f"Differs from the original. {difference}" for difference in run.header.differences]
         return [*notes, *self.merge_notes]

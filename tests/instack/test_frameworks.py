@@ -27,11 +27,11 @@ TOY_FILE = """
     def energies(on, waves, num_samples):
         import toy
 
-        return {"energies": toy.energy(waves, axis=1)}
+        return {"energies": toy.energy(waves.astype("f8" if on.precision == "fp64" else "f4"), axis=1)}
 
     STAGES = [Stage("toy-energy", "energies", WAVES, (), seeds=2, changes=(Change("2.0", "takes the mean", "toy1"),))]
 """
-MEAN = "def energy(waves, axis): return (waves.astype(float) ** 2).mean(axis)"
+MEAN = "def energy(waves, axis): return (waves.astype(float) ** 2).mean(axis).astype(waves.dtype)"
 SUM = MEAN.replace("mean", "sum")
 
 
@@ -65,18 +65,26 @@ def results(checkout, out, *arguments, env=None):
     [
         ("2.0", MEAN, "pass", None, ""),
         ("1.5", SUM, "pass", "2.0", "before an intended change: Toy 2.0 takes the mean"),
-        ("1.5", f"{SUM} * 1.0001", "mismatch", None, "wrong in energies"),
+        ("1.7", f"{MEAN} * 1.002", "pass", None, "differs from Toy 2.0 (energies by 0.001"),
+        ("2.0", f"{MEAN} * 1.002", "mismatch", None, "wrong in energies"),
+        ("1.7", f"{MEAN} * (1.002 if waves.dtype == 'f4' else 1.001)", "mismatch", None, "wrong in energies"),
+        ("1.7", f"{MEAN} * float('nan')", "mismatch", None, "nan"),
+        ("1.7", f"{MEAN}.astype('f4') * 1.002", "not-run", None, "has no float64 result to be held to"),
         ("3.0", MEAN.replace("energy", "power"), "not-run", None, "does not fit Toy 3.0: AttributeError"),
         ("2.0", MEAN.replace("energy", "power"), "error", None, "AttributeError"),
         ("3.0", "def energy(waves, axis): import numpy; numpy.gone", "error", None, "AttributeError"),
     ],
-    ids=["golden", "earlier", "neither", "other interface", "golden release damaged", "dependency changed"],
+    ids=[
+        *("golden", "earlier", "another release's numbers", "golden release wrong", "wrong in float32"),
+        *("NaN in both types", "float32 only", "other interface", "golden release damaged", "dependency changed"),
+    ],
 )
 def test_one_file_adds_a_framework(checkout, tmp_path, release, source, status, change, reason):
     env = installed(tmp_path / "site", release, source)
     (result,) = results(checkout, tmp_path / "out", "-k", "toy-energy", env=env)
     assert (result.framework, result.status, result.change) == ("toy", status, change)
     assert reason in (result.reason or "")
+    assert (result.differs_from == "2.0") == (status == "pass" and release == "1.7")
 
 
 def test_an_absent_framework_has_no_results_unless_nothing_else_was_selected(checkout, tmp_path):
@@ -131,3 +139,18 @@ def test_faults_planted_in_nemo_are_pinned_to_their_stages():
     }
     (nemo,) = [one for one in outcome.json["frameworks"] if one["name"] == "nemo"]
     assert (outcome.code, nemo["verdict"], nemo["limit"]) == (1, "broken", "injected fault")
+
+
+@pytest.mark.stacks
+def test_a_speechbrain_with_other_features_is_held_to_its_own_float64():
+    outcome = run(
+        "--stack=torch1.13-k2",
+        "--with=speechbrain==0.5.14",
+        "--with=requests",
+        "--target=cpu",
+        "-k",
+        "speechbrain-features",
+    )
+    features = outcome.by_name()["test_stage[speechbrain-features]"]
+    assert (outcome.code, features["status"], features["differs_from"]) == (0, "pass", "1.1.2")
+    assert 0 < features["errors"]["used"] <= 1  # zero would be a comparison with itself

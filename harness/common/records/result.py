@@ -59,6 +59,8 @@ class Result:
     """The framework whose own code the case runs, by its key in ``common.frameworks``."""
     change: str | None = None
     """Of a framework's stage that gave the numbers of earlier releases: the release that changed them on purpose."""
+    differs_from: str | None = None
+    """Of a framework's stage that was held to its own float64 result: the release whose golden outputs it lacks."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -91,6 +93,11 @@ class Result:
     def is_before_change(self) -> bool:
         """Whether it passed with the numbers from before an intended change. Its reason then names the change."""
         return self.status == PASS and self.change is not None
+
+    @property
+    def has_other_numbers(self) -> bool:
+        """Whether it passed with other numbers than the golden outputs. Its reason then says how they differ."""
+        return self.status == PASS and bool(self.change or self.differs_from)
 
     @property
     def severity(self) -> int:

@@ -47,8 +47,10 @@ def filterbanks(on: Place, waves: np.ndarray, num_samples: np.ndarray) -> dict[s
     from speechbrain.lobes.features import Fbank
     from speechbrain.processing.features import InputNormalization
 
-    # Its filters are made in float32, whatever it is given.
-    features = Fbank(n_fft=512, n_mels=80)(on.tensor(waves).float())
+    fbank = Fbank(n_fft=512, n_mels=80)
+    make_filters = fbank.compute_fbanks._create_fbank_matrix  # in float32, whatever it is given
+    fbank.compute_fbanks._create_fbank_matrix = lambda *bands: make_filters(*bands).to(on.dtype)
+    features = fbank(on.tensor(waves))
     normalised = InputNormalization(norm_type="sentence")(features.clone(), _relative(on, num_samples, waves.shape[1]))
     return {"features": thinned(features), "normalised": thinned(normalised[0])}
 

@@ -11,6 +11,7 @@ from harness.common.frameworks import frameworks
 from harness.common.layout import INSTACK, PACKAGE
 from harness.common.system.inventory import installed_packages
 from harness.instack.pipeline.recorded import made_on
+from harness.instack.pipeline.stage import Stage
 from harness.instack.pipeline.stages import RECORDED, STAGES
 
 # What Python raises, in the caller's own frame, for a name, an argument or a result that is not as the caller thinks.
@@ -29,13 +30,18 @@ def installed_release(name: str) -> str | None:
     return _installed().get(frameworks()[name].distribution)
 
 
+def golden_release(stage: Stage) -> str:
+    """Give the version of a stage's framework that made its golden outputs."""
+    return made_on(stage)[frameworks()[str(stage.framework)].distribution]
+
+
 def golden_releases(name: str) -> set[str]:
     """Give the versions of a framework that made its golden outputs, and which its stages thus are known to fit."""
     stages = [stage for stage in RECORDED if stage.framework == name and not stage.same_as]
     releases = set()
     for stage in stages:
         try:
-            releases.add(made_on(stage)[frameworks()[name].distribution])
+            releases.add(golden_release(stage))
         except FileNotFoundError:  # they are being made
             return {str(installed_release(name))}
     return releases
