@@ -12,6 +12,7 @@ from pathlib import Path
 from harness.common.errors import NotRun
 from harness.common.output import counted
 from harness.stacks.cache import cached, digest
+from harness.stacks.loader import EXECUTABLE_STACK, needs_executable_stack, with_loader_settings
 from harness.stacks.lock import Lock
 from harness.stacks.nvvm import compiler_for, cuda_home, with_compiler
 from harness.stacks.pruning import size_of
@@ -56,6 +57,8 @@ def build(locked: Locked, say: Callable[[str], None], kind: str = "stacks") -> S
 
     folder = cached(kind, stack_key(locked.python, lock), install, needs="bin/python")
     variables = isolated(os.environ, spec.keep_env, folder)
+    if needs_executable_stack(folder):
+        say(f"this glibc loads this torch only with GLIBC_TUNABLES={EXECUTABLE_STACK}, so that is set")
     pins, compiler = lock.pins, compiler_for(lock.pins)
     if compiler and not {"CUDA_HOME", "CUDA_PATH"} & variables.keys():
         try:
@@ -111,4 +114,4 @@ def isolated(inherited: Mapping[str, str], keep: tuple[str, ...], prefix: Path) 
         if drivers := [library for library in preloaded if Path(library).name == "libcuda.so.1"]:
             variables["LD_PRELOAD"] = os.pathsep.join(drivers)
     path = os.pathsep.join([str(prefix / "bin"), *os.get_exec_path(inherited)])
-    return {**variables, "PATH": path, "VIRTUAL_ENV": str(prefix)}
+    return with_loader_settings({**variables, "PATH": path, "VIRTUAL_ENV": str(prefix)}, prefix)

@@ -319,7 +319,7 @@ SIZE = "ValueError: numpy.{} size changed, may indicate binary incompatibility. 
         (PINS.format(">=2.1"), "Loosen", "need not conflict"),
         ("RuntimeError: Could not load libtorchcodec. ...", "does not settle why", "Install"),
         (traceback(LIBPYTHON.format("3.11"), "k2/__init__.py"), "own shared library", "k2-python-mismatch"),
-        (traceback(LIBPYTHON.format("3.10"), "k2/__init__.py"), "only if this is the cause", "own shared library"),
+        (traceback(LIBPYTHON.format("3.10"), "k2/__init__.py"), "built for another Python", "own shared library"),
         (SIZE.format("ndarray"), "a newer NumPy", "numpy<2"),
         (SIZE.format("dtype"), "numpy<2", "a newer NumPy"),
         ("Could not fetch URL\nNo matching distribution found for k2", "could not reach", "index has no"),

@@ -149,7 +149,7 @@ def _missing_libpython(site: Site, package: str | None, library: str) -> Cause:
     if wanted == running:
         sentence = f"{user} needs this Python's own shared library, {library}, and does not find it."
         advice = "If the environment's lib folder has it, put that on the library path. If not, take a shared Python."
-        return Cause(LIBRARY, sentence, package, caller, advice, rules_out="k2-python-mismatch")
+        return Cause(LIBRARY, sentence, package, caller, advice)
     sentence = f"{user} needs {library}: it was built for another Python, or this one's library is not on the path."
     return Cause(LIBRARY, sentence, package, caller, against=PYTHON)
 

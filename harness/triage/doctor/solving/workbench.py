@@ -32,8 +32,12 @@ class Workbench:
         self.original, self.folder = original, folder
         self.runs = 0
         self._python = folder / "env" / "bin" / "python"
-        self._variables = {**NO_TELEMETRY, **isolated(os.environ, (), folder / "env")}
         self._installed: Pins = {}
+
+    @property
+    def _variables(self) -> dict[str, str]:
+        """They depend on what is installed."""
+        return {**NO_TELEMETRY, **isolated(os.environ, (), self.folder / "env")}
 
     def install(self, pins: Pins) -> None:
         """Make it hold exactly these. Raises :class:`NotRun` if one does not install."""
