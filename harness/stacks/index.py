@@ -6,7 +6,6 @@ import contextlib
 import json
 import platform
 import re
-import ssl
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -95,12 +94,9 @@ def _local_links(path: Path, is_index: bool) -> Iterable[_Link]:
 
 
 def _remote_links(url: str, may_be_absent: bool) -> Iterable[_Link]:
-    from pypi_simple import ACCEPT_JSON_PREFERRED, PyPISimple
+    from harness.stacks.index_client import download_page
 
-    settings = PipSettings.load().variables()
-    authorities = settings.get("SSL_CERT_FILE") or settings.get("SSL_CERT_DIR") or ssl.get_default_verify_paths().cafile
-    with PyPISimple() as client:
-        response = client.s.get(url, headers={"Accept": ACCEPT_JSON_PREFERRED}, timeout=60, verify=authorities or True)
+    response = download_page(url)
     if may_be_absent and response.status_code in (403, 404):  # PyTorch's index answers 403 for an unknown name
         return []
     response.raise_for_status()

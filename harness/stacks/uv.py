@@ -18,6 +18,7 @@ from harness.common.redaction import redact, remember_urls
 from harness.common.system.processes import Child, read_log
 from harness.stacks.build_log import first_error
 from harness.stacks.cache import cache_folder, digest
+from harness.stacks.index_credentials import without_name
 from harness.stacks.pip_settings import PipSettings
 
 # uv also "fails to download" a corrupt wheel, which is that release's own fault.
@@ -55,11 +56,11 @@ def index_urls() -> list[str]:
     """List the main index, then the extra ones."""
     variables = {**os.environ, **PipSettings.load().variables()}
     extra = [*variables.get("UV_INDEX", "").split(), *variables.get("UV_EXTRA_INDEX_URL", "").split()]
-    return [re.sub(r"^[\w-]+=", "", url) for url in (_main_index(variables), *extra) if url]
+    return [without_name(url) for url in (_main_index(variables), *extra) if url]
 
 
 def _main_index(variables: dict[str, str]) -> str:
-    return variables.get("UV_DEFAULT_INDEX") or variables.get("UV_INDEX_URL") or _default_index()
+    return without_name(variables.get("UV_DEFAULT_INDEX", "")) or variables.get("UV_INDEX_URL") or _default_index()
 
 
 @functools.cache

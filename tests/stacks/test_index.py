@@ -3,6 +3,7 @@ import logging
 import shutil
 import ssl
 import sys
+import time
 
 import pytest
 
@@ -66,7 +67,7 @@ def test_a_password_is_sent_and_never_shown(tmp_path, caplog):
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="making a certificate takes openssl")
-def test_pips_certificate_is_trusted(tmp_path, monkeypatch):
+def test_pips_certificate_and_trusted_hosts_are_trusted(tmp_path, monkeypatch):
     write("my-lib/index.html", HTML)
     request = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=index -addext"
     call(*request.split(), "subjectAltName=IP:127.0.0.1")
@@ -75,8 +76,51 @@ def test_pips_certificate_is_trusted(tmp_path, monkeypatch):
     with serving(tmp_path, tls=tls) as server:
         with pytest.raises(Unreachable, match="CERTIFICATE_VERIFY_FAILED"):
             in_index(server.url, "my-lib")
+        monkeypatch.setenv("PIP_TRUSTED_HOST", f"127.0.0.1:{server.server_port + 1}")
+        with pytest.raises(Unreachable, match="CERTIFICATE_VERIFY_FAILED"):
+            in_index(server.url, "my-lib")
+        for trusted in ("127.0.0.1", f"127.0.0.1:{server.server_port}"):
+            monkeypatch.setenv("PIP_TRUSTED_HOST", trusted)
+            assert len(in_index(server.url, "my-lib")) == 2
+        monkeypatch.delenv("PIP_TRUSTED_HOST")
         monkeypatch.setenv("PIP_CERT", str(tmp_path / "cert.pem"))
         assert len(in_index(server.url, "my-lib")) == 2
+
+
+def test_pips_proxy_is_used_unless_no_proxy_names_the_host(tmp_path, monkeypatch):
+    write("my-lib/index.html", HTML)
+    for name in ("HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    with serving(tmp_path) as proxy, serving(tmp_path / "empty") as index:
+        monkeypatch.setenv("PIP_PROXY", proxy.url)
+        assert (len(in_index(index.url, "my-lib")), index.requests) == (2, [])
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        assert (in_index(index.url, "my-lib"), index.requests) == ([], ["/my-lib/"])
+
+
+@pytest.mark.parametrize("named_in", ["UV_DEFAULT_INDEX", "UV_INDEX", "uv.toml"])
+def test_uvs_credentials_go_to_their_own_index_alone(tmp_path, monkeypatch, named_in):
+    write("my-lib/index.html", HTML)
+    monkeypatch.setenv("UV_INDEX_OUR_MIRROR_USERNAME", "me")
+    monkeypatch.setenv("UV_INDEX_OUR_MIRROR_PASSWORD", "p@ss")
+    password = "Basic bWU6cEBzcw=="
+    with serving(tmp_path, authorization=password) as ours, serving(tmp_path, authorization=password) as other:
+        if named_in == "uv.toml":
+            write("config/uv/uv.toml", f'[[index]]\nname = "our-mirror"\nurl = "{ours.url}"')
+            monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+        else:
+            monkeypatch.setenv(named_in, f"our-mirror={ours.url}")
+        assert len(in_index(ours.url, "my-lib")) == 2
+        with pytest.raises(Unreachable, match="401"):
+            in_index(other.url, "my-lib")
+
+
+def test_a_busy_index_is_asked_again_when_it_says(tmp_path):
+    write("my-lib/index.html", HTML)
+    with serving(tmp_path, busy=2) as server:
+        started = time.monotonic()
+        assert (len(in_index(server.url, "my-lib")), len(server.requests)) == (2, 3)
+        assert time.monotonic() - started >= 2
 
 
 def test_the_index_client_is_imported_only_when_needed():
