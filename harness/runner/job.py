@@ -45,7 +45,7 @@ def main(job_file: Path) -> None:
         receipt = {"journal": journal_of(job.source, request).path.name, "run": digest(run.header)}
     except BadInput as error:
         receipt = {"error": str(error)}
-    time.sleep(_SIGNAL_SECONDS)  # a canjobation that has reached our children must reach us before the receipt
+    time.sleep(_SIGNAL_SECONDS)  # a cancellation that has reached our children must reach us before the receipt
     replace_file(job_file.with_suffix(".receipt"), json.dumps(receipt).encode())
 
 

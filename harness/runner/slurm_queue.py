@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import os
 import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from harness.common.layout import PACKAGE
 from harness.common.system.processes import module_command
 
 JOB_NAME = "speech-stack-harness"
+_USERS_SETTINGS = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT", "SBATCH_")
+"""They say where Slurm is and how to submit, as with a site's account. ``clean_env`` would hide them too."""
 _log = logging.getLogger(__name__)
 
 
@@ -70,13 +73,25 @@ def submit(job_files: Sequence[Path], resources: Resources, logs: Path) -> list[
         stderr_to_stdout=True,
         additional_parameters={"requeue": True, **further},
     )
-    # exec leaves submitit's handlers behind, so that a canjobed job ends at once; results are on disk anyway.
+    # exec leaves submitit's handlers behind, so that a cancelled job ends at once; results are on disk anyway.
     commands = [module_command(sys.executable, PACKAGE.parent, "harness.runner.job", file) for file in job_files]
     _log.info("submitting %d jobs, with their output in %s", len(commands), logs)
     try:
-        return [job.job_id for job in executor.map_array(os.execv, [sys.executable] * len(commands), commands)]
+        with _outside_any_job():
+            return [job.job_id for job in executor.map_array(os.execv, [sys.executable] * len(commands), commands)]
     except submitit.core.utils.FailedJobError as error:
         raise BadInput(f"Slurm refused the jobs: {' '.join(str(error).split())}") from None
+
+
+@contextlib.contextmanager
+def _outside_any_job() -> Iterator[None]:
+    """Hide the variables of a job that we run in, which ``srun`` would take for options of the new one."""
+    from submitit.helpers import clean_env
+
+    settings = {name: value for name, value in os.environ.items() if name.startswith(_USERS_SETTINGS)}
+    with clean_env():
+        os.environ.update(settings)
+        yield
 
 
 def queued() -> dict[str, str] | None:

@@ -75,6 +75,14 @@ def test_a_cancelled_job_a_requeued_one_and_a_killed_controller():
     assert (mistyped.code, "no case has the id" in mistyped.err) == (2, True)
 
 
+@pytest.mark.usefixtures("_slurm")
+def test_a_job_does_not_inherit_the_job_that_submits_it():
+    interactive = {"SLURM_MEM_PER_CPU": "1024", "SLURM_CPU_BIND": "mask_cpu:0x8000", "SBATCH_JOB_NAME": "the site's"}
+    show = "import os; print(*map(os.environ.get, ['SLURM_MEM_PER_CPU', 'SLURM_JOB_NAME']), file=open('seen', 'w'))"
+    outcome = run(HERE, "--executor=slurm", "--mem=1G", "--cpus=1", "--", "python", "-c", show, env=interactive)
+    assert (outcome.code, Path("seen").read_text()) == (0, "None the site's\n")
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
