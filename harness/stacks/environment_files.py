@@ -118,16 +118,23 @@ def _from_toml(document: _Table, python: str) -> EnvironmentFile:
     roots = [entry for entry in entries if {"editable", "virtual"} & entry.get("source", {}).keys()]
     needed = _needed_by(roots, entries, python) if roots else entries
     for entry in entries:
-        name, source = canonical(entry["name"]), entry.get("source", {})
+        name = canonical(entry["name"])
         marker = entry.get("marker") or entry.get("markers")
         markers = marker.values() if isinstance(marker, dict) else [marker]  # Poetry has one for each group
         if not any(entry is one for one in needed) or not any(_applies(one, python) for one in markers):
             found.left_out.setdefault(name, OTHER_PLATFORM)
-        elif _NOT_FROM_AN_INDEX & {*entry, *source, source.get("type")}:
+        elif not _is_from_an_index(entry):
             found.left_out[name] = NO_RELEASE
         else:
             found.add(Requirement(f"{name}=={entry['version']}"), python)
     return found
+
+
+def _is_from_an_index(entry: _Table) -> bool:
+    source = entry.get("source", {})
+    # Poetry states the source's type, and gives a url for an index too, which it calls legacy.
+    kinds = {source["type"]} if "type" in source else set(source)
+    return not _NOT_FROM_AN_INDEX & {*entry, *kinds}
 
 
 def _from_poetry(text: str) -> str:

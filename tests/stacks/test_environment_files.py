@@ -20,6 +20,10 @@ POETRY = """
 [[package]]
 name = "Nemo_Toolkit"
 version = "2.0.0"
+[package.source]
+type = "legacy"
+url = "https://host.invalid/simple"
+reference = "mirror"
 [[package]]
 name = "colorama"
 version = "0.4.6"
