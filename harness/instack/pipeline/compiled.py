@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import io
 import re
+import sysconfig
+from pathlib import Path
 from typing import Any, Iterator
 
 import numpy as np
@@ -46,10 +48,20 @@ def lack_of_compiler_as_not_run() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        lacking = re.search(_UNSUPPORTED, str(error))
+        lacking = _what_compile_lacks(error)
         if not lacking:
             raise
-        raise NotRun(f"torch.compile cannot work here: {lacking[0]}") from error
+        raise NotRun(f"torch.compile cannot work here: {lacking}") from error
+
+
+def _what_compile_lacks(error: Exception) -> str | None:
+    unsupported = re.search(_UNSUPPORTED, str(error))
+    if unsupported:
+        return unsupported[0]
+    # Look for the header itself: Triton's error has only the compiler's exit code.
+    if hasattr(torch, "compile") and not Path(sysconfig.get_path("include"), "Python.h").exists():
+        return "this Python has no Python.h, which comes in a package such as python3-dev"
+    return None
 
 
 def compiled(on: Place, features: np.ndarray, num_frames: np.ndarray) -> dict[str, Tensor]:
