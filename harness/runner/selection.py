@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import sys
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
+from harness.common.errors import NotRun
+from harness.common.output import printable
 from harness.common.system.hardware import this_machine
 from harness.runner.job import StackJob
-from harness.stacks.matrix import Matrix
+from harness.stacks.matrix import NO_GPU, Matrix
 from harness.stacks.pasted import Pasted
+from harness.stacks.prepare import locked
 from harness.stacks.spec import Interpreter, Spec, checked_requirement
+
+_CAUSE_WIDTH = 110
 
 
 def _command_for(stack: str) -> list[str]:
@@ -23,10 +29,23 @@ def choose_stacks(
 ) -> list[StackJob]:
     matrix = Matrix.load(matrix_file)
     shared = [f"--matrix={matrix_file}"] if matrix_file else []
-    return [
-        job_of(matrix.find(name), [*_command_for(name), *shared], requirements)
-        for name in matrix.select(names, tags, this_machine())
-    ]
+    chosen = matrix.select(names, tags, this_machine())
+    if not (names or tags):
+        chosen = [name for name in chosen if not _is_left_out(matrix.stacks[name])]
+    return [job_of(matrix.find(name), [*_command_for(name), *shared], requirements) for name in chosen]
+
+
+def _is_left_out(spec: Spec) -> bool:
+    """Tell whether a stack that only joins the default cannot be had, as behind a firewall, and say so."""
+    if NO_GPU not in spec.tags or "default" in spec.tags:
+        return False
+    try:
+        locked(spec, lambda _: None)
+    except NotRun as obstacle:
+        cause = textwrap.shorten(str(obstacle), _CAUSE_WIDTH, placeholder=" ...")
+        print(printable(f"{spec.name}: left out, and not tested: {cause}"), file=sys.stderr)
+        return True
+    return False
 
 
 def job_of(source: Spec | Interpreter | Pasted, rerun: Sequence[str], requirements: Sequence[str]) -> StackJob:

@@ -13,7 +13,7 @@ from harness.common.errors import NotRun
 from harness.stacks.index import File, file_name, on_page
 from harness.stacks.pip_settings import PipSettings
 from harness.stacks.spec import LATEST, NIGHTLY, Spec, pin
-from harness.stacks.torch_builds import cuda_of, default_cuda
+from harness.stacks.torch_builds import ARM, cuda_of, default_cuda
 
 LAST_ON_DEFAULT_INDEX = Version("1.23.4")
 _OWN_PAGES = "https://k2-fsa.github.io/k2/{}.html"
@@ -27,8 +27,7 @@ def k2_requirement(spec: Spec, python: str) -> str | None:
         return pin("k2", spec.k2)
     torch = Version(spec.torch)
     cuda = spec.cuda or cuda_of(spec.torch) or "cpu"
-    is_old_release = spec.k2 != LATEST and Version(spec.k2) <= LAST_ON_DEFAULT_INDEX and "dev" not in spec.k2
-    if is_old_release and cuda == default_cuda(spec.torch):
+    if _is_on_default_index(spec.k2) and cuda == default_cuda(spec.torch):
         return pin("k2", spec.k2)
     settings = PipSettings.load()
     pages = [] if settings.no_index else [own_page(cuda)]
@@ -37,6 +36,15 @@ def k2_requirement(spec: Spec, python: str) -> str | None:
         if wheel:
             return f"k2 @ {wheel}"
     raise NotRun(f"no k2 {spec.k2} is built for Python {python}, torch {spec.torch} and CUDA {cuda} on this platform")
+
+
+def _is_on_default_index(k2: str) -> bool:
+    return k2 != LATEST and Version(k2) <= LAST_ON_DEFAULT_INDEX and "dev" not in k2
+
+
+def has_k2_wheels(k2: str, cuda: str, architecture: str) -> bool:
+    """Tell whether k2 publishes such builds. For Arm it has only CPU wheels, on its own page."""
+    return architecture != ARM or (cuda == "cpu" and not _is_on_default_index(k2))
 
 
 def own_page(cuda: str) -> str:

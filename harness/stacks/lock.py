@@ -27,7 +27,7 @@ from harness.stacks.k2_wheels import correct_wheel, k2_requirement
 from harness.stacks.pip_settings import local_path
 from harness.stacks.pythons import Python
 from harness.stacks.spec import LATEST, NIGHTLY, Spec, pin, requirement_name
-from harness.stacks.torch_builds import TorchSource, backend_options, torch_sources
+from harness.stacks.torch_builds import TorchSource, backend_options, cuda_of, torch_sources
 from harness.stacks.uv import Unreachable, requirements_file, source_options, uv
 
 OFFLINE = "HARNESS_OFFLINE"
@@ -171,10 +171,32 @@ def _compile(spec: Spec, python: Python, torch: TorchSource, requirements: list[
         output.write_text(
             'lock-version = "1.0"\ncreated-by = "harness"\n' + ("".join(kept) or "packages = []"), "utf-8"
         )
-        options += [f"--exclude-newer={spec.as_of}T23:59:59Z"] if spec.as_of else []
+        options += _date_options(spec)
         uv("pip", "compile", wanted, "--quiet", "--python", python.path, "--output-file", output, *options)
         packages = tomllib.loads(output.read_text("utf-8")).get("packages", [])
-        return Lock(tuple(_pin(package, python, Path(folder)) for package in packages), torch.backend)
+        lock = Lock(tuple(_pin(package, python, Path(folder)) for package in packages), torch.backend)
+    _check_torch_build(spec, lock)
+    return lock
+
+
+def _date_options(spec: Spec) -> list[str]:
+    if not spec.as_of:
+        return []
+    options = [f"--exclude-newer={spec.as_of}T23:59:59Z"]
+    # uv passes over a file with no upload time, as torch's mirrors serve them. An exact version needs no date.
+    if spec.torch and spec.torch.count(".") >= 2:
+        options.append("--exclude-newer-package=torch=false")
+    return options
+
+
+def _check_torch_build(spec: Spec, lock: Lock) -> None:
+    """Refuse the default index's torch where it stands in for a build that PyTorch's index did not give."""
+    version = next((pin.version for pin in lock.pins if pin.name == "torch"), None)
+    if not (spec.cuda and lock.torch_backend and version):
+        return
+    if (built := cuda_of(version)) != spec.cuda:
+        advice = ". If its index gives no upload times, as_of needs an exact version of torch" if spec.as_of else ""
+        raise NotRun(f"CUDA {spec.cuda} was asked for, but the torch that could be had is built for {built}{advice}")
 
 
 def _pin(package: dict[str, Any], python: Python, base: Path) -> Pin:

@@ -17,14 +17,16 @@ from msgspec import Meta
 
 from harness.common.errors import BadInput
 from harness.common.formats.text import read_toml
-from harness.common.system.hardware import Gpu, Machine
+from harness.common.system.hardware import Machine
+from harness.stacks.fit import has_wheels, why_unfit
 from harness.stacks.pasted import Pasted
 from harness.stacks.spec import VERSION_KEYS, Interpreter, Spec, check_keys, did_you_mean, pin, typed
-from harness.stacks.torch_builds import cuda_of
 
 FORMAT = 1
 BUILT_IN = Path(__file__).with_name("matrix.toml")
 MAX_STACKS = 1000
+NO_GPU = "no-gpu"
+"""The tag of the stacks that join the default on a machine with no GPU, if they can be had."""
 _NOT_EMPTY = Meta(min_length=1)
 _Tables = Annotated[dict[str, dict[str, Any]], _NOT_EMPTY]
 _Axes = dict[str, Annotated[list[str], _NOT_EMPTY]]
@@ -56,18 +58,25 @@ class Matrix:
         return list(dict.fromkeys(chosen or [spec.name for spec in self.default(machine)]))
 
     def default(self, machine: Machine) -> list[Spec]:
-        """List the stacks tagged ``default``, or all if none is.
+        """List the stacks tagged ``default``, or all if none is, less those that cannot work on this machine.
 
-        On a GPU node, those whose CUDA build can use none of its GPUs are left out, unless that leaves nothing.
-        The first stack tagged ``newer-gpu`` that fits each GPU joins them.
+        With no GPU, those tagged ``no-gpu`` join them. On a GPU node, the first stack tagged ``newer-gpu`` that fits
+        each GPU does. If no stack fits any GPU, the CPU is still worth testing.
         """
+
+        def published(specs: list[Spec]) -> list[Spec]:
+            return [spec for spec in specs if has_wheels(spec, machine.architecture)]
+
         tagged = self.tagged("default") or list(self.stacks.values())
-        chosen = [spec for spec in tagged if any(not _is_unfit(spec, gpu, machine) for gpu in machine.gpus)]
+        on_cpu = published(tagged) or tagged
+        if not machine.gpus:
+            return list(dict.fromkeys([*on_cpu, *published(self.tagged(NO_GPU))]))
+        chosen = [spec for spec in published(tagged) if any(not why_unfit(spec, gpu, machine) for gpu in machine.gpus)]
         for gpu in machine.gpus:
-            fitting = [spec for spec in self.tagged("newer-gpu") if not _is_unfit(spec, gpu, machine)]
+            fitting = [spec for spec in published(self.tagged("newer-gpu")) if not why_unfit(spec, gpu, machine)]
             if not any(spec in chosen for spec in fitting):
                 chosen += fitting[:1]
-        return chosen or tagged
+        return chosen or on_cpu
 
     def find(self, text: str) -> Spec | Interpreter | Pasted:
         if text in self.stacks:
@@ -95,12 +104,6 @@ class Matrix:
         if text.startswith("python") and (found := shutil.which(text)):
             return Interpreter(text, Path(found))
         raise BadInput(f"unknown stack {text!r}{did_you_mean(text, [*self.stacks, 'current'])}")
-
-
-def _is_unfit(spec: Spec, gpu: Gpu, machine: Machine) -> bool:
-    """Tell whether the stack has a CUDA build that cannot use this GPU. One that asks for no CUDA is not unfit."""
-    cuda = spec.cuda or (cuda_of(spec.torch) if spec.torch else None)
-    return cuda not in (None, "cpu") and bool(dataclasses.replace(spec, cuda=cuda).why_not_on(gpu, machine.driver))
 
 
 def _words(text: str) -> list[str]:

@@ -7,6 +7,7 @@ That is kept apart from the stack, where it can neither change what resolves nor
 from __future__ import annotations
 
 import os
+import platform
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -14,11 +15,12 @@ from pathlib import Path
 from harness.common.packages import numbers
 from harness.stacks.cache import cached, digest
 from harness.stacks.lock import OFFLINE, Pin
-from harness.stacks.torch_builds import cuda_of
+from harness.stacks.torch_builds import ARM, cuda_of
 from harness.stacks.uv import Unreachable, source_options, uv
 
 # A driver refuses the PTX of a newer CUDA than its own, and any GPU takes older PTX. So these are early releases.
 _CUDA_11, _CUDA_12 = Pin("nvidia-cuda-nvcc-cu11", "11.7.99"), Pin("nvidia-cuda-nvcc-cu12", "12.0.140")
+_FIRST_FOR_ARM = {_CUDA_11: Pin(_CUDA_11.name, "11.8.89"), _CUDA_12: Pin(_CUDA_12.name, "12.3.107")}
 _FIRST_NUMBA_FOR_CUDA_12 = (0, 57)
 
 
@@ -29,10 +31,10 @@ def compiler_for(pins: Sequence[Pin]) -> Pin | None:
         return None
     if own := locked.get(_CUDA_12.name) or locked.get(_CUDA_11.name):
         return own
-    if numbers(locked["numba"].version or "999") < _FIRST_NUMBA_FOR_CUDA_12:
-        return _CUDA_11
     cuda = cuda_of(locked["torch"].version or "") if "torch" in locked else None
-    return _CUDA_11 if cuda and cuda.startswith(("10.", "11.")) else _CUDA_12
+    is_old_numba = numbers(locked["numba"].version or "999") < _FIRST_NUMBA_FOR_CUDA_12
+    compiler = _CUDA_11 if is_old_numba or (cuda or "").startswith(("10.", "11.")) else _CUDA_12
+    return _FIRST_FOR_ARM[compiler] if platform.machine() == ARM else compiler
 
 
 def with_compiler(pins: Sequence[Pin]) -> tuple[Pin, ...]:

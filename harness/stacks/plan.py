@@ -12,6 +12,7 @@ from harness.common.packages import SPEC_PACKAGES
 from harness.common.system.hardware import Machine, this_machine
 from harness.stacks.build import stack_key
 from harness.stacks.cache import is_cached
+from harness.stacks.fit import why_unfit
 from harness.stacks.lock import Pin
 from harness.stacks.prepare import Source, locked
 from harness.stacks.spec import Interpreter, Spec
@@ -67,5 +68,10 @@ def _plan(source: Source) -> Plan:
 
 def gpu_fit(spec: Spec, cuda: str | None, machine: Machine) -> Iterator[str]:
     for gpu in dict.fromkeys(machine.gpus):
-        why = replace(spec, cuda=cuda).why_not_on(gpu, machine.driver) if cuda else "it has no torch"
+        if cuda == "cpu":
+            why: str | None = "it is a CPU build"
+        elif cuda:
+            why = why_unfit(replace(spec, cuda=cuda), gpu, machine)
+        else:
+            why = "it has no torch"
         yield f"not on {gpu.name}: {why}" if why else f"fits {gpu.name}"

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import os
+import platform
 from dataclasses import dataclass
 
 from harness.common.errors import NotRun
+from harness.common.packages import numbers
 from harness.common.system.cuda import cuda_of_tag, from_release
 from harness.stacks.index import in_index
 from harness.stacks.spec import LATEST, NIGHTLY, Spec, pin
 
+ARM = "aarch64"
 INDEX_VARIABLE = "HARNESS_TORCH_INDEX"
 _OWN_INDEX = "https://download.pytorch.org/whl"
 # The default index has one Linux build of each release. From this release on, it is for this CUDA.
@@ -24,6 +27,9 @@ _DEFAULT_CUDA = {
     "2.11": "13.0",
     "2.15": "13.2",
 }
+_FIRST_DEFAULT_CUDA_ON_ARM = (2, 11)
+"""Before this release, the default index's torch for Arm is a CPU build."""
+_OLDEST_CUDA_ON_ARM = (12, 6)
 
 
 @dataclass(frozen=True)
@@ -33,16 +39,24 @@ class TorchSource:
     """The name of one of PyTorch's own indexes, such as ``cu118`` or ``nightly/cpu``."""
 
 
-def default_cuda(torch: str) -> str | None:
-    return from_release(_DEFAULT_CUDA, "999" if torch in (LATEST, NIGHTLY) else torch)
+def default_cuda(torch: str, architecture: str | None = None) -> str | None:
+    """Give ``cpu``, or the CUDA of the default index's build. The architecture defaults to this machine's."""
+    release = "999" if torch in (LATEST, NIGHTLY) else torch
+    if (architecture or platform.machine()) == ARM and numbers(release) < _FIRST_DEFAULT_CUDA_ON_ARM:
+        return "cpu"
+    return from_release(_DEFAULT_CUDA, release)
 
 
-def cuda_of(torch: str) -> str | None:
+def cuda_of(torch: str, architecture: str | None = None) -> str | None:
     """Give ``cpu``, or the CUDA that this exact version was built for."""
     local = torch.partition("+")[2]
     if local.startswith("cpu"):
         return "cpu"
-    return cuda_of_tag(local) if local else default_cuda(torch)
+    return cuda_of_tag(local) if local else default_cuda(torch, architecture)
+
+
+def has_torch_wheels(cuda: str, architecture: str) -> bool:
+    return architecture != ARM or cuda == "cpu" or numbers(cuda) >= _OLDEST_CUDA_ON_ARM
 
 
 def backend_of(cuda: str) -> str:

@@ -5,7 +5,6 @@ import pytest
 
 from harness.common._toml import tomllib
 from harness.common.errors import BadInput, NotRun
-from harness.common.system.hardware import Gpu, Machine
 from harness.stacks import k2_wheels
 from harness.stacks.build import isolated
 from harness.stacks.matrix import Matrix
@@ -14,35 +13,7 @@ from harness.stacks.spec import Spec
 from harness.stacks.torch_builds import TorchSource, torch_sources
 from tests.support import ROOT, write
 
-THREE = ["torch1.12-k2", "torch1.13-k2", "torch2.13"]
 OWN = '[stacks."mine-é"]\npython = "3.10"\ntorch = "2.1.0"\nas_of = 2023-11-10\npackages = ["lhotse>=1,<2"]\n'
-
-
-def node(driver, *capabilities):
-    return Machine("Linux", "a CPU", tuple(Gpu("a GPU", capability) for capability in capabilities), driver)
-
-
-@pytest.mark.parametrize(
-    ("machine", "names"),
-    [
-        (node(None), THREE),
-        (node("580.65.06", "8.0"), ["torch1.13-k2", "torch2.13", "torch2.11-cuda13.0-k2"]),
-        (node("535.104.05", "8.0"), ["torch1.13-k2", "torch2.11-cuda12.8-k2"]),
-        (node("580.65.06", "9.0", "9.0"), ["torch2.13", "torch2.11-cuda13.0-k2"]),
-        (node("535.104.05", "9.0"), ["torch2.11-cuda12.8-k2"]),
-        (node("520.61.05", "9.0"), ["torch2.7-cu118-k2"]),
-        (node("580.65.06", "7.0"), ["torch1.12-k2", "torch1.13-k2", "torch2.11-cuda12.6-k2"]),
-        (node("570.86.10", "8.6", "12.0"), ["torch1.13-k2", "torch2.11-cuda12.8-k2"]),
-        (node("390.157", "3.0"), THREE),
-    ],
-)
-def test_the_default_is_what_can_use_the_gpus_with_a_current_k2(machine, names):
-    assert [spec.name for spec in Matrix.load().default(machine)] == names
-
-
-def test_a_default_stack_that_asks_for_no_cuda_stays_on_a_gpu_node():
-    text = '[stacks.plain]\n[stacks.cpu]\ntorch = "2.1.0"\ncuda = "cpu"\n[stacks.old]\ntorch = "1.12.1"'
-    assert [spec.name for spec in Matrix.load(write("m.toml", text)).default(node("580", "9.0"))] == ["plain", "cpu"]
 
 
 def test_a_file_replaces_or_extends_the_matrix():

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.stacks.index import all_files
 from harness.stacks.lock import Pin
 from harness.stacks.nvvm import compiler_for
 from tests.null_gpu import STACK, null_gpu
@@ -24,6 +25,15 @@ CUDA_11, CUDA_12 = "nvidia-cuda-nvcc-cu11==11.7.99", "nvidia-cuda-nvcc-cu12==12.
 )
 def test_the_compiler_fits_numba_and_torchs_cuda(lock, compiler):
     assert str(compiler_for([Pin(*line.split("==")) for line in lock.split()])) == compiler
+
+
+@pytest.mark.stacks
+@pytest.mark.parametrize("architecture", ["x86_64", "aarch64"])
+@pytest.mark.parametrize("numba", ["0.56.4", "0.68.1"])
+def test_the_compiler_has_a_wheel_for_the_architecture(monkeypatch, architecture, numba):
+    monkeypatch.setattr("platform.machine", lambda: architecture)
+    compiler = compiler_for([Pin("numba", numba)])
+    assert any(str(file.version) == compiler.version and file.suits("3.12") for file in all_files(compiler.name))
 
 
 def test_a_stack_runs_though_its_compiler_cannot_be_had_or_is_the_users_own(tmp_path):

@@ -9,6 +9,9 @@ from urllib.parse import quote
 import pytest
 
 from harness.common.errors import NotRun
+from harness.common.system.hardware import Machine
+from harness.runner.selection import choose_stacks
+from harness.stacks.plan import plan_all
 from harness.stacks.prepare import prepare
 from harness.stacks.spec import Spec
 from tests.stacks.index_server import serving
@@ -24,7 +27,9 @@ def project_page(root, index, wheels):
     lines = []
     for wheel in wheels:
         link = quote(f"/{wheel.relative_to(Path(root).resolve())}")
-        lines.append(f'<a href="{link}#sha256={hashlib.sha256(wheel.read_bytes()).hexdigest()}">{wheel.name}</a><br/>')
+        link += f"#sha256={hashlib.sha256(wheel.read_bytes()).hexdigest()}"
+        uploaded = 'data-upload-time="2025-06-01T00:00:00Z"' if root == "default" else ""
+        lines.append(f'<a href="{link}" {uploaded}>{wheel.name}</a><br/>')
     write(f"{root}/{index}/{wheels[0].name.partition('-')[0]}/index.html", "\n".join(lines))
 
 
@@ -112,3 +117,27 @@ def test_a_wheel_that_differs_from_its_hash_is_refused():
     make_wheel("torch/whl/cu128", "torch", "2.7.1+cu128", "changed = True", tag=LINUX)
     with pytest.raises(NotRun, match=r"(?i)hash mismatch"):
         prepare(Spec.inline("torch=2.7.1,cuda=12.8"), print)
+
+
+@pytest.mark.usefixtures("storage")
+def test_a_date_does_not_turn_a_build_with_no_upload_time_into_the_default_indexs():
+    exact, series = plan_all([Spec.inline(f"torch={torch},cuda=11.8,as_of=2025-07-01") for torch in ("2.7.1", "2.7")])
+    assert exact.versions["torch"] == "2.7.1+cu118"
+    assert "CUDA 11.8 was asked for, but the torch that could be had is built for" in series.reason
+
+
+@pytest.mark.usefixtures("storage")
+def test_k2s_cpu_wheel_joins_the_default_where_its_page_answers(monkeypatch, capsys):
+    monkeypatch.setattr("harness.runner.selection.this_machine", lambda: Machine("Linux x86_64", "a CPU"))
+    text = '[stacks.plain]\ntags = ["default"]\n[stacks.k2]\ntorch = "2.7.1"\ncuda = "cpu"\nk2 = "1.24.4"\n'
+    matrix = write("m.toml", text + 'tags = ["no-gpu"]')
+
+    def chosen(*names):
+        return [job.source.name for job in choose_stacks(names, matrix, [])]
+
+    page = Path("k2/cpu.html").rename("cpu.html")
+    assert (chosen(), chosen("k2")) == (["plain"], ["k2"])
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("k2: left out, and not tested: could not download k2's list of wheels")
+    page.rename("k2/cpu.html")
+    assert (chosen(), capsys.readouterr().err) == (["plain", "k2"], "")

@@ -36,6 +36,11 @@ class Machine:
     driver_error: str | None = None
 
     @property
+    def architecture(self) -> str:
+        """Such as ``x86_64`` or ``aarch64``."""
+        return self.system.rpartition(" ")[2]
+
+    @property
     def has_stand_in_gpu(self) -> bool:
         return has_stand_in_gpu(self.to_json())
 
