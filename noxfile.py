@@ -13,6 +13,7 @@
 #     "platformdirs>=4",
 #     "pypi-simple>=1.6",
 #     "pyyaml>=6",
+#     "requests>=2.32",
 #     "rich>=13.7",
 #     "safetensors>=0.4",
 #     "sentencepiece>=0.2",
@@ -21,13 +22,15 @@
 #     "submitit>=1.5",
 #     "tomli>=2; python_version < '3.11'",
 #     "typer>=0.20",
-#     "uv>=0.9",
+#     "urllib3>=2",
+#     "uv>=0.10",
 # ]
 # ///
 """A session per stack. Arguments after ``--`` go to ``harness run``; HARNESS_MATRIX names your own stacks."""
 
 from __future__ import annotations
 
+import logging
 import os
 import sys
 from pathlib import Path
@@ -38,7 +41,6 @@ sys.path.insert(0, str(Path(__file__).parent))
 
 from harness.cli import main as harness
 from harness.common.errors import BadInput, NotRun
-from harness.common.system.hardware import this_machine
 from harness.stacks.matrix import Matrix
 from harness.stacks.prepare import prepare
 from harness.stacks.spec import Spec
@@ -61,11 +63,25 @@ except BadInput as error:
 
 def _harness(session: nox.Session, *arguments: str) -> None:
     """In this process, so that killing nox stops the run. Untested is an error: a skip would exit 0."""
-    code = harness(arguments)
+    root = logging.getLogger()
+    level = root.level
+    root.setLevel(logging.WARNING)  # nox lets every library's log through, which would also turn on our -v
+    try:
+        code = harness(arguments)
+    finally:
+        root.setLevel(level)
     if code == 130:
         raise KeyboardInterrupt
     if code:
         session.error(f"harness exited with {code}")
+
+
+@nox.session(python=False)
+def default(session: nox.Session) -> None:
+    """The stacks that suit this machine, in one run. `harness stacks list` names them."""
+    _harness(session, "run", *session.posargs)
+    # The verdicts are the last word: nox would add "successful" to a run with caveats.
+    logging.getLogger("nox").addFilter(lambda record: record.levelname != "SUCCESS")
 
 
 def _add_stack_session(spec: Spec) -> None:
@@ -74,8 +90,7 @@ def _add_stack_session(spec: Spec) -> None:
 
     versions = {"Python": spec.python, "torch": spec.torch, "CUDA": spec.cuda, "Numba": spec.numba, "k2": spec.k2}
     run.__doc__ = ", ".join(f"{name} {version}" for name, version in versions.items() if version) or spec.name
-    is_default = spec in MATRIX.default(this_machine())
-    nox.session(name=spec.name, python=False, tags=list(spec.tags), default=is_default)(run)
+    nox.session(name=spec.name, python=False, tags=list(spec.tags), default=False)(run)
 
 
 for _spec in MATRIX.stacks.values():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import sys
+import time
 from collections.abc import Callable, Iterator
 
 from rich.console import Console
@@ -17,7 +18,7 @@ from harness.common.system.hardware import this_machine
 from harness.report.terminal_text import text
 
 _LOG_WIDTH = 200
-_LINES_PER_RUN = 5
+_SECONDS_BETWEEN_LOG_LINES = 60
 
 
 def console(*, stderr: bool) -> Console:
@@ -45,6 +46,7 @@ class StackProgress:
     def __init__(self, bars: Progress, name: str) -> None:
         self._bars, self._name = bars, name
         self._task = bars.add_task(printable(name), total=None)
+        self._last_line = time.monotonic()
 
     def say(self, message: str) -> None:
         self._bars.update(self._task, description=printable(f"{self._name}: {message}"))
@@ -56,8 +58,12 @@ class StackProgress:
         if result.failed:
             target = Target.named(result.target).label_on(this_machine().to_json())
             self._print(f"{result.status} in {result.case} on {target}", result.status)
-        elif not self._bars.console.is_terminal and total and done * _LINES_PER_RUN % total < _LINES_PER_RUN:
+        elif not self._bars.console.is_terminal and total and self._has_been_silent():
             self._print(f"{done} of {total} cases")
 
+    def _has_been_silent(self) -> bool:
+        return time.monotonic() - self._last_line > _SECONDS_BETWEEN_LOG_LINES
+
     def _print(self, message: str, status: str = "") -> None:
+        self._last_line = time.monotonic()
         self._bars.console.print(text(f"{self._name}: {message}", status), soft_wrap=True)

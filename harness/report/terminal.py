@@ -25,7 +25,11 @@ _STACKS_IN_FULL = 24
 
 
 def print_report(console: Console, summaries: Sequence[Summary]) -> None:
-    """Print the verdicts, and then what failed in each stack. Stages with no failure get a row only with ``-v``."""
+    """Print what failed in each stack, and then the verdicts. Stages with no failure get a row only with ``-v``."""
+    if len(summaries) <= _STACKS_IN_FULL:
+        for summary in summaries:
+            _print_stack(console, summary)
+    _print_differences(console, summaries)
     console.print()
     for summary in summaries:
         detail = summary.run.reason or f"on {summary.coverage}"
@@ -33,10 +37,6 @@ def print_report(console: Console, summaries: Sequence[Summary]) -> None:
             detail = f"with failures in {failed:,} of {counted(len(summary.tests), 'test')}"
         verdict = text(summary.status if summary.label else summary.verdict, summary.status)  # the title has the label
         console.print(text(f"{summary.title}: "), verdict, text(f", {detail}"), sep="", soft_wrap=True)
-    if len(summaries) <= _STACKS_IN_FULL:
-        for summary in summaries:
-            _print_stack(console, summary)
-    _print_differences(console, summaries)
 
 
 def print_overview(console: Console, overview: Overview) -> None:
@@ -81,8 +81,12 @@ def _print_differences(console: Console, summaries: Sequence[Summary]) -> None:
         console.print(f"  The report has {len(found) - _TESTS_SHOWN} more.")
 
 
+def _is_verbose() -> bool:
+    return logging.getLogger(__name__).isEnabledFor(logging.INFO)
+
+
 def _print_stages(console: Console, summary: Summary) -> None:
-    if logging.getLogger(__name__).isEnabledFor(logging.INFO):
+    if _is_verbose():
         _print_grid(console, summary, summary.checks)
         return
     if failed := {result.stage for result in summary.checks if result.failed}:
@@ -133,10 +137,16 @@ def _worst(results: Sequence[Result], footnotes: Mapping[str, int]) -> Text:
 def _print_probes(console: Console, summary: Summary) -> None:
     if counts := Counter(result.status for result in summary.probes):
         console.print(text("Probes of known issues: " + ", ".join(f"{count} {name}" for name, count in counts.items())))
+    brief = [result for result in summary.affected if result.note and not _is_verbose()]
     for result in summary.affected:
+        if result in brief:
+            continue
         label = text("note", "not-run") if result.note else text(result.status, result.status)
         words = f" {result.known} on {summary.target_label(result.target)}: {result.reason}"
         console.print(label, text(words), sep="", soft_wrap=True)
+    if brief:
+        issues = ", ".join(dict.fromkeys(str(result.known) for result in brief))
+        console.print(text("notes", "not-run"), text(issues), soft_wrap=True)
 
 
 def _print_remarks(console: Console, summary: Summary) -> None:

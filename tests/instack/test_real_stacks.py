@@ -29,7 +29,7 @@ def test_a_k2_stack_through_nox():
     matrix = write("m.toml", 'extend = true\n[stacks.absent]\npackages = ["pytest==0.0.404"]').resolve()
     env = {"HARNESS_MATRIX": str(matrix)}
     listing = call(*nox, "-l", env=env).out
-    assert all(f"* {name} " in listing for name in ("torch1.12-k2", "torch1.13-k2", "torch2.13"))
+    assert all(f"{mark} " in listing for mark in ("* default", "- torch1.12-k2", "- torch1.13-k2", "- torch2.13"))
 
     out = Path("out").resolve()
     assert call(*nox, "-s", "absent", "torch1.13-k2", "--", "--depth=quick", f"--out={out}", env=env).code == 1
