@@ -12,7 +12,7 @@ from pathlib import Path
 
 from harness.stacks.cache import entries, remove
 
-KINDS = ("stacks", "bisect", "solve", "beside", "wheels", "compilers", "libpython", "suites", "commands")
+KINDS = ("stacks", "bisect", "solve", "beside", "wheels", "compilers", "suites", "commands")
 _DAY = 86400
 
 

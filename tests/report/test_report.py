@@ -104,11 +104,10 @@ def test_an_injected_fault_is_labelled_in_every_output():
     assert ["injected" in text for text in outputs] == [True] * 5
 
 
-def test_the_terminal_leads_with_the_verdict_and_lists_passes_only_when_asked():
+def test_the_terminal_ends_with_the_verdict_and_lists_passes_only_when_asked():
     stack("s", check("a", "pass", stage="sound"), check("b", "mismatch", stage="faulty", why="off by one"), out="out")
     brief, full = harness("report", "out").out, harness("report", "out", "-v").out
-    assert brief.split()[:2] == ["s:", "broken,"]
-    assert brief.index("rerun:") < brief.index("Checks: 1 mismatch, 1 pass")
+    assert brief.index("rerun:") < brief.index("Checks: 1 mismatch, 1 pass") < brief.index("s: broken,")
     assert [bool(re.search(f"^{stage} ", brief, re.M)) for stage in ("sound", "faulty")] == [False, True]
     assert re.search("^sound +pass", full, re.M)
 
