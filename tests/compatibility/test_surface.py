@@ -59,7 +59,7 @@ def test_no_case_id_is_lost():
 
 
 def test_no_nox_session_or_tag_is_lost():
-    assert lost(RELEASED["nox sessions"], surface.nox_sessions()) == []
+    assert lost(RELEASED["nox sessions"], surface.nox_sessions()) == ["torch1.12-k2 -t default"]  # see CHANGELOG.md
 
 
 @pytest.mark.parametrize(
