@@ -180,6 +180,11 @@ def test_a_secret_is_known_by_its_form(text, redacted):
     assert json.loads(redact(json.dumps(text))) == redacted
 
 
+def test_each_name_of_a_secret_counts_in_any_text():
+    names = "token secret passwd Passphrase credentials api_key accessKey private-key LICENSE_KEY authorization"
+    assert [name for name in names.split() if redact(f"{name}=abc123xyz789") != f"{name}=REDACTED"] == []
+
+
 @pytest.mark.usefixtures("_nothing_remembered")
 def test_a_speech_command_keeps_its_tokens_and_keys():
     command = "python decode.py --tokens data/tokens.txt --blank-token <blank> --token-type bpe --token 500"

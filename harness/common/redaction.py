@@ -40,6 +40,7 @@ _ISSUED = re.compile(
     r"|sk-[\w-]{20,}|xox[abps]-[\w-]{20,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+)"
 )
 _NAMED = re.compile(
+    r"(?=[aclpst][aceiopru][cekist])"  # how each name begins: this saves most of the time on a large report
     rf"""(?P<name>(?:{_NAME}|authorization)\\?["']?(?: ?[=:] ?| )\\?["']?(?:bearer |basic )?)"""
     r"(?P<value>(?=[\w+/~-]*\d)[\w+/~-]{8,}=*)(?![\w+/~(\[-])",
     re.I,
