@@ -189,9 +189,19 @@ def test_each_name_of_a_secret_counts_in_any_text():
 def test_a_speech_command_keeps_its_tokens_and_keys():
     command = "python decode.py --tokens data/tokens.txt --blank-token <blank> --token-type bpe --token 500"
     command += " --sort-key valid_loss --second-pass beam_search --exp-dir pruned_transducer_stateless7_streaming"
+    command += " --lang-token <|en|> --max-token 200000 --utt-key 1089-134686-0000 --exp wav2vec2base960h"
+    command += " --voice sk-SK-ViktoriaNeural-0001 --model hf_Wav2Vec2ForCTCFineTuned git+ssh://git@github.com/k2-fsa/k2"
+    command += f" --revision {'a1' * 20} commit={'b2' * 20}"
     command += f" git+https://github.com/k2-fsa/k2@{'a1' * 20} https://host.example/whl/cu118/torch-2.1.2.whl?v=2"
     remember_arguments(["--", *command.split()])
     assert (redact(command), redact_all(command.split())) == (command, command.split())
+
+
+@pytest.mark.usefixtures("_nothing_remembered")
+@pytest.mark.parametrize("name", ["transformers", "sentencepiece", "LibriSpeech", "wav2vec2-base", "2.1.2+cu118"])
+def test_a_name_in_a_private_url_stays_everywhere_else(name):
+    remember_arguments([f"--with=https://host.example/{name}/a.whl?of={name}", f"ssh://{name}@host.example"])
+    assert redact(f"/data/{name}/a: {name} is missing") == f"/data/{name}/a: {name} is missing"
 
 
 @pytest.mark.usefixtures("_nothing_remembered")

@@ -25,8 +25,15 @@ _VAGUE_NAME = re.compile(r"(?:.*[-_.])?(?:key|pass|pat|pwd|sig)", re.I)
 """As in ``--sort-key`` and ``--second-pass``: the value decides."""
 # In speech, most tokens are no secrets.
 _SYMBOL_NAME = re.compile(r"(?:.*[-_])?(?:blank|[bes]os|unk|pad|mask|sep|cls|start|end|delimiter|per)[-_]token", re.I)
+_SYMBOL = re.compile(r"<.+>|\[.+\]|\d{1,9}|.{1,5}")
+"""The value of an option such as ``--lang-token`` or ``--max-token``."""
+_HASH_NAME = re.compile(r"(?:.*[-_.])?(?:rev|revision|commit|checkout|sha\d*|md5|checksum)", re.I)
 _ASSIGNMENT = re.compile(r"(?<![\w.-])-{0,2}([A-Za-z][\w.-]*)(?:=|: )(?:(?:Bearer|Basic|token) )?(.+)", re.S)
 _PLAIN_WORDS = re.compile(r"(?:[A-Z]?[a-z]{0,11}\d{0,4}(?:[-_./ ]|$))+")
+_PROPER_NAME = re.compile(r"(?:(?:[a-z]{1,15}|(?:[A-Z][a-z]{2,11})+|[A-Z]{1,6})?\d{0,8}(?:[-_./+ ]|$))+")
+"""Of a package, a corpus or a release, as in ``transformers``, ``LibriSpeech`` and ``2.1.2+cu118``."""
+_TWO_FOR_TO = re.compile(r"(?<=[a-z]{3})2(?=[a-z]{3})")
+"""As in ``wav2vec`` and ``seq2seq``."""
 
 _URL = re.compile(r"""://(?:(?P<login>[^\s/?#"\\]*)@)?(?P<host>[\w.:\[\]-]+)(?P<path>/[^\s?#"'<>\\]*)?""")
 _QUERY = re.compile(r"""\?(?<=[\w/]\?)[\w%.=+/~:,*!$@&;-]+""")
@@ -36,8 +43,9 @@ _FILE_NAME = re.compile(r".+\.(?:whl|git|gz|bz2|xz|zip|tar|html?|txt|json|ya?ml|
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
 
 _ISSUED = re.compile(
-    r"\b(?:hf_[A-Za-z0-9]{20,}|gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|pypi-[\w-]{40,}"
-    r"|sk-[\w-]{20,}|xox[abps]-[\w-]{20,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+)"
+    r"\b(?:hf_[A-Za-z0-9]{30,}|gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|pypi-[\w-]{40,}"
+    r"|sk-(?=[\w-]{0,80}[A-Za-z0-9]{20})[\w-]+"  # sk is Slovak too
+    r"|xox[abps]-[\w-]{20,}|AKIA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]+)"
 )
 _NAMED = re.compile(
     r"(?=[aclpst][aceiopru][cekist])"  # how each name begins: this saves most of the time on a large report
@@ -94,10 +102,11 @@ def is_secret(name: str, value: str) -> bool:
     """Say whether an option, a variable or an entry with this name and value is a password or a token."""
     if not value or value == REDACTED or value.lower() in ("true", "false", "none") or _SYMBOL_NAME.fullmatch(name):
         return False
-    if os.path.exists(value) or (name.lower().endswith("token") and len(value) < 6):
+    if os.path.exists(value) or (name.lower().endswith("token") and _SYMBOL.fullmatch(value)):
         return False
     if _VAGUE_NAME.fullmatch(name) and not _SECRET_NAME.fullmatch(name):
-        return len(value) >= _SHORTEST_TOKEN and not _PLAIN_WORDS.fullmatch(value)
+        is_utterance_id = re.fullmatch(r"\d+(?:[-_]\d+)+", value)
+        return len(value) >= _SHORTEST_TOKEN and not (_PLAIN_WORDS.fullmatch(value) or is_utterance_id)
     return bool(_SECRET_NAME.fullmatch(name))
 
 
@@ -112,8 +121,9 @@ def remember_arguments(arguments: Sequence[str]) -> None:
                 _remember(assignment[2], after=word[: assignment.start(2)])
             elif before.startswith("-") and not word.startswith("-") and is_secret(before.lstrip("-"), word):
                 _remember(word, after=f"{before} ")
-            value = assignment[2] if assignment else word
-            if re.fullmatch(r"[\w+-]+=*", value) and _looks_random(value) and not os.path.exists(value):
+            name, value = assignment.groups() if assignment else (before, word)
+            is_random = re.fullmatch(r"[\w+-]+=*", value) and _looks_random(value)
+            if is_random and not (_HASH_NAME.fullmatch(name) or os.path.exists(value)):
                 _remember(value)
 
 
@@ -129,12 +139,13 @@ def remember_urls(texts: Iterable[str]) -> None:
     for text in texts:
         for url in _URL.finditer(text):
             login = urllib.parse.unquote(url["login"] or "")
-            _remember(login.partition(":")[2] or login)
+            if ":" in login or not _is_proper_name(login):
+                _remember(login.partition(":")[2] or login.rstrip(":"))
             if ":" in login:
                 _remember(_base64(login))
             query = _QUERY.match(text, url.end())
             for name, _, value in (field.partition("=") for field in (query[0][1:].split("&") if query else ())):
-                if _is_secret_field(name, value):
+                if _is_secret_name(name) or (len(value) >= _SHORTEST_TOKEN and not _is_proper_name(value)):
                     _remember(urllib.parse.unquote(value))
             if url["path"] and url["host"] not in _PUBLIC_HOSTS:
                 _remember_path(url["host"], url["path"])
@@ -148,7 +159,7 @@ def _remember_path(host: str, path: str) -> None:
         shown.append(REDACTED if is_hidden else segment)
         if is_hidden:
             _add({host + "/".join(segments[: len(shown)]): host + "/".join(shown)})
-            if not _PLAIN_WORDS.fullmatch(segment):
+            if not _is_proper_name(segment):
                 _remember(urllib.parse.unquote(segment))
 
 
@@ -182,9 +193,15 @@ def _shell_words(text: str) -> list[str]:
         return text.split()
 
 
+def _is_proper_name(part: str) -> bool:
+    """Say whether a part of a URL may name something outside the URL too, where it must stay."""
+    return bool(_PROPER_NAME.fullmatch(_TWO_FOR_TO.sub("-", urllib.parse.unquote(part))))
+
+
 def _looks_random(word: str) -> bool:
     """Say whether a word has a long run in which letters and digits alternate, as no name does."""
     runs = re.findall(r"[A-Za-z0-9]{16,}", word)
+    runs = [_TWO_FOR_TO.sub("", run) for run in runs]
     return bool(_UUID.search(word)) or any(len(re.findall(r"\d[A-Za-z]|[A-Za-z]\d", run)) > 3 for run in runs)
 
 
@@ -192,20 +209,20 @@ def _redact_url(url: re.Match[str]) -> str:
     segments = (url["path"] or "").split("/")
     if url["host"] not in _PUBLIC_HOSTS:
         segments = [REDACTED if _looks_random(part) and not _FILE_NAME.fullmatch(part) else part for part in segments]
-    return f"://{url['host']}{'/'.join(segments)}"
+    user = "git@" if url["login"] == "git" else ""  # everyone's name over SSH
+    return f"://{user}{url['host']}{'/'.join(segments)}"
 
 
-def _is_secret_field(name: str, value: str) -> bool:
-    is_named = _SECRET_NAME.fullmatch(name) or _VAGUE_NAME.fullmatch(name)
-    return len(value) >= _SHORTEST_TOKEN or bool(value and is_named)
+def _is_secret_name(field: str) -> bool:
+    return bool(_SECRET_NAME.fullmatch(field) or _VAGUE_NAME.fullmatch(field) or field.lower().endswith("signature"))
 
 
 def _redact_query(query: str) -> str:
     """Hide the long values of a query. It may come without its host, as in the errors of ``requests``."""
     fields = []
     for field in query[1:].split("&"):
-        name, equals, value = field.partition("=")
-        if equals and _is_secret_field(name, value):
+        name, _, value = field.partition("=")
+        if value and (_is_secret_name(name) or len(value) >= _SHORTEST_TOKEN):
             fields.append(f"{name}={REDACTED}")
         else:
             fields.append(REDACTED if _looks_random(field) else field)
