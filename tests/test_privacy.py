@@ -168,7 +168,7 @@ def _nothing_remembered(monkeypatch):
     [
         ("at https://me:p@ss@host.example/a/b.whl", "at https://host.example/a/b.whl"),
         ("https://host.example/a.whl?v=2&token=abc#sha256=1", "https://host.example/a.whl?v=2&token=REDACTED#sha256=1"),
-        ("https://host.example/t/a1b2c3d4e5f6g7h8/simple/", "https://host.example/t/REDACTED/simple/"),
+        ("https://host.example/t/a1b2c3d4e5f6g7h8/simple/", "https://host.example/t/REDACTED-e116b146/simple/"),
         ("retries exceeded with url: /a?Signature=abcdefghij", "retries exceeded with url: /a?Signature=REDACTED"),
         ("login with hf_" + "aB3" * 11, "login with REDACTED"),
         ("{'Authorization': 'Bearer abc123xyz789'}", "{'Authorization': 'Bearer REDACTED'}"),
@@ -210,6 +210,30 @@ def test_a_password_that_is_an_ordinary_word_goes_only_after_its_option():
     result = {"status": "pass", "case": "login --password pass", "selection": ["--password", "pass"]}
     hidden = {"status": "pass", "case": "login --password REDACTED", "selection": ["--password", "REDACTED"]}
     assert redact_all(result) == hidden
+
+
+@pytest.mark.usefixtures("_nothing_remembered")
+@pytest.mark.parametrize(
+    "form",
+    ["https://host.example/nightly-{}/a.whl", "https://host.example/watch?v=dQw4w9WgXc{}", "f3a9c1d27b84e6f05a1c9d3{}"],
+)
+def test_what_only_may_be_a_secret_still_tells_two_things_apart(form):
+    words = [form.format(1), form.format(2)]
+    remember_arguments(["--", *words])
+    hidden = redact_all(words)
+    assert len({*words, *hidden}) == 4
+    remember_arguments(["--", *hidden])  # as when stored results are read
+    assert redact_all(hidden) == hidden
+
+
+def test_a_baseline_tells_two_urls_apart_and_not_two_passwords():
+    write("step.py", "import sys; open(sys.argv[1] + '/best.txt', 'w').write(open('answer').read())")
+    command = ["--target=cpu", "--", "python", "step.py", "{tmp}"]
+    write("answer", "best match https://me:old-password@host.example/watch?v=dQw4w9WgXcQ")
+    assert harness("diff", HERE, "--save=baseline", *command).code == 0
+    for video, code in (("dQw4w9WgXcQ", 0), ("jNQXAC9IVRw", 1)):
+        write("answer", f"best match https://me:new-password@host.example/watch?v={video}")
+        assert harness("diff", HERE, "--baseline=baseline", *command).code == code
 
 
 def test_a_run_with_a_secret_resumes_and_one_that_was_stored_reaches_no_report():

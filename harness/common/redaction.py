@@ -2,11 +2,15 @@
 
 Some secrets are known by their form, such as the password in a URL. Others are known by where the user gave them,
 such as the value of ``--api-key``. Those are remembered, and then hidden wherever they turn up.
+
+What only may be a secret, such as a folder in a URL, may as well be what tells two stacks, tests or outputs apart.
+So its replacement ends in a checksum. That of a password does not: it could be guessed from one, and may change.
 """
 
 from __future__ import annotations
 
 import base64
+import hashlib
 import html
 import json
 import os
@@ -100,7 +104,7 @@ def has_secret(text: str) -> bool:
 
 def is_secret(name: str, value: str) -> bool:
     """Say whether an option, a variable or an entry with this name and value is a password or a token."""
-    if not value or value == REDACTED or value.lower() in ("true", "false", "none") or _SYMBOL_NAME.fullmatch(name):
+    if not value or value.startswith(REDACTED) or value.lower() in ("true", "false", "none") or _SYMBOL_NAME.fullmatch(name):
         return False
     if os.path.exists(value) or (name.lower().endswith("token") and _SYMBOL.fullmatch(value)):
         return False
@@ -124,7 +128,7 @@ def remember_arguments(arguments: Sequence[str]) -> None:
             name, value = assignment.groups() if assignment else (before, word)
             is_random = re.fullmatch(r"[\w+-]+=*", value) and _looks_random(value)
             if is_random and not (_HASH_NAME.fullmatch(name) or os.path.exists(value)):
-                _remember(value)
+                _remember(value, is_guess=True)
 
 
 def remember_variables(variables: Mapping[str, str]) -> None:
@@ -146,7 +150,7 @@ def remember_urls(texts: Iterable[str]) -> None:
             query = _QUERY.match(text, url.end())
             for name, _, value in (field.partition("=") for field in (query[0][1:].split("&") if query else ())):
                 if _is_secret_name(name) or (len(value) >= _SHORTEST_TOKEN and not _is_proper_name(value)):
-                    _remember(urllib.parse.unquote(value))
+                    _remember(urllib.parse.unquote(value), is_guess=not _is_secret_name(name))
             if url["path"] and url["host"] not in _PUBLIC_HOSTS:
                 _remember_path(url["host"], url["path"])
 
@@ -156,20 +160,22 @@ def _remember_path(host: str, path: str) -> None:
     shown = []
     for segment in segments:
         is_hidden = len(segment) >= _SHORTEST_TOKEN and not _FILE_NAME.fullmatch(segment)
-        shown.append(REDACTED if is_hidden else segment)
+        shown.append(_with_checksum(segment) if is_hidden else segment)
         if is_hidden:
             _add({host + "/".join(segments[: len(shown)]): host + "/".join(shown)})
             if not _is_proper_name(segment):
-                _remember(urllib.parse.unquote(segment))
+                _remember(urllib.parse.unquote(segment), is_guess=True)
 
 
-def _remember(secret: str, after: str = "") -> None:
+def _remember(secret: str, after: str = "", *, is_guess: bool = False) -> None:
     """Hide a secret in each of its spellings. One that may be an ordinary word or number goes only ``after`` a name."""
+    if secret.startswith(REDACTED) or (is_guess and secret in _remembered):
+        return
     if len(secret) >= 6 and not re.fullmatch(r"[a-z]{1,11}|[\d.]+", secret):
         spellings = [secret, json.dumps(secret)[1:-1], html.escape(secret), secret.replace("'", "'\"'\"'")]
         raw = secret.encode("utf-8", "surrogateescape")
         spellings += [urllib.parse.quote(raw, safe=""), urllib.parse.quote(raw), _base64(secret)]
-        _add(dict.fromkeys(spellings, REDACTED))
+        _add(dict.fromkeys(spellings, _with_checksum(secret) if is_guess else REDACTED))
     elif after:
         _add({after + secret: after + REDACTED})
 
@@ -179,6 +185,14 @@ def _add(replacements: Mapping[str, str]) -> None:
     with _lock:  # a new dict, since another thread may be going through the old one
         known = {**_remembered, **replacements}
         _remembered = {text: known[text] for text in sorted(known, key=len, reverse=True) if text != known[text]}
+
+
+def _with_checksum(text: str) -> str:
+    """Give the replacement of what only may be a secret. Percent-encoding does not change it."""
+    if text.startswith(REDACTED):
+        return text
+    content = urllib.parse.unquote(text).encode("utf-8", "backslashreplace")
+    return f"{REDACTED}-{hashlib.sha256(content).hexdigest()[:8]}"
 
 
 def _base64(text: str) -> str:
@@ -208,7 +222,10 @@ def _looks_random(word: str) -> bool:
 def _redact_url(url: re.Match[str]) -> str:
     segments = (url["path"] or "").split("/")
     if url["host"] not in _PUBLIC_HOSTS:
-        segments = [REDACTED if _looks_random(part) and not _FILE_NAME.fullmatch(part) else part for part in segments]
+        segments = [
+            _with_checksum(part) if _looks_random(part) and not _FILE_NAME.fullmatch(part) else part
+            for part in segments
+        ]
     user = "git@" if url["login"] == "git" else ""  # everyone's name over SSH
     return f"://{user}{url['host']}{'/'.join(segments)}"
 
@@ -222,10 +239,12 @@ def _redact_query(query: str) -> str:
     fields = []
     for field in query[1:].split("&"):
         name, _, value = field.partition("=")
-        if value and (_is_secret_name(name) or len(value) >= _SHORTEST_TOKEN):
+        if value and _is_secret_name(name):
             fields.append(f"{name}={REDACTED}")
+        elif len(value) >= _SHORTEST_TOKEN:
+            fields.append(f"{name}={_with_checksum(value)}")
         else:
-            fields.append(REDACTED if _looks_random(field) else field)
+            fields.append(_with_checksum(field) if _looks_random(field) else field)
     return "?" + "&".join(fields)
 
 
