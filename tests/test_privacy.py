@@ -123,6 +123,11 @@ def test_no_planted_secret_is_in_anything_that_any_command_writes(index, monkeyp
             (0, "report", "out/run", "--json", "--out=out/report"),
             (0, "stacks", "list", "--matrix=matrix.toml", "--json"),
             (0, "stacks", "plan", "--matrix=matrix.toml", "--stack=mine", "--json"),
+            (0, "stacks", "fetch", "--matrix=matrix.toml", "--stack=mine", "--json"),
+            (125, "stacks", "fetch", built[0], f"--with=mine @ {url.replace('1.0', '9.0')}"),
+            (1, "compare", "paste.txt", "matrix.toml"),
+            (1, "compare", "paste.txt", "matrix.toml", "--json"),
+            (2, "compare", url, "paste.txt"),
             (0, "doctor", "paste.txt", "--json"),
             (0, "diff", HERE, "--target=cpu", "--save=out/baseline", *writing),
             (0, "diff", HERE, "--target=cpu", "--baseline=out/baseline", "--out=out/diff", "--json", *writing),
@@ -153,8 +158,21 @@ def test_no_planted_secret_is_in_anything_that_any_command_writes(index, monkeyp
     outcomes.append(harness("replay", "out/anonymous.zip", HERE, "--yes", "--repeat=1", "--out=out/replay"))
     assert [outcome.code for outcome in outcomes] == [*(code for code, *_ in commands), 125, 1]
     secrets = [PASSWORD, IN_PATH, IN_QUERY, VARIABLE, *ARGUMENTS.values()]
-    assert leaks([trace for secret in secrets for trace in spellings(secret)], outcomes, "out", "cache") == []
+    traces = [trace for secret in secrets for trace in spellings(secret)]
+    assert leaks(traces, outcomes, "out", "cache") == []
     assert leaks(data, outcomes[-2:], "out") == []
+    pruned = harness("stacks", "prune", "--days=0", "--json")  # last, since it empties the cache
+    assert (pruned.code, bool(pruned.json["removed"]), leaks(traces, [pruned])) == (0, True, [])
+
+
+def test_a_secret_in_the_command_of_a_stack_is_in_nothing(monkeypatch):
+    monkeypatch.setenv("HARNESS_CACHE_DIR", str(Path("cache").resolve()))
+    prefix = ["env", f"DB_PASSWORD={PASSWORD}", sys.executable]
+    write("matrix.toml", f"[stacks.mine]\ncommand = {json.dumps(prefix)}")
+    run = ["run", "-v", "--stack", " ".join(prefix), "--resume", "--", "python", "-c", "pass"]
+    outcomes = [harness(*run), harness(*run), harness("stacks", "list", "--matrix=matrix.toml", "--json")]
+    assert ([outcome.code for outcome in outcomes], "nothing is left to run" in outcomes[1].err) == ([0, 0, 0], True)
+    assert leaks(spellings(PASSWORD), outcomes, "harness-out", "cache") == []
 
 
 @pytest.fixture
@@ -178,6 +196,23 @@ def _nothing_remembered(monkeypatch):
 def test_a_secret_is_known_by_its_form(text, redacted):
     assert redact(text) == redacted
     assert json.loads(redact(json.dumps(text))) == redacted
+
+
+@pytest.mark.usefixtures("_nothing_remembered")
+@pytest.mark.parametrize(
+    "word",
+    [
+        "+wandb.api_key=SECRET",
+        "--env=API_KEY=SECRET",
+        "seed=1,password=SECRET,epochs=2",
+        '{"api_key": "SECRET", "seed": 1}',
+        '--config={"hf_token":"SECRET"}',
+        "--header=Authorization: Bearer SECRET",
+    ],
+)
+def test_a_secret_is_known_by_its_name_inside_an_argument(word):
+    remember_arguments(["--", "train", word.replace("SECRET", "open.sesame")])
+    assert redact(word.replace("SECRET", "open.sesame")) == word.replace("SECRET", "REDACTED")
 
 
 def test_each_name_of_a_secret_counts_in_any_text():

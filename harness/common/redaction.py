@@ -33,6 +33,11 @@ _SYMBOL = re.compile(r"<.+>|\[.+\]|\d{1,9}|.{1,5}")
 """The value of an option such as ``--lang-token`` or ``--max-token``."""
 _HASH_NAME = re.compile(r"(?:.*[-_.])?(?:rev|revision|commit|checkout|sha\d*|md5|checksum)", re.I)
 _ASSIGNMENT = re.compile(r"(?<![\w.-])-{0,2}([A-Za-z][\w.-]*)(?:=|: )(?:(?:Bearer|Basic|token) )?(.+)", re.S)
+_INNER_ASSIGNMENT = re.compile(
+    r"""(?<![\w.-])(?=(-{0,2}([A-Za-z][\w.-]*)["']?(?:=|: |:(?=["']))["']?(?:(?:Bearer|Basic|token) )?)"""
+    r"""([^\s,;&"'}]+))"""
+)
+"""As in ``--env=NAME=VALUE``, ``+NAME=VALUE``, ``a=1,NAME=VALUE`` and JSON."""
 _PLAIN_WORDS = re.compile(r"(?:[A-Z]?[a-z]{0,11}\d{0,4}(?:[-_./ ]|$))+")
 _PROPER_NAME = re.compile(r"(?:(?:[a-z]{1,15}|(?:[A-Z][a-z]{2,11})+|[A-Z]{1,6})?\d{0,8}(?:[-_./+ ]|$))+")
 """Of a package, a corpus or a release, as in ``transformers``, ``LibriSpeech`` and ``2.1.2+cu118``."""
@@ -115,16 +120,29 @@ def is_secret(name: str, value: str) -> bool:
 
 
 def remember_arguments(arguments: Sequence[str]) -> None:
-    """Note the secrets on one of our command lines. After ``--``, so is any word that looks drawn at random."""
+    """Note the secrets on one of our command lines: in its URLs, in a stack's command, and after ``--``."""
     remember_urls(arguments)
-    command = arguments[[*arguments, "--"].index("--") + 1 :]
-    for words in (command, *map(_shell_words, command)):
+    end = [*arguments, "--"].index("--")
+    for before, word in zip(["", *arguments], arguments[:end]):
+        if before == "--stack" or word.startswith("--stack="):
+            remember_command(_shell_words(word)[1:])
+    remember_command(arguments[end + 1 :])
+
+
+def remember_command(command: Sequence[str]) -> None:
+    """Note the secrets in a command of the user's. Any word that looks drawn at random may be one."""
+    remember_urls(command)
+    inner_commands = [words for words in map(_shell_words, command) if len(words) > 1]
+    for words in (command, *inner_commands):
         for before, word in zip(["", *words], words):
             assignment = _ASSIGNMENT.fullmatch(word)
             if assignment and is_secret(*assignment.groups()):
                 _remember(assignment[2], after=word[: assignment.start(2)])
             elif before.startswith("-") and not word.startswith("-") and is_secret(before.lstrip("-"), word):
                 _remember(word, after=f"{before} ")
+            for start, name, value in _INNER_ASSIGNMENT.findall(word):
+                if "(" not in word and is_secret(name, value):  # in code, a token is a variable
+                    _remember(value, after=start)
             name, value = assignment.groups() if assignment else (before, word)
             is_random = re.fullmatch(r"[\w+-]+=*", value) and _looks_random(value)
             if is_random and not (_HASH_NAME.fullmatch(name) or os.path.exists(value)):

@@ -21,7 +21,7 @@ from harness.common.records.journal import Journal
 from harness.common.records.result import COLLECTION, IMPORT, NOT_INSTALLED, Result
 from harness.common.records.signature import Failure, Signature
 from harness.common.records.stack import Environment, Header, StackRun
-from harness.common.redaction import redact_all
+from harness.common.redaction import redact, redact_all
 from harness.common.system.hardware import this_machine
 from harness.common.system.processes import stop_if_interrupted
 from harness.common.system.survey import Survey, survey
@@ -54,7 +54,7 @@ def journal_of(source: Source, request: RunRequest) -> Journal:
 def _header(source: Source, rerun: Sequence[str], request: RunRequest) -> Header:
     sources = hash_sources(source, request)
     return Header(
-        name=source.name,
+        name=redact(source.name),
         rerun=redact_all([*rerun, *request.setting()]),
         machine=this_machine().to_json(),
         depth=request.depth,

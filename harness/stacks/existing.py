@@ -15,6 +15,7 @@ from packaging.version import VERSION_PATTERN, Version
 
 from harness.common.errors import BadInput, NotRun
 from harness.common.system.hardware import this_machine
+from harness.common.redaction import has_secret
 from harness.common.system.survey import survey
 from harness.stacks.cache import cache_folder, cached, digest, hold
 from harness.stacks.content import content_hash
@@ -112,7 +113,7 @@ def _write_commands(python: Path, folder: Path) -> None:
 
 def _write_script(path: Path, command: str) -> None:
     path.write_text(f'#!/bin/sh\n{command} "$@"\n', "utf-8")
-    path.chmod(0o755)
+    path.chmod(0o700 if has_secret(command) else 0o755)
 
 
 def _install_beside(python: list[str], wanted: list[str], installed: dict[str, str], folder: Path) -> None:

@@ -17,7 +17,7 @@ from packaging.version import InvalidVersion, Version
 
 from harness.common.errors import BadInput
 from harness.common.packages import SPEC_PACKAGES, canonical
-from harness.common.redaction import redact, remember_urls
+from harness.common.redaction import redact, remember_command, remember_urls
 from harness.common.system.cuda import cuda_of_tag, why_not_on
 from harness.common.system.hardware import Gpu
 
@@ -47,6 +47,7 @@ class Spec:
 
     def __post_init__(self) -> None:
         remember_urls([*self.packages, *self.overrides, *self.find_links])
+        remember_command(self.command)
 
     @classmethod
     def from_table(cls, name: str, table: Mapping[str, Any], folder: Path) -> Spec:
