@@ -78,6 +78,11 @@ def test_a_pytest_suites_failure(option):
     assert (signature.kind, "unhashable type: 'list'" in signature.message) == ("TypeError", True)
 
 
+def test_a_pytest_suites_failure_in_one_line():
+    write("test_it.py", "def test():\n    {[]}")
+    assert signature_of("-m", "pytest", "--tb=line").kind == "TypeError"
+
+
 def test_a_conftest_that_does_not_import():
     write("conftest.py", "import absent")
     assert str(signature_of("-m", "pytest")) == "error ModuleNotFoundError: No module named 'absent'"
@@ -85,6 +90,7 @@ def test_a_conftest_that_does_not_import():
 
 DISTRACTIONS = {
     "a token table": "print('D 4\\nE 5\\nE    ValueError: 6')",
+    "a table of errors": "print('===== ERRORS =====\\nD    4\\nE    5')",
     "a destructor": "class Loader:\n    def __del__(self): 1 / 0\nloader = Loader()",
     "an exit handler": "import atexit; atexit.register(lambda: 1 / 0)",
     "a thread": "import threading as t; t.Thread(target=lambda: (t.main_thread().join(), 1 / 0)).start()",

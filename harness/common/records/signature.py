@@ -19,8 +19,11 @@ _TRACEBACK = re.compile(
 _FRAME = re.compile(r'File "(?:.*[/\\])?(.*?)", line \d+,? in (\S+)')
 _STATEMENT = re.compile(r'File "(?P<path>.*)", line (?P<line>\d+).*\n(?: {4}(?P<code>.*))?')
 # From a heading of pytest's report to the next one, such as "Captured stdout", under which a test prints anything.
+# A scoring script may print such a heading too, but not the test's name, or with --tb=line its place, below it.
 _PYTEST_REPORT = re.compile(
-    r"^(?:=+ (?:FAILURES|ERRORS) =+|\w+ while loading conftest .*)\n(?:(?!-+ Captured .* -+$|=+ .* =+$).*\n)*", re.M
+    r"^(?:=+ (?:FAILURES|ERRORS) =+(?=\n_+ .* _+$|(?:\nE .*)*\n.+\.py:\d+: )|\w+ while loading conftest .*)\n"
+    r"(?:(?!-+ Captured .* -+$|=+ .* =+$).*\n)*",
+    re.M,
 )
 _PYTEST_ERROR = re.compile(r"^E {3,}(?:([\w.]*(?:Error|Exception|Iteration)\w*)(?:: |$))?(.*)$", re.M)
 # Colours, a worker's rank, and the margin of an exception group.
