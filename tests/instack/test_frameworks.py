@@ -69,6 +69,7 @@ def results(checkout, out, *arguments, env=None):
         ("2.0", f"{MEAN} * 1.002", "mismatch", None, "wrong in energies"),
         ("1.7", f"{MEAN} * (1.002 if waves.dtype == 'f4' else 1.001)", "mismatch", None, "wrong in energies"),
         ("1.7", f"{MEAN} * float('nan')", "mismatch", None, "nan"),
+        ("1.7", f"{MEAN} * 0", "mismatch", None, "wrong in energies"),
         ("1.7", f"{MEAN}.astype('f4') * 1.002", "not-run", None, "has no float64 result to be held to"),
         ("3.0", MEAN.replace("energy", "power"), "not-run", None, "does not fit Toy 3.0: AttributeError"),
         ("2.0", MEAN.replace("energy", "power"), "error", None, "AttributeError"),
@@ -76,7 +77,8 @@ def results(checkout, out, *arguments, env=None):
     ],
     ids=[
         *("golden", "earlier", "another release's numbers", "golden release wrong", "wrong in float32"),
-        *("NaN in both types", "float32 only", "other interface", "golden release damaged", "dependency changed"),
+        *("NaN in both types", "zeros in both types", "float32 only", "other interface"),
+        *("golden release damaged", "dependency changed"),
     ],
 )
 def test_one_file_adds_a_framework(checkout, tmp_path, release, source, status, change, reason):

@@ -70,8 +70,10 @@ def _passes_as_earlier(target: TargetRunner, stage: Stage, got: Any, budget: Map
 
 
 def _is_damaged(got: Any, expected: Any) -> bool:
-    """Tell whether the outputs are wrong in a way that no release intends: no longer finite, or worse transcripts."""
+    """Tell whether the outputs are wrong in a way that no release intends: not finite, blank, or worse transcripts."""
     if _is_finite(expected) and not _is_finite(got):
+        return True
+    if any(_varies(expected[name]) and not _varies(got.get(name)) for name in expected):
         return True
     return _WORD_ERROR_RATE in expected and bool(got[_WORD_ERROR_RATE] > expected[_WORD_ERROR_RATE])
 
@@ -124,6 +126,11 @@ def _own_float64(target: TargetRunner, stage: Stage, change: str) -> Any:
 
 def _is_finite(outputs: Any) -> bool:
     return all(np.isfinite(array).all() for array in _float_arrays(outputs))
+
+
+def _varies(output: Any) -> bool:
+    """Tell whether an output holds different real numbers. Zeros agree with their own float64 result too."""
+    return any(array.size and array.min() != array.max() for array in _float_arrays(output))
 
 
 def _float_arrays(outputs: Any) -> Iterator[Any]:
