@@ -21,6 +21,7 @@ import pytest
 
 from harness.common import redaction
 from harness.common.formats.torch_writer import write_torch_file
+from harness.common.records.signature import Failure
 from harness.common.redaction import redact, redact_all, remember_arguments
 from tests.stacks.index_server import serving
 from tests.support import HERE, harness, make_wheel, write
@@ -117,6 +118,8 @@ def test_no_planted_secret_is_in_anything_that_any_command_writes(index, monkeyp
         writing = [*step, "{tmp}", "--write", *words]
         write("paste.txt", f"mine @ {url}\ntorch==1.13.1\nOSError: cannot fetch {url.replace(IN_PATH, 'a')}")
         write("matrix.toml", f'[stacks.mine]\npackages = ["mine @ {url}"]')
+        write("heard.txt", f"fetch {url.replace(IN_PATH, ARGUMENTS[''])} with {VARIABLE}")
+        write("said.txt", "fetch nothing")
         commands = [
             (1, "run", "-v", "--json", *built, "--out=out/run", *step, "-", *words),
             (125, "run", *built[:1], f"--with=mine @ {url.replace('1.0', '9.0')}", "--out=out/absent", *step),
@@ -125,8 +128,8 @@ def test_no_planted_secret_is_in_anything_that_any_command_writes(index, monkeyp
             (0, "stacks", "plan", "--matrix=matrix.toml", "--stack=mine", "--json"),
             (0, "stacks", "fetch", "--matrix=matrix.toml", "--stack=mine", "--json"),
             (125, "stacks", "fetch", built[0], f"--with=mine @ {url.replace('1.0', '9.0')}"),
-            (1, "compare", "paste.txt", "matrix.toml"),
-            (1, "compare", "paste.txt", "matrix.toml", "--json"),
+            (1, "compare", "heard.txt", "said.txt"),
+            (1, "compare", "heard.txt", "said.txt", "--json"),
             (2, "compare", url, "paste.txt"),
             (0, "doctor", "paste.txt", "--json"),
             (0, "diff", HERE, "--target=cpu", "--save=out/baseline", *writing),
@@ -225,8 +228,8 @@ def test_a_speech_command_keeps_its_tokens_and_keys():
     command = "python decode.py --tokens data/tokens.txt --blank-token <blank> --token-type bpe --token 500"
     command += " --sort-key valid_loss --second-pass beam_search --exp-dir pruned_transducer_stateless7_streaming"
     command += " --lang-token <|en|> --max-token 200000 --utt-key 1089-134686-0000 --exp wav2vec2base960h"
-    command += " --voice sk-SK-ViktoriaNeural-0001 --model hf_Wav2Vec2ForCTCFineTuned git+ssh://git@github.com/k2-fsa/k2"
-    command += f" --revision {'a1' * 20} commit={'b2' * 20}"
+    command += " --voice sk-SK-ViktoriaNeural-0001 --model hf_Wav2Vec2ForCTCFineTuned"
+    command += f" --revision {'a1' * 20} commit={'b2' * 20} git+ssh://git@github.com/k2-fsa/k2"
     command += f" git+https://github.com/k2-fsa/k2@{'a1' * 20} https://host.example/whl/cu118/torch-2.1.2.whl?v=2"
     remember_arguments(["--", *command.split()])
     assert (redact(command), redact_all(command.split())) == (command, command.split())
@@ -259,6 +262,17 @@ def test_what_only_may_be_a_secret_still_tells_two_things_apart(form):
     assert len({*words, *hidden}) == 4
     remember_arguments(["--", *hidden])  # as when stored results are read
     assert redact_all(hidden) == hidden
+
+
+def test_a_checksum_is_no_part_of_a_signature():
+    texts = [f"cannot fetch https://host.example/a?request=abcdefgh{letter}" for letter in "xy"]
+    first, second = (Failure.of_parts("error", "OSError", text, "", "") for text in texts)
+    assert (first.signature == second.signature, first.reason == second.reason) == (True, False)
+
+
+def test_a_plain_password_is_hidden_in_a_url_that_is_taken_for_a_path():
+    outcome = harness("inspect", "https://me:swordfish@host.example/a.pt")
+    assert (outcome.code, "swordfish" in outcome.err) == (2, False)
 
 
 def test_a_baseline_tells_two_urls_apart_and_not_two_passwords():

@@ -22,6 +22,8 @@ from typing import Any, Iterable, Mapping, Sequence
 
 REDACTED = "REDACTED"
 """A plain word, so that it stays text in a shell, a page and a file's name."""
+REPLACEMENT = re.compile(rf"{REDACTED}(?:-[0-9a-f]{{8}})?")
+"""With its checksum, if it has one."""
 
 _NAME = r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret|license)[-_]?key)"
 _SECRET_NAME = re.compile(rf"(?:.*{_NAME}|(?:.*[-_.])?(?:auth|authorization))", re.I)
@@ -107,9 +109,13 @@ def has_secret(text: str) -> bool:
     return redact(text) != text
 
 
+def is_redacted(word: str) -> bool:
+    return bool(REPLACEMENT.fullmatch(word))
+
+
 def is_secret(name: str, value: str) -> bool:
     """Say whether an option, a variable or an entry with this name and value is a password or a token."""
-    if not value or value.startswith(REDACTED) or value.lower() in ("true", "false", "none") or _SYMBOL_NAME.fullmatch(name):
+    if is_redacted(value) or value.lower() in ("", "true", "false", "none") or _SYMBOL_NAME.fullmatch(name):
         return False
     if os.path.exists(value) or (name.lower().endswith("token") and _SYMBOL.fullmatch(value)):
         return False
@@ -161,8 +167,11 @@ def remember_urls(texts: Iterable[str]) -> None:
     for text in texts:
         for url in _URL.finditer(text):
             login = urllib.parse.unquote(url["login"] or "")
-            if ":" in login or not _is_proper_name(login):
-                _remember(login.partition(":")[2] or login.rstrip(":"))
+            user, _, password = login.partition(":")
+            if password:
+                _remember(password, after=f"{user}:")  # a URL that was taken for a path has lost its form
+            elif not _is_proper_name(user):
+                _remember(user)
             if ":" in login:
                 _remember(_base64(login))
             query = _QUERY.match(text, url.end())
@@ -187,7 +196,7 @@ def _remember_path(host: str, path: str) -> None:
 
 def _remember(secret: str, after: str = "", *, is_guess: bool = False) -> None:
     """Hide a secret in each of its spellings. One that may be an ordinary word or number goes only ``after`` a name."""
-    if secret.startswith(REDACTED) or (is_guess and secret in _remembered):
+    if is_redacted(secret) or (is_guess and secret in _remembered):
         return
     if len(secret) >= 6 and not re.fullmatch(r"[a-z]{1,11}|[\d.]+", secret):
         spellings = [secret, json.dumps(secret)[1:-1], html.escape(secret), secret.replace("'", "'\"'\"'")]
@@ -207,7 +216,7 @@ def _add(replacements: Mapping[str, str]) -> None:
 
 def _with_checksum(text: str) -> str:
     """Give the replacement of what only may be a secret. Percent-encoding does not change it."""
-    if text.startswith(REDACTED):
+    if is_redacted(text):
         return text
     content = urllib.parse.unquote(text).encode("utf-8", "backslashreplace")
     return f"{REDACTED}-{hashlib.sha256(content).hexdigest()[:8]}"

@@ -14,8 +14,8 @@ from pathlib import Path
 from packaging.version import VERSION_PATTERN, Version
 
 from harness.common.errors import BadInput, NotRun
-from harness.common.system.hardware import this_machine
 from harness.common.redaction import has_secret
+from harness.common.system.hardware import this_machine
 from harness.common.system.survey import survey
 from harness.stacks.cache import cache_folder, cached, digest, hold
 from harness.stacks.content import content_hash

@@ -9,7 +9,7 @@ import signal
 import traceback
 from dataclasses import dataclass
 
-from harness.common.redaction import redact
+from harness.common.redaction import REDACTED, REPLACEMENT, redact
 
 _K2_CHECK = re.compile(r"^\[F\] \S*?([\w.]+):\d+:.*?(Check failed: .*)$", re.M)
 _K2_GENERIC = "bad things"
@@ -35,6 +35,7 @@ _IN_THREAD = re.compile(r"Exception in thread .*\n\Z")
 _LAUNCHER_ERRORS = ("ChildFailedError", "ProcessRaisedException", "ProcessExitedException", "CalledProcessError")
 _CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
 _NOISE = [
+    (REPLACEMENT, REDACTED),
     (re.compile(r"0x[0-9a-fA-F]+"), "ADDRESS"),
     (re.compile(r"(?<![\w.])(?:[A-Za-z]:|~|\.\.?)?(?:[/\\][\w.+@~=-]+){2,}"), "PATH"),
     (re.compile(r"(?<![\w.])-?\d+(?:\.\d+)*(?:e[-+]?\d+)?"), "N"),

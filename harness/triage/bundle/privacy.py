@@ -22,7 +22,7 @@ from harness.common.formats.opening import refusing_damage
 from harness.common.formats.saved_lattice import SavedLattice
 from harness.common.formats.tree import breadth_first, converted, replaced, walk
 from harness.common.records.trace import MISMATCH
-from harness.common.redaction import REDACTED, is_secret, redact_all
+from harness.common.redaction import REDACTED, is_redacted, is_secret, redact_all
 from harness.triage.bundle.disguises import Disguiser, ranked
 from harness.triage.bundle.needs import Needs
 from harness.triage.bundle.scrubbing import AUDIO_LOCATION_KEYS, HOST_KEYS, scrub, scrub_datum
@@ -144,7 +144,7 @@ class Cleaner:
         return cleaned
 
     def _clean_word(self, word: str, where: _Where) -> str:
-        if word in ("", REDACTED) or "{}" in word or "{tmp}" in word:
+        if not word or is_redacted(word) or "{}" in word or "{tmp}" in word:
             return scrub(word)
         if not re.fullmatch(r"-?\d+(\.\d+)?(e-?\d+)?", word):
             return self._string(word, where)
@@ -262,7 +262,7 @@ class Cleaner:
         if is_secret(where.key, text):
             return REDACTED
         text = scrub_datum(text)
-        if text in ("", "PATH", "URL", "HOST", REDACTED):
+        if text in ("", "PATH", "URL", "HOST") or is_redacted(text):
             return text
         return self._disguised(text, _TEXT, where, str if text in self._constants else self._disguiser.text)
 
