@@ -97,7 +97,7 @@ def _run(stack: Stack, root: Path, request: RunRequest, case: Result, journal: J
         command = [word.replace("{tmp}", fresh) for word in request.command]
         variables = {**_variables(stack, request, target), **suite.variables(stack, root, command[0])}
         started = time.monotonic()
-        with Child(command, log.raw, env=variables) as child:
+        with Child(command, log.raw, env=variables, shown_log=log_file) as child:
             code = _wait(child, suite, log, started + (request.timeout or math.inf))
             case = case.with_(host_bytes=child.peak_bytes())
         case = case.with_(seconds=round(time.monotonic() - started, 2))

@@ -320,5 +320,5 @@ def test_verbose_shows_each_command_and_its_log(words):
     outcome = harness(*words, HERE, "--json", "--", "echo", "-v", "http://me:s3cret@host/")
     (log,) = Path("harness-out/logs").iterdir()
     assert f"running echo -v http://host/, with its output in {log}" in outcome.err
-    assert (outcome.stack["verdict"], log.read_text()) == ("works", "-v http://me:s3cret@host/\n")
+    assert (outcome.stack["verdict"], log.read_text()) == ("works", "-v http://host/\n")
     assert "--verbose" in harness("stacks", "list", "--help").out

@@ -51,9 +51,17 @@ class Child:
     """A running command, with its output appended to ``log``. A context manager that kills it."""
 
     def __init__(
-        self, command: Sequence[str], log: Path, *, env: Mapping[str, str] | None = None, pass_fds: Sequence[int] = ()
+        self,
+        command: Sequence[str],
+        log: Path,
+        *,
+        env: Mapping[str, str] | None = None,
+        pass_fds: Sequence[int] = (),
+        shown_log: Path | None = None,
     ) -> None:
-        _log.info("running %s, with its output in %s", redact(" ".join(map(shlex.quote, map(str, command)))), log)
+        """``shown_log`` is the copy of ``log`` that the user is to read, if there is one."""
+        line = redact(" ".join(map(shlex.quote, map(str, command))))
+        _log.info("running %s, with its output in %s", line, shown_log or log)
         self._lifeline, watched = socket.socketpair()
         with watched, log.open("ab") as output:
             self._guard = subprocess.Popen(
