@@ -69,3 +69,10 @@ def test_a_folder_with_the_users_own_file_of_one_of_our_names_is_refused(name, a
 def test_what_the_command_wrote_under_one_of_our_names_is_kept():
     assert main(["run", HERE, "--", "sh", "-c", "echo mine > harness-out/report.md"]) == 0
     assert Path("harness-out/report.md.~1~").read_text() == "mine\n"
+
+
+def test_pruning_leaves_the_users_folders_in_a_shared_cache(monkeypatch):
+    monkeypatch.setenv("HARNESS_CACHE_DIR", ".")
+    mine, half_made = write("wheels/k2/k2.whl", MINE), write("wheels/0123456789abcdef/k2.whl", "")
+    assert main(["stacks", "prune"]) == 0
+    assert (mine.exists(), half_made.exists()) == (True, False)

@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +16,7 @@ import filelock
 import platformdirs
 
 _COMPLETE = ".complete"
+_KEY = re.compile(r"[0-9a-f]{12,32}")
 _held: dict[Path, IO[bytes]] = {}
 
 
@@ -83,7 +85,8 @@ def entries(kind: str) -> dict[Path, float]:
     """List the folders of one kind and when each was last used, oldest first. A half-made one has time 0."""
     times = {}
     for folder in filter(Path.is_dir, (cache_folder() / kind).glob("*")):
-        times[folder] = 0.0
+        if _KEY.fullmatch(folder.name):  # any other is the user's, in a folder that the cache shares
+            times[folder] = 0.0
         with contextlib.suppress(FileNotFoundError):
             times[folder] = (folder / _COMPLETE).stat().st_mtime
     return dict(sorted(times.items(), key=lambda entry: entry[1]))
