@@ -3,6 +3,7 @@ pytest_plugins = ["harness.instack.plugin.hooks"]
 # The cases that pin a fault most narrowly, and soonest, come first.
 EARLY = ["test_stage", "test_operations"]
 LATE = ["test_property", "test_repeated", "test_lattice", "test_batch", "test_chain", "test_ladder", "test_no_growth"]
+LATE += ["test_explore"]
 
 
 def pytest_collection_modifyitems(items):

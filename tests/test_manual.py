@@ -30,6 +30,7 @@ NOT_RUN_HERE = {
     r"^python3 -m venv|^nox -t full|^python -m tools": "it runs these tests, renews the report, or needs a GPU",
     r"^nox -t frameworks": "it builds every framework's stack; test_frameworks.py runs one",
     r"tests[./]null_gpu": "tests/null_gpu runs these",
+    r"--explore 10": "it takes ten minutes; test_exploring.py runs a shorter one",
     r"^pytest cases": "test_real_stacks.py runs plain pytest",
     r"^git bisect run harness run": "test_bisect.py runs it",
     r"\+cu118": "it needs PyTorch's index",

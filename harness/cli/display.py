@@ -55,9 +55,11 @@ class StackProgress:
 
     def advance(self, result: Result, done: int, total: int) -> None:
         self._bars.update(self._task, completed=done, total=total or None)
+        target = Target.named(result.target).label_on(this_machine().to_json())
         if result.failed:
-            target = Target.named(result.target).label_on(this_machine().to_json())
             self._print(f"{result.status} in {result.case} on {target}", result.status)
+        elif result.trials and "-timed-" in result.case:
+            self._print(f"{result.stage} on {target}: {result.reason}")
         elif not self._bars.console.is_terminal and total and self._has_been_silent():
             self._print(f"{done} of {total} cases")
 

@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from harness.cli.options import Inject, Json, Many, MatrixFile, Stacks, Tags, Targets, With
 from harness.common.errors import BadInput
+from harness.common.records.stack import MOST_MINUTES_OF_EXPLORING
 
 
 def run(
@@ -27,6 +28,12 @@ def run(
     match: Annotated[str | None, Option(metavar="REGEX", help="Exit 125, not 1, unless a failure matches.")] = None,
     depth: Annotated[Literal["quick", "standard", "deep"], Option(help="How much to run.")] = "standard",
     seed: Annotated[int, Option(min=0, max=2**31 - 1, metavar="N", help="Seed of the generated inputs.")] = 0,
+    explore: Annotated[
+        float,
+        Option(
+            min=0, max=MOST_MINUTES_OF_EXPLORING, metavar="MINUTES", help="After the checks, explore for this long."
+        ),
+    ] = 0,
     timeout: Annotated[
         float | None,
         Option(
@@ -76,6 +83,7 @@ def run(
         targets=tuple(target or ()),
         depth=depth,
         seed=seed,
+        explore=explore,
         keyword=keyword,
         case_ids=tuple(case or ()),
         case_folders=tuple(cases or ()),
@@ -93,6 +101,8 @@ def run(
     resources = Resources(partition, gpus, time, mem, cpus, tuple(sbatch or ()))
     if executor != "slurm" and resources != Resources():
         raise BadInput("--partition, --gpus, --time, --mem, --cpus and --sbatch need --executor slurm")
+    if executor == "slurm" and explore >= time:
+        raise BadInput(f"--explore {explore:g} does not fit into a job of {time} minutes; raise --time")
     with progress_of_stacks() as progress_of:
         runs = run_and_report(chosen, request, progress_of, resources if executor == "slurm" else None)
     code, why = exit_code(runs, match=pattern, strict=strict, require_gpu=require_gpu)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from harness.common.records.result import COMMAND, FAILURES, PASS, REQUIREMENTS, SUITE, Result
+from harness.common.records.result import COMMAND, EXPLORING, FAILURES, FINDINGS, PASS, REQUIREMENTS, SUITE, Result
 from harness.common.records.stack import StackRun
 from harness.report.merge import can_clear, is_whole
 from harness.report.summary import Summary, is_same_failure
@@ -99,6 +99,8 @@ def changes(now: Summary | None, baseline: Summary | None) -> Iterator[ResultCha
     with_failed_tests = {one.target for one in old.values() if one.stage == SUITE and one.status in _STEADY}
     for result in now.run.results if now else ():
         before = old.pop(result.key, None)
+        if result.kind == EXPLORING and not result.failed and (result.ran or not before):
+            continue  # what it finds is partly chance, so the gate only names it
         # A script that passed in spite of failing tests now fails for a reason of its own.
         ignores_tests = before and before.status == PASS and result.target in with_failed_tests
         if summary.is_explained(result) and not ignores_tests:
@@ -109,7 +111,7 @@ def changes(now: Summary | None, baseline: Summary | None) -> Iterator[ResultCha
             before = _as_recorded_by(commands[result.target], result)
         if kind := _kind(result, before):
             yield ResultChange(kind, summary, result, before)
-    for before in old.values():
+    for before in (result for result in old.values() if result.kind != EXPLORING and result.stage != FINDINGS):
         case = Result(before.case, before.target, before.stage, before.kind)
         is_met = now and before.stage == REQUIREMENTS and not now.run.is_partial
         if is_met or (now and (before.failed or before.is_remark) and _loads(now, before.case)):

@@ -74,6 +74,9 @@ def write_overview(overview: Overview, out: Path) -> Path:
         if is_foreign(out / name, REPORT_MARKS[name]):  # the command that was run wrote it
             keep_earlier(out / name)
         replace_file(out / name, text.encode())
+    for summary in overview.summaries:
+        for finding in summary.findings:
+            finding.save_script(out)
     return out / "index.html"
 
 

@@ -164,6 +164,7 @@ class Gate:
             issues = dict.fromkeys(str(result.known) for result in now.probes if result.is_caveat)
             if new := [name for name in issues if name not in tested]:
                 found.append(abridged(f"{now.title} is affected by ", new, ", which its baseline did not test."))
+            found += _uncompared_findings(now, old)
             found += _intended_changes(now, old)
         return found
 
@@ -183,6 +184,16 @@ class Gate:
             yield abridged("Now passes on ", passing, f": {entry}. {'Narrow' if is_used else 'Remove'} it.")
         elif not is_used:
             yield f"Matches nothing: {entry}."
+
+
+def _uncompared_findings(now: Summary, old: Summary) -> list[str]:
+    """Name the findings that may be new, and that may as well have been missed in the baseline by chance."""
+    compared = {finding.case for finding in old.findings} | {result.case for result in old.checks}
+    scripts = [finding.script for finding in now.findings if not finding.known and finding.case not in compared]
+    if not scripts:
+        return []
+    why = ". They were not run on the baseline's stack, so the gate does not count them."
+    return [abridged(f"{now.title} has findings that its baseline did not meet: ", scripts, why)]
 
 
 def _intended_changes(now: Summary, old: Summary) -> list[str]:

@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+from harness.common.records.finding import Finding
 from harness.common.records.result import AFFECTED, NOT_AFFECTED, SUITE, Result
 from harness.report.differences import Difference, differences
 from harness.report.frameworks import FrameworkOnStack, frameworks_on
@@ -126,11 +127,19 @@ def _stack(summary: Summary) -> dict[str, Any]:
         "stages_on_cpu_only": summary.stages_on_cpu_only,
         **dataclasses.asdict(run.environment),
         **header,
+        "findings": [_finding(summary, finding) for finding in summary.findings],
         "results": [_result(summary, result) for result in summary.run.results],
     }
 
 
+def _finding(summary: Summary, finding: Finding) -> dict[str, Any]:
+    fields = {key: getattr(finding, key) for key in ("id", "ops", "mode", "target", "summary", "script", "known")}
+    return {**fields, "silent": finding.is_silent, "stand_in": summary.is_stand_in(finding.target)}
+
+
 def _result(summary: Summary, result: Result) -> dict[str, Any]:
     fields = {key: value for key, value in result.to_json().items() if value or key in _ALWAYS}
+    if result.findings:
+        fields["findings"] = [finding.id for finding in result.findings]
     fields["stand_in"] = summary.is_stand_in(result.target)
     return fields | {"rerun": summary.rerun(result)} if result.signature or result.stage == SUITE else fields

@@ -74,6 +74,10 @@ def _outcome(summary: Summary, result: Result) -> Outcome:
     if result.failed:
         tag = "failure" if result.status in ("mismatch", "flaky") else "error"
         return _element(tag, f"Rerun: {summary.rerun(result)}\n{result.log}", message=result.reason, type=result.status)
+    if result.findings:
+        return _element(
+            "system-out", "\n".join(f"{finding.summary} See {finding.script}" for finding in result.findings)
+        )
     if result.status == AFFECTED:
         return _element("system-out", f"affected by {result.known or result.case}: {result.reason}")
     return ("", "") if result.ran else _element("skipped", message=f"not run: {result.reason}")

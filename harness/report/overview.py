@@ -83,6 +83,10 @@ class Overview:
     def frameworks(self) -> list[FrameworkOnStack]:
         return frameworks_on(self.stacks)
 
+    @property
+    def explored(self) -> list[Summary]:
+        return [summary for summary in self.stacks if summary.findings]
+
     @cached_property
     def known_issues(self) -> list[known.IssueEvidence]:
         """The known issues, with those that affect a stack first, and notes after the others."""

@@ -45,7 +45,7 @@ def page_data(overview: Overview) -> dict[str, Any]:
     labels = {}
     # The fullest run has the stages in the pipeline's order.
     for summary in sorted(overview.stacks, key=lambda one: -len(one.run.results)):
-        for result in (*summary.checks, *summary.probes):
+        for result in (*summary.checks, *summary.explorations, *summary.probes):
             cases.setdefault(_case(summary, result), len(cases))
         labels.update({probe.case: probe.known for probe in summary.probes})
     stage_names = dict.fromkeys(stage for *_, stage in sorted(cases, key=lambda case: case[3] != "import"))

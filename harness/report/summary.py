@@ -10,10 +10,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from harness.common.known.catalogue import linked
+from harness.common.known.catalogue import catalogue, linked
 from harness.common.output import abridged
 from harness.common.packages import HEADLINE, numbers
-from harness.common.records.result import AFFECTED, CHECK, NOT_RUN, PROBE, STATUSES, SUITE, Result
+from harness.common.records.finding import COMPARED, Finding, ranked
+from harness.common.records.result import AFFECTED, CHECK, EXPLORING, NOT_RUN, PROBE, STATUSES, SUITE, Result
 from harness.common.records.signature import Signature
 from harness.common.records.stack import CAVEATS, WORKS, StackRun
 from harness.common.records.target import Target
@@ -149,6 +150,29 @@ class Summary:
         return [result for result in self.run.results if result.kind == PROBE]
 
     @cached_property
+    def findings(self) -> list[Finding]:
+        """What exploring found in any of the runs. A finding is known only where that issue's probe is affected."""
+        issues = [catalogue()[result.known] for result in self.affected if result.known in catalogue()]
+        findings = []
+        for finding in ranked(finding for result in self._every_exploration for finding in result.findings):
+            known = next((issue.id for issue in issues if issue.explains(finding)), None)
+            findings.append(dataclasses.replace(finding, known=known))
+        return findings
+
+    @property
+    def trials(self) -> int:
+        """How many trials exploring has compared."""
+        return sum(result.trials.get(COMPARED, 0) for result in self._every_exploration if result.trials)
+
+    @cached_property
+    def explorations(self) -> list[Result]:
+        return [result for result in self.run.results if result.kind == EXPLORING]
+
+    @cached_property
+    def _every_exploration(self) -> list[Result]:
+        return [result for run in self.runs for result in run.finished.values() if result.kind == EXPLORING]
+
+    @cached_property
     def tests(self) -> list[Result]:
         """The results of the user's own suite."""
         return [result for result in self.checks if result.stage == SUITE]
@@ -176,9 +200,10 @@ class Summary:
 
     @property
     def caveats(self) -> list[str]:
-        """Name each known issue, import and requirement that is a caveat."""
+        """Name each known issue, import, requirement and finding that is a caveat."""
         results = (*self.probes, *self.remarks)
-        return list(dict.fromkeys(result.known or result.case for result in results if result.is_caveat))
+        names = [result.known or result.case for result in results if result.is_caveat]
+        return list(dict.fromkeys([*names, *(finding.known or finding.id for finding in self.findings)]))
 
     @cached_property
     def limit(self) -> str:

@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.text import Text
 
 from harness.common.known.catalogue import catalogue
-from harness.common.output import counted
+from harness.common.output import counted, listed
+from harness.common.records.finding import SHOWN
 from harness.common.records.result import NOT_RUN, STATUSES, Result
 from harness.report.differences import differences
 from harness.report.frameworks import frameworks_on
@@ -137,16 +138,26 @@ def _worst(results: Sequence[Result], footnotes: Mapping[str, int]) -> Text:
 def _print_probes(console: Console, summary: Summary) -> None:
     if counts := Counter(result.status for result in summary.probes):
         console.print(text("Probes of known issues: " + ", ".join(f"{count} {name}" for name, count in counts.items())))
-    brief = [result for result in summary.affected if result.note and not _is_verbose()]
-    for result in summary.affected:
-        if result in brief:
-            continue
+    in_full = summary.affected
+    if not _is_verbose():
+        in_full = [result for result in in_full if not result.note][:SHOWN]
+    for result in in_full:
         label = text("note", "not-run") if result.note else text(result.status, result.status)
         words = f" {result.known} on {summary.target_label(result.target)}: {result.reason}"
         console.print(label, text(words), sep="", soft_wrap=True)
-    if brief:
-        issues = ", ".join(dict.fromkeys(str(result.known) for result in brief))
-        console.print(text("notes", "not-run"), text(issues), soft_wrap=True)
+    if rest := summary.affected[len(in_full) :]:
+        issues = listed(dict.fromkeys(str(result.known) for result in rest))
+        console.print(text(f"The report, or -v, has the others: {issues}."), soft_wrap=True)
+
+
+def _print_findings(console: Console, summary: Summary) -> None:
+    if summary.trials:
+        tally = f"Exploring: {counted(len(summary.findings), 'finding')} in {counted(summary.trials, 'trial')}."
+        console.print(text(tally + " The report has them all." * (len(summary.findings) > SHOWN)))
+    for finding in summary.findings[:SHOWN]:
+        known = f" (known: {finding.known})" if finding.known else ""
+        words = f" on {summary.target_label(finding.target)}: {finding.summary}\n  {finding.script}{known}"
+        console.print(text("finding", "caveats"), text(words), sep="", soft_wrap=True)
 
 
 def _print_remarks(console: Console, summary: Summary) -> None:
@@ -170,6 +181,7 @@ def _print_stack(console: Console, summary: Summary) -> None:
         name = text(f"{one.framework.title} {one.release}: ")
         console.print(name, text(one.verdict, one.status), text(f", on {one.coverage}"), sep="", soft_wrap=True)
     _print_probes(console, summary)
+    _print_findings(console, summary)
     _print_remarks(console, summary)
 
 

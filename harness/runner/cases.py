@@ -192,6 +192,8 @@ def _arguments(suite: Path, folder: str, request: RunRequest, journal: Journal, 
     arguments += [f"--supervised={path}" for path in (journal.path.resolve(), scratch)]
     arguments += [f"--basetemp={scratch / 'tmp_path'}", f"--maxfail={int(request.exit_first)}"]
     arguments += [f"--depth={request.depth}", f"--seed={request.seed}", *request.selection()]
+    if request.explore:
+        arguments += [f"--explore={request.explore}", f"--processes={min(request.jobs, usable_cores())}"]
     for number, inputs in enumerate(request.input_folders):
         from harness.readers.for_cases import folder_for_cases  # late, since it brings in NumPy
 

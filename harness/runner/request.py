@@ -15,6 +15,8 @@ class RunRequest:
     targets: tuple[str, ...] = ()
     depth: str = "standard"
     seed: int = 0
+    explore: float = 0
+    """In minutes."""
     keyword: str | None = None
     case_ids: tuple[str, ...] = ()
     case_folders: tuple[Path, ...] = ()
@@ -39,6 +41,7 @@ class RunRequest:
     def setting(self) -> list[str]:
         """Give the arguments that a rerun of any one case needs too."""
         arguments = [] if self.command else [f"--depth={self.depth}", f"--seed={self.seed}"]
+        arguments += [f"--explore={self.explore:g}"] if self.explore else []
         arguments += [f"--cases={folder}" for folder in self.case_folders]
         arguments += [f"--inputs={folder}" for folder in self.input_folders]
         arguments += [f"--timeout={self.timeout:g}"] if self.timeout else []

@@ -45,10 +45,10 @@ def validate(request: RunRequest) -> None:
             if not folder.is_dir():
                 raise BadInput(f"{option} {folder}: no such folder")
     _check_module_names(request.case_folders)
-    for_cases = (request.keyword, request.case_folders, request.input_folders, request.inject)
+    for_cases = (request.keyword, request.case_folders, request.input_folders, request.explore, request.inject)
     if request.command and any(for_cases):
         raise BadInput(
-            f"the command {request.command[0]!r} replaces the cases, so -k, --cases, --inputs "
+            f"the command {request.command[0]!r} replaces the cases, so -k, --cases, --inputs, --explore "
             "and --inject do not go with it"
         )
     check_fault(request.inject)

@@ -22,7 +22,8 @@ def by_issue(outcome):
 
 def test_each_record_has_one_probe():
     sources = "".join(path.read_text() for path in (ROOT / "cases/known").glob("test_*.py"))
-    assert sorted(re.findall(r'@probe\("([^"]+)"', sources)) == sorted(catalogue())
+    scripts = [issue.id for issue in catalogue().values() if issue.script]
+    assert sorted(re.findall(r'@probe\("([^"]+)"', sources) + scripts) == sorted(catalogue())
     assert len(catalogue()) >= 20
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.failures import python_of
 from tests.null_gpu import STACK, null_gpu
-from tests.support import ROOT, call
+from tests.support import ROOT, call, write
 from tools.golden.on_gpu import joined
 
 
@@ -17,6 +17,12 @@ def test_with_no_gpu_nothing_is_collected():
         sys.executable, "-m", "tools.gpu.collect", f"--out={out}", cwd=ROOT, env={"CUDA_VISIBLE_DEVICES": ""}
     )
     assert (outcome.code, "no GPU" in outcome.err, out.exists()) == (125, True, False)
+
+
+def test_a_folder_of_the_users_is_not_taken_for_a_part():
+    own = write("out/cases/test_mine.py", "assert True")
+    outcome = call(sys.executable, "-m", "tools.gpu.collect", f"--out={Path.cwd()}/out", cwd=ROOT, env=null_gpu())
+    assert (outcome.code, "would be lost" in outcome.err, own.exists()) == (2, True, True)
 
 
 @pytest.mark.stacks

@@ -45,6 +45,14 @@ def test_healthy_training_in_fp32_and_bf16_is_silent(stack):
 
 
 @stacks
+def test_a_catalogued_bug_that_the_script_meets_is_named():
+    script = write("frames.py", "import torch\ntorch.full((160_000,), 0.5).half().mean()\n")
+    outcome = locate(K2, "--", script)
+    assert (outcome.code, outcome.json["known"]) == (1, {"aten.mean.default": ["fp16-mean-overflow"]})
+    assert "This stack has the known issue fp16-mean-overflow" in outcome.err
+
+
+@stacks
 @pytest.mark.parametrize(
     ("stack", "name", "op", "source"),
     [

@@ -11,7 +11,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from tools.census.coverage import CENSUS, FORMAT
+from harness.instack.ops.op import CENSUS
+from tools.census.coverage import FORMAT
 
 ROOT = Path(__file__).parents[2]
 READER = "torch1.13-k2"

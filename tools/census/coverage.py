@@ -8,13 +8,12 @@ import json
 import re
 import textwrap
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from harness.instack.census.check import groups
+from harness.instack.ops.op import CENSUS
 from tools.census.reading import calls, imported_names
 
-CENSUS = Path(__file__).with_name("census.json")
 FORMAT = 1
 _GIVEN = {"torch": "torch", "nn": "torch.nn", "F": "torch.nn.functional", "k2": "k2"}
 _OPERATORS = {

@@ -13,17 +13,20 @@ import time
 import zipfile
 from pathlib import Path
 
-from harness.common.errors import FAILED, FINE, INTERRUPTED, UNTESTED
+from harness.common.errors import BAD_USAGE, FAILED, FINE, INTERRUPTED, UNTESTED
 from harness.common.files import replacing
 from harness.common.layout import CASES, PACKAGE, suite_hash
+from harness.common.redaction import redact
 from harness.common.system.hardware import STAND_IN_NOTICE, has_stand_in_gpu, this_machine
+from harness.common.system.processes import read_log
 from harness.common.system.survey import survey
 from tools.gpu.node import FAIL, NOT_RUN, Check, Part
 from tools.gpu.parts import PARTS
 
 FORMAT = 1
 ARCHIVE, SUMMARY = "gpu-checks.zip", "part.json"
-_KEPT = (".json", ".jsonl", ".log", ".npz")
+_OURS = ".gpu-checks"
+_KEPT = (".json", ".jsonl", ".npz", ".py")
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -47,7 +50,9 @@ def _pack(out: Path) -> None:
     with replacing(out / ARCHIVE) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
         for name in (name for name in PARTS if (out / name / SUMMARY).exists()):
             for file in sorted((out / name).rglob("*")):
-                if file.suffix in _KEPT:
+                if file.suffix == ".log":
+                    archive.writestr(str(file.relative_to(out)), redact(read_log(file)))
+                elif file.suffix in _KEPT:
                     archive.write(file, file.relative_to(out))
 
 
@@ -60,6 +65,10 @@ def main() -> int:
     if has_stand_in_gpu(machine.to_json()):
         print(STAND_IN_NOTICE)
     out, headers = arguments.out.resolve(), [folder.resolve() for folder in arguments.cub_headers]
+    for name in arguments.part or PARTS:
+        if any((out / name).glob("*")) and not (out / name / _OURS).exists() and not (out / name / SUMMARY).exists():
+            print(f"{out / name} is not from these checks, and would be lost; choose another --out.", file=sys.stderr)
+            return BAD_USAGE
     os.chdir(CASES.parent)
     versions = survey(sys.executable, PACKAGE.parent, os.environ).environment.versions
     facts = {"format": FORMAT, "machine": machine.to_json(), "versions": versions, "suite": suite_hash()}
@@ -67,6 +76,7 @@ def main() -> int:
     for name in arguments.part or PARTS:
         shutil.rmtree(out / name, ignore_errors=True)
         (out / name).mkdir(parents=True)
+        (out / name / _OURS).touch()
         started = time.monotonic()
         checks = PARTS[name](Part(out / name, arguments.minutes * 60, cub_headers=headers))
         summary = {**facts, "date": str(datetime.date.today()), "checks": list(map(dataclasses.asdict, checks))}

@@ -45,9 +45,13 @@ class Part:
         self.folder, self.cub_headers = folder, cub_headers
         self._deadline = time.monotonic() + seconds
 
+    @property
+    def seconds_left(self) -> float:
+        return max(0, self._deadline - time.monotonic())
+
     def run(self, name: str, command: Sequence[object], variables: Mapping[str, str] | None = None) -> Finished:
         """Run a command, with its output in ``NAME.log``."""
-        seconds, log = self._deadline - time.monotonic(), self.folder / f"{name}.log"
+        seconds, log = self.seconds_left, self.folder / f"{name}.log"
         if seconds <= 0:
             return Finished(None, "")
         environment = {**_DEFAULTS, **os.environ, "PYTHONUNBUFFERED": "1", **(variables or {})}

@@ -12,6 +12,7 @@ from typing import Any, Callable, Mapping, Sequence
 
 from benchmarks.scorecard.registry import FAULTS, declared_faults
 from harness.common.layout import CASES
+from harness.common.records.finding import COMPARED, ranked
 from harness.common.records.result import Result
 from harness.common.records.target import PRECISIONS
 from harness.common.system.hardware import has_stand_in_gpu, this_machine, usable_cores
@@ -23,6 +24,7 @@ from tools.gpu.node import FAIL, NOT_RUN, PASS, Check, Finished, Part
 _PROGRAMS = Path(__file__).with_name("programs")
 _STEP = _PROGRAMS / "training_step.py"
 _FIRST_GPU = "--target=cuda:0"
+_SHARE_FOR_EXPLORING = 0.7  # the rest is for starting, and for confirming the last findings
 _MOST_WORKERS = 12  # each holds a CUDA context
 StepJudge = Callable[[Mapping[str, Any], int, bool], "tuple[bool, str]"]
 """From a command's JSON, its exit code and whether a fault was injected, to whether it is right and a detail."""
@@ -37,6 +39,19 @@ def _judge_cases(name: str, finished: Finished, results: list[Result]) -> Check:
     if finished.code != 0:
         return Check(name, NOT_RUN, finished.last_line)
     return Check(name, PASS, f"{ran} cases ran, and {len(results) - ran} did not")
+
+
+def explore(part: Part) -> list[Check]:
+    """Explore on every GPU with all cores, in eager mode and compiled."""
+    name, minutes = "exploring", part.seconds_left / 60 * _SHARE_FOR_EXPLORING
+    options = ["--target=cuda", "--depth=quick", f"--explore={minutes:.2f}", "-k", "test_explore", "--require-gpu"]
+    finished, results = part.pytest("explore", CASES.name, f"-n{min(usable_cores(), _MOST_WORKERS)}", *options)
+    findings = ranked(finding for result in results for finding in result.findings)
+    trials = sum(result.trials.get(COMPARED, 0) for result in results if result.trials)
+    checks = [Check(f"{name}: {finding.script}", FAIL, finding.summary) for finding in findings]
+    if finished.code != 0:
+        return [*checks, Check(name, NOT_RUN, f"{finished.last_line}, after {trials:,} trials")]
+    return checks or [Check(name, PASS, f"no finding in {trials:,} trials")]
 
 
 def cases(part: Part) -> list[Check]:
@@ -235,5 +250,5 @@ def histogram(part: Part) -> list[Check]:
 
 
 PARTS: dict[str, Callable[[Part], list[Check]]] = {
-    part.__name__: part for part in (cases, errors, poison, locate, diff, faults, sanitizer, deep, histogram)
+    part.__name__: part for part in (explore, cases, errors, poison, locate, diff, faults, sanitizer, deep, histogram)
 }

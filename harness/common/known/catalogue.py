@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import re
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.common._toml import tomllib
+from harness.common.records.finding import EAGER, Finding
 from harness.common.records.result import CHECK, Result
 
 FOLDER = Path(__file__).with_name("issues")
@@ -49,6 +51,13 @@ class Issue:
     """A regular expression, and the workaround to give with its groups where the failure's text holds it."""
     upgrade: tuple[str, ...] = ()
     """A package and its first release that mends the issue. It is advised only where it fits the environment."""
+    script: str = ""
+    """Of an issue that is one file: its source, which is also its probe. The keys below are for such an issue."""
+    needs: tuple[str, ...] = ()
+    ops: tuple[str, ...] = ()
+    mode: str = EAGER
+    finding: tuple[str, ...] = ()
+    """Regular expressions, all of which are in the summary of a finding that has this cause."""
 
     @property
     def axis(self) -> str:
@@ -63,6 +72,9 @@ class Issue:
         """Tell whether the text of one failure holds the whole signature."""
         return bool(self.signature) and all(pattern.search(text) for pattern in self.patterns)
 
+    def explains(self, finding: Finding) -> bool:
+        return bool(self.finding) and all(re.search(part, finding.summary) for part in self.finding)
+
     def workaround_for(self, text: str) -> str:
         found = _compiled(self.fitted[0]).search(text) if self.fitted else None
         return found.expand(self.fitted[1]) if found else self.workaround
@@ -75,9 +87,21 @@ def _compiled(regex: str) -> re.Pattern[str]:
 
 @functools.lru_cache(maxsize=None)
 def catalogue() -> dict[str, Issue]:
-    return {
-        path.stem: _issue(path.stem, tomllib.loads(path.read_text("utf-8"))) for path in sorted(FOLDER.glob("*.toml"))
-    }
+    issues = {}
+    for path in sorted([*FOLDER.glob("*.toml"), *FOLDER.glob("*.py")], key=lambda path: path.stem):
+        text = path.read_text("utf-8")
+        if path.suffix == ".toml":
+            issues[path.stem] = _issue(path.stem, tomllib.loads(text))
+        else:
+            issues[path.stem] = dataclasses.replace(_issue(path.stem, _record_in(text)), script=text)
+    return issues
+
+
+def _record_in(script: str) -> dict[str, Any]:
+    """Read the record in the comment that a script begins with, which is laid out as in PEP 723."""
+    block = script.partition("# /// issue\n")[2].partition("\n# ///\n")[0]
+    # Every release has dozens of these bugs, so a warning by version would bury the cause that a user looks for.
+    return {"by_version": False, **tomllib.loads(re.sub(r"(?m)^# ?", "", block))}
 
 
 def _issue(name: str, record: dict[str, Any]) -> Issue:

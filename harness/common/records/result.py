@@ -6,6 +6,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, Mapping
 
+from harness.common.records.finding import Finding
 from harness.common.records.shortage import shortage_in, why_starved
 from harness.common.records.signature import Failure, Signature
 
@@ -14,13 +15,15 @@ AFFECTED, NOT_AFFECTED = "affected", "not-affected"
 FAILURES = ("crash", "timeout", "error", "mismatch", "flaky")
 """From the most severe to the least."""
 STATUSES = (*FAILURES, AFFECTED, PASS, NOT_AFFECTED, NOT_RUN)
-CHECK, PROBE = "check", "probe"
+CHECK, PROBE, EXPLORING = "check", "probe", "exploring"
 COLLECTION = "collection"
 """The stage of what goes wrong in pytest outside any case."""
 IMPORT, REQUIREMENTS = "import", "requirements"
 """The stages of what is checked of the installed packages, before any case. Only their faults have results."""
 COMMAND, SUITE = "command", "tests"
 """The stages of a user's command, and of each test that it ran."""
+FINDINGS = "findings"
+"""The stage of a finding's script, where ``diff`` has tried it on both sides."""
 NOT_INSTALLED = "is not installed"
 """Follows a module's name in the reason why a file of cases could not be collected."""
 _LOG_LIMIT = 8000
@@ -61,6 +64,9 @@ class Result:
     """Of a framework's stage that gave the numbers of earlier releases: the release that changed them on purpose."""
     differs_from: str | None = None
     """Of a framework's stage that was held to its own float64 result: the release whose golden outputs it lacks."""
+    findings: tuple[Finding, ...] = ()
+    trials: Mapping[str, int] | None = None
+    """Of exploring: how many trials were compared, with each twin, and how many were lost, and why."""
 
     @property
     def key(self) -> tuple[str, str]:
@@ -149,11 +155,13 @@ class Result:
         return earlier
 
     def to_json(self) -> dict[str, Any]:
-        return {**vars(self), "signature": self.signature and self.signature.to_json()}
+        findings = [vars(finding) for finding in self.findings]
+        return {**vars(self), "signature": self.signature and self.signature.to_json(), "findings": findings}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Result:
         known = {name: value for name, value in data.items() if name in cls.__dataclass_fields__}
+        known["findings"] = tuple(map(Finding.from_json, known.get("findings", ())))
         signature = known.pop("signature", None)
         result = cls(**known, signature=Signature(**signature) if signature else None)
         if result.status not in STATUSES:

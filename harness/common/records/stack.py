@@ -12,6 +12,7 @@ from harness.common.records.target import Target
 
 WORKS, CAVEATS, BROKEN, NOT_RUN = "works", "caveats", "broken", "not-run"
 DEPTHS = ("quick", "standard", "deep")
+MOST_MINUTES_OF_EXPLORING = 7 * 24 * 60
 
 
 @dataclass(frozen=True)

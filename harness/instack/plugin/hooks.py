@@ -14,6 +14,7 @@ from harness.common.records.journal import Journal
 from harness.common.system.crash_note import CrashNote
 from harness.common.system.hardware import usable_cores
 from harness.instack.plugin.examples import Examples
+from harness.instack.plugin.exploring import Explorer
 from harness.instack.plugin.outcomes import needs_of, target_of
 from harness.instack.plugin.recorder import Recorder
 from harness.instack.plugin.runner import Baselines, TargetRunner
@@ -32,6 +33,7 @@ _MARKERS = (
     "traits(*names): which targets the case runs on, beyond or short of the usual",
     "depth(name): run only at this depth or a greater one",
     "probe(id): the case runs this known issue's trigger and its workaround",
+    "explores: the case explores, and what it finds is a caveat and no failure",
 )
 
 
@@ -91,6 +93,13 @@ def _target_processes(pytestconfig: pytest.Config) -> Iterator[TargetProcesses]:
     processes = TargetProcesses({"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", threads)})
     yield processes
     processes.close()
+
+
+@pytest.fixture(scope="session")
+def _explorer(pytestconfig: pytest.Config) -> Iterator[Explorer]:
+    explorer = Explorer(pytestconfig.stash[SETTINGS], pytestconfig.stash[_OUT])
+    yield explorer
+    explorer.close()
 
 
 @pytest.fixture(scope="session")

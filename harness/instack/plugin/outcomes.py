@@ -11,7 +11,7 @@ import pytest
 from harness.common.frameworks import frameworks
 from harness.common.known.catalogue import catalogue
 from harness.common.layout import CASES
-from harness.common.records.result import AFFECTED, NOT_AFFECTED, NOT_INSTALLED, NOT_RUN, PASS, PROBE, Result
+from harness.common.records.result import AFFECTED, EXPLORING, NOT_AFFECTED, NOT_INSTALLED, NOT_RUN, PASS, PROBE, Result
 from harness.common.records.signature import Failure
 from harness.common.records.target import CPU, Target
 from harness.common.redaction import redact
@@ -61,6 +61,8 @@ def identify(item: pytest.Item) -> Result:
     stage = item.get_closest_marker("stage")
     stage_name = stage.args[0] if stage else item.path.stem.replace("test_", "", 1)
     case = Result(f"{file_id(item.path, item.config)}::{name}", target, stage_name, framework=framework_of(item))
+    if item.get_closest_marker("explores"):
+        return case.with_(kind=EXPLORING)
     probe = item.get_closest_marker("probe")
     if not probe:
         return case

@@ -129,7 +129,7 @@ class TargetRunner:
     def _run(self, target: Target, function: Function, inputs: Mapping[str, Any], as_reference: bool = False) -> Any:
         __tracebackhide__ = True
         is_under_test = target == self._target and not as_reference
-        with self._watchdog.waiting_for_target():
+        with self._watchdog.waiting_for_target(self._seconds):
             return self._processes.run(
                 target,
                 function,

@@ -17,6 +17,8 @@ import pytest
 
 from harness.common.errors import UNTESTED, BadInput
 from harness.common.layout import CASES, PACKAGE, suite_hash
+from harness.common.output import counted
+from harness.common.records.finding import SHOWN, ranked
 from harness.common.records.journal import Journal, JournalReader
 from harness.common.records.result import AFFECTED, COLLECTION, Result
 from harness.common.records.stack import Header, StackRun
@@ -104,7 +106,9 @@ class PlainSession:
             with contextlib.suppress(BadInput):  # a damaged file is simply replaced
                 self._replaced += JournalReader(path).read_all()
         rerun = ["pytest", *config.args, f"--depth={settings.depth}", f"--seed={settings.seed}"]
+        rerun += [f"--explore={settings.explore:g}"] if settings.explore else []
         rerun += [f"--inputs={folder}" for folder in config.option.inputs]
+        self._out = settings.results or Path("harness-out")
         self._injected = os.environ.get(INJECT)
         header = Header("current", rerun, machine, settings.depth, settings.seed, _selection(config, settings))
         self.journal.begin(dataclasses.replace(header, suite=suite_hash(), injected=self._injected))
@@ -200,4 +204,8 @@ class PlainSession:
         )
         if affected:
             notes.append(f"affected by these known issues: {', '.join(affected)}")
+        findings = ranked(finding for result in run.results for finding in result.findings)
+        notes += [f"finding: {finding.summary} See {self._out / finding.script}" for finding in findings[:SHOWN]]
+        if findings[SHOWN:]:
+            notes.append(f"{counted(len(findings) - SHOWN, 'more finding')} in {self._out / 'findings'}")
         return notes + ([f"a fault was injected: {self._injected}"] if self._injected else [])

@@ -64,9 +64,9 @@ class CaseWatchdog:
             sys.stderr.write(read_log(self._note.log, start))
 
     @contextlib.contextmanager
-    def waiting_for_target(self) -> Iterator[None]:
+    def waiting_for_target(self, seconds: float) -> Iterator[None]:
         """A target times its own work, and that time is not held against this process."""
-        self._arm(self.timeout + 3 * GRACE_SECONDS)
+        self._arm(seconds + 3 * GRACE_SECONDS)
         try:
             yield
         finally:

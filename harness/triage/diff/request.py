@@ -22,6 +22,7 @@ from harness.stacks.cache import digest
 from harness.triage.diff.baseline import FILE_NAME, read_baseline, save_baseline
 from harness.triage.diff.blame import blame_script
 from harness.triage.diff.checks import ChecksOutput
+from harness.triage.diff.findings import compare_findings
 from harness.triage.diff.folder import RESULTS, ComparisonFolder
 from harness.triage.diff.output import DiffOutput
 from harness.triage.diff.page import as_html
@@ -147,9 +148,11 @@ def diff_checks(request: DiffRequest, progress_of: ProgressOf) -> ChecksOutput:
     after = dataclasses.replace(request.run, out=folder.path / "after")
     validate(after)
     before = request.baseline or folder.path / "before"
+    sides = [(jobs[0], dataclasses.replace(after, out=before, inject=None)), (jobs[-1], after)]
+    for job, run in sides[-len(jobs) :]:
+        run_and_report([job], run, progress_of)
     if not request.baseline:
-        run_and_report(jobs[:1], dataclasses.replace(after, out=before, inject=None), progress_of)
-    run_and_report(jobs[-1:], after, progress_of)
+        compare_findings(sides, progress_of("diff").say)
     output = ChecksOutput.of(after.out, before, request.expectations, request.run.out / RESULTS)
     folder.publish(output.markdown(), is_equal=output.exit_code == FINE)
     if request.blame:

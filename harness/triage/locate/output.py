@@ -85,6 +85,7 @@ class LocateOutput:
             "outcome": self.outcome,
             "first": _as_json(located.first, _CALL_KEYS),
             "findings": [_as_json(call, _CALL_KEYS) for call in located.findings],
+            "known": {op: [issue.id for issue in issues] for op, issues in located.known.items() if issues},
             "ignored": [{"pattern": pattern, "ops": dict(ops)} for pattern, ops in self._ignored().items()],
             "unconfirmed": _as_json(located.unconfirmed, _CALL_KEYS),
             **{how: located.trace.total(how) for how in (CHECKED, REPEATED, UNCHECKED)},
@@ -150,6 +151,8 @@ class LocateOutput:
             lines += [f"  {call.file}:{call.line}", f"    {linecache.getline(call.file, call.line).strip()}"]
         if call.library:
             lines.append(f"  called in {call.library}")
+        for issue in self.located.known.get(call.op, ()):
+            lines.append(f"This stack has the known issue {issue.id}: {issue.title}. {issue.workaround}")
         if not call.inputs:
             return [*lines, "Its inputs could not be saved."]
         replay = shlex.join(["harness", "replay", call.inputs, "--stack", self.stack])

@@ -8,13 +8,14 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from harness.common.errors import BadInput, NotRun
+from harness.common.known.catalogue import Issue
 from harness.common.records.result import NOT_RUN, Result
 from harness.common.records.trace import CHECKED, CRASH, ERROR, REPEATED, TIMEOUT, UNCHECKED, OpCall, Trace, TraceConfig
 from harness.common.system.processes import stopping_all
@@ -24,6 +25,7 @@ from harness.runner.request import Progress, RunRequest
 from harness.runner.trial import Trial, run_trial
 from harness.stacks.prepare import prepare, staged_suite
 from harness.stacks.stack import Stack
+from harness.triage.locate.known import known_issues
 from harness.triage.locate.log_follower import LogFollower
 
 _SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_LINES, _SECONDS_FOR_OTHER_WORKERS = 0.25, 10, 2
@@ -52,6 +54,8 @@ class Located:
     """If it failed, this says how it ended when it was run again with nothing checked."""
     unconfirmed: OpCall | None = None
     """The operation that raised, crashed or hung, where it did so only while it was checked."""
+    known: Mapping[str, Sequence[Issue]] = dataclasses.field(default_factory=dict)
+    """By operation, the catalogued bugs in it that this stack has."""
 
     @property
     def first(self) -> OpCall | None:
@@ -95,7 +99,8 @@ def prepare_and_locate(
         if other:
             against = _as_reference(prepare(other.source, progress_of(other.source.name).say))
         say("running, with each operation checked")
-        return locate(stack, request, say, options, against)
+        located = locate(stack, request, say, options, against)
+        return dataclasses.replace(located, known=known_issues(stack, request, located.findings))
     except NotRun as obstacle:
         return Located([], Trace(), Result("", (*request.targets, "cpu")[0], "", reason=str(obstacle)))
 

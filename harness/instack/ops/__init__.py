@@ -1,0 +1,1 @@
+"""The operations that exploring tries, each as a function that draws a valid call."""

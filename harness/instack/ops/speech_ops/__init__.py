@@ -1,0 +1,1 @@
+"""The operations of k2, torchaudio, Numba and the frameworks."""

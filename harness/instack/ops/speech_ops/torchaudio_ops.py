@@ -1,0 +1,115 @@
+"""torchaudio's filters, features, losses and alignment."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from harness.common.records.finding import EAGER, SCRIPT
+from harness.instack.ops.draw import CallDraw
+from harness.instack.ops.op import FULL_PRECISION, op
+from harness.instack.ops.symbols import F, Symbol, Tensor, torch, torchaudio
+
+_TRAITS: dict[str, Any] = {"modes": (EAGER, SCRIPT), "needs": ("torch", "torchaudio"), "chains": False}
+functional = torchaudio.functional
+
+
+def _waves(draw: CallDraw, plain: int = 40, least: int = 1, most: int = 5000) -> Tensor:
+    shape = (draw.batch(1, 16), *draw.option("channels", (), (2,), (1,)), draw.size("samples", plain, least, most))
+    draw.rows_are_independent()
+    return draw.floats("x", torch.rand(shape) - 0.5, *shape, gradient=True)
+
+
+@op("lfilter filtfilt", types=FULL_PRECISION, effort=2, **_TRAITS)
+def recursive_filter(draw: CallDraw, name: str) -> Any:
+    x, order = _waves(draw), draw.size("order", 3, least=2, most=12)
+    stable = F.pad((torch.rand(order - 1) - 0.5) / order, (1, 0), value=draw.option("a[0]", 1.0, 2.0))
+    a = draw.floats("a", stable, order, gradient=True)
+    b = draw.floats("b", torch.randn(order), order, gradient=True)
+    keywords = draw.keywords(clamp=(True, False))
+    if name == "lfilter" and x.shape[-1] < 100 and draw.twin("its recursion"):
+        forward = F.pad(x, (order - 1, 0)).unfold(-1, order, 1) @ b.flip(0)
+        y = draw.let(x.new_zeros(*x.shape[:-1], order - 1), "y")
+        with draw.loop("sample", forward.unbind(-1)) as sample:
+            draw.set(y, torch.cat([y, ((sample - y[..., 1 - order :] @ a[1:].flip(0)) / a[0])[..., None]], -1))
+        return y[..., order - 1 :].clamp(-1, 1) if keywords["clamp"] else y[..., order - 1 :]
+    return getattr(functional, name)(x, a, b, **keywords)
+
+
+@op("lowpass_biquad highpass_biquad bandpass_biquad allpass_biquad", types=FULL_PRECISION, effort=0.4, **_TRAITS)
+def biquad(draw: CallDraw, name: str) -> Any:
+    return getattr(functional, name)(_waves(draw), 16000, draw.option("Hz", 1000.0, 7000.0), draw.option("Q", 0.7, 2.0))
+
+
+@op("resample", effort=2, **_TRAITS)
+def resample(draw: CallDraw, name: str) -> Any:
+    rates = draw.option("rates", (16000, 8000), (8000, 16000), (44100, 16000), (16000, 16000), (10, 9))
+    return functional.resample(_waves(draw), *rates, **draw.keywords(lowpass_filter_width=(6, 16), rolloff=(0.99, 0.8)))
+
+
+@op("convolve fftconvolve", types=FULL_PRECISION, **_TRAITS)
+def convolve(draw: CallDraw, name: str) -> Any:
+    x, mode = _waves(draw, most=600), draw.option("mode", "full", "valid", "same")
+    taps = draw.tensor("taps", *x.shape[:-1], draw.size("taps", 5, most=600))
+    if draw.twin("the other convolution"):
+        name = {"convolve": "fftconvolve", "fftconvolve": "convolve"}[name]
+    return getattr(functional, name)(x, taps, mode)
+
+
+@op("MelSpectrogram MFCC Spectrogram", types=FULL_PRECISION, **_TRAITS)
+def transform(draw: CallDraw, name: str) -> Any:
+    x = _waves(draw, plain=200, least=64)
+    keywords = draw.keywords(center=(True, False), normalized=(False, True), power=(2.0, 1.0), pad=(0, 5))
+    keywords.update(n_fft=32, hop_length=draw.option("hop_length", 16, 5))
+    if name != "Spectrogram":
+        keywords["n_mels"] = 4
+    if name == "MFCC":
+        return draw.module(torchaudio.transforms.MFCC(n_mfcc=3, log_mels=True, melkwargs=dict(keywords)))(x)
+    return draw.module(getattr(torchaudio.transforms, name)(**keywords))(x)
+
+
+@op("compute_deltas sliding_window_cmn", types=FULL_PRECISION, **_TRAITS)
+def features(draw: CallDraw, name: str) -> Any:
+    x = draw.main(draw.batch(1, 16), draw.size("rows", 9, most=70), draw.size("columns", 6, most=70))
+    draw.rows_are_independent()
+    if name == "compute_deltas":
+        return functional.compute_deltas(x, **draw.keywords(win_length=(5, 3, 9), mode=("replicate", "constant")))
+    return functional.sliding_window_cmn(
+        x, 6, draw.option("min_cmn_window", 3, 1), **draw.keywords(center=(False, True))
+    )
+
+
+@op("torchaudio.rnnt_loss", types=("float32", "float16"), effort=3, **_TRAITS)
+def rnnt_loss(draw: CallDraw, name: str) -> Any:
+    batch, frames, tokens = (
+        draw.size("batch", 2, most=16),
+        draw.size("frames", 5, 2, 20),
+        draw.size("tokens", 3, most=12),
+    )
+    shape = (batch, frames, tokens + 1, draw.size("vocabulary", 5, least=2, most=600))
+    logits = draw.floats("logits", torch.randn(shape), *shape, gradient=True)
+    targets = draw.fixed("targets", torch.randint(1, shape[-1], (batch, tokens)).int(), batch, tokens)
+    # It asks that the longest of each be the whole axis.
+    frame_counts = draw.fixed(
+        "logit_lengths", F.pad(torch.randint(2, frames + 1, (batch - 1,)), (1, 0), value=frames).int(), batch
+    )
+    token_counts = draw.fixed(
+        "target_lengths", F.pad(torch.randint(0, tokens + 1, (batch - 1,)), (1, 0), value=tokens).int(), batch
+    )
+    draw.program.twin, draw.program.has_true_gradient = "its recursion", False
+    if not draw.is_twin:
+        return functional.rnnt_loss(logits, targets, frame_counts, token_counts, blank=0, reduction="none")
+    logs = draw.let(logits.log_softmax(-1), "logs")
+    emitted = logs[:, :, :-1].gather(3, targets.long()[:, None, :, None].expand(-1, frames, -1, -1))[..., 0]
+    sums = draw.let(F.pad(emitted.cumsum(-1), (1, 0)), "sums")
+    left = draw.let([sums[:, 0] + logs[:, 0, :, 0]], "left")
+    with draw.loop("t", Symbol("range")(1, frames)) as t:
+        draw.do(left.append((left[-1] - sums[:, t]).logcumsumexp(-1) + sums[:, t] + logs[:, t, :, 0]))
+    return -torch.stack(left, 1)[torch.arange(batch), frame_counts.long() - 1, token_counts.long()]
+
+
+@op("forced_align", types=FULL_PRECISION, **_TRAITS)
+def forced_align(draw: CallDraw, name: str) -> Any:
+    tokens, classes = draw.size("tokens", 3, most=70), draw.size("classes", 5, least=2, most=70)
+    shape = (1, 2 * tokens + draw.size("further frames", 3, least=0, most=600), classes)
+    log_probs = draw.floats("log_probs", torch.randn(shape).log_softmax(-1), *shape)
+    return functional.forced_align(log_probs, draw.integers("targets", 1, classes, 1, tokens, int32=True))[1].sum()
