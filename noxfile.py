@@ -121,6 +121,12 @@ def scorecard(session: nox.Session) -> None:
     session.run(sys.executable, "-m", "benchmarks.scorecard", *session.posargs, external=True)
 
 
+@nox.session(name="real-bugs", python=False, default=False)
+def real_bugs(session: nox.Session) -> None:
+    """Explore eight releases of torch, and count the real bugs that are found. It needs micromamba."""
+    session.run(sys.executable, "-m", "benchmarks.real_bugs", *session.posargs, external=True)
+
+
 @nox.session(python=False, default=False)
 def seeds(session: nox.Session) -> None:
     """Run the default stacks with 30 seeds, in search of false alarms."""
