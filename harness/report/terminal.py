@@ -136,8 +136,6 @@ def _worst(results: Sequence[Result], footnotes: Mapping[str, int]) -> Text:
 
 
 def _print_probes(console: Console, summary: Summary) -> None:
-    if counts := Counter(result.status for result in summary.probes):
-        console.print(text("Probes of known issues: " + ", ".join(f"{count} {name}" for name, count in counts.items())))
     in_full = summary.affected
     if not _is_verbose():
         in_full = [result for result in in_full if not result.note][:SHOWN]
@@ -145,9 +143,11 @@ def _print_probes(console: Console, summary: Summary) -> None:
         label = text("note", "not-run") if result.note else text(result.status, result.status)
         words = f" {result.known} on {summary.target_label(result.target)}: {result.reason}"
         console.print(label, text(words), sep="", soft_wrap=True)
-    if rest := summary.affected[len(in_full) :]:
-        issues = listed(dict.fromkeys(str(result.known) for result in rest))
-        console.print(text(f"The report, or -v, has the others: {issues}."), soft_wrap=True)
+    if counts := Counter(result.status for result in summary.probes):
+        tally = ", ".join(f"{count} {name}" for name, count in counts.items())
+        rest = dict.fromkeys(str(result.known) for result in summary.affected[len(in_full) :])
+        others = f" -v adds {listed(rest)}." if rest else ""
+        console.print(text(f"Probes of known issues: {tally}.{others}"), soft_wrap=True)
 
 
 def _print_findings(console: Console, summary: Summary) -> None:
