@@ -41,11 +41,15 @@ def _judge_cases(name: str, finished: Finished, results: list[Result]) -> Check:
     return Check(name, PASS, f"{ran} cases ran, and {len(results) - ran} did not")
 
 
+def _workers_option() -> str:
+    return f"-n{min(usable_cores(), _MOST_WORKERS)}"
+
+
 def explore(part: Part) -> list[Check]:
     """Explore on every GPU with all cores, in eager mode and compiled."""
     name, minutes = "exploring", part.seconds_left / 60 * _SHARE_FOR_EXPLORING
     options = ["--target=cuda", "--depth=quick", f"--explore={minutes:.2f}", "-k", "test_explore", "--require-gpu"]
-    finished, results = part.pytest("explore", CASES.name, f"-n{min(usable_cores(), _MOST_WORKERS)}", *options)
+    finished, results = part.pytest("explore", CASES.name, _workers_option(), *options)
     findings = ranked(finding for result in results for finding in result.findings)
     trials = sum(result.trials.get(COMPARED, 0) for result in results if result.trials)
     checks = [Check(f"{name}: {finding.script}", FAIL, finding.summary) for finding in findings]
@@ -56,7 +60,7 @@ def explore(part: Part) -> list[Check]:
 
 def cases(part: Part) -> list[Check]:
     """Run every case at standard depth, on every GPU and in every precision."""
-    workers = f"-n{min(usable_cores(), _MOST_WORKERS)}"
+    workers = _workers_option()
     return [
         _judge_cases("every case at standard depth", *part.pytest("standard", CASES.name, workers, "--require-gpu"))
     ]

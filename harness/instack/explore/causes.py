@@ -11,7 +11,7 @@ from typing import Any, Iterable, Sequence
 
 from harness.common.records.finding import EAGER
 from harness.instack.explore.building import SECOND_CALL
-from harness.instack.explore.judging import CRASH, RAISES, Symptom
+from harness.instack.explore.judging import NOT_SILENT, RAISES, Symptom
 from harness.instack.explore.kernel_watch import differs, leaves, watching
 from harness.instack.explore.modes import CONVERTING
 from harness.instack.explore.running import Run
@@ -47,7 +47,7 @@ def cause_of(trial: Trial, symptom: Symptom, known: Sequence[Pattern]) -> str:
     if symptom.kind == RAISES:
         return f"{mode} raises {symptom.gist}"
     place = " ".join(sorted(set(map(_without_rank, trial.ops))))
-    silent = [pattern for pattern in known if pattern.kind not in (RAISES, CRASH)]
+    silent = [pattern for pattern in known if pattern.kind not in NOT_SILENT]
     if mode in CONVERTING:  # a program that has all the calls of another is taken to have its fault
         return next((pattern.cause for pattern in silent if pattern.ops.issubset(trial.ops)), f"{mode} {place}")
     if mode != EAGER:
@@ -98,7 +98,7 @@ def identifier(cause: str) -> str:
 
 def traced(trial: Trial, symptom: Symptom) -> Symptom:
     """Add the first wrong kernel to the symptom of a silent fault in eager mode."""
-    if trial.recipe.mode != EAGER or symptom.kind in (RAISES, CRASH) or trial.numerics.tolerance > 0.01:
+    if trial.recipe.mode != EAGER or symptom.kind in NOT_SILENT or trial.numerics.tolerance > 0.01:
         return symptom
     return dataclasses.replace(symptom, kernel=_first_wrong_kernel(trial))
 

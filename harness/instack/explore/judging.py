@@ -20,6 +20,7 @@ VALUES, LOST_NAN, SHAPE, TYPE, MISSING, RAISES, CRASH = (
     "raises",
     "crash",
 )
+NOT_SILENT = (RAISES, CRASH)
 EPSILON = {"float64": 1e-13, "float32": 3e-7, "float16": 1e-3, "bfloat16": 8e-3}
 """By how much the inputs are nudged: about one rounding. From the finest type to the coarsest."""
 _TOLERANCE = {"float64": 1e-6, "float32": 5e-4, "float16": 3e-2, "bfloat16": 1e-1}
@@ -81,7 +82,10 @@ class Symptom:
         words = re.findall(r"\b[A-Za-z_]{2,}\b", re.split(r"[\[{\u2018]", self.detail)[0])[:10]
         return " ".join([*words, self.kernel or ""]).strip()
 
-    def is_like(self, other: Symptom) -> bool:
+    def may_shrink_to(self, other: Symptom) -> bool:
+        """Tell whether a smaller trial with the other symptom shows the same fault."""
+        if (self.kind, other.kind) == (LOST_NAN, VALUES):  # whatever loses ordinary values loses a NaN too
+            return True
         return self.kind == other.kind and (self.kind != RAISES or self.gist == other.gist)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Callable, Iterator, Optional, Tuple
 
-from harness.instack.explore.judging import LOST_NAN, VALUES, Symptom
+from harness.instack.explore.judging import Symptom
 from harness.instack.explore.programs import SKIPPED, STEPS
 from harness.instack.explore.trial import Recipe, Trial
 from harness.instack.ops.choices import SIZE_CLASSES, Departures
@@ -56,10 +56,7 @@ class Shrinker:
         self._attempts -= 1
         trial, symptom = self.failing
         failing = self._attempt(dataclasses.replace(trial.recipe, departures=departures))
-        if failing is None:
-            return False
-        # Whatever loses ordinary values loses a NaN too, which is then no condition of the fault.
-        if not failing[1].is_like(symptom) and (symptom.kind, failing[1].kind) != (LOST_NAN, VALUES):
+        if failing is None or not symptom.may_shrink_to(failing[1]):
             return False
         self.failing = failing
         return True

@@ -13,7 +13,7 @@ from harness.instack.explore import scripts
 from harness.instack.explore.causes import ROUNDING, Pattern, cause_of, identifier
 from harness.instack.explore.drawing import trial_of
 from harness.instack.explore.forks import Fork, Send, cpu_seconds, run_script
-from harness.instack.explore.judging import CRASH, RAISES, VALUES, Symptom
+from harness.instack.explore.judging import CRASH, NOT_SILENT, VALUES, Symptom
 from harness.instack.explore.shrinking import Failing, Shrinker
 from harness.instack.explore.task import Bench, Noticeboard, Task
 from harness.instack.explore.trial import Recipe
@@ -108,7 +108,7 @@ class Supervisor:
             target=self._bench.device,
             summary=scripts.summary(trial, symptom),
             source=source,
-            is_silent=symptom.kind not in (RAISES, CRASH),
+            is_silent=symptom.kind not in NOT_SILENT,
             calls=min(map(calls_in_recipes, trial.ops)),
             conditions=len(trial.conditions),
         )
