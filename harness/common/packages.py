@@ -21,10 +21,25 @@ SPEECH_PACKAGES = (
 )
 """All that matter to a stack, from the most important to the least."""
 
+BENEATH = " (conda)"
+"""Follows the name of a conda package where the environment also has a wheel of that name."""
+_CONDA_NAMES = {"torch": "pytorch", "soundfile": "pysoundfile"}
+
 
 def canonical(name: str) -> str:
     """Normalise a distribution's name, as an index does."""
     return re.sub(r"[-_. ]+", "-", name).lower()
+
+
+def conda_name(package: str) -> str:
+    """Give conda's name for a distribution. conda tells ``-`` from ``_``, so any other name stays as it is."""
+    return _CONDA_NAMES.get(package.lower(), package.lower())
+
+
+def distribution_name(conda_package: str) -> str:
+    """Give the name that a conda package goes by here, such as ``torch`` for ``pytorch``."""
+    renamed = {theirs: ours for ours, theirs in _CONDA_NAMES.items()}
+    return renamed.get(conda_package, canonical(conda_package))
 
 
 def is_cuda_library(package: str) -> bool:

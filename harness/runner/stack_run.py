@@ -38,6 +38,7 @@ from harness.stacks.spec import Spec
 from harness.stacks.stack import Stack
 
 _UNCHECKED = "unchecked"
+_KNOWN_ONCE_BUILT = ("lock", "machine", "differences", "added", "channels")
 _CHANGES = {
     "sources": "your code (sources)",
     "own_files": "your cases or inputs (own_files)",
@@ -108,7 +109,7 @@ def record_obstacle(source: Source, rerun: Sequence[str], request: RunRequest, o
 def _begin_or_keep(journal: Journal, header: Header, request: RunRequest) -> None:
     """Make ready to record an obstacle. One that stops a resumed run must not erase what that had found."""
     earlier = _earlier_run(journal, request)
-    if earlier and not _changes(earlier.header, header, "lock", "machine", "differences"):
+    if earlier and not _changes(earlier.header, header, *_KNOWN_ONCE_BUILT):
         journal.drop_torn_line()
     else:
         journal.begin(header)
@@ -160,6 +161,7 @@ def _run(
     stack = confined(prepare(source, progress.say), request.gpus)
     lock, machine = list(map(str, stack.pins)), stack.machine.to_json()
     header = dataclasses.replace(header, lock=lock, differences=list(stack.differences), machine=machine)
+    header = dataclasses.replace(header, added=list(stack.added), channels=redact_all(list(stack.channels)))
     progress.say("importing")
     found, faults = _check_installed(stack, request.subject)
     check_build(stack, found.environment)
@@ -227,7 +229,7 @@ def _is_done(earlier: StackRun, header: Header, source: Source) -> bool:
     if not isinstance(source, Spec) or not earlier.complete or earlier.obstacle:
         return False
     lock = last_lock(source)
-    is_same = not _changes(earlier.header, header, "lock", "machine")
+    is_same = not _changes(earlier.header, header, *_KNOWN_ONCE_BUILT)
     return is_same and lock is not None and earlier.header.lock == list(map(str, with_compiler(lock.pins)))
 
 

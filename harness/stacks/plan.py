@@ -65,6 +65,9 @@ def _plan(source: Source) -> Plan:
     cuda = None
     if torch := pinned.get("torch"):
         cuda = cuda_of(torch)
+    for pin in found.lock.conda_pins:
+        if pin.name == "torch":
+            cuda = pin.cuda
     versions = {"python": found.python.version, "cuda": cuda, **{name: pinned.get(name) for name in SPEC_PACKAGES}}
     built = is_cached("stacks", stack_key(found.python, found.lock))
     fits = tuple(gpu_fit(found.spec, cuda, this_machine()))

@@ -19,7 +19,6 @@ from harness.stacks.installing.existing import adopt
 from harness.stacks.installing.nearest import nearest
 from harness.stacks.pastes.pasted import Pasted
 from harness.stacks.resolving.lock import Rules
-from harness.stacks.resolving.pythons import find_python
 from harness.stacks.spec import Interpreter, Spec
 from harness.stacks.stack import Stack
 
@@ -51,7 +50,7 @@ def locked(source: Spec | Pasted | Locked, say: Say, *, for_gpu: bool = False) -
     if isinstance(source, Pasted):
         return nearest(source, say)
     say("resolving")
-    found = lock_with_checkouts(source, find_python(source.python), Rules(for_gpu=for_gpu), say)
+    found = lock_with_checkouts(source, Rules(for_gpu=for_gpu), say)
     if found.lock.stale:
         say("the index cannot be reached: using the last lock")
     return found

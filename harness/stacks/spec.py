@@ -22,7 +22,7 @@ from harness.common.system.cuda import cuda_of_tag, why_not_on
 from harness.common.system.hardware import Gpu
 
 LATEST, NIGHTLY = "latest", "nightly"
-VERSION_KEYS = ("python", "cuda", "as_of", *SPEC_PACKAGES)
+VERSION_KEYS = ("python", "cuda", "as_of", "channel", *SPEC_PACKAGES)
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,15 @@ class Spec:
     """Requirements that win over what other packages declare, as uv's ``--overrides`` do."""
     command: tuple[str, ...] = ()
     """In place of versions: the command that starts an existing Python."""
+    channel: str | None = None
+    """The conda channel that its Python and packages come from, or several with ``+`` between them."""
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.channel or "").split("+")))
 
     def __post_init__(self) -> None:
-        remember_urls([*self.packages, *self.overrides, *self.find_links])
+        remember_urls([*self.packages, *self.overrides, *self.find_links, *self.channels])
         remember_command(self.command)
 
     @classmethod
@@ -80,7 +86,7 @@ class Spec:
         table: dict[str, Any] = {}
         pins = {}
         for item in filter(None, (part.strip() for part in text.split(","))):
-            found = re.fullmatch(r"([\w.-]+)\s*==?\s*([\w.+*-]+)", item)
+            found = re.fullmatch(r"([\w.-]+)\s*==?\s*([\w.+*-]+)", item) or re.fullmatch(r"(channel)=(\S+)", item)
             if not found:
                 raise BadInput(f"stack {text!r}: {item!r} is not NAME=VERSION; a range goes in --with")
             key, value = found[1].lower().replace("as-of", "as_of"), found[2]
@@ -217,7 +223,10 @@ def _scalar(key: str, value: Any) -> str:
         except ValueError:
             raise BadInput(f"as_of must be a date, such as 2023-11-10, not {value!r}") from None
     value = typed(value, str, f"put the value of {key} in quotes: TOML reads a bare 3.10 as the number 3.1").strip()
-    if key == "cuda":
+    if key == "channel":
+        if not re.fullmatch(r"[^\s+]+(\+[^\s+]+)*", value):
+            raise BadInput(f"channel must be a name, a URL or a path, such as conda-forge, not {value!r}")
+    elif key == "cuda":
         value = cuda_of_tag(value) or value
         if not re.fullmatch(r"cpu|\d+\.\d", value):
             raise BadInput(f"cuda must be 'cpu' or a version such as 11.7, not {value!r}")

@@ -25,6 +25,10 @@ class Stack:
     """The machine as the stack's processes see it, which differs inside a container."""
     asked: tuple[str, ...] = ()
     """The packages that the user named, without their dependencies."""
+    added: tuple[str, ...] = ()
+    """The requirements that we added, because an old release needs them and does not say so."""
+    channels: tuple[str, ...] = ()
+    """Those that its conda packages come from."""
 
 
 def shell_shebang() -> str:

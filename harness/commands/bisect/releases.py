@@ -14,6 +14,7 @@ from harness.common.errors import BadInput
 from harness.common.output import listed
 from harness.common.packages import numbers
 from harness.common.system.cuda import cuda_of_tag
+from harness.stacks.conda.channels import channel_files
 from harness.stacks.installing.source_packages import TOO_SLOW_TO_BUILD
 from harness.stacks.resolving.index import File, all_files, in_index, on_page
 from harness.stacks.resolving.k2_wheels import own_page
@@ -57,15 +58,19 @@ class Release:
         return min((file.uploaded or "" for file in self.files if file.suits(python)), default="")[:10] or None
 
 
-def releases_of(package: str, ends: Sequence[str] = ()) -> list[Release]:
+def releases_of(package: str, ends: Sequence[str] = (), channels: Sequence[str] = ()) -> list[Release]:
     """List the releases, oldest first. The ``ends`` say which build is meant, and whether pre-releases count.
 
     One that cannot be tested stays in the list with its obstacle, so that an answer beside it is a range.
+    With ``channels``, they are the releases that those conda channels have.
     """
     wanted = [parse(package, end) for end in ends]
-    files = [*all_files(package), *_own_builds(package, wanted)]
+    if channels:
+        files = channel_files(package, channels)
+    else:
+        files = [*all_files(package), *_own_builds(package, wanted)]
     if not files:
-        raise BadInput(f"no index or find-links has a package called {package!r}")
+        raise BadInput(f"no {'channel' if channels else 'index or find-links'} has a package called {package!r}")
     is_compiled = any(tag.platform != "any" for file in files for tag in file.tags or ())
     by_version = collections.defaultdict(list)
     for file in files:

@@ -39,7 +39,6 @@ from harness.runner.trial import Trial, run_trial
 from harness.stacks.installing.checkouts import lock_with_checkouts
 from harness.stacks.prepare import prepare
 from harness.stacks.resolving.lock import Rules
-from harness.stacks.resolving.pythons import find_python
 from harness.stacks.stack import Stack
 
 _OWN_SCRIPT = "write a script that fails on it, and pass `-- python SCRIPT {}`"
@@ -256,7 +255,7 @@ class BundleBuilder:
         self.say("building a fresh environment from its requirements")
         try:
             spec, rules = manifest.spec(), Rules(tools=(), options=("--no-deps",))
-            fresh = prepare(lock_with_checkouts(spec, find_python(spec.python), rules, self.say), self.say)
+            fresh = prepare(lock_with_checkouts(spec, rules, self.say), self.say)
             self._fails_alone(draft.contents, draft.failure, fresh)
         except NoBundle as reason:
             return NoBundle(f"In an environment built from its requirements, {reason}")

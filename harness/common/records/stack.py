@@ -43,6 +43,10 @@ class Header:
     )
     sources: str = ""
     """A hash of the user's code that the command or their cases may read."""
+    added: list[str] = field(default_factory=list)
+    """The requirements that the harness added, because an old release needs them and does not say so."""
+    channels: list[str] = field(default_factory=list)
+    """The conda channels of a built stack. Its lock has each conda package as ``NAME=VERSION=BUILD``."""
 
     def selection_of(self, result: Result) -> list[str]:
         """Give the arguments that run this run's command again: for a test of its suite, that test alone."""

@@ -1,4 +1,4 @@
-"""Builds a locked stack with uv, or reuses the one with the same lock."""
+"""Builds a locked stack with rattler and uv, or reuses the one with the same lock."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from pathlib import Path
 from harness.common.errors import NotRun
 from harness.common.output import counted
 from harness.stacks.cache import cached, digest
+from harness.stacks.conda import channels
+from harness.stacks.conda.activation import activated, is_conda
 from harness.stacks.installing.loader import EXECUTABLE_STACK, needs_executable_stack, with_loader_settings
 from harness.stacks.installing.nvvm import compiler_for, cuda_home, with_compiler
 from harness.stacks.installing.source_packages import install_from_source
@@ -67,7 +69,14 @@ def build(locked: Locked, say: Callable[[str], None], kind: str = "stacks") -> S
         except NotRun as obstacle:  # all but Numba's kernels can still be tested
             say(f"Numba is left with this machine's CUDA compiler, if it has one: {obstacle}")
     return Stack(
-        folder / "bin" / "python", variables, pins, spec.cuda, locked.differences, asked=names_of(spec.packages)
+        folder / "bin" / "python",
+        variables,
+        pins,
+        spec.cuda,
+        locked.differences,
+        asked=names_of(spec.packages),
+        added=lock.added,
+        channels=lock.channels,
     )
 
 
@@ -77,15 +86,22 @@ def stack_key(python: Python, lock: Lock) -> str:
 
 def install_lock(folder: Path, python: Python, lock: Lock, spec: Spec) -> str:
     """Install into a folder's environment, which is made if need be. Return what uv printed."""
-    uv("venv", "--no-project", "--allow-existing", "--python", python.path, folder)
+    if lock.conda_pins:
+        channels.install(lock.conda_pins, folder)
+        if not lock.wheel_pins:
+            return ""
+    elif python.path:
+        uv("venv", "--no-project", "--allow-existing", "--python", python.path, folder)
     options = source_options(spec.find_links, backend_options(lock.torch_backend))
     options.append(f"--python={folder / 'bin' / 'python'}")
     # uv would take a checkout whose setup files are unchanged from its cache.
     options += [
-        f"--refresh-package={pin.name}" for pin in lock.pins if pin.content and not str(pin.url).endswith(".whl")
+        f"--refresh-package={pin.name}" for pin in lock.wheel_pins if pin.content and not str(pin.url).endswith(".whl")
     ]
     with tempfile.TemporaryDirectory(prefix="harness-") as private:  # a URL may hold a password
-        requirements = requirements_file(Path(private), [pin.requirement for pin in lock.pins if not pin.is_source])
+        requirements = requirements_file(
+            Path(private), [pin.requirement for pin in lock.wheel_pins if not pin.is_source]
+        )
         output = uv("pip", "install", "--no-deps", "-r", requirements, *options)
     for pin in lock.pins:
         if pin.is_source:
@@ -113,5 +129,8 @@ def isolated(inherited: Mapping[str, str], keep: tuple[str, ...], prefix: Path) 
         preloaded = variables.pop("LD_PRELOAD", "").replace(":", " ").split()
         if drivers := [library for library in preloaded if Path(library).name == "libcuda.so.1"]:
             variables["LD_PRELOAD"] = os.pathsep.join(drivers)
+    if is_conda(prefix):  # unlike a venv, it would see the packages in the user's home
+        variables.pop("VIRTUAL_ENV", None)
+        return with_loader_settings(activated({**variables, "PYTHONNOUSERSITE": "1"}, prefix), prefix)
     path = os.pathsep.join([str(prefix / "bin"), *os.get_exec_path(inherited)])
     return with_loader_settings({**variables, "PATH": path, "VIRTUAL_ENV": str(prefix)}, prefix)

@@ -18,11 +18,20 @@ from harness.common.redaction import has_secret
 from harness.common.system.hardware import this_machine
 from harness.common.system.survey import survey
 from harness.stacks.cache import cache_folder, cached, digest, hold
+from harness.stacks.conda.activation import activated, is_conda
 from harness.stacks.resolving.content import content_hash
 from harness.stacks.resolving.lock import TEST_TOOLS
 from harness.stacks.spec import Interpreter, names_of, requirement_name
 from harness.stacks.stack import Stack, shell_shebang
-from harness.stacks.uv.command import BuildFailed, Unreachable, redact_origins, requirements_file, source_options, uv
+from harness.stacks.uv.command import (
+    BuildFailed,
+    Unreachable,
+    planned_installs,
+    redact_origins,
+    requirements_file,
+    source_options,
+    uv,
+)
 
 _VERSION = re.compile(VERSION_PATTERN, re.VERBOSE | re.IGNORECASE)
 _LAUNCHER = Path(__file__).with_name("through_prefix.py")
@@ -76,7 +85,7 @@ def adopt(interpreter: Interpreter, suite: Path, say: Callable[[str], None]) -> 
         beside = cached("beside", digest(found.prefix, found.environment.versions, installed, wanted, local), install)
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(beside / "_hook"), variables.get("PYTHONPATH")]))
         folders.append(beside / "bin")
-    variables["PATH"] = os.pathsep.join([*map(str, folders), *os.get_exec_path()])
+    variables["PATH"] = os.pathsep.join([*map(str, folders), *os.get_exec_path(variables)])
     return Stack(python, variables, machine=found.machine or this_machine(), asked=names_of(interpreter.packages))
 
 
@@ -84,6 +93,8 @@ def start_of(interpreter: Interpreter) -> tuple[Path, dict[str, str]]:
     """Give the program that starts this interpreter, and its variables."""
     variables = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
     if not interpreter.prefix:
+        if is_conda(folder := interpreter.python.parent.parent):
+            variables = activated(variables, folder)
         return interpreter.python, variables
     variables.pop("PYTHONPATH", None)  # it has its own
     return _launcher(interpreter), variables
@@ -143,12 +154,11 @@ def _missing(wanted: list[str], installed: dict[str, str], options: list[object]
         held.write_text("".join(f"{package}=={version}\n" for package, version in pinned.items()))
         asked = requirements_file(scratch, wanted)
         try:
-            plan = uv("pip", "install", "--dry-run", "--target", scratch / "site", "-r", asked, "-c", held, *options)
+            added = planned_installs("--target", scratch / "site", "-r", asked, "-c", held, *options)
         except (Unreachable, BuildFailed):
             raise
         except NotRun as error:
             raise NotRun(f"{error} (an existing interpreter keeps its own versions)") from None
-    added = [line[3:].strip() for line in plan.splitlines() if line.startswith(" + ")]
     if replaced := [package for package in map(requirement_name, added) if package in installed]:
         raise NotRun(f"it already has {replaced[0]}, and an existing interpreter is never modified")
     return added

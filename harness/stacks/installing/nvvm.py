@@ -14,7 +14,7 @@ from pathlib import Path
 
 from harness.common.packages import numbers
 from harness.stacks.cache import cached, digest
-from harness.stacks.resolving.lock import OFFLINE, Pin
+from harness.stacks.resolving.lock import OFFLINE, CondaPin, Pin
 from harness.stacks.resolving.torch_builds import ARM, cuda_of
 from harness.stacks.uv.command import Unreachable, source_options, uv
 
@@ -28,6 +28,8 @@ def compiler_for(pins: Sequence[Pin]) -> Pin | None:
     """Choose the wheel that has the NVVM. One that the stack has is kept, whether it fits or not."""
     locked = {pin.name: pin for pin in pins}
     if "numba" not in locked or "numba-cuda" in locked:  # numba-cuda finds the wheels of its extras by itself
+        return None
+    if isinstance(locked["numba"], CondaPin):  # it finds conda's own
         return None
     if own := locked.get(_CUDA_12.name) or locked.get(_CUDA_11.name):
         return own

@@ -9,15 +9,18 @@ import os
 import re
 import sys
 import tempfile
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from packaging.version import Version
 
 from harness.common._toml import tomllib
 from harness.common.errors import NotRun
 from harness.common.files import replace_file
+from harness.common.packages import BENEATH
 from harness.common.redaction import has_secret
 from harness.common.system.hardware import this_machine
 from harness.stacks.cache import cache_folder, digest
@@ -84,11 +87,54 @@ class BuiltPin(Pin):
 
 
 @dataclass(frozen=True)
+class CondaPin(Pin):
+    """One build of a conda package. Its ``name`` is its distribution's, such as torch, and ``package`` is conda's."""
+
+    package: str = ""
+    build: str = ""
+    depends: tuple[str, ...] = dataclasses.field(default=(), compare=False, repr=False)
+    is_noarch_python: bool = dataclasses.field(default=False, compare=False, repr=False)
+
+    def __str__(self) -> str:
+        return f"{self.package}={self.version}={self.build}"
+
+    @property
+    def cuda(self) -> str:
+        """The CUDA that the build is named after, as in ``cuda118`` and ``cuda11.8``, or else ``cpu``."""
+        if found := re.search(r"cuda(\d+)\.?(\d)(?![\d.])", self.build):
+            return f"{found[1]}.{found[2]}"
+        return "cpu"
+
+
+@dataclass(frozen=True)
 class Lock:
     pins: tuple[Pin, ...]
     torch_backend: str | None = None
     stale: bool = False
     """The index could not be reached, and this is what the spec resolved to last time."""
+    channels: tuple[str, ...] = ()
+    """Those that its conda packages come from."""
+    added: tuple[str, ...] = ()
+    """The requirements that we added, because an old release needs them and does not say so."""
+
+    @property
+    def conda_pins(self) -> list[CondaPin]:
+        return [pin for pin in self.pins if isinstance(pin, CondaPin)]
+
+    @property
+    def wheel_pins(self) -> list[Pin]:
+        return [pin for pin in self.pins if not isinstance(pin, CondaPin)]
+
+    def with_pins(self, added: Iterable[Pin]) -> Lock:
+        """Add pins. A conda package beneath a wheel of its name stays, since it may be another thing, as tzdata is."""
+        new = {pin.name: pin for pin in added}
+        kept = []
+        for old in self.pins:
+            if old.name not in new:
+                kept.append(old)
+            elif isinstance(old, CondaPin) and not isinstance(new[old.name], CondaPin):
+                kept.append(dataclasses.replace(old, name=old.name + BENEATH))
+        return dataclasses.replace(self, pins=(*kept, *new.values()))
 
 
 @dataclass(frozen=True)
@@ -109,10 +155,15 @@ _USUAL = Rules()
 
 def resolve(spec: Spec, python: Python, rules: Rules = _USUAL) -> Lock:
     """Resolve the spec, or give its last lock if the index cannot be reached."""
+    return remembered(spec, rules, lambda: resolve_afresh(spec, python, rules))
+
+
+def remembered(spec: Spec, rules: Rules, make: Callable[[], Lock]) -> Lock:
+    """Make the spec's lock and save it, or give the saved one if its sources cannot be reached."""
     try:
         if os.environ.get(OFFLINE):
             raise Unreachable(f"{OFFLINE} is set, and this stack has not been fetched")
-        lock = _resolve_afresh(spec, python, rules)
+        lock = dataclasses.replace(make(), added=tuple(undeclared(spec)))
     except Unreachable:
         if earlier := last_lock(spec, rules):
             return earlier
@@ -134,14 +185,19 @@ def last_lock(spec: Spec, rules: Rules = _USUAL) -> Lock | None:
     with contextlib.suppress(OSError, ValueError):
         path = _saved_lock(spec, rules)
         saved, then = json.loads(path.read_text("utf-8")), path.stat().st_mtime - _SECONDS_TO_RESOLVE
-        pins = tuple(_rehashed(Pin(**fields), then) for fields in saved["pins"])
-        return Lock(pins, saved["torch_backend"], stale=True)
+        pins: list[Pin] = []
+        for fields in saved.pop("pins"):
+            if "build" in fields:
+                pins.append(msgspec.convert(fields, CondaPin))
+            else:
+                pins.append(_rehashed(msgspec.convert(fields, Pin), then))
+        return dataclasses.replace(msgspec.convert({**saved, "pins": ()}, Lock), pins=tuple(pins), stale=True)
     return None
 
 
-def _resolve_afresh(spec: Spec, python: Python, rules: Rules) -> Lock:
+def resolve_afresh(spec: Spec, python: Python, rules: Rules) -> Lock:
     named = [k2_requirement(spec, python.series), spec.numba and pin("numba", spec.numba), *spec.packages]
-    requirements = [*filter(None, named), *rules.tools, *_undeclared(spec)]
+    requirements = [*filter(None, named), *rules.tools, *undeclared(spec)]
     *preferred, last = torch_sources(spec, has_gpu=rules.for_gpu or bool(this_machine().gpus), python=python.series)
     for source in preferred:
         try:
@@ -152,7 +208,7 @@ def _resolve_afresh(spec: Spec, python: Python, rules: Rules) -> Lock:
     return _compile(spec, python, last, requirements, rules)
 
 
-def _undeclared(spec: Spec) -> list[str]:
+def undeclared(spec: Spec) -> list[str]:
     """List what old releases need but do not declare. A user who names that package may want to see the failure."""
     named = {requirement_name(text) for text in (*spec.packages, *spec.overrides) if text != ANY_NUMPY}
     return [
@@ -181,7 +237,7 @@ def _compile(spec: Spec, python: Python, torch: TorchSource, requirements: list[
             'lock-version = "1.0"\ncreated-by = "harness"\n' + ("".join(kept) or "packages = []"), "utf-8"
         )
         options += _date_options(spec)
-        uv("pip", "compile", wanted, "--quiet", "--python", python.path, "--output-file", output, *options)
+        uv("pip", "compile", wanted, "--quiet", *python.uv_options, "--output-file", output, *options)
         packages = tomllib.loads(output.read_text("utf-8")).get("packages", [])
         lock = Lock(tuple(_pin(package, python, Path(folder)) for package in packages), torch.backend)
     _check_torch_build(spec, lock)

@@ -24,8 +24,16 @@ _ASK = (
 
 @dataclass(frozen=True)
 class Python:
-    path: Path
+    path: Path | None
+    """None for one that is a package of a conda lock."""
     version: str
+
+    @property
+    def uv_options(self) -> list[str]:
+        """Tell uv to resolve for this Python, which need not be installed."""
+        if self.path:
+            return [f"--python={self.path}"]
+        return [f"--python={sys.executable}", f"--python-version={self.version}"]
 
     @property
     def series(self) -> str:

@@ -91,7 +91,7 @@ class Matrix:
         path = Path(text).expanduser()
         if len(words := _words(text)) > 1 and not os.path.exists(path) and shutil.which(words[0]):
             return Interpreter.behind(text, words)
-        if "=" in text and os.sep not in text and not os.path.isfile(path):
+        if "=" in text and (os.sep not in text or "channel=" in text) and not os.path.isfile(path):
             return Spec.inline(text)
         if os.path.isdir(path) and (path / "bin" / "python").exists():
             path = path / "bin" / "python"

@@ -52,6 +52,12 @@ def uv(*arguments: object, log: Path | None = None, watch: Callable[[str], None]
     return _call(arguments, variables, log, watch)
 
 
+def planned_installs(*arguments: object) -> list[str]:
+    """List, as requirements, what ``uv pip install`` would add to an environment with these arguments."""
+    plan = uv("pip", "install", "--dry-run", *arguments)
+    return [line[3:].strip() for line in plan.splitlines() if line.startswith(" + ")]
+
+
 def index_urls() -> list[str]:
     """List the main index, then the extra ones."""
     variables = {**os.environ, **PipSettings.load().variables()}
