@@ -11,6 +11,7 @@
 #     "numpy>=1.23",
 #     "packaging>=24",
 #     "platformdirs>=4",
+#     "py-rattler>=0.28",
 #     "pypi-simple>=1.6",
 #     "pyyaml>=6",
 #     "requests>=2.32",
