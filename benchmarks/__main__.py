@@ -15,6 +15,7 @@ NAMES = (
     "lattices",
     "bisect_speed",
     "diff_speed",
+    "diff_slowdown",
     "locate_speed",
     "flaky",
     "report",

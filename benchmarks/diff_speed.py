@@ -1,4 +1,4 @@
-"""``diff`` of the zipformer at its full size on two stacks, beside one plain run on each."""
+"""``diff`` of the zipformer at its full size on two stacks, and ``--save`` on one, beside plain runs."""
 
 from __future__ import annotations
 
@@ -20,11 +20,20 @@ def measure() -> list[Row]:
     step = (SCRIPTS / "train_zipformer.py", "--full-size")
     for python in pythons:
         timed(python, step[0], "--help")  # compiles what it imports
-    plain = sum(cpu_seconds(python, *step) for python in pythons)
+    plains = [cpu_seconds(python, *step) for python in pythons]
+    plain = sum(plains)
     with tempfile.TemporaryDirectory() as out:
         sides = [f"--stack={python}" for python in pythons]
         ours = cpu_seconds(*HARNESS, "diff", *sides, "--target=cpu", f"--out={out}", "--", *step)
+        saving = cpu_seconds(*HARNESS, "diff", sides[0], f"--save={out}/baseline", f"--out={out}", "--", *step)
     work = "`diff` of two steps and a decode of the full zipformer, on torch 1.13.1 and 2.7.1"
     return [
-        (work, f"{ours:.0f} s of CPU", f"a plain run on each: {plain:.0f} s", f"{ours / plain:.1f} times", "3 times")
+        (work, f"{ours:.0f} s of CPU", f"a plain run on each: {plain:.0f} s", f"{ours / plain:.1f} times", "3 times"),
+        (
+            "`diff --save` of the first",
+            f"{saving:.0f} s of CPU",
+            f"{plains[0]:.0f} s",
+            f"{saving / plains[0]:.1f} times",
+            "5 times",
+        ),
     ]

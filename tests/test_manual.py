@@ -45,6 +45,8 @@ SECTIONS = {
     ("docs/bisect.md", "Bisecting"),
     ("docs/cluster.md", "Nodes with no network"),
     ("docs/diff.md", "Compare a script"),
+    ("docs/diff.md", "Two commands"),
+    ("docs/diff.md", "An old checkpoint on a new stack"),
     ("docs/diff.md", "The whole upgrade check"),
     ("docs/failures.md", "locate"),
     ("docs/failures.md", "bundle"),
@@ -205,6 +207,27 @@ def test_diff():
     assert ("torch 1.12.1 -> 1.13.1" in upgraded.out, "Equal within rounding" in checked.out) == (True, True)
     (gated,) = follow("docs/diff.md", "The whole upgrade check", 0)
     assert "The gate passes" in gated.out
+
+
+@stacks
+@pytest.mark.slow
+def test_an_export_is_held_to_its_old_stack_and_to_streaming():
+    write("old.lock", "Python version: 3.8\ntorch==1.12.1\nnumpy==1.23.5")
+    write("new.lock", "Python version: 3.10\ntorch==1.13.1\nnumpy==1.23.5")
+    example = "(torch.ones(3, 1, 4), torch.zeros(1, 1, 4))"
+    write("export.py", f"import sys, torch\ntorch.jit.trace(torch.nn.GRU(4, 4), {example}).save(sys.argv[1])")
+    decode = """
+        import sys, torch
+        model, state = torch.jit.load(sys.argv[1]), torch.zeros(1, 1, 4)
+        for chunk in torch.randn(32, 1, 4).split(int(sys.argv[-1]) if "--chunk" in sys.argv else 32):
+            _, state = model(chunk, {})
+        print(state.tolist())
+    """
+    write("decode.py", decode.format("state"))
+    follow("docs/diff.md", "An old checkpoint on a new stack", 0, 0)
+    follow("docs/diff.md", "Two commands", 0)
+    write("decode.py", decode.format("0 * state"))
+    follow("docs/diff.md", "Two commands", 1)
 
 
 @stacks

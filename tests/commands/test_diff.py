@@ -65,16 +65,25 @@ print("WER", 12.5 + second, "at", time.time())
     outcome = diff(*TWICE, r"--metric=WER (\S+)", *script(source))
     found = outputs(outcome)
     assert (outcome.code, outcome.json["equal"], outcome.json["first"]) == (1, False, None)
-    assert {name for name in found if found[name]["equal"]} == {"rounded.npy", "scores.json"}
-    assert found.keys() == {"rounded.npy", "scores.json", "changed.npy", "text", "old", "new", r"WER (\S+)"}
+    assert {name for name in found if found[name]["equal"]} == {"rounded.npy", "scores.json", "train.log"}
+    assert {name for name in found if not found[name]["equal"]} == {
+        "changed.npy",
+        "text",
+        "old",
+        "new",
+        "printed",
+        r"WER (\S+)",
+    }
     assert found["changed.npy"]["error"] == pytest.approx(1e-3, rel=0.5)
     assert (found["text"]["wer"], found["text"]["words"]) == (2 / 6, ["utt2: on [-the mat-] {+a <b>mat+}"])
-    assert "Left out as logs: train.log" in outcome.err
+    assert (found["printed"]["wer"], found["printed"]["reason"]) == (None, "it was 12.5, and is 13.5")
+    assert {gap["name"] for gap in outcome.json["not_compared"]} == {"train.log", "printed"}  # their clocks
     assert "cpu-scalar (stand-in)" in Path("harness-out/diff.md").read_text("utf-8")
     assert "<ins>a &lt;b&gt;mat</ins>" in Path("harness-out/diff.html").read_text("utf-8")
 
     ignored = [f"--ignore={name}" for name in ("text", "old", "n*")]
-    assert diff(*TWICE, *ignored, "--tolerance=0.01", *script(source)).code == 0
+    lenient = diff(*TWICE, *ignored, "--ignore=printed", "--tolerance=0.01", *script(source))
+    assert (lenient.code, "apart from the ignored text, old, n* and 1 more" in lenient.json["reason"]) == (0, True)
 
 
 def test_a_later_comparison_erases_no_difference_and_a_refused_one_leaves_no_verdict(diff):
@@ -117,7 +126,7 @@ def test_a_script_that_differs_from_itself_is_reported_as_that(diff, condition):
 @pytest.mark.parametrize(
     ("source", "code", "words"),
     [
-        ("print(1)", 125, "there is nothing to compare"),
+        ("print('done')", 125, "there is nothing to compare"),
         ("(out / 'x').touch(); assert not second, 'only here'", 1, "Different"),
         ("assert 'HARNESS_DIFF' not in os.environ", 125, "failed only while it was recorded"),
         ("raise ValueError('everywhere')", 1, "No answer: the script fails"),
@@ -126,6 +135,39 @@ def test_a_script_that_differs_from_itself_is_reported_as_that(diff, condition):
 def test_what_did_not_run_is_never_equal(diff, source, code, words):
     outcome = diff(*TWICE, *script(source))
     assert (outcome.code, words in outcome.err, outcome.json.get("equal", False)) == (code, True, False)
+
+
+def test_a_metric_that_finds_nothing_leaves_no_answer(diff):
+    outcome = diff(*TWICE, "--metric=WER (.*)", *script("print('loss 2.5')"))
+    assert (outcome.code, outcome.json["equal"], outcome.json["outcome"]) == (125, False, "not-run")
+    assert outcome.json["not_compared"] == [{"name": "--metric WER (.*)", "reason": "it found no number"}]
+
+
+def test_what_a_baseline_ignores_is_named_in_the_verdict(diff):
+    command = script("print('loss 2.5'); (out / 'hyps.txt').write_text('a')")
+    assert diff(HERE, "--save=saved", "--ignore=hyps.*", *command).code == 0
+    outcome = diff(HERE, "--baseline=saved", *command)
+    assert (outcome.code, "apart from the ignored hyps.*" in outcome.json["reason"]) == (0, True)
+
+
+def test_new_files_in_the_working_folder_are_compared_and_set_aside_and_no_other_is_touched(diff):
+    write("exp/notes.txt", "mine")
+    source = """
+if not Path("exp/hyp.txt").exists():  # as a recipe skips what it has done
+    Path("exp/hyp.txt").write_text("utt1 " + ("hat" if second else "cat"))
+"""
+    outcome = diff(*TWICE, *script(source))
+    assert (outcome.code, outputs(outcome)["exp/hyp.txt"]["words"]) == (1, ["utt1: [-cat-] {+hat+}"])
+    assert (os.listdir("exp"), Path("exp/notes.txt").read_text().strip()) == (["notes.txt"], "mine")
+    kept = [Path(f"harness-out/diff/{side}/exp/hyp.txt").read_text() for side in ("written-before", "written")]
+    assert kept == ["utt1 cat", "utt1 hat"]
+
+
+@pytest.mark.parametrize(("gain", "code"), [("2", 0), ("2.1", 1)])
+def test_two_commands_are_compared_on_one_stack(diff, gain, code):
+    command = script("np.save(out / 'x.npy', np.arange(9.0) + np.arange(9.0))")
+    write("other script.py", f"import sys, numpy\nnumpy.save(sys.argv[1] + '/x.npy', numpy.arange(9) * float({gain}))")
+    assert diff(HERE, "--versus='other script.py' {tmp}", *command).code == code
 
 
 @pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="this machine has a GPU")
@@ -141,7 +183,7 @@ def test_a_baseline_is_saved_checked_and_gated_on(diff, monkeypatch):
     monkeypatch.setenv("GAIN", "1")
     assert diff(HERE, "--save=saved", r"--metric=a (\d)", *command).code == 0
     same = diff(HERE, "--baseline=saved", "--tolerance=0", *command)
-    assert (same.code, outputs(same).keys()) == (0, {"x.npy", r"a (\d)"})
+    assert (same.code, outputs(same).keys()) == (0, {"x.npy", "printed", r"a (\d)"})
     assert main(["report", "harness-out/diff", "--baseline=saved"]) == 0
 
     monkeypatch.setenv("GAIN", "1.001")
@@ -151,8 +193,8 @@ def test_a_baseline_is_saved_checked_and_gated_on(diff, monkeypatch):
     path = Path("saved/baseline.jsonl.gz")
     whole = gzip.decompress(path.read_bytes())
     damaged = {
-        "upgrade the harness": gzip.compress(whole.replace(b'"format":1', b'"format":2')),
-        "1 of its 2 values": gzip.compress(b"\n".join(whole.split(b"\n")[:2])),
+        "upgrade the harness": gzip.compress(whole.replace(b'"format":2', b'"format":3')),
+        "1 of its 4 values": gzip.compress(b"\n".join(whole.split(b"\n")[:2])),
         "damaged or cut short": path.read_bytes()[:-20],
     }
     for words, content in damaged.items():
@@ -162,8 +204,8 @@ def test_a_baseline_is_saved_checked_and_gated_on(diff, monkeypatch):
 
 
 def test_a_script_that_differs_from_itself_leaves_no_baseline(diff):
-    outcome = diff(HERE, "--save=saved", *script("(out / 'when.json').write_text(json.dumps({'pid': os.getpid()}))"))
-    assert (outcome.code, outcome.json["differs_from_itself"]["what"]) == (1, "when.json:pid")
+    outcome = diff(HERE, "--save=saved", *script("np.savez(out / 'x.npz', noise=np.random.default_rng().random(9))"))
+    assert (outcome.code, outcome.json["differs_from_itself"]["what"]) == (1, "x.npz:noise")
     assert not list(Path("saved").rglob("*.*"))
 
 
@@ -179,6 +221,11 @@ def test_a_script_that_differs_from_itself_leaves_no_baseline(diff):
         ("--baseline=absent -- true", "has no baseline.jsonl.gz"),
         ("--baseline=absent", "no such folder"),
         ("--blame -- true", "needs two of --stack"),
+        ("--versus=false --save=a -- true", "neither --save nor --baseline"),
+        ("--max-slowdown=2 --stack=a --stack=b", "need a command after --"),
+        ("--versus=' -- true", "No closing quotation"),
+        ("--versus= -- true", "--versus needs a command"),
+        ("--versus=false --blame --stack=a --stack=b -- true", "does not go with --versus"),
         ("--metric=( -- true", "no regular expression"),
         ("--tolerance=0.1 --stack=a --stack=b", "need a command"),
         ("-k x -- true", "are for our checks"),
@@ -269,8 +316,9 @@ torch.save(py.grad.sum((0, 1)) * (1 + {error} * second), out / "blanks.pt")
 def test_random_numbers_are_the_same_on_every_build_and_keep_their_distributions():
     source = """
         import json, torch
-        from harness.instack.watch.diff.random_numbers import make_portable
-        make_portable()
+        from harness.instack.watch.diff.observer import start
+        json.dump(dict(folder=".", inject=None, skews_clocks=False), open("settings.json", "w"))
+        start("settings.json").on_import["torch"](torch)
         layer, other = torch.nn.Linear(50, 50), torch.nn.Linear(50, 50)
         for _ in range(1 + (torch.__version__ < "2")):
             torch.nn.init.normal_(layer.weight)
@@ -309,3 +357,38 @@ def test_with_no_command_our_checks_are_gated(diff):
     assert (broken.code, broken.json["equal"], len(broken.json["gate"]["regressed"])) == (1, False, 1)
     assert "The gate fails" in Path("harness-out/diff.md").read_text("utf-8")
     assert json.loads(Path("harness-out/diff/report.json").read_text("utf-8"))["gate"]["exit_code"] == 1
+
+
+@stacks
+@pytest.mark.slow
+def test_an_error_that_a_gradient_is_allowed_is_allowed_in_the_weight_that_adam_steps_by_it(diff):
+    """Adam divides each element by its own size, and so magnifies the error of those near zero."""
+    source = """
+import torch
+model = torch.nn.Linear(64, 64, bias=False)
+noise = torch.from_numpy(np.random.RandomState(1).uniform(-3e-6, 3e-6, (64, 64))).float()
+model.weight.register_hook(lambda gradient: gradient + second * noise * gradient.pow(2).mean().sqrt())
+optimizer = torch.optim.Adam(model.parameters(), 0.01)
+for _ in range(2):
+    optimizer.zero_grad()
+    model(torch.randn(32, 64) * torch.logspace(0, -5, 64)).pow(2).sum().backward()
+    optimizer.step()
+"""
+    sides = f"--stack={K2}", *TWICE[1:]
+    strict = diff(*sides, "--tolerance=1e-5", *script(source))
+    assert "after the optimizer's step" in strict.json["first"]["what"]
+    assert diff(*sides, *script(source)).code == 0
+
+
+@pytest.mark.slow
+def test_blame_follows_growth_to_its_release(diff, index):
+    for tool in ("numpy", "pytest", "hypothesis"):
+        index.add(tool, "99")
+    for minor in range(1, 6):
+        index.add("thing", f"1.{minor}", f"import time; TABLE = b'x' * {1 + (minor >= 4) * 10**8}; time.sleep(0.5)")
+    write("old.txt", "thing==1.1")
+    write("new.txt", "thing==1.5")
+    command = ("--", "python", "-c", "import thing; print('gain 1')")
+    outcome = diff("--stack=old.txt", "--stack=new.txt", "--blame", "--max-memory=2", *command)
+    (culprit,) = outcome.json["culprits"]
+    assert (outcome.code, outcome.json["equal"], culprit["last_good"], culprit["first_bad"]) == (1, True, "1.3", "1.4")

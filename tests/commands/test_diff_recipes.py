@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.commands.diff.comparison import Comparison
-from harness.commands.diff.output import Departure
+from harness.commands.diff.departure import Departure
 from harness.commands.diff.runs import EQUAL, Reference, judge
 from harness.commands.diff.sides import DiffSide, Script
 from harness.runner.selection import choose_stacks
@@ -40,9 +39,9 @@ def test_healthy_stacks_are_equal_and_a_planted_change_is_pinned(recipe, monkeyp
 
     for direction in ("forward", "backward"):
         planted = dataclasses.replace(new, inject=f"{SCRIPTS / 'planted.py'}:{direction}").record(Script(command))
-        first = Departure.of(Comparison(reference.recording, planted, reference.noise).first_departure, planted)
+        first = Departure.of(reference.compare(planted).first_departure, planted)
         assert (first.module, first.is_backward) == (layer, direction == "backward")
-        assert 3e-4 < first.judged.error.size < 3e-3
+        assert 3e-4 < first.judged.ruling.error < 3e-3
         assert first.source
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.common.compare.budget import Budget
 from harness.common.compare.fsa_equivalence import EXACT, ComparisonRules, Equivalence, compare_members
-from harness.common.compare.relative_error import relative_errors
+from harness.common.compare.relative_error import element_errors
 from harness.common.compare.tensors import compare_arrays
 from harness.common.formats.document import Document
 from harness.common.formats.inert import Inert, is_inert_class
@@ -89,6 +89,8 @@ def left_out(a: Document, b: Document) -> list[str]:
 def _kind(node: Any) -> str:
     if isinstance(node, Inert) or is_inert_class(node):
         return node.name
+    if type(node) in (int, float):  # JSON writes 1.0 as 1
+        return "a number"
     names = {SavedLattice: "a lattice", np.ndarray: "a tensor", Ragged: "a ragged tensor", dict: "a dict"}
     return next((name for kind, name in names.items() if isinstance(node, kind)), f"a {type(node).__name__}")
 
@@ -155,22 +157,8 @@ def _words_to_transition_ids(saved: SavedLattice) -> SavedLattice:
     return dataclasses.replace(saved.with_fsas(fsas), symbols={"labels": saved.symbols.get("aux_labels", {})})
 
 
-def _errors(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Measure each element by its own size, so that a mask of -1e9 hides nothing.
-
-    An element near zero may be what is left of terms as large as its neighbours. So their mean size, at most 1,
-    is added to its own. A single number has no neighbours, and is judged as ``diff`` and ``bisect`` judge a metric.
-    """
-    a, b = a.astype(np.float64), b.astype(np.float64)
-    sizes = np.minimum(np.maximum(np.abs(a), np.abs(b))[np.isfinite(a) & np.isfinite(b)], 1)
-    floor = 0.0
-    if sizes.size > 1:
-        floor = float(sizes.mean())
-    return relative_errors(a, b, floor)
-
-
 def _floats(a: np.ndarray, b: np.ndarray, tolerance: float) -> Equivalence | None:
-    errors = _errors(a, b)
+    errors = element_errors(a, b)
     wrong = int((errors > tolerance).sum())
     if not wrong:
         return None
@@ -185,6 +173,8 @@ def _leaves(a: Any, b: Any, tolerance: float) -> Equivalence | None:
     """Say how two leaves differ, if they do. The message takes B as what is expected."""
     if isinstance(a, Ragged):
         return _leaves(a.splits, b.splits, 0) or _leaves(a.values, b.values, tolerance)
+    if {type(a), type(b)} == {int, float}:
+        a, b = float(a), float(b)
     if isinstance(a, (float, np.ndarray)):
         a, b = np.asarray(a), np.asarray(b)
         if a.dtype.kind == b.dtype.kind == "c":

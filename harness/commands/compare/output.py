@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from harness.commands.compare.documents import Advance, compare_documents, left_out
-from harness.commands.compare.transcripts import word_diff
+from harness.commands.compare.text import changes_between
+from harness.commands.compare.transcripts import is_transcript, word_diff
 from harness.common.compare.fsa_equivalence import Equivalence
 from harness.common.errors import FAILED, FINE, BadInput
 from harness.common.formats.lattice_text import TextOptions
@@ -80,7 +81,7 @@ def compare_files(
 ) -> CompareOutput:
     a, b = (read_file(path, options, any_text=True) for path in (path_a, path_b))
     if a.kind == b.kind == "transcripts":
-        found = _word_differences(a.content, b.content)
+        found = _word_differences(a.content, b.content, tolerance)
     else:
         for path, document in ((path_a, a), (path_b, b)):
             if document.kind == "transcripts":
@@ -97,9 +98,12 @@ def compare_files(
     return CompareOutput(not differences, differences or found, notes, tolerance, semiring)
 
 
-def _word_differences(hypothesis: list[str], reference: list[str]) -> list[tuple[str, Equivalence]]:
-    found = word_diff(reference, hypothesis)
-    if not found.lines:
+def _word_differences(hypothesis: list[str], reference: list[str], tolerance: float) -> list[tuple[str, Equivalence]]:
+    changed = {change.line for change in changes_between(reference, hypothesis) if change.exceeds(tolerance)}
+    if not changed:
         return []
-    messages = [f"{found}, with B as the reference", *map(str, found.lines)]
+    found = word_diff(reference, hypothesis)
+    messages = [str(line) for line in found.lines if line.name in changed]
+    if is_transcript(reference):
+        messages.insert(0, f"{found}, with B as the reference")
     return [("", Equivalence(False, message=message)) for message in messages]

@@ -16,7 +16,7 @@ from harness.commands.bisect.installer import Installer
 from harness.commands.bisect.locked_env import LockedEnv
 from harness.commands.bisect.sampler import Sampler
 from harness.commands.bisect.searcher import Searcher
-from harness.commands.diff.comparison import Comparison
+from harness.commands.diff.growth import Growth, Timings
 from harness.commands.diff.runs import Verdict
 from harness.commands.diff.sides import DiffSide
 from harness.common.errors import BadInput, NotRun
@@ -36,13 +36,22 @@ End = Locked | Mapping[str, str]
 """A lock, or else the versions of Python and the packages, from which a stack can be rebuilt."""
 _CACHE_BYTES = 20e9
 _REPEATS = 3
+_TIMED_RUNS = 2
 
 
 def blame_script(verdict: Verdict, side: DiffSide, say: Say) -> BisectOutput:
     """Bisect the first value of a script that departs, or its failure."""
+    return _blame_command(verdict, side, functools.partial(_record_and_compare, verdict, side), say)
+
+
+def blame_growth(verdict: Verdict, growth: Growth, side: DiffSide, say: Say) -> BisectOutput:
+    """Bisect a layer that has become slower or larger."""
+    return _blame_command(verdict, side, functools.partial(_measure, verdict, growth, side), say)
+
+
+def _blame_command(verdict: Verdict, side: DiffSide, run: Callable[[Stack, Subject], Trial], say: Say) -> BisectOutput:
     reference = verdict.reference
     command = Command(reference.script.command, as_targets(side.target), reference.script.timeout)
-    run = functools.partial(_record_and_compare, verdict, side)
     good = (reference.side and reference.side.lock) or reference.recording.origin.versions
     return _search(
         Experiment(command, SameFailure(varied=Varied.HISTORY), run=run), good, side.lock or side.versions, say
@@ -61,12 +70,31 @@ def _record_and_compare(verdict: Verdict, side: DiffSide, stack: Stack, subject:
     first = known.first_departure
     if known.after.failure or not first:
         return Trial([result.with_(status=PASS)])
-    here = Comparison(known.before, recording, known.noise, known.tolerance).judged.get(first.key)
+    here = verdict.reference.compare(recording, known.tolerance).judged.get(first.key)
     if here and here.departs:
-        return Trial([result.failing(Failure.mismatch("diff", first.value.owner, f"error {here.error.size:.2g}"))])
+        return Trial([result.failing(Failure.mismatch("diff", first.value.owner, f"error {here.ruling.error:.2g}"))])
     if here or first.key not in known.before.by_key:
         return Trial([result.with_(status=PASS)])
     return Trial([result.with_(reason="it does not compute the value that differs")])
+
+
+def _measure(verdict: Verdict, growth: Growth, side: DiffSide, stack: Stack, subject: Subject) -> Trial:
+    """Make a trial that fails if the layer, at its best, takes nearer to what it takes on the second side."""
+    assert verdict.comparison
+    script = dataclasses.replace(verdict.reference.script, timeout=subject.timeout)
+    result = Result(shlex.join(script.command), verdict.comparison.after.origin.target, COMMAND)
+    side, timings = dataclasses.replace(side, stack=stack, inject=None), Timings(verdict.comparison.after.renamed)
+    for _ in range(_TIMED_RUNS):
+        try:
+            timings.add(side.time(script))
+        except NotRun as reason:
+            return Trial([result.with_(reason=str(reason))])
+        if growth.layer not in timings.layers:
+            return Trial([result.with_(reason=f"it does not call {growth.name}")])
+        amount, _ = timings.amounts(growth.layer, growth.resource, growth.skipped_calls)
+        if amount < growth.halfway:
+            return Trial([result.with_(status=PASS)])
+    return Trial([result.failing(Failure.mismatch("diff", growth.name, f"it takes {growth.shown(amount)}"))])
 
 
 def blame_case(result: Result, checks: Cases, good: End, bad: End, say: Say) -> BisectOutput:

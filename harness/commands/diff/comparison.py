@@ -1,222 +1,255 @@
-"""Measures how far two recordings are apart, value by value, and decides which distances are only rounding."""
+"""Sets two recordings side by side: what departs, what is only rounding, and what could not be compared."""
 
 from __future__ import annotations
 
 import dataclasses
-import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from decimal import Decimal
 from functools import cached_property
 
-from harness.commands.compare.transcripts import WordDiff, word_diff
-from harness.commands.diff.sides import Key, Recording
-from harness.common.compare.relative_error import relative_error
-from harness.common.compare.sketch import Sketch
-from harness.common.records import recording
+from harness.commands.compare.text import DECIMAL
+from harness.commands.diff.distances import Distance, Noise, Ruling, Unlike, array_distance
+from harness.commands.diff.file_values import ITS_BYTES, ITS_NAME
+from harness.commands.diff.recordings import Gap, Key, Recording
+from harness.commands.diff.text_distance import TextDistance, aliases_of
+from harness.commands.diff.tree_values import UNSET
+from harness.common.records import activity, recording
 from harness.common.records.recording import Value
 
-LEAST_TOLERANCE = 1e-5
-"""No error below this is a difference, however little a script moves under rounding. ``compare`` allows the same."""
-_HALF_PRECISIONS = {"float16": 2.0**-10, "bfloat16": 2.0**-7}
-_MARGIN = 4
-"""A tolerance is this many times the most that rounding was seen to do."""
-_FEW_ELEMENTS = 7
-"""A value of about this size or less may by chance hardly move in a few runs, and gets a wider margin."""
-_LEAST_SCALE_TOLERANCE, _SCALE_SHARE = 1e-4, 1 / 32
-_LAST_DIGIT = 3e-4
-_EXPLOSION = 1e6
 _SUDDEN = 1e-4
 """Where two runs of one side first differ by more than this, the cause is not the order of a sum."""
-
-
-@dataclass(frozen=True)
-class Distance:
-    """Says how far one value is from its reference."""
-
-    size: float
-    """The norm of the difference, relative to the value's. It is 1 where the two cannot be subtracted."""
-    scale: float = 0.0
-    """The relative change of the norm. A ReLU that flips hardly moves it, so it still shows a systematic error."""
-    reason: str = ""
-    words: WordDiff | None = None
-    is_explosion: bool = False
-    """One side is huge beside the other. That is never rounding, however far the first side moves by itself."""
-
-
-@dataclass
-class Noise:
-    """The most that added rounding errors have moved one value."""
-
-    size: float = 0.0
-    scale: float = 0.0
-    lines: set[str] = field(default_factory=set)
-    """The utterances whose words changed."""
-
-    def add(self, error: Distance) -> None:
-        self.size, self.scale = max(self.size, error.size), max(self.scale, error.scale)
-        if error.words:
-            self.lines.update(line.name for line in error.words.lines)
+_BY_CALL = (*recording.ACTIVATIONS, recording.WEIGHT_GRADIENT, recording.BUFFER, recording.LATTICE)
+"""The roles of which there is a value for each call of the model."""
 
 
 @dataclass(frozen=True)
 class Judged:
-    """One value, with its error and what it was allowed."""
-
     value: Value
     occurrence: int
-    error: Distance
-    tolerance: float
-    departs: bool
+    ruling: Ruling
 
     @property
     def key(self) -> Key:
         return (*self.value.name, self.occurrence)
 
+    @property
+    def departs(self) -> bool:
+        return self.ruling.departs
 
-def errors_between(before: Recording, after: Recording) -> dict[Key, Distance]:
-    """Measure each value that can be compared, in the order of ``after``."""
-    errors = {}
-    for key, value in after.by_key.items():
-        if key in before.by_key:
-            error = _error(before.by_key[key], value)
+
+def shown_name(value: Value) -> str:
+    if value.role not in recording.RESULTS:
+        return value.module or value.owner
+    if value.part and value.part not in (ITS_BYTES, ITS_NAME):
+        return f"{value.owner}:{value.part}"
+    return value.owner
+
+
+class Distances:
+    """Pairs the values of two recordings, and measures each pair."""
+
+    def __init__(self, before: Recording, after: Recording) -> None:
+        self._before, self._after, self._aliases = before, after, aliases_of(before, after)
+        self._called_otherwise = _models_called_otherwise(before, after)
+        self.by_key: dict[Key, Distance] = {}
+        """In the order of computing."""
+        self.left_out: dict[Gap, None] = {}
+        """A gap among these prevents a verdict only where no result shows what became of it."""
+        self.exports_that_differ: list[str] = []
+        for key, value in {**after.by_key, **before.by_key}.items():
+            self._add(key, after.by_key.get(key, value))
+
+    def _add(self, key: Key, value: Value) -> None:
+        old, new = self._before.by_key.get(key), self._after.by_key.get(key)
+        if value.role in _BY_CALL and value.owner in self._called_otherwise:
+            self._leave_out(value.owner, "the two commands call it differently", needs_results=True)
+        elif self._is_excused(value, old, new):
+            return
+        elif old is None:
+            self.by_key[key] = Unlike("it is only on the second side")
+        elif new is None:
+            self.by_key[key] = Unlike("it is only on the first side")
+        elif new.form == recording.EXPORT:
+            if old.sketch != new.sketch:
+                self.exports_that_differ.append(value.owner)
+        elif old.is_optional and new.is_optional and [UNSET] in (old.text, new.text) and (old.sketch or new.sketch):
+            self._leave_out(shown_name(value), "bookkeeping that only one side sets")
+        elif distance := self._distance(old, new):
+            self.by_key[key] = distance
         else:
-            error = _lacking(value, before, "it is only on the second side")
-        if error:
-            errors[key] = error
-    for key, value in before.by_key.items():
-        if key not in after.by_key and (error := _lacking(value, after, "it is only on the first side")):
-            errors[key] = error
-    return errors
+            self._leave_out(shown_name(value), "its input has another shape; its output was compared")
+
+    def _is_excused(self, value: Value, old: Value | None, new: Value | None) -> bool:
+        """Say whether one side may lack this value, or others of its name."""
+        if (old is None and _has_stopped(self._before, value)) or (new is None and _has_stopped(self._after, value)):
+            return True
+        return self._before.counts[value.name] != self._after.counts[value.name] and self._is_dispensable(value)
+
+    def _distance(self, old: Value, new: Value) -> Distance | None:
+        if old.text is not None and new.text is not None:
+            return TextDistance(old, new, self._aliases)
+        if old.sketch and new.sketch:
+            return array_distance(old, new)
+        return Unlike("it is text on one side, and numbers on the other")
+
+    def _leave_out(self, name: str, reason: str, *, needs_results: bool = False) -> None:
+        self.left_out[Gap(name, reason, needs_results)] = None
+
+    def _is_dispensable(self, value: Value) -> bool:
+        """Say whether one side may have fewer values of this name without having computed less, and note the gap."""
+        lacking, having = sorted((self._before, self._after), key=lambda side: side.counts[value.name])
+        if _has_stopped(lacking, value):
+            return False
+        side = "first" if having is self._before else "second"
+        is_inner = value.caller is not None and value.role in recording.ACTIVATIONS
+        if is_inner and activity.COMPILED in lacking.facts:
+            self._leave_out(shown_name(value), "it is compiled; what its caller gives, and its weights, were compared")
+        elif value.role in (*recording.ACTIVATIONS, recording.BUFFER) and activity.COMPILED_FUNCTION in lacking.facts:
+            self._leave_out(value.owner, "a compiled function calls it", needs_results=True)
+        elif value.role == recording.FILE and self._is_export_of_one_command(value, having):
+            self._leave_out(value.owner, f"only the {side} command exports it")
+        elif is_inner and value.role in recording.GRADIENTS:
+            if self._before.counts[_output_name(value)] == self._after.counts[_output_name(value)]:
+                self._leave_out(shown_name(value), f"the {side} side passes more gradients through it")
+        elif not having.by_key[(*value.name, having.counts[value.name] - 1)].is_optional:
+            return False
+        elif is_inner:
+            self._leave_out(shown_name(value), f"the {side} side calls it more; what its caller gives was compared")
+        elif value.role in recording.RESULTS:
+            self._leave_out(shown_name(value), f"bookkeeping that only the {side} side has")
+        else:
+            self._leave_out(shown_name(value), f"only the {side} side has its {value.role} {value.part}")
+        return True
+
+    def _is_export_of_one_command(self, value: Value, having: Recording) -> bool:
+        contents = having.by_key.get(("", recording.FILE, value.owner, "", ITS_BYTES, 0))
+        return self._before.command != self._after.command and bool(contents and contents.form == recording.EXPORT)
 
 
-def _lacking(value: Value, other: Recording, reason: str) -> Distance | None:
-    """Judge a value that the other side lacks. An inner one is ignored, since a library may rearrange its modules."""
-    process, role, owner, module, part = value.name
-    is_expected = role in recording.RESULTS
-    if recording.CUT_SHORT not in other.facts:
-        if role == recording.OUTPUT and value.caller is None:
-            is_expected = (process, role, owner, module, part, 0) in other.by_key
-        elif role in (recording.WEIGHT_GRADIENT, recording.UPDATED_WEIGHT):
-            is_expected = (process, recording.WEIGHT, owner, module, part, 0) in other.by_key
-    if is_expected and not other.failure:
-        return Distance(1, reason=reason)
-    return None
+def _has_stopped(side: Recording, value: Value) -> bool:
+    return bool(side.failure) or (activity.CUT_SHORT in side.facts and value.role not in recording.RESULTS)
 
 
-def _error(before: Value, after: Value) -> Distance | None:
-    if before.text is not None and after.text is not None:
-        words = word_diff(before.text, after.text)
-        if words.lines:
-            return Distance(words.error_rate, reason=str(words), words=words)
-        return Distance(0.0, words=words)
-    old, new = before.sketch, after.sketch
-    if not (old and new):
-        return Distance(1, reason="it is text on one side, and numbers on the other")
-    is_result = after.role in recording.RESULTS or after.caller is None
-    if old.size != new.size or (is_result and old.size > 1 and old.shape != new.shape):
-        if after.role in (recording.INPUT, recording.INPUT_GRADIENT) and not is_result:
-            return None  # a library may pass its own modules other shapes
-        return Distance(1, reason=f"its shape was {list(old.shape)}, and is {list(new.shape)}")
-    if len(old.sums) != len(new.sums) or (old.is_float != new.is_float and old.size > 1):
-        return Distance(1, reason=f"its type was {old.dtype}, and is {new.dtype}")
-    if max(old.norm, new.norm) > _EXPLOSION * max(1, min(old.norm, new.norm)) and old.is_float:
-        return Distance(1, reason=f"its norm was {old.norm:.3g}, and is {new.norm:.3g}", is_explosion=True)
-    if old.checksum != new.checksum and old.is_float == new.is_float:
-        return Distance(1, reason=_exact_difference(old, new))
-    norm = max(old.norm, new.norm)
-    if old.sums == new.sums or not norm:
-        return Distance(0)
-    scale = relative_error(old.norm, new.norm)
-    size = max(scale, math.dist(old.sums, new.sums) / norm)
-    if size <= _LAST_DIGIT and after.role in recording.RESULTS and _differ_in_last_digit(old, new):
-        return Distance(0)
-    return Distance(size, scale, _inexact_difference(old, new))
+def _output_name(value: Value) -> tuple[str, ...]:
+    return value.process, recording.OUTPUT, value.owner, value.module, "0"
 
 
-def _exact_difference(old: Sketch, new: Sketch) -> str:
-    if old.is_float:
-        return "its NaNs, infinities or masks are in other places"
-    if old.size == 1:
-        return f"it was {old.sums[0]:.0f}, and is {new.sums[0]:.0f}"
-    return "its integers differ"
-
-
-def _inexact_difference(old: Sketch, new: Sketch) -> str:
-    if old.dtype != new.dtype:
-        return f"its type was {old.dtype}, and is {new.dtype}"
-    if old.size == 1:
-        return f"it was {old.sums[0]:.8g}, and is {new.sums[0]:.8g}"
-    return ""
-
-
-def _differ_in_last_digit(old: Sketch, new: Sketch) -> bool:
-    """Say whether two numbers are one unit apart in their last digit, as rounding for print can make them."""
-    if len(old.sums) != 1:
-        return False
-    return abs(Decimal(repr(old.sums[0])) - Decimal(repr(new.sums[0]))).as_tuple().digits == (1,)
+def _models_called_otherwise(before: Recording, after: Recording) -> set[str]:
+    """Name the models that two commands do not give inputs of the same shapes, as when one goes chunk by chunk."""
+    if before.command == after.command or any(activity.COMPILED_FUNCTION in side.facts for side in (before, after)):
+        return set()
+    calls: list[dict[str, list[object]]] = [{}, {}]
+    for by_model, side in zip(calls, (before, after), strict=True):
+        for value in side.values:
+            if value.role in (recording.INPUT, recording.LATTICE) and value.caller is None and value.sketch:
+                by_model.setdefault(value.owner, []).append((value.module, value.sketch.shape))
+    return {model for model in calls[0].keys() | calls[1].keys() if calls[0].get(model) != calls[1].get(model)}
 
 
 @dataclass(frozen=True)
 class Comparison:
     before: Recording
     after: Recording
+    """With the names that its modules and files have in ``before``."""
     noise: dict[Key, Noise] = field(default_factory=dict)
     """Measured on the first side alone, so that a fault cannot widen its own tolerance."""
     tolerance: float | None = None
     """The user's ``--tolerance``, which replaces every measured one."""
 
     @cached_property
-    def errors(self) -> dict[Key, Distance]:
-        return errors_between(self.before, self.after)
+    def distances(self) -> Distances:
+        return Distances(self.before, self.after)
 
     @cached_property
     def judged(self) -> dict[Key, Judged]:
-        found = {}
-        for key, error in self.errors.items():
+        found, quiet = {}, Noise()
+        for key, distance in self.distances.by_key.items():
             value = self.after.by_key.get(key) or self.before.by_key[key]
-            if self.tolerance is None:
-                found[key] = Judged(value, key[-1], error, *self._allow(key, error))
-            else:
-                found[key] = Judged(value, key[-1], error, self.tolerance, error.size > self.tolerance)
+            found[key] = Judged(value, key[-1], distance.judge(self.noise.get(key, quiet), self.tolerance))
         return found
 
     def with_noise(self, noise: dict[Key, Noise]) -> Comparison:
         judged_anew = dataclasses.replace(self, noise=noise)
-        vars(judged_anew)["errors"] = self.errors
+        vars(judged_anew)["distances"] = self.distances
+        return judged_anew
+
+    def with_nearer(self, other: Recording) -> Comparison:
+        """Where a value departs and that of another run of the second side does not, take that one."""
+        nearer = dataclasses.replace(self, after=other).judged
+        judged_anew = self.with_noise(self.noise)
+        vars(judged_anew)["judged"] = dict(self.judged)
+        for key, judged in self.judged.items():
+            if judged.departs and key in nearer and not nearer[key].departs:
+                judged_anew.judged[key] = nearer[key]
         return judged_anew
 
     @property
     def first_departure(self) -> Judged | None:
         return next((judged for judged in self.judged.values() if judged.departs), None)
 
-    def _allow(self, key: Key, error: Distance) -> tuple[float, bool]:
-        """Give a value's tolerance, and whether its error is beyond that."""
-        noise, reference = self.noise.get(key) or Noise(), self.before.by_key.get(key)
-        if error.words:
-            return noise.size, any(line.name not in noise.lines for line in error.words.lines)
-        least, size = LEAST_TOLERANCE, 1
-        if reference and reference.sketch:
-            least = _HALF_PRECISIONS.get(reference.sketch.dtype, LEAST_TOLERANCE)
-            size = max(1, reference.sketch.size)
-        if error.is_explosion:
-            return least, True
-        tolerance = max(least, _MARGIN * (1 + _FEW_ELEMENTS / size) * noise.size)
-        share = max(_SCALE_SHARE, 2 / math.sqrt(size))  # scatter changes the norm by about one over that root
-        scale_tolerance = max(least, _LEAST_SCALE_TOLERANCE, _MARGIN * noise.scale, share * tolerance)
-        if error.size <= tolerance and error.scale > scale_tolerance:
-            return scale_tolerance, True
-        return tolerance, error.size > tolerance
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        return list(dict.fromkeys(self._gaps()))
+
+    def _gaps(self) -> Iterator[Gap]:
+        yield from (gap for side in (self.before, self.after) for gap in side.gaps)
+        if any(activity.CUT_SHORT in side.facts for side in (self.before, self.after)):
+            reason = f"a process computed more than {recording.MOST_VALUES:,} values; run fewer steps"
+            yield Gap("the later steps", reason, prevents_verdict=True)
+        values = [judged.value for judged in self.judged.values() if not judged.ruling.is_unmeasurable]
+        has_results = any(map(_shows_the_models_work, values))
+        for gap in self.distances.left_out:
+            yield dataclasses.replace(gap, prevents_verdict=gap.prevents_verdict and not has_results)
+        sides = self.before.values + self.after.values
+        if activity.USED_TORCH in self.after.facts and all(value.role in recording.RESULTS for value in sides):
+            yield Gap("torch's modules", "no call of one was recorded", prevents_verdict=not has_results)
+        for name in self.distances.exports_that_differ:
+            if any(value.owner == name and value.part.startswith("output") for value in values):
+                yield Gap(name, "its bytes differ; what it computes was compared")
+            else:
+                yield Gap(name, "its bytes differ, and it did not run on both sides", prevents_verdict=True)
+        for judged in self.judged.values():
+            if judged.ruling.is_unmeasurable:
+                reason = f"{judged.ruling.reason}, but rounding changes that too, so its tolerance cannot be measured"
+                is_result = judged.value.role in recording.RESULTS
+                yield Gap(shown_name(judged.value), reason, prevents_verdict=is_result or not has_results)
+            elif judged.ruling.excuse:
+                yield Gap(shown_name(judged.value), judged.ruling.excuse)
 
 
-def self_difference(first: Recording, again: Recording, tolerance: float | None) -> Judged | None:
-    """Find where two runs of one side differ by more than the order of their sums can explain.
+def _shows_the_models_work(value: Value) -> bool:
+    """Say whether a value is a result of computing, where a file of settings is not."""
+    if value.role in (recording.METRIC, recording.LATTICE, recording.WEIGHT_GRADIENT, recording.UPDATED_WEIGHT):
+        return True
+    if value.form == recording.TEXT and value.part in ("", "other programs"):
+        return any(map(DECIMAL.search, value.text or ()))
+    return value.form in (recording.TENSOR, recording.CHECKPOINTED, recording.TRANSCRIPT)
+
+
+def add_noise(noise: dict[Key, Noise], distances: Distances) -> None:
+    for key, distance in distances.by_key.items():
+        if not distance.is_zero:
+            distance.add_to(noise.setdefault(key, Noise()))
+
+
+def clocks_in(repeat: Distances) -> dict[Key, set[str]]:
+    """Find the clocks and paths in two plain runs: what differs far more than the layers do."""
+    sizes = [distance.size for key, distance in repeat.by_key.items() if key[1] == recording.OUTPUT]
+    jitter = 10 * max(sizes, default=0)
+    return {key: places for key, distance in repeat.by_key.items() if (places := distance.clocks(min(jitter, 0.5)))}
+
+
+def self_difference(repeat: Comparison) -> Judged | None:
+    """Find where two runs of one side differ by more than their clocks and the order of their sums can explain.
 
     Threads and atomic additions make an error that begins in the last digits of a layer, and may then grow to any
     size. A clock or an unseeded generator makes one that is large from its start.
     """
-    for judged in Comparison(first, again, tolerance=tolerance).judged.values():
-        if judged.departs and (tolerance is not None or judged.error.size > _SUDDEN or judged.error.words):
+    clocks = {key: Noise(clocks=places) for key, places in clocks_in(repeat.distances).items()}
+    for judged in repeat.with_noise(clocks).judged.values():
+        error = judged.ruling.error
+        if judged.departs and (repeat.tolerance is not None or error > _SUDDEN or judged.ruling.words):
             return judged
-        if judged.error.size and tolerance is None and judged.value.role not in recording.RESULTS:
+        if error and repeat.tolerance is None and judged.value.role not in recording.RESULTS:
             return None
     return None

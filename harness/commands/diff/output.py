@@ -2,201 +2,46 @@
 
 from __future__ import annotations
 
-import collections
 import dataclasses
-import linecache
 import shlex
+import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from harness.commands.bisect.answer import BisectOutput
-from harness.commands.compare.transcripts import LineDiff, WordDiff
 from harness.commands.diff.comparison import Judged
-from harness.commands.diff.runs import DIFFERENT, EQUAL, FAILED, UNSTEADY, Verdict
-from harness.commands.diff.script_results import BYTES
-from harness.commands.diff.sides import Origin, Recording
+from harness.commands.diff.departure import Departure, described
+from harness.commands.diff.growth import MEMORY, TIME, Growth, Limits
+from harness.commands.diff.notes import comparison_notes, gap_lines, side_notes
+from harness.commands.diff.recordings import Origin, Recording
+from harness.commands.diff.runs import DIFFERENT, EQUAL, FAILED, NO_ANSWER, UNSTEADY, Verdict
+from harness.commands.diff.script_results import ScriptResult, script_results
+from harness.commands.diff.seeds import why_seeds_differ
+from harness.commands.diff.wrong_operation import WrongOperation
 from harness.common import errors
 from harness.common.output import counted, listed
 from harness.common.packages import PackageChange, version_changes
 from harness.common.records import recording
 from harness.common.records.journal import Journal
-from harness.common.records.recording import Value
 from harness.common.records.result import PASS, Result
 from harness.common.records.signature import Failure
 from harness.common.records.stack import Environment, Header, StackRun
 from harness.report.markdown_text import code_block
 
 FORMAT = 1
-_LOOSE = 0.01
-_OUTPUTS_SHOWN, _UTTERANCES_SHOWN, _LOG_LINES = 10, 5, 12
-_FACTS = {
-    recording.CUT_SHORT: f"Only a process's first {recording.MOST_VALUES:,} values were recorded. Run fewer steps.",
-    recording.COMPILED: "Compiled or scripted modules were compared only by what goes in and comes out.",
-    recording.UNREADABLE: "Some tensors could not be read, such as those under vmap, and were not compared.",
-}
-
-
-@dataclass(frozen=True)
-class Departure:
-    """Names the code that computed a value that departs."""
-
-    module: str | None
-    """Its path in the model. The whole model's is empty, and code outside any module has None."""
-    what: str
-    file: str | None
-    line: int | None
-    judged: Judged
-
-    @classmethod
-    def of(cls, judged: Judged, found_in: Recording) -> Departure:
-        value, module = judged.value, judged.value.module
-        named, call = value.module or value.owner, f"call {judged.occurrence + 1}"
-        what = f"its {value.role}, in {call}"
-        if value.role in (recording.INPUT, recording.OUTPUT_GRADIENT):  # the code around the module made these
-            what = f"the {value.role} of {named}, in {call}"
-            return cls(value.caller, what, value.file, value.line, judged)
-        if value.role == recording.LATTICE:
-            return cls(value.caller, f"the lattice of {value.owner}, in {call}", value.file, value.line, judged)
-        if value.role in recording.RESULTS:
-            return cls(None, output_name(value), None, None, judged)
-        if value.role == recording.WEIGHT:
-            what = f"its parameter {value.part}, before its first use"
-        elif value.role == recording.WEIGHT_GRADIENT:
-            what = f"the gradient of its parameter {value.part}, in pass {judged.occurrence + 1}"
-        elif value.role == recording.UPDATED_WEIGHT:
-            what = f"its parameter {value.part}, after the optimizer's step {judged.occurrence + 1}"
-        if value.role in (recording.WEIGHT, recording.WEIGHT_GRADIENT):
-            value = found_in.by_key.get((value.process, recording.OUTPUT, value.owner, module, "0", 0), value)
-        return cls(module, what, value.file, value.line, judged)
-
-    @property
-    def is_backward(self) -> bool:
-        return self.judged.value.role in recording.GRADIENTS
-
-    @property
-    def source(self) -> str:
-        if self.file and self.line:
-            return linecache.getline(self.file, self.line).strip()
-        return ""
-
-    def lines(self) -> Iterator[str]:
-        value = self.judged.value
-        subject = self.what
-        if self.module is not None:
-            subject = f"{self.module or value.owner}, {subject}"
-        if value.process:
-            subject += f" of {value.process}"
-        if self.is_backward:
-            subject += " (backward)"
-        elif value.role not in recording.RESULTS:
-            subject += " (forward)"
-        yield f"{subject}: {described(self.judged)}"
-        if self.file:
-            yield f"  {self.file}:{self.line}"
-        if self.source:
-            yield f"    {self.source}"
-
-    def to_json(self) -> dict[str, Any]:
-        judged = self.judged
-        return {
-            "module": self.module,
-            "file": self.file,
-            "line": self.line,
-            "error": judged.error.size,
-            "tolerance": judged.tolerance,
-            "backward": self.is_backward,
-            "what": self.what,
-            "reason": judged.error.reason or None,
-        }
-
-
-def output_name(value: Value) -> str:
-    if value.part and value.part != BYTES:
-        return f"{value.owner}:{value.part}"
-    return value.owner
-
-
-def described(judged: Judged) -> str:
-    if judged.error.words or (judged.error.size == 1 and judged.error.reason):
-        return judged.error.reason
-    sizes = f"error {judged.error.size:.2g}, where {judged.tolerance:.2g} is allowed"
-    if judged.error.reason:
-        return f"{sizes}; {judged.error.reason}"
-    return sizes
-
-
-@dataclass(frozen=True)
-class ScriptResult:
-    """A file, a metric, or the lattices of one function of k2's."""
-
-    name: str
-    parts: list[Judged]
-
-    @property
-    def equal(self) -> bool:
-        return not any(part.departs for part in self.parts)
-
-    @cached_property
-    def worst(self) -> Judged:
-        return max(self.parts, key=lambda part: (part.departs, part.error.size))
-
-    @cached_property
-    def words(self) -> WordDiff | None:
-        """Join the differences of all its texts, since a JSON file may have one for each utterance."""
-        texts = [(part.value.part, part.error.words) for part in self.parts if part.error.words]
-        if not texts:
-            return None
-        lines = [_within(name, line) for name, words in texts for line in words.lines]
-        return WordDiff(lines, sum(words.words for _, words in texts))
-
-    @property
-    def error(self) -> float:
-        if self.words and self.worst.error.words:
-            return self.words.error_rate
-        return self.worst.error.size
-
-    @property
-    def description(self) -> str:
-        worst = self.worst
-        if worst.value.part == BYTES:
-            return "its format is unknown, so its bytes were compared"
-        if worst.error.words:
-            return str(self.words)
-        if worst.value.part:
-            return f"{worst.value.part}: {described(worst)}"
-        return described(worst)
-
-    def to_json(self) -> dict[str, Any]:
-        error_rate, changed_lines = None, []
-        if self.words:
-            error_rate, changed_lines = self.words.error_rate, list(map(str, self.words.lines))
-        return {
-            "name": self.name,
-            "equal": self.equal,
-            "error": self.error,
-            "tolerance": self.worst.tolerance,
-            "kind": self.worst.value.role,
-            "reason": self.description,
-            "wer": error_rate,
-            "words": changed_lines,
-        }
-
-
-def _within(part: str, line: LineDiff) -> LineDiff:
-    """Name a line by the part of the file that it is in, such as a key of JSON."""
-    if not part:
-        return line
-    if line.name == "line 1":
-        return dataclasses.replace(line, name=part)
-    return dataclasses.replace(line, name=f"{part} {line.name}")
+_OUTPUTS_SHOWN, _LINES_SHOWN, _LAYERS_SHOWN, _LOG_LINES, _LINE_LENGTH = 10, 5, 5, 12, 300
+_COMPARATIVES = {TIME: "slower", MEMORY: "larger"}
 
 
 @dataclass
 class DiffOutput:
     verdict: Verdict
+    wrong_operation: WrongOperation | None = None
+    grown: list[Growth] = field(default_factory=list)
+    limits: Limits = field(default_factory=Limits)
     blamed: BisectOutput | None = None
     last_line: str = ""
     """Tells the terminal where the page or the baseline is."""
@@ -222,8 +67,15 @@ class DiffOutput:
         return shlex.join(self.verdict.reference.script.command)
 
     @property
+    def excessive(self) -> list[Growth]:
+        """List what has grown past ``--max-slowdown`` or ``--max-memory``."""
+        return list(filter(self.limits.are_exceeded_by, self.grown))
+
+    @property
     def exit_code(self) -> int:
-        if self.verdict.outcome == EQUAL:
+        if self.verdict.outcome == NO_ANSWER:
+            return errors.UNTESTED
+        if self.verdict.outcome == EQUAL and not self.excessive:
             return errors.FINE
         return errors.FAILED
 
@@ -240,11 +92,11 @@ class DiffOutput:
 
     @cached_property
     def outputs(self) -> list[ScriptResult]:
-        grouped = collections.defaultdict(list)
-        for judged in self.judged:
-            if judged.value.role in (*recording.RESULTS, recording.LATTICE):
-                grouped[judged.value.role, judged.value.owner].append(judged)
-        return [ScriptResult(name, parts) for (_, name), parts in grouped.items()]
+        return script_results(self.judged)
+
+    @cached_property
+    def why_seeds_differ(self) -> str | None:
+        return why_seeds_differ(self.recordings[0], self.recordings[-1])
 
     @property
     def packages(self) -> list[PackageChange]:
@@ -257,54 +109,62 @@ class DiffOutput:
             return f"No answer: the script fails on {sides}."
         if verdict.outcome == UNSTEADY and verdict.unsteady:
             return f"No answer: the script differs from itself on {verdict.unsteady[0]}."
+        if verdict.outcome == NO_ANSWER:
+            return f"No answer: not all could be compared on {sides}."
         if not verdict.comparison:
             return f"Recorded {counted(len(self.recordings[0].values), 'value')} of {sides}."
         if verdict.outcome == DIFFERENT:
             return f"Different: {sides}."
-        if verdict.comparison.tolerance is None:
-            return f"Equal within rounding: {sides}."
-        return f"Equal within {verdict.comparison.tolerance:g}: {sides}."
+        margin = "rounding"
+        if verdict.comparison.tolerance is not None:
+            margin = f"{verdict.comparison.tolerance:g}"
+        return f"Equal within {margin}{''.join(self._reservations())}: {sides}."
+
+    def _reservations(self) -> Iterator[str]:
+        if ignored := self.verdict.reference.script.ignored:
+            yield f", apart from the ignored {listed(ignored)}"
+        if self.why_seeds_differ:
+            yield ", though a seeded run does not reproduce"
+        if self.grown:
+            comparatives = dict.fromkeys(_COMPARATIVES[growth.resource] for growth in self.excessive or self.grown)
+            yield f", but {' and '.join(comparatives)}"
+        if self.excessive:
+            yield " than allowed"
 
     def findings(self) -> Iterator[str]:
+        verdict = self.verdict
         if self.first:
             first, *rest = self.first.lines()
             yield from (f"First to depart: {first}", *rest)
-        if self.verdict.unsteady:
-            origin, place = self.verdict.unsteady
+        if verdict.narrowed:
+            yield f"In the compiled code it begins at {verdict.narrowed.value.module}: {described(verdict.narrowed)}"
+        if verdict.unsteady:
+            origin, place = verdict.unsteady
             first, *rest = Departure.of(place, self.recordings[0]).lines()
             yield from (f"Two runs on {origin} first differ in {first}", *rest)
+        if self.wrong_operation:
+            yield from self.wrong_operation.lines()
+        elif verdict.unsteady:
             yield "Seed its generators, have it keep its state under {tmp}, or leave that out with --ignore."
         for side in self.recordings:
             if side.failure:
                 yield f"It fails on {side.origin}: {side.failure.reason}"
                 yield from (f"  {line}" for line in side.failure.log.splitlines()[-_LOG_LINES:])
+        yield from gap_lines(gap for gap in verdict.gaps if gap.prevents_verdict)
+        for resource, comparative in _COMPARATIVES.items():
+            for growth in self.grown_in(resource)[:_LAYERS_SHOWN]:
+                yield f"{comparative.capitalize()}: {growth}"
+        if self.why_seeds_differ:
+            yield f"Both sides were given the same random numbers. Their own differ: {self.why_seeds_differ}."
+
+    def grown_in(self, resource: str) -> list[Growth]:
+        return [growth for growth in self.grown if growth.resource == resource]
 
     def notes(self) -> Iterator[str]:
-        """Say what the comparison covers, and what it does not."""
-        yield from dict.fromkeys(self.verdict.reference.notes)
-        for name, differences in {origin.stack: origin.differences for origin in self.origins}.items():
-            yield from (f"{name} differs as rebuilt. {difference}" for difference in differences)
-        yield from (note for fact, note in _FACTS.items() if any(fact in side.facts for side in self.recordings))
-        if logs := self.recordings[-1].logs:
-            yield f"Left out as logs: {listed(logs)}."
-        comparison = self.verdict.comparison
-        if not comparison:
-            return
-        values = (judged.value for judged in self.layers)
-        modules = {(value.owner, value.module) for value in values if value.role == recording.OUTPUT}
-        yield (
-            f"Compared {counted(len(self.judged), 'value')}, of {counted(len(modules), 'module')} "
-            f"and {counted(len(self.outputs), 'output')}."
-        )
-        if unpaired := len({*comparison.before.by_key, *comparison.after.by_key} - comparison.judged.keys()):
-            yield f"Not compared, since the other side has nothing like them: {counted(unpaired, 'value')}."
-        if comparison.tolerance is None and (loose := sum(judged.tolerance > _LOOSE for judged in self.judged)):
-            yield f"Rounding moves {counted(loose, 'value')} so far that a change of {_LOOSE:.0%} would not show there."
-        if comparison.after.failure:
-            return
-        for pattern in self.verdict.reference.script.metrics:
-            if all(output.name != pattern.pattern for output in self.outputs):
-                yield f"--metric {pattern.pattern!r} found no number."
+        yield from side_notes(self.recordings)
+        if self.verdict.comparison:
+            yield from comparison_notes(self.verdict.comparison)
+        yield from gap_lines(gap for gap in self.verdict.gaps if not gap.prevents_verdict)
 
     def lines(self) -> Iterator[str]:
         yield from self._summary()
@@ -317,8 +177,8 @@ class DiffOutput:
         differing = [output for output in self.outputs if not output.equal]
         for output in differing[:_OUTPUTS_SHOWN]:
             yield f"{output.name} differs: {output.description}"
-            if output.words:
-                yield from (f"  {line}" for line in output.words.lines[:_UTTERANCES_SHOWN])
+            for line in output.changed_lines[:_LINES_SHOWN]:
+                yield f"  {textwrap.shorten(str(line), _LINE_LENGTH)}"
         if differing[_OUTPUTS_SHOWN:]:
             yield f"These differ too: {listed(output.name for output in differing[_OUTPUTS_SHOWN:])}"
         yield from self.notes()
@@ -332,7 +192,7 @@ class DiffOutput:
         return f"### harness diff: {self.verdict.outcome}\n\n{code_block(text, 60_000)}\n"
 
     def to_json(self) -> dict[str, Any]:
-        unsteady = self.verdict.unsteady
+        unsteady, narrowed = self.verdict.unsteady, self.verdict.narrowed
         return {
             "format": FORMAT,
             "equal": self.verdict.outcome == EQUAL,
@@ -351,6 +211,12 @@ class DiffOutput:
             "packages": packages_json(self.packages),
             "first": self.first and self.first.to_json(),
             "differs_from_itself": unsteady and Departure.of(unsteady[1], self.recordings[0]).to_json(),
+            "inside_compiled": narrowed and Departure.of(narrowed, self.recordings[-1]).to_json(),
+            "wrong_operation": self.wrong_operation and self.wrong_operation.to_json(),
+            "seeded_run_differs": self.why_seeds_differ,
+            "slower": [growth.to_json() for growth in self.grown_in(TIME)],
+            "larger": [growth.to_json() for growth in self.grown_in(MEMORY)],
+            "not_compared": [{"name": gap.name, "reason": gap.reason} for gap in self.verdict.gaps],
             "outputs": [output.to_json() for output in self.outputs],
             "compared": len(self.judged),
             "notes": list(self.notes()),
@@ -359,24 +225,35 @@ class DiffOutput:
 
     def write_results(self, folder: Path, rerun: Sequence[str]) -> None:
         """Store the verdict as the result of one case, so that ``harness report`` can gate on it."""
-        last = self.recordings[-1]
-        result = Result(f"diff {self.command}", last.origin.target, "diff", status=PASS)
-        if last.failure and last.failure.signature:
-            result = result.failing(Failure(last.failure.signature, last.failure.reason or "", last.failure.log))
-        elif self.verdict.outcome != EQUAL:
-            if self.first:
-                place = self.first.module or self.first.what
-            else:
-                place = listed(output.name for output in self.outputs if not output.equal)
-            status = "flaky" if self.verdict.outcome == UNSTEADY else "mismatch"
-            reason = next(self.findings(), f"these differ: {place}")
-            result = result.failing(Failure.mismatch("diff", place, reason, status))
+        last, result = self.recordings[-1], self._result()
         origin, selection = last.origin, ["--", *self.verdict.reference.script.command]
         header = Header(origin.stack, list(rerun), origin.machine, "standard", 0, selection, injected=origin.injected)
         packages = {name: version for name, version in origin.versions.items() if name != "python"}
         environment = Environment({"python": origin.versions["python"]}, packages=packages)
         run = StackRun(header, environment, {result.key: result}, {result.key: result}, ended=True)
         Journal.of(folder, origin.stack, origin.machine).write(run)
+
+    def _result(self) -> Result:
+        last, outcome = self.recordings[-1], self.verdict.outcome
+        result = Result(f"diff {self.command}", last.origin.target, "diff")
+        if last.failure and last.failure.signature:
+            return result.failing(Failure(last.failure.signature, last.failure.reason or "", last.failure.log))
+        if outcome == NO_ANSWER:
+            return result.with_(reason=next(self.findings()))
+        if outcome == EQUAL and self.excessive:
+            growth = self.excessive[0]
+            return result.failing(Failure.mismatch("diff", growth.name, f"{_COMPARATIVES[growth.resource]}: {growth}"))
+        if outcome == EQUAL:
+            return result.with_(status=PASS)
+        if self.first:
+            place = self.first.module or self.first.what
+            reason = next(self.findings())
+        else:
+            place = listed(output.name for output in self.outputs if not output.equal)
+            reason = f"these differ: {place}"
+        if outcome == UNSTEADY:
+            return result.failing(Failure.mismatch("diff", place, next(self.findings()), "flaky"))
+        return result.failing(Failure.mismatch("diff", place, reason))
 
 
 def packages_json(changes: Sequence[PackageChange]) -> list[dict[str, Any]]:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.commands.diff.comparison import Judged
-from harness.commands.diff.output import DiffOutput, blame_lines, described
+from harness.commands.diff.departure import described
+from harness.commands.diff.output import DiffOutput, blame_lines
 from harness.common.records import recording
 from harness.report.rendering import render_page
 
@@ -16,7 +17,7 @@ _LEAST_EXPONENT, _GREATEST_EXPONENT = -9, 0
 _MOST_POINTS = 470
 _KINDS = {
     **dict.fromkeys(recording.GRADIENTS, "backward"),
-    **dict.fromkeys((recording.WEIGHT, recording.UPDATED_WEIGHT), "weight"),
+    **dict.fromkeys((recording.WEIGHT, recording.BUFFER, recording.UPDATED_WEIGHT), "weight"),
 }
 
 
@@ -41,7 +42,7 @@ def _points(layers: Sequence[Judged], first: Judged | None) -> list[_Point]:
     """Make a point for each value. In a long run, the value nearest its tolerance stands for its neighbours."""
 
     def prominence(judged: Judged) -> tuple[bool, bool, float]:
-        return judged is first, judged.departs, judged.error.size / (judged.tolerance or 1)
+        return judged is first, judged.departs, judged.ruling.error / (judged.ruling.tolerance or 1)
 
     step = math.ceil(len(layers) / _MOST_POINTS) or 1
     points = []
@@ -50,7 +51,7 @@ def _points(layers: Sequence[Judged], first: Judged | None) -> list[_Point]:
         value = judged.value
         title = f"{value.module or value.owner}, {value.role} {value.part}: {described(judged)}"
         x = round(_LEFT + _WIDTH * (start + step / 2) / (len(layers) + step), 1)
-        y, tolerance_y = _y(judged.error.size), _y(judged.tolerance)
+        y, tolerance_y = _y(judged.ruling.error), _y(judged.ruling.tolerance)
         kind = _KINDS.get(value.role, "forward")
         points.append(_Point(x, y, tolerance_y, kind, title, judged.departs, judged is first))
     return points

@@ -1,28 +1,35 @@
 """Decides which runs a comparison needs, makes them, and reaches a verdict.
 
-Two sides that agree to five digits need one run each. Otherwise the first side runs again with rounding errors added,
-until either these explain every error, or it is clear that they do not.
+Two sides that agree to five digits need one run each. Otherwise the first side runs again: as it is, to find its
+clocks, and with rounding errors added, until either these explain every error, or it is clear that they do not.
 """
 
 from __future__ import annotations
 
-import collections
+import dataclasses
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from harness.commands.diff.comparison import Comparison, Judged, Noise, errors_between, self_difference
-from harness.commands.diff.sides import DiffSide, Key, Origin, Recording, Script
+from harness.commands.diff.comparison import Comparison, Distances, Judged, add_noise, clocks_in, self_difference
+from harness.commands.diff.distances import Noise
+from harness.commands.diff.pairing import paired
+from harness.commands.diff.recordings import Gap, Key, Origin, Recording
+from harness.commands.diff.sides import DiffSide, Script
+from harness.commands.diff.stored_values import abridged
 from harness.common.errors import NotRun
-from harness.common.records import recording
+from harness.common.records import activity, recording
+from harness.common.records.recording import Value
 from harness.stacks.prepare import Say
 
-EQUAL, DIFFERENT, UNSTEADY, FAILED = "equal", "different", "differs-from-itself", "failed"
+EQUAL, DIFFERENT, UNSTEADY, FAILED, NO_ANSWER = "equal", "different", "differs-from-itself", "failed", "not-run"
 _PERTURBATIONS = (1, -1, 2, -2, 3, -3, 4, -4)
+_PERTURBATIONS_SAVED = 2
 _WORTH_A_REPEAT = 1e-4
 """An error above this is put down to rounding only once the script is known to repeat itself."""
 _FEW = 0.005
 """The share of all values that counts as a few."""
+_SHARE_OF_A_DEPARTURE = 0.01
 
 
 @dataclass
@@ -34,40 +41,49 @@ class Reference:
     side: DiffSide | None = None
     noise: dict[Key, Noise] = field(default_factory=dict)
     perturbed_runs: int = 0
-    notes: list[str] = field(default_factory=list)
+    is_repeated: bool = False
+    unsteady: Judged | None = None
+    """Where it differs from itself."""
+    why_unmeasured: str | None = None
+    saved_ignores: tuple[str, ...] = ()
 
     @classmethod
     def record(cls, side: DiffSide, script: Script, say: Say) -> Reference:
         return cls(_record(side, script, say), script, side)
 
+    def compare(self, other: Recording, tolerance: float | None = None) -> Comparison:
+        if not self.side:
+            other = dataclasses.replace(other, values=list(map(abridged, other.values)))
+        return Comparison(self.recording, paired(self.recording, other), self.noise, tolerance)
+
     def perturb(self, say: Say) -> bool:
         """Make one more run with rounding errors added. Return False if there is none left to make."""
-        if not self.side or recording.USED_TORCH not in self.recording.facts:
+        if not self.side or activity.USED_TORCH not in self.recording.facts:
             return False
-        if self.perturbed_runs == len(_PERTURBATIONS):
+        if self.perturbed_runs == len(_PERTURBATIONS) or self.why_unmeasured:
             return False
         say(f"running {self.recording.origin} with rounding errors added, to measure the tolerance")
-        perturbed = self.side.record(self.script, _PERTURBATIONS[self.perturbed_runs])
-        self.perturbed_runs += 1
+        perturbed = self.side.record(self.script, perturbation=_PERTURBATIONS[self.perturbed_runs])
         if perturbed.failure:
-            self.notes.append(f"With rounding errors added the script failed: {perturbed.failure.reason}")
-        self._add_noise(perturbed)
+            self.why_unmeasured = f"with rounding errors added the script failed: {perturbed.failure.reason}"
+            return False
+        self.perturbed_runs += 1
+        add_noise(self.noise, self.compare(perturbed).distances)
         return True
 
-    def repeat(self, tolerance: float | None, say: Say) -> Judged | None:
-        """Run the script again as it is, and give the place where it differs from itself."""
-        if not self.side:
-            return None
-        again = _run_again(self.side, self.script, self.recording.origin, say)
-        self._add_noise(again)
-        return self_difference(self.recording, again, tolerance)
+    def repeat(self, tolerance: float | None, say: Say) -> bool:
+        """Run the script again as it is, to find its clocks and where it differs from itself. Do so only once."""
+        if not self.side or self.is_repeated:
+            return False
+        again = self.compare(_run_again(self.side, self.script, self.recording.origin, say), tolerance)
+        self.is_repeated, self.unsteady = True, self_difference(again)
+        self._learn_from(again.distances)
+        return True
 
-    def _add_noise(self, other: Recording) -> None:
-        noise = collections.defaultdict(Noise, self.noise)
-        for key, error in errors_between(self.recording, other).items():
-            if error.size:
-                noise[key].add(error)
-        self.noise = dict(noise)
+    def _learn_from(self, repeat: Distances) -> None:
+        add_noise(self.noise, repeat)
+        for key, places in clocks_in(repeat).items():
+            self.noise[key].clocks = places
 
 
 @dataclass(frozen=True)
@@ -78,19 +94,31 @@ class Verdict:
     """None if there was no second side, as when saving, or if the first side failed."""
     unsteady: tuple[Origin, Judged] | None = None
     """The side that differs from itself, and where."""
+    gaps: list[Gap] = field(default_factory=list)
+    narrowed: Judged | None = None
+    """The first value to depart inside a compiled module."""
+
+    def with_gap(self, gap: Gap) -> Verdict:
+        outcome = self.outcome
+        if outcome == EQUAL:
+            outcome = _equal_unless([gap])
+        return dataclasses.replace(self, outcome=outcome, gaps=[*self.gaps, gap])
 
 
 def make_reference(side: DiffSide, script: Script, say: Say) -> Verdict:
-    """Measure all that any later comparison may need, for a baseline."""
+    """Measure all that a later comparison needs, for a baseline."""
     reference = Reference.record(side, script, say)
-    if reference.recording.failure:
+    own = reference.recording
+    if own.failure:
         return Verdict(FAILED, reference)
-    _require_values(len(reference.recording.values))
-    if place := reference.repeat(None, say):
-        return Verdict(UNSTEADY, reference, unsteady=(reference.recording.origin, place))
-    while reference.perturb(say):
+    _require_values(own.values)
+    reference.repeat(None, say)
+    if reference.unsteady:
+        return Verdict(UNSTEADY, reference, unsteady=(own.origin, reference.unsteady))
+    while reference.perturbed_runs < _PERTURBATIONS_SAVED and reference.perturb(say):
         pass
-    return Verdict(EQUAL, reference)
+    gaps = [*_gaps(reference, Comparison(own, own)), *_unmeasured(reference)]
+    return Verdict(_equal_unless(gaps), reference, gaps=gaps)
 
 
 def judge(reference: Reference, side: DiffSide, tolerance: float | None, say: Say) -> Verdict:
@@ -98,22 +126,64 @@ def judge(reference: Reference, side: DiffSide, tolerance: float | None, say: Sa
     if reference.recording.failure:
         return Verdict(FAILED, reference)
     after = _record(side, reference.script, say)
-    comparison = Comparison(reference.recording, after, reference.noise, tolerance)
+    comparison = reference.compare(after, tolerance)
     if not after.failure:
-        _require_values(len(comparison.judged))
-    if tolerance is None:
-        comparison = _with_enough_noise(comparison, reference, say)
-    if _needs_a_repeat(comparison, reference.perturbed_runs):
-        if place := reference.repeat(tolerance, say):
-            return _unsteady(reference, comparison, reference.recording.origin, place)
-        comparison = comparison.with_noise(reference.noise)
-    if comparison.first_departure and not after.failure:
-        again = _run_again(side, reference.script, after.origin, say)
-        if place := self_difference(after, again, tolerance):
-            return _unsteady(reference, comparison, after.origin, place)
-    if comparison.first_departure or after.failure:
-        return Verdict(DIFFERENT, reference, comparison)
-    return Verdict(EQUAL, reference, comparison)
+        comparison = _with_enough_noise(comparison, reference, side, say)
+        if _needs_a_repeat(comparison, reference.perturbed_runs) and reference.repeat(tolerance, say):
+            comparison = comparison.with_noise(reference.noise)
+    gaps = list(_gaps(reference, comparison))
+    if reference.unsteady:
+        return _unsteady(
+            Verdict(UNSTEADY, reference, comparison, (reference.recording.origin, reference.unsteady), gaps)
+        )
+    if after.failure:
+        return Verdict(DIFFERENT, reference, comparison, gaps=gaps)
+    first = comparison.first_departure
+    if not first:
+        _require_values([judged.value for judged in comparison.judged.values()], gaps)
+        return Verdict(_equal_unless(gaps), reference, comparison, gaps=gaps)
+
+    again = paired(after, _run_again(side, reference.script, after.origin, say))
+    if place := self_difference(Comparison(after, again, tolerance=tolerance)):
+        return _unsteady(Verdict(UNSTEADY, reference, comparison, (after.origin, place), gaps))
+    if doubts := list(_doubts(reference, comparison, first)):
+        return Verdict(NO_ANSWER, reference, comparison, gaps=[*doubts, *gaps])
+    return Verdict(DIFFERENT, reference, comparison, gaps=gaps, narrowed=_narrowed(reference, comparison, side, say))
+
+
+def _equal_unless(gaps: list[Gap]) -> str:
+    if any(gap.prevents_verdict for gap in gaps):
+        return NO_ANSWER
+    return EQUAL
+
+
+def _gaps(reference: Reference, comparison: Comparison) -> Iterator[Gap]:
+    script = reference.script
+    for pattern in dict.fromkeys(script.ignored):
+        if pattern in reference.saved_ignores:
+            yield Gap(pattern, "the baseline was saved with --ignore of it")
+        else:
+            yield Gap(pattern, "--ignore leaves it out")
+    found = {value.owner for side in (comparison.before, comparison.after) for value in side.values}
+    for metric in script.metrics:
+        if metric.pattern not in found and not script.ignores_name(metric.pattern):
+            yield Gap(f"--metric {metric.pattern}", "it found no number", prevents_verdict=True)
+    yield from (gap for gap in comparison.gaps if not script.ignores_name(gap.name))
+
+
+def _unmeasured(reference: Reference) -> Iterator[Gap]:
+    if reference.why_unmeasured:
+        yield Gap("the tolerance", f"it cannot be measured, since {reference.why_unmeasured}", prevents_verdict=True)
+
+
+def _doubts(reference: Reference, comparison: Comparison, first: Judged) -> Iterator[Gap]:
+    """Say why a departure may be no difference."""
+    if first.ruling.error < 1:
+        yield from _unmeasured(reference)
+    is_drawn = any(activity.COMPILED_DRAW in side.facts for side in (comparison.before, comparison.after))
+    if is_drawn and first.value.role != recording.WEIGHT:
+        reason = "it draws random numbers, which cannot be made the same on both sides; turn its dropout off"
+        yield Gap("compiled code", reason, prevents_verdict=True)
 
 
 def _record(side: DiffSide, script: Script, say: Say) -> Recording:
@@ -129,7 +199,9 @@ def _record(side: DiffSide, script: Script, say: Say) -> Recording:
 
 def _run_again(side: DiffSide, script: Script, origin: Origin, say: Say) -> Recording:
     say(f"running {origin} again, to see whether the script repeats itself")
-    again = side.record(script)
+    again = side.record(script, skews_clocks=True)
+    if again.failure:  # it may have been waiting for something
+        again = side.record(script)
     if again.failure:
         raise NotRun(
             f"the script ran once on {origin}, and failed the next time: {again.failure.reason}. "
@@ -138,36 +210,68 @@ def _run_again(side: DiffSide, script: Script, origin: Origin, say: Say) -> Reco
     return again
 
 
-def _require_values(count: int) -> None:
-    if not count:
-        raise NotRun(
-            "there is nothing to compare: the script called no torch module, made no lattice, "
-            "wrote nothing under {tmp}, and printed no number for --metric"
-        )
+def _require_values(values: list[Value], gaps: list[Gap] | None = None) -> None:
+    if any(map(_is_substantial, values)) or any(gap.prevents_verdict for gap in gaps or ()):
+        return
+    raise NotRun(
+        "there is nothing to compare: the script called no torch module, made no lattice, "
+        "wrote no file, and printed no number"
+    )
+
+
+def _is_substantial(value: Value) -> bool:
+    if value.role != recording.PRINTED:
+        return True
+    return value.form == recording.TEXT and any(character.isdigit() for line in value.text or () for character in line)
 
 
 def _before_departure(comparison: Comparison) -> Iterator[Judged]:
     return itertools.takewhile(lambda judged: not judged.departs, comparison.judged.values())
 
 
-def _with_enough_noise(comparison: Comparison, reference: Reference, say: Say) -> Comparison:
-    """Add perturbed runs until nothing departs, or the first departure has stayed where it is through enough of them.
-
-    One pair of opposite errors is enough for a first forward pass. Gradients need more, since a ReLU that is close to
-    zero tips only in some runs, and then moves them far.
-    """
-    survived = 0
-    while first := comparison.first_departure:
-        so_far = (first, *_before_departure(comparison))
-        has_gradients = any(judged.value.role in recording.GRADIENTS for judged in so_far)
-        runs_needed = 4 if has_gradients else 2
-        if survived >= runs_needed or not reference.perturb(say):
+def _with_enough_noise(comparison: Comparison, reference: Reference, side: DiffSide, say: Say) -> Comparison:
+    """Add runs until nothing departs, or the first departure has stayed where it is through enough of them."""
+    survived, tips = 0, iter(_PERTURBATIONS)
+    while (first := comparison.first_departure) and not reference.unsteady:
+        may_be_a_clock = first.value.role in recording.RESULTS and first.value.form not in _TENSORS
+        if may_be_a_clock and reference.repeat(comparison.tolerance, say):
+            comparison = comparison.with_noise(reference.noise)
+            continue
+        if comparison.tolerance is not None or survived >= _runs_needed(comparison, first):
             break
-        comparison = comparison.with_noise(reference.noise)
+        if reference.perturb(say):
+            comparison = comparison.with_noise(reference.noise)
+        elif not reference.side and _may_be_a_tie(comparison, first) and (seed := next(tips, 0)):
+            # A baseline has seen few ties. If this is one, rounding tips it back, and that widens no tolerance.
+            say(f"running {side} with rounding errors added, in case the difference comes from a near tie")
+            comparison = comparison.with_nearer(
+                reference.compare(side.record(reference.script, perturbation=seed)).after
+            )
+        else:
+            break
         if not comparison.judged[first.key].departs:  # the count starts again for the next departure
             survived = 0
         survived += 1
     return comparison
+
+
+_TENSORS = (recording.TENSOR, recording.CHECKPOINTED)
+
+
+def _may_be_a_tie(comparison: Comparison, first: Judged) -> bool:
+    """Say whether a departure may come from a choice that is close, such as an argmax or the side of a ReLU."""
+    if activity.USED_TORCH not in comparison.after.facts:
+        return False
+    so_far = (first, *_before_departure(comparison))
+    is_discrete = first.ruling.error == 1 or first.value.role in recording.RESULTS
+    return is_discrete or any(judged.value.role in recording.GRADIENTS for judged in so_far)
+
+
+def _runs_needed(comparison: Comparison, first: Judged) -> int:
+    """One pair of opposite errors is enough for a first forward pass. A tie tips only in some runs."""
+    if _may_be_a_tie(comparison, first):
+        return 4
+    return 2
 
 
 def _needs_a_repeat(comparison: Comparison, perturbed_runs: int) -> bool:
@@ -178,13 +282,38 @@ def _needs_a_repeat(comparison: Comparison, perturbed_runs: int) -> bool:
     """
     if not perturbed_runs:
         return bool(comparison.first_departure)
-    roles = [judged.value.role for judged in _before_departure(comparison) if judged.error.size > _WORTH_A_REPEAT]
+    roles = [judged.value.role for judged in _before_departure(comparison) if judged.ruling.error > _WORTH_A_REPEAT]
     are_parameters = set(roles) <= {recording.WEIGHT_GRADIENT, recording.UPDATED_WEIGHT}
     return not are_parameters or len(roles) > _FEW * len(comparison.judged)
 
 
-def _unsteady(reference: Reference, comparison: Comparison, origin: Origin, place: Judged) -> Verdict:
+def _unsteady(verdict: Verdict) -> Verdict:
     """Judge a script that differs from itself. The sides still differ if they part before that begins."""
-    earlier = itertools.takewhile(lambda judged: judged.key != place.key, comparison.judged.values())
-    is_different = place.key in comparison.judged and any(judged.departs for judged in earlier)
-    return Verdict(DIFFERENT if is_different else UNSTEADY, reference, comparison, (origin, place))
+    assert verdict.comparison
+    assert verdict.unsteady
+    judged, place = verdict.comparison.judged, verdict.unsteady[1]
+    earlier = itertools.takewhile(lambda value: value.key != place.key, judged.values())
+    if place.key in judged and any(value.departs for value in earlier):
+        return dataclasses.replace(verdict, outcome=DIFFERENT)
+    return verdict
+
+
+def _narrowed(reference: Reference, comparison: Comparison, side: DiffSide, say: Say) -> Judged | None:
+    """Find the module inside a compiled one at which a departure of its output begins."""
+    first = comparison.first_departure
+    if not first or first.value.role != recording.OUTPUT:
+        return None
+    opened = []
+    for runnable, known in ((reference.side, comparison.before), (side, comparison.after)):
+        if runnable and activity.COMPILED in known.facts:
+            say(f"running {runnable} again, with the outputs inside its compiled modules")
+            known = runnable.record(reference.script, opens_compiled=True)
+        opened.append(known)
+    inside = Comparison(opened[0], paired(*opened), reference.noise, comparison.tolerance)
+    for judged in inside.judged.values():
+        if judged.key == first.key:
+            break
+        is_on_both_sides = judged.key in inside.before.by_key and judged.key in inside.after.by_key
+        if judged.departs and is_on_both_sides and judged.ruling.error > _SHARE_OF_A_DEPARTURE * first.ruling.error:
+            return judged
+    return None

@@ -29,9 +29,9 @@ def issues_in(op: str) -> list[Issue]:
 def known_issues(stack: Stack, inject: str | None, findings: Sequence[OpCall]) -> dict[str, list[Issue]]:
     """Run the probes of the issues in these operations, and give by operation those that show on this stack."""
     suspects = {call.op: issues_in(call.op) for call in findings}
-    cases = {f"known/test_scripts.py::test_script[{issue.id}]" for issues in suspects.values() for issue in issues}
-    if not cases:
+    ids = {issue.id for issues in suspects.values() for issue in issues}
+    if not ids:
         return {}
-    probing = Cases(("cpu",), ids=tuple(sorted(cases)), inject=inject)
+    probing = Cases(("cpu",), keyword=" or ".join(sorted(ids)), inject=inject)
     affected = {result.known for result in run_trial(stack, probing).results if result.status == AFFECTED}
     return {op: [issue for issue in issues if issue.id in affected] for op, issues in suspects.items()}

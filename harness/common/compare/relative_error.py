@@ -36,3 +36,17 @@ def error_scales(a: np.ndarray | float, b: np.ndarray | float, floor: float) -> 
 def identical(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Mark the elements that are equal, or NaN on both sides."""
     return np.asarray((a == b) | ((a != a) & (b != b)))
+
+
+def element_errors(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Measure each element of a tensor by its own size, so that a mask of -1e9 hides nothing.
+
+    An element near zero may be what is left of terms as large as its neighbours. So their mean size, at most 1,
+    is added to its own. A single number has no neighbours.
+    """
+    a, b = a.astype(np.float64), b.astype(np.float64)
+    sizes = np.minimum(np.maximum(np.abs(a), np.abs(b))[np.isfinite(a) & np.isfinite(b)], 1)
+    floor = 0.0
+    if sizes.size > 1:
+        floor = float(sizes.mean())
+    return relative_errors(a, b, floor)

@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import multiprocessing
-import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Mapping
+from typing import Any, Mapping
 
 from harness.common.compare.sketch import Sketch
+from harness.common.records.activity import CUT_SHORT, FACT, EventLog, ProcessLog
 from harness.common.records.hook_variables import DIFF, STARTUP_FOLDER, with_hook
 
 INPUT, OUTPUT, WEIGHT, UPDATED_WEIGHT, LATTICE = "input", "output", "weight", "updated weight", "lattice"
 INPUT_GRADIENT, OUTPUT_GRADIENT, WEIGHT_GRADIENT = "input gradient", "output gradient", "weight gradient"
-FILE, METRIC = "file", "metric"
-RESULTS = (FILE, METRIC)
+BUFFER, DRAW = "buffer", "draw"
+FILE, METRIC, PRINTED = "file", "metric", "printed"
+RESULTS = (FILE, METRIC, PRINTED)
 GRADIENTS = (INPUT_GRADIENT, OUTPUT_GRADIENT, WEIGHT_GRADIENT)
-
-USED_TORCH, USED_GPU, CUT_SHORT, UNREADABLE, COMPILED = "used-torch", "used-gpu", "cut-short", "unreadable", "compiled"
-"""Facts about a run. A process states one by making a file of that name."""
+ACTIVATIONS = (INPUT, OUTPUT, INPUT_GRADIENT, OUTPUT_GRADIENT)
+TENSOR, CHECKPOINTED, NUMBERS, BYTES, EXPORT = "tensor", "checkpointed", "numbers", "bytes", "export"
+TEXT, TRANSCRIPT, LIBRARY_TEXT, NAME, SETTING = "text", "transcript", "library text", "name", "setting"
+"""The forms of a result. ``NUMBERS`` are Python's, which may be times. A ``SETTING`` describes the environment."""
 MOST_VALUES = 200_000
+"""Past this many, a process records only its outermost calls, and past twice as many nothing."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,12 @@ class Value:
     line: int | None = None
     process: str = ""
     time: float = 0.0
+    is_optional: bool = False
+    """Whether another release may do without it, as with a library's inner layers and its bookkeeping."""
+    form: str = ""
+    """Of a result, one of the forms above."""
+    array: Any = None
+    """A result's elements, where they are kept."""
 
     @property
     def name(self) -> tuple[str, str, str, str, str]:
@@ -57,6 +65,12 @@ class RecordingConfig:
     perturbation: int = 0
     """The seed of the rounding errors to add, or 0 for none. A seed and its negative add opposite errors."""
     inject: str | None = None
+    skews_clocks: bool = False
+    only_times: bool = False
+    opens_compiled: bool = False
+    """Whether compiled modules also give out what each module inside them computes."""
+    is_format_1: bool = False
+    """Whether to record the calls that a baseline of format 1 has: recomputed ones, and no parametrized module's."""
 
     def variables(self, inherited: Mapping[str, str], suite: Path) -> dict[str, str]:
         """Write this configuration, and give the environment in which every Python is recorded by it."""
@@ -70,29 +84,17 @@ class RecordingConfig:
 
 
 class ValueWriter:
-    """Writes each value to this process's file at once, so that memory stays bounded and a crash loses nothing."""
+    SUFFIX = ".values"
 
-    def __init__(self, folder: str) -> None:
-        self._folder, self._count = folder, 0
-        self._files: dict[int, int] = {}
-        """A forked child opens its own."""
+    def __init__(self, folder: str, events: EventLog) -> None:
+        self.events, self._log, self._count = events, ProcessLog(folder, self.SUFFIX), 0
 
-    @property
-    def is_full(self) -> bool:
-        return self._count >= MOST_VALUES
-
-    def state(self, fact: str) -> None:
-        Path(self._folder, f"{fact}.fact").touch()
+    def has_room(self, *, is_outermost: bool) -> bool:
+        if self._count < MOST_VALUES:
+            return True
+        self.events.state(FACT, CUT_SHORT)
+        return is_outermost and self._count < 2 * MOST_VALUES
 
     def write(self, call: Value, role: str, part: str, sketch: Sketch) -> None:
-        pid = os.getpid()
-        if pid not in self._files:
-            self._files[pid] = os.open(f"{self._folder}/{pid}.jsonl", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-        process = multiprocessing.current_process().name.replace("MainProcess", "")
-        if "RANK" in os.environ:
-            process = f"rank {os.environ['RANK']} {process}".strip()
-        fields = dict(vars(call), role=role, part=part, sketch=vars(sketch), process=process, time=time.monotonic())
-        os.write(self._files[pid], json.dumps(fields).encode() + b"\n")
+        self._log.append(dict(vars(call), role=role, part=part, sketch=sketch, time=time.monotonic()))
         self._count += 1
-        if self.is_full:
-            self.state(CUT_SHORT)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Callable
+import contextlib
+import threading
+from typing import Callable, Iterator
 
 import torch
 
@@ -11,9 +13,25 @@ from harness.instack.watch.patching import Replacement, replace
 _is_compiling: Callable[[], bool] = getattr(getattr(torch, "compiler", None), "is_compiling", lambda: False)
 
 
+class _Thread(threading.local):
+    compiled_calls = 0
+
+
+_thread = _Thread()
+
+
 def is_capturing() -> bool:
-    """Say whether torch is tracing or compiling the running code."""
-    return _is_compiling() or torch.jit.is_tracing()
+    """Say whether torch is tracing or compiling the running code, or may compile whatever that calls."""
+    return _is_compiling() or _thread.compiled_calls > 0 or torch.jit.is_tracing()
+
+
+@contextlib.contextmanager
+def compiled_call() -> Iterator[None]:
+    _thread.compiled_calls += 1
+    try:
+        yield
+    finally:
+        _thread.compiled_calls -= 1
 
 
 def replace_in_eager(owner: object, name: str, replacement: Replacement) -> None:

@@ -12,6 +12,8 @@ from harness.instack.watch.eager import replace_in_eager
 
 _WRAPPERS = (torch.nn.DataParallel, torch.nn.parallel.DistributedDataParallel)
 """A script may use these on one side only."""
+_COMPILED = "_orig_mod"
+"""Where the result of ``torch.compile`` keeps its module. The two get one name."""
 
 
 class ModuleNames:
@@ -41,9 +43,14 @@ class ModuleNames:
             return None
         with self._lock:
             model = self._outermost(module)
+            owner = type(dict(model.named_children()).get(_COMPILED, model)).__name__
             for path, part in model.named_modules():
-                names.setdefault(id(part), (type(model).__name__, path))
+                steps = [step for step in path.split(".") if step != _COMPILED]
+                names.setdefault(id(part), (owner, ".".join(steps)))
         return names[id(module)]
+
+    def living(self) -> list[torch.nn.Module]:
+        return list(self._living.values())
 
     def _outermost(self, module: torch.nn.Module) -> torch.nn.Module:
         parents = {

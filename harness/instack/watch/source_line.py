@@ -15,6 +15,7 @@ Frames = Tuple[Tuple[str, int], ...]
 _OWN, _LIBRARY, _MACHINERY = range(3)
 _STANDARD = os.path.dirname(os.__file__) + os.sep
 _WATCHERS = os.path.dirname(__file__) + os.sep
+_INSTALLED = re.compile(r"[/\\](site|dist)-packages(?=[/\\])")
 _UNDER_TEST = re.compile(r"[/\\](torch|k2)[/\\]|[/\\]capture\.py$")
 
 
@@ -23,7 +24,7 @@ def _owner_of(file: str) -> int:
     """Say whether a file is the user's own, an installed library's, or machinery that is never named."""
     if file.startswith(_WATCHERS):
         return _MACHINERY
-    installed = re.search(r"[/\\](site|dist)-packages(?=[/\\])", file)
+    installed = _INSTALLED.search(file)
     if installed:
         if _UNDER_TEST.search(file, installed.end()):
             return _MACHINERY
@@ -45,6 +46,24 @@ def _absolute(file: str) -> str:
 def is_machinery(file: str) -> bool:
     """Say whether a file is torch's, k2's, Python's or our own."""
     return _owner_of(file) == _MACHINERY
+
+
+def is_own(file: str) -> bool:
+    """Say whether a file is the user's own, and so neither installed nor machinery."""
+    return _owner_of(file) == _OWN
+
+
+def is_standard(file: str) -> bool:
+    """Say whether a file is Python's or our own."""
+    return file.startswith(_WATCHERS) or (file.startswith((_STANDARD, "<frozen")) and not _INSTALLED.search(file))
+
+
+def installed_package(file: str) -> str | None:
+    """Name the installed package that a file is in."""
+    installed = _INSTALLED.search(file)
+    if not installed:
+        return None
+    return file[installed.end() + 1 :].partition(os.sep)[0]
 
 
 def line_in(innermost_first: Iterable[tuple[str, int]]) -> Line:

@@ -10,9 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from harness.common.compare.sketch import sketch_lattice
+from harness.common.compare.sketch import lattice_totals, sketch_array
+from harness.common.records.activity import REPLACED
 from harness.common.records.recording import LATTICE, Value
 from harness.instack.arrays import as_data
+from harness.instack.watch.diff.authors import script_is_calling
 from harness.instack.watch.diff.layers import LayerRecorder
 from harness.instack.watch.eager import replace_in_eager
 from harness.instack.watch.k2_calls import k2_functions
@@ -25,7 +27,7 @@ def watch(recorder: LayerRecorder) -> None:
             replace_in_eager(entry.owner, entry.attribute, functools.partial(_recorded, recorder, f"k2.{entry.name}"))
     for name in ("swoosh_l", "swoosh_r"):
         if hasattr(k2, f"{name}_forward_and_deriv"):
-            replace_in_eager(k2, name, functools.partial(_swoosh, getattr(k2, f"{name}_forward_and_deriv")))
+            replace_in_eager(k2, name, functools.partial(_swoosh, recorder, getattr(k2, f"{name}_forward_and_deriv")))
 
 
 def _recorded(
@@ -37,12 +39,14 @@ def _recorded(
         fsa = result[0]
     # An FSA with cycles is a decoding graph. It may be huge, and shows in the lattices that are made from it.
     is_lattice = isinstance(fsa, k2.Fsa) and fsa.properties & k2.fsa_properties.TOPSORTED_AND_ACYCLIC
-    if is_lattice and not recorder.writer.is_full:
+    if is_lattice and recorder.writer.has_room(is_outermost=recorder.running_module is None):
         file, line = calling_line()
-        call = Value(LATTICE, name, caller=recorder.running_module, file=file, line=line)
-        with np.errstate(all="ignore"):
-            for part, sketch in sketch_lattice(as_data(fsa)):
-                recorder.writer.write(call, LATTICE, part, sketch)
+        call = Value(
+            LATTICE, name, caller=recorder.running_module, file=file, line=line, is_optional=not script_is_calling()
+        )
+        with recorder.writer.meter.paused(), np.errstate(all="ignore"):
+            for part, totals in lattice_totals(as_data(fsa)):
+                recorder.writer.write(call, LATTICE, part, sketch_array(totals))
     return result
 
 
@@ -63,9 +67,14 @@ class _ExactSwoosh(torch.autograd.Function):
 
 
 def _swoosh(
-    exact: Callable[[Tensor], tuple[Tensor, Tensor]], original: Callable[..., Any], x: Tensor, dropout_prob: float = 0
+    recorder: LayerRecorder,
+    exact: Callable[[Tensor], tuple[Tensor, Tensor]],
+    original: Callable[..., Any],
+    x: Tensor,
+    dropout_prob: float = 0,
 ) -> Tensor:
     """Use k2's kernel that keeps the derivative whole. The usual one rounds it to 8 bits at random."""
     if not x.requires_grad:
         return original(x, dropout_prob)
+    recorder.writer.events.state(REPLACED, "k2's swoosh, by one that keeps its whole derivative")
     return torch.dropout(_ExactSwoosh.apply(x, exact), dropout_prob, True)

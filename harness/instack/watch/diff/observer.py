@@ -1,16 +1,19 @@
-"""Seeds a script's generators, and starts recording its values once it imports torch and k2."""
+"""Seeds a script's generators, watches what it prints and writes, and records its values once it imports torch."""
 
 from __future__ import annotations
 
+import functools
 import json
 import random
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from harness.common.records.activity import EventLog
 from harness.common.system.injection import inject_once
+from harness.instack.watch.diff import clocks, printing, writing
 
 if TYPE_CHECKING:
-    from harness.instack.watch.diff.layers import LayerRecorder
+    from harness.instack.watch.diff.torch_observer import TorchObserver
     from harness.instack.watch.hook import Action
 
 
@@ -20,42 +23,40 @@ def start(settings_file: str) -> DiffObserver:
         settings = json.load(stream)
     random.seed(0)
     inject_once(settings["inject"])
-    return DiffObserver(settings["folder"], settings["perturbation"])
+    events = EventLog(settings["folder"])
+    printing.watch_streams(events)
+    writing.watch_files(events)
+    if settings["skews_clocks"]:
+        clocks.skew()
+    return DiffObserver(settings, events)
 
 
 class DiffObserver:
-    """The imports are late, as they load NumPy and torch."""
-
-    def __init__(self, folder: str, perturbation: int) -> None:
-        self._folder, self._perturbation = folder, perturbation
-        self._recorder: LayerRecorder | None = None
+    def __init__(self, settings: dict[str, Any], events: EventLog) -> None:
+        self._settings, self._events = settings, events
+        self._torch: TorchObserver | None = None
 
     @property
     def on_import(self) -> dict[str, Action]:
-        return {"numpy.random": self._seed_numpy, "torch": self._watch_torch, "k2": self._watch_k2}
-
-    def _shared_recorder(self) -> LayerRecorder:
-        from harness.common.records.recording import ValueWriter
-        from harness.instack.watch.diff.layers import LayerRecorder
-
-        if self._recorder is None:
-            self._recorder = LayerRecorder(ValueWriter(self._folder))
-        return self._recorder
-
-    def _seed_numpy(self, numpy_random: ModuleType) -> None:
-        numpy_random.seed(0)
+        return {
+            "logging": functools.partial(printing.watch_log_files, self._events),
+            "numpy.random": lambda numpy_random: numpy_random.seed(0),
+            "torch": self._watch_torch,
+            "torch.onnx": self._watch_onnx,
+            "k2": self._watch_k2,
+        }
 
     def _watch_torch(self, torch: ModuleType) -> None:
-        from harness.instack.watch.diff import random_numbers, rounding
+        from harness.instack.watch.diff.torch_observer import TorchObserver  # late, as it loads NumPy and torch
 
-        random_numbers.make_portable()
-        if self._perturbation:
-            rounding.perturb(self._perturbation)
-        self._shared_recorder().watch()
+        self._torch = TorchObserver(self._settings, self._events)
+        writing.watch_torch_save(self._events, torch)
+        printing.watch_description(self._events, torch.nn.Module)
+
+    def _watch_onnx(self, onnx: ModuleType) -> None:
+        if self._torch:  # or else torch itself is importing it
+            self._torch.examples.watch_onnx(onnx)
 
     def _watch_k2(self, k2: ModuleType) -> None:
-        from harness.instack.watch.diff import lattices, rounding
-
-        if self._perturbation:
-            rounding.perturb_transducer_gradients(self._perturbation)
-        lattices.watch(self._shared_recorder())
+        if self._torch and hasattr(k2, "Fsa"):  # where k2 has no wheel, people put a stub in its place
+            self._torch.watch_k2()

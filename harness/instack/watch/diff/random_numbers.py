@@ -19,6 +19,7 @@ import numpy as np
 import torch
 from torch import Generator, Tensor
 
+from harness.instack.watch.diff.own_draws import OwnDraws
 from harness.instack.watch.eager import is_plain, replace_in_eager
 
 _CHUNK = 2**20
@@ -83,6 +84,12 @@ class _Draws:
         if parameter is None or _memory(parameter) != _memory(tensor):  # it has been freed, or moved
             return None
         return entry
+
+    def seed_of(self, generator: Generator | None) -> tuple[int, bool]:
+        """Give the seed that the script set, and whether nothing has been drawn since."""
+        current = (generator or torch.default_generator).initial_seed()
+        seed, _ = self._latest.get(current) or self._recount(current)
+        return seed, seed == current
 
     def _key(self, tensor: Tensor, generator: Generator, kind: str) -> int:
         """Choose a draw's numbers. A parameter that is initialised again takes them from its first draw.
@@ -249,18 +256,22 @@ def _multinomial(result: Tensor, input: Tensor, num_samples: int, replacement: b
         result.copy_((weights / waits).topk(num_samples).indices)
 
 
-def _redrawn(redraw: Callable[..., None], original: Callable[..., Tensor], *args: Any, **kwargs: Any) -> Tensor:
+def _redrawn(
+    own_draws: OwnDraws, redraw: Callable[..., None], original: Callable[..., Tensor], *args: Any, **kwargs: Any
+) -> Tensor:
     """Let torch check the arguments and make the tensor, and then replace its values."""
     result = original(*args, **kwargs)
     if is_plain(result):
+        own_draws.add(original.__name__, result, *_draws.seed_of(kwargs.get("generator")), lambda: result)
         with torch.no_grad():
             redraw(result.data, *args, **kwargs)
     return result
 
 
-def _dropout(original: Callable[..., Tensor], input: Tensor, p: float, train: bool) -> Tensor:
+def _dropout(own_draws: OwnDraws, original: Callable[..., Tensor], input: Tensor, p: float, train: bool) -> Tensor:
     if not (train and 0 < p < 1 and is_plain(input)):
         return original(input, p, train)
+    own_draws.add(original.__name__, input, *_draws.seed_of(None), lambda: original(torch.ones_like(input), p, train))
     shape = input.shape
     if "feature" in original.__name__:
         shape = (*shape[:2], *[1] * (input.dim() - 2))
@@ -285,9 +296,17 @@ def _attention(
     return torch.dropout(weights, p, True) @ value
 
 
-def _recurrent(original: Callable[..., Tensor], *args: Any) -> Tensor:
+def _recurrent(own_draws: OwnDraws, original: Callable[..., Tensor], *args: Any) -> Tensor:
     """Leave out the dropout between an RNN's layers, which cuDNN draws by itself. It is the only float argument."""
+    for argument, is_training in zip(args, args[1:]):
+        if isinstance(argument, float) and argument and is_training:
+            own_draws.replaced("the dropout between an RNN's layers, by none")
     return original(*(0.0 if isinstance(argument, float) else argument for argument in args))
+
+
+def _no_memory(own_draws: OwnDraws, original: Callable[..., int], *args: object, **kwargs: object) -> int:
+    own_draws.replaced(f"torch.cuda.{original.__name__}(), by 0")
+    return 0
 
 
 _REDRAWN: dict[object, dict[str, Any]] = {
@@ -316,18 +335,22 @@ _REDRAWN: dict[object, dict[str, Any]] = {
 }
 
 
-def make_portable() -> None:
+def make_portable(own_draws: OwnDraws) -> None:
     """Replace torch's ways of drawing random numbers, and seed them in case the script does not."""
     torch.default_generator.manual_seed(0)
     replace_in_eager(torch.nn.Module, "register_parameter", _draws.register)
     for owner, functions in _REDRAWN.items():
         for name, redraw in functions.items():
-            replace_in_eager(owner, name, functools.partial(_redrawn, redraw))
+            replace_in_eager(owner, name, functools.partial(_redrawn, own_draws, redraw))
+    # icefall's Balancer skips its draw, and its work, while more memory is in use than usual. On a CPU it never does.
+    for name in ("memory_allocated", "max_memory_allocated"):
+        replace_in_eager(torch.cuda, name, functools.partial(_no_memory, own_draws))
+
+
+def make_dropout_portable(own_draws: OwnDraws) -> None:
     for owner in (torch, torch._VF):
         for name in ("dropout", "dropout_", "feature_dropout", "feature_dropout_"):
-            replace_in_eager(owner, name, _dropout)
+            replace_in_eager(owner, name, functools.partial(_dropout, own_draws))
     for name in ("lstm", "gru", "rnn_tanh", "rnn_relu"):
-        replace_in_eager(torch._VF, name, _recurrent)
+        replace_in_eager(torch._VF, name, functools.partial(_recurrent, own_draws))
     replace_in_eager(torch.nn.functional, "scaled_dot_product_attention", _attention)
-    # icefall's Balancer skips its draw, and its work, while more memory is in use than usual. On a CPU it never does.
-    replace_in_eager(torch.cuda, "memory_allocated", lambda original, *args, **kwargs: 0)

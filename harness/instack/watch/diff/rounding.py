@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import math
 import sys
-from typing import Callable, ContextManager
+from typing import Any, Callable, ContextManager, Sequence
 
 import numpy as np
 import torch
@@ -27,16 +28,48 @@ _SUMS = (
     "stft istft fft ifft rfft irfft"
 )
 _FUNCTIONS = "exp log log2 log10 log1p sin cos tanh sigmoid pow __pow__ __rpow__ rsqrt erf"
+_GRADIENT_ERROR = 1e-5
+"""Relative to a gradient's typical element. It is the error that a gradient is always allowed."""
 _NOISE_LENGTH = 2**20
 
 
-class _Perturber:
+class Perturber:
     def __init__(self, seed: int) -> None:
+        """A seed and its negative add opposite errors."""
         self._state = np.random.RandomState(abs(seed))
         self._noise = np.sign(seed) * self._state.uniform(-1, 1, _NOISE_LENGTH)
-        self._factors: dict[tuple[int, torch.dtype, torch.device], Tensor] = {}
+        self._factors: dict[tuple[int, float, torch.dtype, torch.device], Tensor] = {}
 
-    def call(self, error: int, original: Callable[..., object], *args: object, **kwargs: object) -> object:
+    def watch(self) -> None:
+        """Add rounding errors from now on."""
+        owners = [torch, torch._VF, torch.Tensor, torch.nn.functional, torch.fft]
+        for names, error in ((_SUMS, _SUM_ERROR), (_FUNCTIONS, _FUNCTION_ERROR)):
+            for owner in owners:
+                for name in names.split():
+                    if _is_kernel(getattr(owner, name, None), owner):
+                        replace_in_eager(owner, name, functools.partial(self._call, error))
+
+    def moved_arguments(self, args: Sequence[Any]) -> tuple[Any, ...]:
+        """Move the arguments of code that we cannot get into, such as a compiled model."""
+        return tuple(self._moved(argument, _SUM_ERROR) if is_plain(argument) else argument for argument in args)
+
+    def gradient_hook(self) -> Callable[[Tensor], Tensor]:
+        """Make a hook that adds to a weight's gradient as much error as it is allowed.
+
+        Adam divides each element by its own size, so an error that is nothing to the gradient decides the step of an
+        element near zero. What is allowed in a gradient must be allowed for in the weight that is stepped by it.
+        """
+
+        def disturb(gradient: Tensor) -> Tensor:
+            if not (is_plain(gradient) and gradient.is_floating_point()):
+                return gradient
+            typical = gradient.float().norm() / math.sqrt(max(1, gradient.numel()))
+            noise = self._like(gradient, 0, _GRADIENT_ERROR)
+            return torch.addcmul(gradient, noise * typical.to(gradient.dtype), gradient.sign().abs())  # zeros stay
+
+        return disturb
+
+    def _call(self, error: int, original: Callable[..., object], *args: object, **kwargs: object) -> object:
         for index, argument in enumerate(args):
             if is_plain(argument):
                 return original(*args[:index], self._moved(argument, error), *args[index + 1 :], **kwargs)
@@ -45,36 +78,28 @@ class _Perturber:
     def _moved(self, tensor: Tensor, error: int) -> Tensor:
         if not tensor.is_floating_point():
             return tensor
-        kind, size = (error, tensor.dtype, tensor.device), tensor.numel()
+        precision = torch.finfo(tensor.dtype)
+        if precision.bits < 32:
+            error = _HALF_PRECISION_ERROR
+        return tensor * self._like(tensor, 1, precision.eps * error)
+
+    def _like(self, tensor: Tensor, middle: int, step: float) -> Tensor:
+        """Give numbers of this tensor's shape and type that are up to ``step`` away from ``middle``."""
+        kind, size = (middle, step, tensor.dtype, tensor.device), tensor.numel()
         if kind not in self._factors:
-            precision = torch.finfo(tensor.dtype)
-            if precision.bits < 32:
-                error = _HALF_PRECISION_ERROR
-            step = precision.eps * error
             with _outside_inference_mode():  # or autograd could not use them later
-                self._factors[kind] = torch.from_numpy(1 + step * self._noise).to(tensor.device, tensor.dtype)
+                self._factors[kind] = torch.from_numpy(middle + step * self._noise).to(tensor.device, tensor.dtype)
         start = self._state.randint(_NOISE_LENGTH // 2)
         factors = self._factors[kind][start : start + size]
         if len(factors) < size:
             factors = factors.repeat(size // len(factors) + 1)[:size]
-        return tensor * factors.view(tensor.shape)
+        return factors.view(tensor.shape)
 
 
 def _outside_inference_mode() -> ContextManager[object]:
     if hasattr(torch, "inference_mode"):
         return torch.inference_mode(False)
     return contextlib.nullcontext()
-
-
-def perturb(seed: int) -> None:
-    """Add rounding errors from now on. A seed and its negative add opposite ones."""
-    perturber = _Perturber(seed)
-    owners = [torch, torch._VF, torch.Tensor, torch.nn.functional, torch.fft]
-    for names, error in ((_SUMS, _SUM_ERROR), (_FUNCTIONS, _FUNCTION_ERROR)):
-        for owner in owners:
-            for name in names.split():
-                if _is_kernel(getattr(owner, name, None), owner):
-                    replace_in_eager(owner, name, functools.partial(perturber.call, error))
 
 
 def _is_kernel(function: object, owner: object) -> bool:
