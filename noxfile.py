@@ -10,6 +10,7 @@
 #     "numpy>=1.23",
 #     "packaging>=24",
 #     "platformdirs>=4",
+#     "poetry-core>=2",
 #     "py-rattler>=0.28",
 #     "pypi-simple>=1.6",
 #     "pyyaml>=6",

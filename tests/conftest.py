@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from harness.stacks.cache import SEARCH
 from tests.local_index import Index
 from tests.support import ROOT
 
@@ -20,6 +21,7 @@ settings.load_profile("seeded")
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("HARNESS_MATRIX", raising=False)
+    monkeypatch.setattr(SEARCH, "limit_bytes", None)  # a search in this process would leave it set
 
 
 @pytest.fixture
@@ -27,6 +29,7 @@ def index(monkeypatch):
     monkeypatch.setenv("PIP_CONFIG_FILE", "/dev/null")
     monkeypatch.setenv("PIP_INDEX_URL", Path("index").resolve().as_uri())
     monkeypatch.setenv("HARNESS_CACHE_DIR", str(Path("cache").resolve()))
+    monkeypatch.setenv("HARNESS_TORCH_INDEX", Path("whl").resolve().as_uri())
     for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS"):
         monkeypatch.delenv(name, raising=False)
     return Index()

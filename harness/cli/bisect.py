@@ -23,6 +23,7 @@ def bisect(
     stack: Annotated[Many, Option(metavar="STACK", help="Search these, from a good one to a bad one.")] = None,
     matrix: MatrixFile = None,
     python: Annotated[Text, Option(metavar="X", help="Default: one that suits both ends.")] = None,
+    channel: Annotated[Text, Option(metavar="C", help="Search this conda channel, such as conda-forge.")] = None,
     with_: With = None,
     case: Annotated[Text, Option(metavar="ID", help="The test is this case, or this known issue's probe.")] = None,
     cases: Annotated[list[Path] | None, Option(metavar="DIR", help="Where your own cases are.")] = None,
@@ -41,7 +42,9 @@ def bisect(
     find_fix: Annotated[bool, Option("--find-fix", help="Go on to the first release that is good again.")] = False,
     override: Annotated[bool, Option("--override", help="Install releases that metadata forbids.")] = False,
     repeats: Annotated[int, Option(min=1, metavar="N", help="Runs in which the bad end must fail once.")] = 25,
-    cache_limit: Annotated[float, Option(min=0, metavar="GB", help="Keep searches' stacks under this size.")] = 20,
+    cache_limit: Annotated[
+        float | None, Option(min=0, metavar="GB", help="Keep all that searches write under this. Default: up to 20.")
+    ] = None,
     fresh: Annotated[bool, Option("--fresh", help="Do not resume an interrupted search.")] = False,
     out: Annotated[Path, Option(metavar="DIR", help="Where bisect.md goes.")] = Path("harness-out"),
     json: Json = False,
@@ -90,6 +93,7 @@ def bisect(
         cache_gigabytes=cache_limit,
         fresh=fresh,
         out=out,
+        channel=channel,
     )
 
     def say(text: str) -> None:

@@ -139,7 +139,7 @@ class PruneOutput:
         pruned = self.pruned
         sizes = f"from {pruned.bytes_before / 1e9:.1f} GB to {pruned.bytes_after / 1e9:.1f} GB"
         yield f"Removed {len(pruned.removed)}, and kept {len(pruned.in_use)} in use: {sizes}."
-        yield "uv's own cache holds the same files; `uv cache clean` frees those that no stack links to."
+        yield "uv's own cache holds the same wheels; `uv cache clean` frees those that no stack links to."
 
     def to_json(self) -> dict[str, Any]:
         folders = {"removed": list(map(str, self.pruned.removed)), "in_use": list(map(str, self.pruned.in_use))}

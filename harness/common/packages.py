@@ -22,7 +22,7 @@ SPEECH_PACKAGES = (
 """All that matter to a stack, from the most important to the least."""
 
 BENEATH = " (conda)"
-"""Follows the name of a conda package where the environment also has a wheel of that name."""
+"""Follows the name of a conda package where the environment has another package of that name."""
 _CONDA_NAMES = {"torch": "pytorch", "soundfile": "pysoundfile"}
 
 
@@ -37,9 +37,25 @@ def conda_name(package: str) -> str:
 
 
 def distribution_name(conda_package: str) -> str:
-    """Give the name that a conda package goes by here, such as ``torch`` for ``pytorch``."""
+    """Give the distribution that a conda package of Python code usually holds, such as ``torch`` for ``pytorch``."""
     renamed = {theirs: ours for ours, theirs in _CONDA_NAMES.items()}
     return renamed.get(conda_package, canonical(conda_package))
+
+
+def names_here(builds: Mapping[str, str]) -> dict[str, str]:
+    """Give each conda package of an environment a name of its own: its distribution's, if its build is for Python.
+
+    conda has pairs such as typing_extensions and typing-extensions, of which one only requires the other.
+    """
+    names: dict[str, str] = {}
+    for package in sorted(builds, key=lambda package: ("py" not in builds[package], package)):
+        name = package
+        if "py" in builds[package] or package in _CONDA_NAMES.values():
+            name = distribution_name(package)
+        if name in names.values():
+            name = package + BENEATH
+        names[package] = name
+    return names
 
 
 def is_cuda_library(package: str) -> bool:
@@ -78,10 +94,34 @@ class PackageChange:
 
 
 def version_changes(before: Mapping[str, str | None], after: Mapping[str, str | None]) -> list[PackageChange]:
-    """List the names whose versions differ, the most important first."""
-    names = sorted({*before, *after}, key=importance)
-    changes = (PackageChange(name, before.get(name), after.get(name)) for name in names)
-    return [change for change in changes if change.before != change.after]
+    """List the names whose versions differ, the most important first.
+
+    A conda package may be given as ``VERSION=BUILD``. Its build is shown where nothing else differs.
+    """
+    changes = []
+    for name in sorted({*before, *after}, key=importance):
+        old, new = before.get(name), after.get(name)
+        if _without_build(old) != _without_build(new):
+            changes.append(PackageChange(name, _without_build(old), _without_build(new)))
+        elif old != new:
+            changes.append(PackageChange(name, old, new))
+    return changes
+
+
+def _without_build(version: str | None) -> str | None:
+    return version and re.sub(r"(?<!=)=[^=]+$", "", version)
+
+
+def with_conda(packages: Mapping[str, str], conda: Mapping[str, str]) -> dict[str, str]:
+    """Merge an environment's distributions with its conda packages, which are each ``VERSION=BUILD``."""
+    merged = dict(packages)
+    for package, name in names_here({package: text.partition("=")[2] for package, text in conda.items()}).items():
+        version, _, build = conda[package].partition("=")
+        is_it = name == "python" or ("py" in build and numbers(packages.get(name, "")) == numbers(version))
+        if name in packages and not is_it:
+            name = package + BENEATH
+        merged[name] = conda[package]
+    return merged
 
 
 def environment_changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[PackageChange]:
@@ -96,4 +136,4 @@ def environment_changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> 
         {**versions, **side["packages"], **{name: versions[name] for name in in_both}}
         for side, versions in zip((before, after), imported)
     )
-    return version_changes(old, new)
+    return version_changes(with_conda(old, before.get("conda", {})), with_conda(new, after.get("conda", {})))

@@ -330,6 +330,8 @@ class Summary:
         changed = {result.stage: result.reason for result in reversed(self.checks) if result.has_other_numbers}
         notes += [f"{stage} {reason}." for stage, reason in reversed(changed.items())]
         notes += [f"From a checkout: {line}." for line in built_from_source(run).values()]
+        if run.header.added:
+            notes.append(f"We added {', '.join(run.header.added)}: an old release needs that, and does not declare it.")
         notes += [f"Differs from the original. {difference}" for difference in run.header.differences]
         return [*notes, *self.merge_notes]
 

@@ -11,6 +11,7 @@ from harness.common.errors import NotRun
 from harness.common.output import printable
 from harness.common.system.hardware import this_machine
 from harness.runner.job import StackJob
+from harness.stacks.files.reading import StackFile
 from harness.stacks.pastes.pasted import Pasted
 from harness.stacks.prepare import locked
 from harness.stacks.spec import Interpreter, Spec, checked_requirement
@@ -50,7 +51,9 @@ def _is_left_out(spec: Spec) -> bool:
     return False
 
 
-def job_of(source: Spec | Interpreter | Pasted, rerun: Sequence[str], requirements: Sequence[str]) -> StackJob:
+def job_of(
+    source: Spec | Interpreter | StackFile | Pasted, rerun: Sequence[str], requirements: Sequence[str]
+) -> StackJob:
     extra = [checked_requirement(requirement, Path.cwd()) for requirement in requirements]
     shown = [f"--with={requirement}" for requirement in requirements]
     return StackJob(source.with_requirements(extra), [*rerun, *shown])

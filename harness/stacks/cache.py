@@ -8,7 +8,8 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
@@ -17,7 +18,20 @@ import platformdirs
 
 _COMPLETE = ".complete"
 _KEY = re.compile(r"[0-9a-f]{12,32}")
+CONDA_PACKAGES, SEARCH_DOWNLOADS = "conda-packages", "downloads"
+"""The folders of unpacked conda packages, and of uv's cache during a search."""
 _held: dict[Path, IO[bytes]] = {}
+
+
+@dataclass
+class _Search:
+    limit_bytes: float | None = None
+    """How much this process may keep in the cache. None unless it is running a search."""
+    bytes_before: int | None = None
+    """What earlier searches had left there. None if the user has chosen the limit."""
+
+
+SEARCH = _Search()
 
 
 def cache_folder() -> Path:
@@ -79,7 +93,24 @@ def hold(folder: Path) -> bool:
 
 def release(folder: Path) -> None:
     if stream := _held.pop(folder, None):
+        with contextlib.suppress(OSError):
+            os.utime(folder)  # so that its size is read again, with the bytecode that was written meanwhile
         stream.close()
+
+
+@contextlib.contextmanager
+def downloads_lock(*, exclusive: bool = False) -> Iterator[bool]:
+    """Share the downloads while installing from them, or try to have them alone. Yield whether that succeeded."""
+    import fcntl
+
+    cache_folder().mkdir(parents=True, exist_ok=True)
+    with (cache_folder() / "downloads.lock").open("a+b") as stream:
+        try:
+            fcntl.flock(stream, (fcntl.LOCK_EX | fcntl.LOCK_NB) if exclusive else fcntl.LOCK_SH)
+        except OSError:  # they are in use, or this file system has no such locks
+            yield False
+        else:
+            yield True
 
 
 def entries(kind: str) -> dict[Path, float]:

@@ -13,16 +13,18 @@ from harness.common.errors import NotRun
 from harness.common.layout import suite_files, suite_hash
 from harness.common.system.survey import survey
 from harness.stacks.cache import cached
+from harness.stacks.files.reading import StackFile
 from harness.stacks.installing.build import Locked, build
 from harness.stacks.installing.checkouts import lock_with_checkouts
 from harness.stacks.installing.existing import adopt
+from harness.stacks.installing.from_files import lock_file
 from harness.stacks.installing.nearest import nearest
 from harness.stacks.pastes.pasted import Pasted
 from harness.stacks.resolving.lock import Rules
 from harness.stacks.spec import Interpreter, Spec
 from harness.stacks.stack import Stack
 
-Source = Spec | Interpreter | Pasted | Locked
+Source = Spec | Interpreter | StackFile | Pasted | Locked
 Say = Callable[[str], None]
 
 
@@ -41,7 +43,7 @@ def staged_suite() -> Path:
     return cached("suites", suite_hash(), copy)
 
 
-def locked(source: Spec | Pasted | Locked, say: Say, *, for_gpu: bool = False) -> Locked:
+def locked(source: Spec | StackFile | Pasted | Locked, say: Say, *, for_gpu: bool = False) -> Locked:
     """Resolve a source. ``for_gpu`` takes torch's CUDA build though this machine has no GPU."""
     if isinstance(source, Locked):
         return source
@@ -49,11 +51,20 @@ def locked(source: Spec | Pasted | Locked, say: Say, *, for_gpu: bool = False) -
         raise NotRun("stacks are built on Linux only; pass an existing Python as the stack")
     if isinstance(source, Pasted):
         return nearest(source, say)
+    if isinstance(source, StackFile):
+        return lock_file(source, say)
     say("resolving")
     found = lock_with_checkouts(source, Rules(for_gpu=for_gpu), say)
     if found.lock.stale:
         say("the index cannot be reached: using the last lock")
     return found
+
+
+def rebuilt(source: StackFile | Pasted, say: Say, python: str | None = None) -> Locked:
+    """Resolve an environment as it was, with nothing of ours in it."""
+    if isinstance(source, Pasted):
+        return nearest(source, say, python=python, tools=False)
+    return lock_file(source, say, python=python, as_it_was=True)
 
 
 def fetch(source: Source, say: Say, *, for_gpu: bool = False) -> tuple[Source, Stack | None]:

@@ -17,7 +17,7 @@ from harness.commands.bisect.searcher import Boundary
 from harness.commands.search.boundary import CONFIDENCE
 from harness.common.errors import FAILED, FINE
 from harness.common.known.catalogue import Issue, catalogue, linked
-from harness.common.packages import PackageChange, version_changes
+from harness.common.packages import PackageChange
 from harness.common.records.result import Result
 from harness.common.records.signature import Signature
 from harness.common.redaction import redact
@@ -111,7 +111,7 @@ class Answer:
     @property
     def changes(self) -> list[PackageChange]:
         if isinstance(self.good, LockedEnv) and isinstance(self.bad, LockedEnv):
-            return version_changes(self.good.versions, self.bad.versions)
+            return self.good.changes_to(self.bad)
         return []
 
 
@@ -157,13 +157,19 @@ class BisectOutput:
         if not isinstance(step, LockedEnv):
             return shlex.join(["harness", "run", f"--stack={step.name}", *arguments])
         lock = self.ends.sampler.installer.as_installed(step).lock
-        pins = [pin.requirement for pin in lock.pins] + backend_options(lock.torch_backend)
-        make = shlex.join(["uv", "venv", "--python", step.python.series, side])
-        fill = shlex.join(["uv", "pip", "install", "--python", side, "--no-deps", *pins])
+        make, start = ["uv", "venv", "--python", step.python.series, side], f". {side}/bin/activate &&"
+        if lock.conda_pins:
+            channels = [f"--channel={channel}" for channel in lock.channels]
+            make = ["conda", "create", "--yes", "--prefix", f"./{side}", *channels, *map(str, lock.conda_pins)]
+            start = f"conda run --prefix ./{side}"
+        steps = [shlex.join(make)]
+        if lock.wheel_pins:
+            pins = [pin.requirement for pin in lock.wheel_pins] + backend_options(lock.torch_backend)
+            steps.append(shlex.join(["uv", "pip", "install", "--python", side, "--no-deps", *pins]))
         if isinstance(subject, Cases):
-            return f"{make} && {fill} && {shlex.join(['harness', 'run', f'--stack=./{side}', '--strict', *arguments])}"
+            return " && ".join([*steps, shlex.join(["harness", "run", f"--stack=./{side}", "--strict", *arguments])])
         words = " ".join(map(_quoted_with_tmp, subject.words))
-        return f"{make} && {fill} && (. {side}/bin/activate && {words})"
+        return " && ".join([*steps, f"({start} {words})"])
 
     def lines(self) -> Iterator[str]:
         yield from self._answer_lines()

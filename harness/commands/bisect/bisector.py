@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import datetime
 import functools
@@ -14,6 +15,7 @@ from pathlib import Path
 
 from harness.commands.bisect.answer import Answer, BisectOutput, Culprit
 from harness.commands.bisect.blame import add_fix, blame, candidates, causes_between, explain, search_line
+from harness.commands.bisect.cost import announce, as_cpu_builds, may_need_gpu
 from harness.commands.bisect.ends import BadEndPasses, Ends, FailureEnds, Inconclusive
 from harness.commands.bisect.installer import Installer
 from harness.commands.bisect.kept_state import state_hint
@@ -26,7 +28,7 @@ from harness.common.errors import BadInput, NotRun
 from harness.common.files import keep_earlier, replace_file
 from harness.common.known.catalogue import catalogue
 from harness.common.output import listed
-from harness.common.packages import canonical, numbers, version_changes
+from harness.common.packages import canonical, numbers
 from harness.common.records.signature import Varied
 from harness.runner.experiment import Experiment
 from harness.runner.resume_log import ResumeLog
@@ -35,11 +37,10 @@ from harness.runner.sources import hash_for_search
 from harness.runner.subject import Cases, Command, Subject
 from harness.runner.symptom import MatchingFailure, SameFailure, Symptom
 from harness.runner.validation import check_results_folder, check_subject, compile_pattern
-from harness.stacks.installing.nearest import nearest
-from harness.stacks.pastes.pasted import Pasted
-from harness.stacks.prepare import Say, Source
+from harness.stacks.files.reading import read_stack
+from harness.stacks.prepare import Say, Source, rebuilt
 from harness.stacks.resolving.pythons import python_series
-from harness.stacks.spec import Spec, checked_requirement
+from harness.stacks.spec import Spec, checked_requirement, names_of
 from harness.stacks.uv.command import Unreachable
 
 _OUR_PYTHON = "{}.{}".format(*sys.version_info)
@@ -67,9 +68,10 @@ class BisectOptions:
     find_fix: bool
     override: bool
     repeats: int
-    cache_gigabytes: float
+    cache_gigabytes: float | None
     fresh: bool
     out: Path
+    channel: str | None = None
 
     def validate(self, subject: Subject) -> None:
         by_version = self.package or self.good or self.bad
@@ -80,6 +82,10 @@ class BisectOptions:
             )
         if by_version and not self.bad:
             raise BadInput("--bad is missing")
+        if self.channel and not by_version:
+            raise BadInput("--channel goes with --package or with dates; a file or a stack names its own channels")
+        if self.channel and self.override:
+            raise BadInput("--override does not go with --channel: a conda build loads only beside what it names")
         if bool(self.good_env) != bool(self.bad_env):
             raise BadInput("--good-env and --bad-env go together")
         if len(set(self.stacks)) == 1:
@@ -132,7 +138,8 @@ def _ends_for(subject: Subject, options: BisectOptions, say: Say) -> Ends:
     span = options.package, options.good, options.bad, options.good_env, options.bad_env, options.stacks, options.matrix
     path = ResumeLog.path_in_cache([subject, span, bool(metric), Path.cwd()], say)
     log = ResumeLog.open(path, hash_for_search(subject), say, fresh=options.fresh, keep_output=bool(metric))
-    installer = Installer(options.cache_gigabytes * 1e9, say, with_tools=isinstance(subject, Cases))
+    limit = options.cache_gigabytes and options.cache_gigabytes * 1e9
+    installer = Installer(limit, say, with_tools=isinstance(subject, Cases))
     sampler = Sampler(Experiment(subject, symptom, log), installer, say)
     if metric:
         return MetricEnds(sampler, _TOLERANCE if options.tolerance is None else options.tolerance)
@@ -157,6 +164,10 @@ class Bisector:
     def __init__(self, searcher: Searcher, options: BisectOptions) -> None:
         self.searcher, self.ends, self.options = searcher, searcher.ends, options
         self.python = options.python and Spec.inline(f"python={options.python}").python
+        self.channels = (
+            Spec.from_table("", {"channel": options.channel}, Path.cwd()).channels if options.channel else ()
+        )
+        self.is_on_cpu = not may_need_gpu(searcher.sampler.subject)
         self.requirements = tuple(checked_requirement(text, Path.cwd()) for text in options.requirements)
         if options.bad and isinstance(searcher.sampler.subject, Cases):
             self.requirements += ("numpy",)  # the cases need it, and it must be of the release's own day
@@ -176,21 +187,37 @@ class Bisector:
         return self.releases(canonical(options.package), options.good, options.bad)
 
     def releases(self, package: str, good: str | None, bad: str) -> Answer:
-        releases = releases_of(package, [end for end in (good, bad) if end])
+        """Search a package's releases: of torch the CPU builds, unless the failure may need a GPU or is not in them."""
+        releases = releases_of(package, [end for end in (good, bad) if end], self.channels)
         end = position(releases, package, bad)
         start = position(releases, package, good) if good else None
         if start == end:
             raise BadInput(f"--good and --bad are the same release of {package}")
-        python = self.python or _python_for([releases[end], releases[end if start is None else start]])
-        resolver = Resolver(python, self.requirements, force=self.options.override)
+        takes_any_build = not (self.channels or releases[end].build or "k2" in names_of(self.requirements))
+        if package == "torch" and takes_any_build and self.is_on_cpu and start is not None:
+            with contextlib.suppress(BadEndPasses):
+                if builds := as_cpu_builds(releases, [start, end]):
+                    self.searcher.say("no GPU is used, so torch's CPU builds are tried first")
+                    return self._among(builds, start, end)
+        return self._among(releases, start, end)
+
+    def _resolver(self, python: str) -> Resolver:
+        cuda = "cpu" if self.is_on_cpu else None
+        return Resolver(python, self.requirements, force=self.options.override, channel=self.options.channel, cuda=cuda)
+
+    def _among(self, releases: Sequence[Release], start: int | None, end: int) -> Answer:
+        package, bad = releases[end].package, releases[end].version
+        resolver = self._resolver(
+            self.python or _python_for([releases[end], releases[end if start is None else start]])
+        )
         resolver = dataclasses.replace(resolver, since=resolver.earliest_day())
         if start is None:
             start = self._look_back(candidates(releases, resolver.release, {}), end, package)
         try:
-            resolver, envs = self._hold_the_rest(resolver, releases[start], releases[end])
+            resolver, envs = self._hold_the_rest(resolver, releases[start], releases[end], abs(end - start) + 1)
         except BadEndPasses:
             ends = [resolver.release(releases[index]) for index in (start, end)]
-            if len(version_changes(ends[0].versions, ends[1].versions)) < 2:
+            if len(ends[0].changes_to(ends[1])) < 2:
                 raise
             self.searcher.say(f"{package} {bad} passes with the rest held still: trying the packages of its own day")
             return self._between(*ends)
@@ -219,7 +246,7 @@ class Bisector:
         return Answer([culprit], before, after, remarks)
 
     def _hold_the_rest(
-        self, resolver: Resolver, good: Release, bad: Release
+        self, resolver: Resolver, good: Release, bad: Release, count: int
     ) -> tuple[Resolver, tuple[LockedEnv, LockedEnv]]:
         """Pin the other packages as of the older release's date, and check both ends.
 
@@ -231,6 +258,8 @@ class Bisector:
             holding, envs = _resolve_ends(dataclasses.replace(resolver, since=since), older, good, bad)
             if first and envs[0] == first[0]:
                 continue
+            if not first:
+                announce(envs, count, self.searcher.say)
             fault = self.ends.check_good(*envs)
             if not fault:
                 self.ends.check_bad(envs[1])
@@ -243,6 +272,8 @@ class Bisector:
     def _look_back(self, line: list[BisectCandidate], bad: int, name: str) -> int:
         if not (step := line[bad].step):
             raise Inconclusive(f"the bad end does not install: {line[bad].obstacle}")
+        if isinstance(step, LockedEnv):
+            announce([step], bad + 1, self.searcher.say)
         if not self.searcher.sampler.subject.timeout:
             self.searcher.say("with no good end to time, nothing counts as a hang unless you pass --timeout")
         self.ends.check_bad(step)
@@ -254,7 +285,7 @@ class Bisector:
     def dates(self, good: str | None, bad: str) -> Answer:
         if not self.requirements:
             raise BadInput("a search by date needs the packages to install: add --with REQUIREMENT")
-        resolver = Resolver(self.python or _OUR_PYTHON, self.requirements)
+        resolver = self._resolver(self.python or _OUR_PYTHON)
         if good is None:
             days = [str(_day(bad) - datetime.timedelta(weeks=weeks)) for weeks in range(_WEEKS_BACK, -1, -1)]
             line = [BisectCandidate(day, functools.partial(resolver.as_of, day)) for day in days]
@@ -264,8 +295,7 @@ class Bisector:
     def environments(self, good: Path, bad: Path) -> Answer:
         envs, remarks = [], []
         for path in (good, bad):
-            pasted = Pasted.read(str(path), path).with_requirements(self.requirements)
-            found = nearest(pasted, self.searcher.say, python=self.python, tools=False)
+            found = rebuilt(read_stack(str(path)).with_requirements(self.requirements), self.searcher.say, self.python)
             envs.append(LockedEnv(found.python, found.lock))
             remarks += [f"{path} differs as rebuilt. {difference}" for difference in found.differences]
         try:
@@ -276,8 +306,9 @@ class Bisector:
         return answer
 
     def _between(self, good: LockedEnv, bad: LockedEnv) -> Answer:
-        if good.versions == bad.versions:
+        if not (changes := good.changes_to(bad)):
             raise Inconclusive("the two ends resolve to the same packages")
+        announce([good, bad], len(changes) ** 2 + 1, self.searcher.say)  # as ddmin tries two halves in each round
         self.ends.check(good, bad)
         return explain(self.searcher, good, bad, self.options.find_fix)
 
@@ -301,7 +332,7 @@ def _resolve_ends(
         holding = dataclasses.replace(resolver, held=resolver.release(older))
         return holding, (holding.release(good), holding.release(bad))
     except NotRun as obstacle:
-        if resolver.force or isinstance(obstacle, Unreachable):
+        if resolver.force or resolver.channel or isinstance(obstacle, Unreachable):
             raise
     return _resolve_ends(dataclasses.replace(resolver, force=True), older, good, bad)
 

@@ -9,13 +9,13 @@ from collections.abc import Callable, Mapping, Sequence
 
 from harness.commands.bisect.answer import Answer, Culprit
 from harness.commands.bisect.ends import GoodEndFails
-from harness.commands.bisect.locked_env import PYTHON, LockedEnv, Resolver, breaks_metadata, mixed
-from harness.commands.bisect.releases import Release, position, releases_of
+from harness.commands.bisect.locked_env import PYTHON, LockedEnv, Resolver, breaks_metadata, mixed, with_conda_release
+from harness.commands.bisect.releases import Release, position
 from harness.commands.bisect.searcher import BisectCandidate, Boundary, Searcher
 from harness.commands.search.causes import find_causes
 from harness.common.errors import BadInput, NotRun
-from harness.common.packages import numbers, version_changes
-from harness.runner.symptom import Judgement
+from harness.common.packages import importance, numbers
+from harness.runner.symptom import BAD, Judgement
 from harness.stacks.resolving.pythons import find_python
 
 Group = tuple[str, ...]
@@ -51,22 +51,47 @@ def causes_between(
     searcher: Searcher, good: LockedEnv, bad: LockedEnv, suspect: str | None = None
 ) -> tuple[list[str], list[str]]:
     """Return the packages to blame, and those that only have to move with them."""
-    changes = sorted(version_changes(good.versions, bad.versions), key=lambda change: change.package)
+    if len(changes := good.changes_to(bad)) > 1:
+        searcher.say(f"{len(changes)} packages differ: {'; '.join(map(str, changes))}")
+    if bad.lock.conda_pins and not suspect:
+        # Most mixtures of conda packages do not load. So narrow it down by those that conda would allow, first.
+        causes, companions = _causes(searcher, good, bad, None, callers=True)
+        bad = mixed(good, bad, [*causes, *companions], callers=True)
+        suspect = min((change.package for change in good.changes_to(bad)), key=lambda name: _rank(name, causes))
+    causes, companions = _causes(searcher, good, bad, suspect)
+    # A conda package brings the libraries that it is linked to, and the fault may be in one of those.
+    worst = mixed(good, bad, [*causes, *companions])
+    linked = [change.package for change in good.changes_to(worst) if change.package not in (*causes, *companions)]
+    libraries = mixed(good, bad, linked)
+    if linked and libraries.changes_to(worst) and _settle(searcher, libraries, linked) is BAD:
+        return causes_between(searcher, good, libraries)
+    return causes, [*companions, *linked]
+
+
+def _rank(name: str, causes: Sequence[str]) -> tuple[bool, bool, tuple[int, str]]:
+    return name != "torch", name not in causes, importance(name)
+
+
+def _settle(searcher: Searcher, mixture: LockedEnv, taken: Sequence[str]) -> Judgement:
+    if not searcher.sampler.tally(mixture):
+        searcher.sampler.mixtures += 1
+    return searcher.settle("changing only", BisectCandidate(", ".join(taken), lambda: mixture))
+
+
+def _causes(
+    searcher: Searcher, good: LockedEnv, bad: LockedEnv, suspect: str | None, *, callers: bool = False
+) -> tuple[list[str], list[str]]:
+    changes = sorted(good.changes_to(bad), key=lambda change: change.package)
     # A package that comes or goes is seldom the cause, and torch alone brings a dozen.
     added_or_gone = tuple(change.package for change in changes if not (change.before and change.after))
     groups: list[Group] = [(change.package,) for change in changes if change.package not in added_or_gone]
     if added_or_gone:
         groups.append(added_or_gone)
-    if len(changes) > 1:
-        searcher.say(f"{len(changes)} packages differ: {'; '.join(map(str, changes))}")
 
     def minimal(among: list[Group], besides: Sequence[str]) -> tuple[list[Group], list[Group]]:
         def judge(subset: tuple[Group, ...]) -> Judgement:
             taken = [*besides, *(name for group in subset for name in group)]
-            mixture = mixed(good, bad, taken)
-            if not searcher.sampler.tally(mixture):
-                searcher.sampler.mixtures += 1
-            return searcher.settle("changing only", BisectCandidate(", ".join(taken), lambda: mixture))
+            return _settle(searcher, mixed(good, bad, taken, callers=callers), taken)
 
         return find_causes(among, judge, (suspect,) if suspect else None)
 
@@ -86,7 +111,7 @@ def blame(
     worst = mixed(good, bad, taken)
     answer = Answer(good=good, bad=worst)
     if causes:
-        culprits = [(Culprit(name, moves_with=companions), mixed(worst, good, [name])) for name in causes]
+        culprits = [(Culprit(name, moves_with=companions), _without(name, causes, good, worst)) for name in causes]
     else:
         answer.remarks.append(f"These cannot be tested apart: {', '.join(taken)}.")
         lead = min(taken, key=lambda name: (name != "torch", name == PYTHON, name not in good.pins.keys() & bad.pins))
@@ -103,21 +128,31 @@ def blame(
     return answer
 
 
+def _without(name: str, causes: Sequence[str], good: LockedEnv, worst: LockedEnv) -> LockedEnv:
+    """Undo one cause. Of a conda package, undo what it has brought too, unless another cause needs that."""
+    if worst.lock.conda_pins:
+        return mixed(good, worst, [cause for cause in causes if cause != name])
+    return mixed(worst, good, [name])
+
+
 def _own_boundary(
     searcher: Searcher, culprit: Culprit, good: LockedEnv, bad: LockedEnv, find_fix: bool
 ) -> Boundary | None:
     name = culprit.package
     before, after = good.versions.get(name), bad.versions.get(name)
-    if name == PYTHON:
+    if name == PYTHON and good.python.path and bad.python.path:
         line = [BisectCandidate(series, functools.partial(_on_python, bad, series)) for series in _series(good, bad)]
         line[0].step, line[-1].step = good, bad
         return search_line(searcher, culprit, line, 0, len(line) - 1, find_fix=False)
-    if before and after:
+    if before == after or bool(good.channels_of(name)) != bool(bad.channels_of(name)):  # no release lies between
+        before, after = good.builds.get(name), bad.builds.get(name)
+    elif before and after:
         try:
-            releases = releases_of(name, [before, after])
+            releases = bad.releases_of(name, [before, after])
             start, end = position(releases, name, before), position(releases, name, after)
         except BadInput as error:
-            if not (good.pins[name].content or bad.pins[name].content):  # a local wheel or a checkout has none
+            # A local wheel or a checkout has none.
+            if bad.channels_of(name) or not (good.pins[name].content or bad.pins[name].content):
                 culprit.untestable["releases in between"] = str(error)
         else:
             resolve = functools.partial(_beside_the_rest, good, bad, culprit.moves_with)
@@ -141,6 +176,8 @@ def _on_python(env: LockedEnv, series: str) -> LockedEnv:
 
 def _beside_the_rest(good: LockedEnv, bad: LockedEnv, companions: Sequence[str], release: Release) -> LockedEnv:
     """Resolve a release in the bad environment. Its companions move to suit it, by metadata or else by date."""
+    if bad.lock.conda_pins:
+        return with_conda_release(bad, release, companions)
     held = tuple(pin.requirement for pin in bad.lock.pins if pin.name not in (*companions, release.package))
     free = [name for name in companions if name in good.pins and name in bad.pins]
     resolver = Resolver(bad.python.series, (*held, *free), held=bad, overrides=held, force=True)

@@ -6,7 +6,7 @@ import contextlib
 import functools
 from collections.abc import Iterator
 
-from harness.commands.bisect.locked_env import LockedEnv, with_test_tools
+from harness.commands.bisect.locked_env import LockedEnv
 from harness.commands.bisect.undeclared import Need, need_in, pins_for
 from harness.common.output import listed
 from harness.common.records.result import Result
@@ -15,10 +15,11 @@ from harness.runner.experiment import LazyStack
 from harness.runner.stack_run import check_build
 from harness.stacks.cache import digest, is_cached, release
 from harness.stacks.import_check import required_packages
+from harness.stacks.installing.budget import begin_search, keep_to_limit
 from harness.stacks.installing.build import Locked, build, stack_key
-from harness.stacks.prepare import Say, Source, prepare, staged_suite
-from harness.stacks.pruning import prune
-from harness.stacks.spec import Spec
+from harness.stacks.prepare import Say, Source, locked, prepare, staged_suite
+from harness.stacks.resolving.tools import with_test_tools
+from harness.stacks.spec import Interpreter, Spec
 from harness.stacks.stack import Stack
 
 Step = LockedEnv | Source
@@ -26,14 +27,16 @@ _KIND = "bisect"
 
 
 class Installer:
-    def __init__(self, cache_bytes: float, say: Say, *, with_tools: bool) -> None:
-        """``with_tools`` adds pytest and Hypothesis, which the cases need."""
-        self._cache_bytes, self._say, self._with_tools = cache_bytes, say, with_tools
+    def __init__(self, cache_bytes: float | None, say: Say, *, with_tools: bool) -> None:
+        """``with_tools`` adds pytest and Hypothesis, which the cases need. ``cache_bytes`` may be left to us."""
+        begin_search(cache_bytes)
+        self._say, self._with_tools = say, with_tools
         self.stacks: dict[str, Stack] = {}
         """Those that have been installed, by their step's key."""
         self.supplied: dict[Need, list[str]] = {}
         """Each undeclared need that was met, with the versions of its importer that had it."""
         self._completed: dict[str, LockedEnv] = {}
+        self._locks: dict[str, Locked] = {}
         self._packages_seen: set[str] = set()
         self._with_test_tools = functools.cache(with_test_tools)
 
@@ -66,15 +69,24 @@ class Installer:
 
     @contextlib.contextmanager
     def _build(self, step: LockedEnv) -> Iterator[Stack]:
-        """Lend the step's stack. Afterwards it may be pruned, so that a long search fits in the cache."""
         env = self.as_installed(step)
+        lock = env.lock
         if self._with_tools:
-            env = self._with_test_tools(env)
-        is_new = not is_cached(_KIND, key_of(env))
-        stack = self.stacks[key_of(step)] = build(Locked(Spec(_KIND), env.python, env.lock), self._say, _KIND)
+            lock = self._with_test_tools(env.python, lock)
+        with self._lent(Locked(Spec(_KIND), env.python, lock)) as stack:
+            self.stacks[key_of(step)] = stack
+            yield stack
+
+    @contextlib.contextmanager
+    def _lent(self, found: Locked) -> Iterator[Stack]:
+        """Lend a stack. Afterwards it may be pruned, so that a long search fits in the cache."""
+        key = stack_key(found.python, found.lock)
+        kind = "stacks" if is_cached("stacks", key) else _KIND
+        is_new = not is_cached(kind, key)
+        stack = build(found, self._say, kind)
         try:
-            if is_new:
-                prune([_KIND], max_bytes=self._cache_bytes)
+            if is_new:  # its size was only estimated
+                keep_to_limit()
             yield stack
         finally:
             release(stack.python.parent.parent)
@@ -82,12 +94,18 @@ class Installer:
     @contextlib.contextmanager
     def _prepare(self, source: Source) -> Iterator[Stack]:
         key = key_of(source)
-        if key not in self.stacks:
-            stack = prepare(source, self._say)
-            if stack.cuda:
+        if isinstance(source, Interpreter):
+            if key not in self.stacks:
+                self.stacks[key] = prepare(source, self._say)
+            yield self.stacks[key]
+            return
+        if key not in self._locks:
+            self._locks[key] = locked(source, self._say)
+        with self._lent(self._locks[key]) as stack:
+            if stack.cuda and key not in self.stacks:
                 check_build(stack, survey(stack.python, staged_suite(), stack.variables, ["torch"]).environment)
             self.stacks[key] = stack
-        yield self.stacks[key]
+            yield stack
 
 
 def key_of(step: Step) -> str:

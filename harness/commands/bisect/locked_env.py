@@ -5,20 +5,24 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import datetime
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from harness.commands.bisect.releases import Release
+from harness.commands.bisect.releases import Release, releases_of
 from harness.common.errors import NotRun
-from harness.common.packages import numbers
+from harness.common.packages import PackageChange, numbers, version_changes
+from harness.stacks.conda.channels import channel_files, solve
+from harness.stacks.conda.mixing import has_unmet, moving_with
+from harness.stacks.installing.checkouts import lock_spec
+from harness.stacks.installing.conda_locks import as_locked
 from harness.stacks.installing.source_packages import TOO_SLOW_TO_BUILD
 from harness.stacks.resolving.index import all_files
 from harness.stacks.resolving.k2_wheels import correct_wheel
-from harness.stacks.resolving.lock import Lock, Pin, Rules, resolve
+from harness.stacks.resolving.lock import CondaPin, Lock, Pin, Rules, resolve
 from harness.stacks.resolving.pythons import Python, find_python, python_series
 from harness.stacks.spec import LATEST, Spec, requirement_name
 from harness.stacks.uv.command import Unreachable
@@ -44,12 +48,39 @@ class LockedEnv:
     def versions(self) -> dict[str, str]:
         return {PYTHON: self.python.series, **{pin.name: pin.version or str(pin) for pin in self.lock.pins}}
 
+    @cached_property
+    def builds(self) -> dict[str, str]:
+        """The versions, with each conda package as ``VERSION=BUILD``."""
+        return self.versions | {pin.name: f"{pin.version}={pin.build}" for pin in self.lock.conda_pins}
+
+    def changes_to(self, other: LockedEnv) -> list[PackageChange]:
+        return version_changes(self.builds, other.builds)
+
+    def channels_of(self, package: str) -> tuple[str, ...]:
+        """Give the channels in which to look for a package's other releases, or none if it is from the index."""
+        if isinstance(self.pins.get(package), CondaPin):
+            return self.lock.channels
+        return ()
+
+    def releases_of(self, package: str, ends: Sequence[str]) -> list[Release]:
+        """List a package's releases in the place where this environment has it from."""
+        pin = self.pins.get(package)
+        if not isinstance(pin, CondaPin):
+            return releases_of(package, ends)
+        found = releases_of(pin.package, ends, self.lock.channels)
+        return [dataclasses.replace(release, package=package) for release in found]
+
     def with_pins(self, added: Iterable[Pin]) -> LockedEnv:
-        return LockedEnv(self.python, dataclasses.replace(self.lock, pins=(*self.lock.pins, *added)))
+        return LockedEnv(self.python, self.lock.with_pins(added))
 
 
-def mixed(before: LockedEnv, after: LockedEnv, taken: Collection[str]) -> LockedEnv:
-    """Return ``before`` with these packages as ``after`` has them, whatever their metadata says."""
+def mixed(before: LockedEnv, after: LockedEnv, taken: Collection[str], *, callers: bool = False) -> LockedEnv:
+    """Return ``before`` with these packages as ``after`` has them, whatever their metadata says.
+
+    A conda package brings the libraries that it is linked to, since it cannot load without them. With
+    ``callers`` it also brings the conda packages that are linked to it.
+    """
+    taken = moving_with(before.pins, after.pins, taken, callers=callers)
 
     def side_of(name: str) -> LockedEnv:
         return after if name in taken else before
@@ -57,11 +88,45 @@ def mixed(before: LockedEnv, after: LockedEnv, taken: Collection[str]) -> Locked
     pins = []
     for name in sorted({*before.pins, *after.pins}):
         side = side_of(name)
-        if before.versions.get(name) == after.versions.get(name):
+        if before.builds.get(name) == after.builds.get(name):
             side = side_of(PYTHON)  # a pin may name the file for one Python
         if name in side.pins:
             pins.append(side.pins[name])
-    return LockedEnv(side_of(PYTHON).python, dataclasses.replace(side_of("torch").lock, pins=tuple(pins)))
+    python = side_of(PYTHON).python
+    if python.path:
+        pins = [pin for pin in pins if not isinstance(pin, CondaPin)]
+    channels = tuple(dict.fromkeys([*before.lock.channels, *after.lock.channels]))
+    return LockedEnv(python, dataclasses.replace(side_of("torch").lock, pins=tuple(pins), channels=channels))
+
+
+def with_conda_release(env: LockedEnv, release: Release, free: Collection[str] = ()) -> LockedEnv:
+    """Put a release into a conda environment, from where that package came. The ``free`` packages may move.
+
+    So may any other conda package that would forbid it. Raises :class:`NotRun` if nothing makes room for it.
+    """
+    if release.obstacle:
+        raise NotRun(release.obstacle)
+    pin = env.pins.get(release.package)
+    if not isinstance(pin, CondaPin):
+        spec = Spec("bisect", env.python.series, packages=(f"{release.package}=={release.version}",))
+        return env.with_pins(resolve(spec, env.python, Rules((), (*_WHEELS_ONLY, "--no-deps"))).pins)
+    wanted = f"{pin.package} =={_conda_version(release)}"
+    if pin.name == "torch" and pin.cuda == "cpu":
+        wanted += " *cpu*"
+    held = [other for other in env.lock.conda_pins if other.name not in (*free, pin.name)]
+    try:
+        pins = solve(env.lock.channels, [wanted, *map(str, held)], prefer=env.lock.conda_pins)
+    except Unreachable:
+        raise
+    except NotRun:
+        pins = solve(env.lock.channels, [wanted, *(other.package for other in held)], prefer=env.lock.conda_pins)
+    lock = dataclasses.replace(env.lock, pins=tuple(pins)).with_pins(env.lock.wheel_pins)
+    return LockedEnv(as_locked(Spec("bisect"), lock).python, lock)
+
+
+def _conda_version(release: Release) -> str:
+    """Give the version as conda spells it, which is in the names of its files."""
+    return release.files[0].url.rsplit("-", 2)[1]
 
 
 @dataclass(frozen=True)
@@ -75,11 +140,19 @@ class Resolver:
     overrides: tuple[str, ...] = ()
     force: bool = False
     """Install the release even where another package's metadata forbids it."""
+    channel: str | None = None
+    """The conda channel that the steps come from."""
+    cuda: str | None = None
+    """The build of a channel's torch."""
 
     def as_of(self, date: str) -> LockedEnv:
-        python = find_python(self.python)
-        spec = Spec("bisect", self.python, packages=self.requirements, as_of=date)
-        return LockedEnv(python, resolve(spec, python, Rules((), _WHEELS_ONLY)))
+        return self._resolve(Spec("bisect", self.python, packages=self.requirements, as_of=date))
+
+    def _resolve(self, spec: Spec) -> LockedEnv:
+        if self.channel:
+            spec = dataclasses.replace(spec, channel=self.channel, cuda=self.cuda, overrides=())
+        found = lock_spec(spec, Rules((), _WHEELS_ONLY, self.held.lock.pins if self.held else ()), lambda _: None)
+        return LockedEnv(found.python, found.lock)
 
     def release(self, release: Release) -> LockedEnv:
         """Resolve one release with the rest held still. Raise :class:`NotRun` if it resolves as of no date."""
@@ -87,12 +160,11 @@ class Resolver:
             raise NotRun(release.obstacle)
         python = self._python_for(release)
         spec = self._spec(release, python)
-        rules = Rules((), _WHEELS_ONLY, self.held.lock.pins if self.held else ())
-        *dates, _today = self._dates(release.date_for(python.series))
+        *dates, _today = self._dates(release.date_for(_series(python)))
         for date in dates:
             with contextlib.suppress(NotRun):
-                return LockedEnv(python, resolve(dataclasses.replace(spec, as_of=date), python, rules))
-        return LockedEnv(python, resolve(spec, python, rules))
+                return self._resolve(dataclasses.replace(spec, as_of=date))
+        return self._resolve(spec)
 
     def _dates(self, released: str | None) -> Iterator[str | None]:
         """Yield the dates to try: the release's own, a little later since what it needs may follow it, and today."""
@@ -101,33 +173,39 @@ class Resolver:
             yield from (day.isoformat(), (day + datetime.timedelta(_GRACE_DAYS)).isoformat())
         yield None
 
-    def _python_for(self, release: Release) -> Python:
+    def _python_for(self, release: Release) -> str:
         """Choose the search's Python, or the nearest one for which the release has a wheel."""
         minor = numbers(self.python)[1]
         for series in sorted(python_series(), key=lambda series: abs(numbers(series)[1] - minor)):
             if release.suits(series):
+                python = self.python if numbers(series)[1] == minor else series
                 with contextlib.suppress(NotRun):
-                    return find_python(self.python if numbers(series)[1] == minor else series)
-        raise NotRun(f"{release.package} {release.version} has no wheel for any Python that can be had")
+                    if not self.channel:
+                        find_python(python)
+                    return python
+        raise NotRun(f"{release.package} {release.version} has no build for any Python that can be had")
 
-    def _spec(self, release: Release, python: Python) -> Spec:
+    def _spec(self, release: Release, python: str) -> Spec:
         package, version = release.package, release.version
         others = [text for text in self.requirements if requirement_name(text) != package]
+        if self.channel:
+            return Spec("bisect", python, packages=(f"{package}=={version}", *others))
+        series = _series(python)
         name = package + _extras(self.requirements, package)
         exact = f"{name}=={version}"
         if release.has_twins and not version.local:
-            files = sorted(release.files, key=lambda file: (not file.suits(python.series), not file.tags))
+            files = sorted(release.files, key=lambda file: (not file.suits(series), not file.tags))
             exact = f"{name} @ {files[0].url}"
         if package == "k2":
-            urls = [file.url for file in release.files if not version.local or file.suits(python.series)]
+            urls = [file.url for file in release.files if not version.local or file.suits(series)]
             if version.local:
                 exact = f"k2 @ {urls[0]}"
-            elif wheel := correct_wheel(urls, python.series):
+            elif wheel := correct_wheel(urls, series):
                 exact = f"k2 @ {wheel}"
         overrides = [text for text in self.overrides if requirement_name(text) != package]
         if self.force:
             overrides.append(exact)
-        spec = Spec("bisect", python.series, overrides=tuple(overrides))
+        spec = Spec("bisect", python, overrides=tuple(overrides))
         if (
             package == "torch"
             and "k2" in others
@@ -145,12 +223,19 @@ class Resolver:
         for text in self.requirements:
             with contextlib.suppress(ValueError, Unreachable):  # a path; or it will be said when resolving
                 wanted = Requirement(text)
-                files = [file for file in all_files(wanted.name) if file.version in wanted.specifier]
+                offered = (self.channel and channel_files(wanted.name, self.channel.split("+"))) or all_files(
+                    wanted.name
+                )
+                files = [file for file in offered if file.version in wanted.specifier]
                 usable = [file for file in files if file.suits(self.python)]
                 wheels = [file for file in usable if file.tags]
                 dates = [file.uploaded for file in wheels or usable if file.uploaded]
                 days.append(min(dates)[:10])
         return max(days)
+
+
+def _series(python: str) -> str:
+    return ".".join(python.split(".")[:2])
 
 
 def _extras(requirements: tuple[str, ...], package: str) -> str:
@@ -161,16 +246,9 @@ def _extras(requirements: tuple[str, ...], package: str) -> str:
     return f"[{','.join(extras)}]"
 
 
-def with_test_tools(env: LockedEnv) -> LockedEnv:
-    """Add the newest pytest and Hypothesis that suit what is there."""
-    spec, rules = Spec("tools", env.python.series), Rules(("numpy", "pytest>=7", "hypothesis"), _WHEELS_ONLY)
-    tools = resolve(spec, env.python, rules)
-    if shared := tuple(env.pins[pin.name].requirement for pin in tools.pins if pin.name in env.pins):
-        tools = resolve(dataclasses.replace(spec, packages=shared), env.python, rules)
-    return env.with_pins(pin for pin in tools.pins if pin.name not in env.pins)
-
-
 def breaks_metadata(env: LockedEnv) -> bool:
+    if env.lock.conda_pins:
+        return has_unmet(env.pins)
     spec = Spec("check", env.python.series, packages=tuple(pin.requirement for pin in env.lock.pins))
     try:
         resolve(spec, env.python, Rules(()))

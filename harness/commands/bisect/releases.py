@@ -112,6 +112,9 @@ def position(releases: Sequence[Release], package: str, text: str) -> int:
             raise BadInput(f"{package} {text} cannot be an end: {release.obstacle}")
         if release.version == version:
             return index
+    series = [index for index, release in enumerate(releases) if release.version.release[:2] == version.release]
+    if testable := [index for index in series if not releases[index].obstacle and str(version) == version.base_version]:
+        return testable[-1]  # two numbers that are no release mean the newest of their series
     near = [release.version for release in releases if release.version < version][-2:]
     near += [release.version for release in releases if release.version > version][:2]
     message = f"{package} {text} is not a release that installs on Linux with Python 3.7 or newer"

@@ -5,9 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import shlex
-import tempfile
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
 from harness.commands.bisect.answer import Answer, BisectOutput
 from harness.commands.bisect.blame import explain
@@ -34,7 +32,6 @@ from harness.stacks.stack import Stack
 
 End = Locked | Mapping[str, str]
 """A lock, or else the versions of Python and the packages, from which a stack can be rebuilt."""
-_CACHE_BYTES = 20e9
 _REPEATS = 3
 _TIMED_RUNS = 2
 
@@ -108,12 +105,12 @@ def blame_case(result: Result, checks: Cases, good: End, bad: End, say: Say) -> 
 
 
 def _search(experiment: Experiment, good: End, bad: End, say: Say) -> BisectOutput:
-    installer = Installer(_CACHE_BYTES, say, with_tools=isinstance(experiment.subject, Cases))
+    installer = Installer(None, say, with_tools=isinstance(experiment.subject, Cases))
     ends = FailureEnds(Sampler(experiment, installer, say), _REPEATS)
     remarks: list[str] = []
     try:
         good_env, bad_env = (_as_env(end, say, remarks.append) for end in (good, bad))
-        if good_env.versions == bad_env.versions:
+        if not good_env.changes_to(bad_env):
             raise Inconclusive("the two sides have the same packages")
         ends.check(good_env, bad_env)
         answer = explain(Searcher(ends), good_env, bad_env, find_fix=False)
@@ -126,11 +123,7 @@ def _search(experiment: Experiment, good: End, bad: End, say: Say) -> BisectOutp
 def _as_env(end: End, say: Say, remark: Callable[[str], None]) -> LockedEnv:
     if isinstance(end, Locked):
         return LockedEnv(end.python, end.lock)
-    pins = "".join(f"{name}=={version}\n" for name, version in end.items() if name != "python")
-    with tempfile.TemporaryDirectory(prefix="harness-") as folder:
-        Path(folder, "freeze.txt").write_text(pins, "utf-8")
-        pasted = Pasted.read("a side", Path(folder, "freeze.txt"))
-    found = nearest(pasted, say, python=".".join(end.get("python", "").split(".")[:2]), tools=False)
+    found = nearest(Pasted.of_versions("a side", end), say, tools=False, may_build=lambda _: True)
     for difference in found.differences:
         remark(f"A side differs as rebuilt. {difference}")
     return LockedEnv(found.python, found.lock)

@@ -21,6 +21,7 @@ from harness.commands.diff.printed import RunText, read_metrics
 from harness.commands.diff.recordings import Gap, Origin, Recording, read_lines
 from harness.commands.diff.written import WorkingFolder, WrittenFile
 from harness.common.errors import BadInput, NotRun
+from harness.common.packages import with_conda
 from harness.common.records import activity, recording
 from harness.common.records.activity import USED_GPU, USED_TORCH, Event, EventLog, LayerUsage
 from harness.common.records.recording import RecordingConfig, Value, ValueWriter
@@ -30,6 +31,7 @@ from harness.common.system.survey import survey
 from harness.runner.subject import Command, as_targets
 from harness.runner.trial import Trial, run_trial
 from harness.stacks.installing.build import Locked
+from harness.stacks.installing.live_conda import lock_of_prefix
 from harness.stacks.prepare import Say, Source, locked, prepare, staged_suite
 from harness.stacks.spec import Interpreter
 from harness.stacks.stack import Stack
@@ -110,7 +112,10 @@ class DiffSide:
             lock = locked(source, say)
         stack = prepare(lock or source, say)
         found = survey(stack.python, staged_suite(), stack.variables, ()).environment
-        return cls(source.name, stack, None, {"python": found.versions["python"] or "", **found.packages}, lock)
+        if found.conda and isinstance(source, Interpreter) and not (source.prefix or source.packages):
+            lock = lock_of_prefix(source.name, source.python.parent.parent)
+        versions = {**with_conda(found.packages, found.conda), "python": found.versions["python"] or ""}
+        return cls(source.name, stack, None, versions, lock)
 
     def on(self, target: str | None) -> DiffSide:
         index = Target.named(target or "cpu").gpu_index

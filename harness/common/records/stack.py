@@ -72,6 +72,10 @@ class Environment:
     """The modules that were tried and imported."""
     optional: dict[str, str] = field(default_factory=dict, compare=False)
     """The extensions that do not load here and that their own packages do without, each with its error."""
+    conda: dict[str, str] = field(default_factory=dict)
+    """Every conda package, native ones too, as ``VERSION=BUILD``."""
+    libraries: dict[str, str] = field(default_factory=dict, compare=False)
+    """The ``blas``, ``ffmpeg``, ``libsndfile``, ``cudnn`` and ``glibc`` that its imports loaded."""
 
 
 @dataclass

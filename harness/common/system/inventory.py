@@ -57,6 +57,12 @@ def installed_packages() -> dict[str, str]:
     return {name: own[0][0] for name, own in copies().items()}
 
 
+def conda_packages() -> dict[str, str]:
+    """Give each conda package of this environment as ``VERSION=BUILD``, from the names of conda's records."""
+    records = sorted(path.stem.rsplit("-", 2) for path in Path(sys.prefix).glob("conda-meta/*-*-*.json"))
+    return {name: f"{version}={build}" for name, version, build in records}
+
+
 def distributions() -> dict[str, Distribution]:
     """Describe the first copy of each distribution on the path."""
     found = {}

@@ -25,6 +25,7 @@ from harness.common.records.signature import Failure
 from harness.common.system import inventory
 from harness.common.system.details import details_of
 from harness.common.system.hardware import this_machine
+from harness.common.system.libraries import loaded_libraries, mapped_libraries
 
 SECONDS_PER_IMPORT = 600  # a first import from a network file system takes minutes
 # How a binary fails that was built for another torch, NumPy or system, or that is damaged.
@@ -104,7 +105,7 @@ def _lacks_a_loaded_symbol(error: str) -> bool:
     symbol = re.search(r"undefined symbol: (\w+)$", error, re.M)
     if not symbol:
         return False
-    for path in set(re.findall(r"/.*\.so[.\d]*$", Path("/proc/self/maps").read_text("utf-8", "replace"), re.M)):
+    for path in mapped_libraries():
         with contextlib.suppress(OSError):
             if hasattr(ctypes.CDLL(path, os.RTLD_NOLOAD), symbol[1]):
                 return True
@@ -120,7 +121,12 @@ def answer(questions: Questions, say: Callable[..., None]) -> None:
         faulthandler.cancel_dump_traceback_later()
 
     python = platform.python_version()
-    say(versions={"python": python}, packages=inventory.installed_packages(), prefix=sys.prefix)
+    say(
+        versions={"python": python},
+        packages=inventory.installed_packages(),
+        prefix=sys.prefix,
+        conda=inventory.conda_packages(),
+    )
     if questions.machine:
         say(machine=this_machine().to_json())
     if questions.inventory:
@@ -133,13 +139,16 @@ def answer(questions: Questions, say: Callable[..., None]) -> None:
             facts = describe(name)
             if questions.details:
                 facts["details"] = details_of(name)
-            say(**facts)
+            say(**facts, libraries=loaded_libraries())
     for wanted in questions.imports:
         with importing(wanted.module):
             facts = attempt(wanted)
-        say(**facts)
         if "failure" in facts:
+            say(libraries=loaded_libraries())
+            say(**facts)
             return
+        say(**facts)
+    say(libraries=loaded_libraries())
 
 
 def main(output: str, question_file: str) -> None:

@@ -33,7 +33,7 @@ class Survey:
     markers: dict[str, str] = field(default_factory=dict)
 
     def _add(self, facts: Mapping[str, Any]) -> None:
-        for name in ("versions", "loaded_from", "packages", "optional"):
+        for name in ("versions", "loaded_from", "packages", "optional", "conda", "libraries"):
             getattr(self.environment, name).update(facts.get(name, {}))
         for name in ("details", "copies", "markers"):
             getattr(self, name).update(facts.get(name, {}))

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import dataclasses
 import datetime
 import json
 import os
 import platform
 import re
-from collections.abc import Coroutine, Iterable, Sequence
+from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import unquote
 
 from packaging import tags
 from packaging.version import InvalidVersion, Version
@@ -19,15 +21,15 @@ from packaging.version import InvalidVersion, Version
 from harness.common.errors import NotRun
 from harness.common.packages import conda_name
 from harness.common.redaction import redact
-from harness.stacks.cache import cache_folder
-from harness.stacks.conda.records import pin_of, record_of
-from harness.stacks.conda.settings import CondaSettings, channel_name
+from harness.stacks.cache import CONDA_PACKAGES, cache_folder
+from harness.stacks.conda.records import pins_of, record_of
+from harness.stacks.conda.settings import CONDA_FORGE, CondaSettings, channel_name
 from harness.stacks.resolving.index import File
 from harness.stacks.resolving.lock import OFFLINE, CondaPin
 from harness.stacks.uv.command import Unreachable
 
 if TYPE_CHECKING:
-    from rattler import Client, Gateway, RepoDataRecord
+    from rattler import Client, Gateway, MatchSpec, RepoDataRecord
 
 _T = TypeVar("_T")
 _SECONDS_TO_SOLVE = 300
@@ -47,11 +49,14 @@ def solve(
     prefer: Iterable[CondaPin] = (),
     as_of: str | None = None,
     cuda: str | None = None,
+    as_pixi: bool = False,
 ) -> list[CondaPin]:
     """Find the packages that meet conda's ``specs``. ``cuda`` stands in for the driver's, as for another machine."""
     import rattler
 
     settings = CondaSettings.load()
+    if as_pixi:
+        settings = dataclasses.replace(settings, channel_priority="strict", add_pip_as_python_dependency=False)
     overrides = rattler.VirtualPackageOverrides.from_env()
     if cuda:
         overrides.cuda = rattler.Override.string(cuda)
@@ -59,7 +64,7 @@ def solve(
     records = _run(
         rattler.solve(
             settings.urls_of(channels),
-            specs,
+            [_at_mirror(spec, settings) for spec in specs],
             gateway=_gateway(settings),
             locked_packages=list(map(record_of, prefer)),
             virtual_packages=rattler.VirtualPackage.detect(overrides),
@@ -71,7 +76,60 @@ def solve(
             add_pip_as_python_dependency=settings.add_pip_as_python_dependency,
         )
     )
-    return sorted(map(pin_of, records), key=lambda pin: pin.name)
+    return pins_of(records)
+
+
+def _at_mirror(spec: str, settings: CondaSettings) -> str:
+    """Write the channel that a spec names, as in ``pytorch::torchaudio``, as its URL."""
+    channel, _, rest = spec.rpartition("::")
+    if not channel:
+        return spec
+    return f"{settings.urls_of([channel.removesuffix(f'/{subdir()}')])[0]}::{rest}"
+
+
+def with_those_of(specs: Iterable[str], channels: Sequence[str]) -> list[str]:
+    """Add the channels that the specs name. With no others, the channel is conda-forge."""
+    named = [spec.rpartition("::")[0].removesuffix(f"/{subdir()}") for spec in specs if "::" in spec]
+    return list(dict.fromkeys([*(channels or [CONDA_FORGE]), *named]))
+
+
+def parsed_spec(spec: str) -> MatchSpec:
+    from rattler import MatchSpec, exceptions
+
+    try:
+        return MatchSpec(spec)
+    except exceptions.InvalidMatchSpecError as error:
+        raise ValueError(f"{spec!r} is no conda package: {error}") from None
+
+
+def package_of(spec: str) -> str:
+    return re.split(r"[ =<>!~\[]", spec.rpartition("::")[2].strip())[0].lower()
+
+
+def spec_of_file(url: str) -> str:
+    """Write the spec that only the package at this URL meets."""
+    name, version, build = re.sub(r"\.(conda|tar\.bz2)$", "", unquote(url.rpartition("/")[2])).rsplit("-", 2)
+    return f"{name} =={version} {build}"
+
+
+def find_files(hashes: Mapping[str, str | None]) -> list[CondaPin]:
+    """Look up locked packages by their URLs, each in its channel or the user's mirror of that."""
+    found = []
+    for channel in dict.fromkeys(map(channel_of, hashes)):
+        urls = [url for url in hashes if channel_of(url) == channel]
+        offered = records_of([channel], {package_of(spec_of_file(url)) for url in urls})
+        by_file = {(record.subdir, spec_of_file(record.url)): record for record in offered}
+        by_file |= {(record.subdir, str(record.file_name)): record for record in offered}
+        for url in urls:
+            _, platform_name, file_name = unquote(url).rsplit("/", 2)
+            record = by_file.get((platform_name, file_name)) or by_file.get((platform_name, spec_of_file(url)))
+            if not record:
+                raise NotRun(redact(f"could not install: {channel} has no {platform_name}/{file_name} for {subdir()}"))
+            digests = [digest.hex() for digest in (record.sha256, record.md5) if digest]
+            if record.file_name == file_name and digests and hashes[url] not in (None, *digests):
+                raise NotRun(redact(f"could not install: {channel}'s {file_name} is not the file that was locked"))
+            found.append(record)
+    return pins_of(found)
 
 
 def records_of(channels: Sequence[str], packages: Iterable[str]) -> list[RepoDataRecord]:
@@ -110,7 +168,7 @@ def install(pins: Iterable[CondaPin], prefix: Path) -> None:
         rattler.install(
             list(records.values()),
             prefix,
-            cache_folder() / "conda-packages",
+            cache_folder() / CONDA_PACKAGES,
             execute_link_scripts=True,
             show_progress=False,
             client=_client(CondaSettings.load()),

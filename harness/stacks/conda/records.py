@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.common.packages import distribution_name
+from harness.common.packages import names_here
 from harness.stacks.resolving.lock import CondaPin
 
 if TYPE_CHECKING:
@@ -14,15 +16,29 @@ if TYPE_CHECKING:
 _MD5_DIGITS = 32
 
 
-def pin_of(record: RepoDataRecord) -> CondaPin:
-    package = record.name.normalized
+def pins_of(records: Iterable[RepoDataRecord]) -> list[CondaPin]:
+    """Convert the packages of one environment, in the order of their names."""
+    by_package = {record.name.normalized: record for record in records}
+    names = names_here({package: str(record.build) for package, record in by_package.items()})
+    pins = [_pin(record, names[package]) for package, record in by_package.items()]
+    return sorted(pins, key=lambda pin: pin.name)
+
+
+def installed_pins(prefix: Path) -> list[CondaPin]:
+    """Read exactly which conda packages an existing environment has."""
+    from rattler import PrefixRecord
+
+    return pins_of(map(PrefixRecord.from_path, prefix.glob("conda-meta/*.json")))
+
+
+def _pin(record: RepoDataRecord, name: str) -> CondaPin:
     return CondaPin(
-        distribution_name(package),
+        name,
         str(record.version),
         record.url,
         (record.sha256 or record.md5 or b"").hex() or None,
         record.size,
-        package=package,
+        package=record.name.normalized,
         build=str(record.build),
         depends=tuple(record.depends),
         is_noarch_python=record.noarch.python,

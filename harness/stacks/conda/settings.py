@@ -15,8 +15,7 @@ from harness.common.formats.text import read_text
 from harness.common.redaction import remember_urls
 
 CONDA_FORGE = "conda-forge"
-_PUBLIC_ALIAS = "https://conda.anaconda.org"
-_PUBLIC_DEFAULTS = ("https://repo.anaconda.com/pkgs/main", "https://repo.anaconda.com/pkgs/r")
+_DEFAULTS = ("main", "r")
 _LISTS = ("channels", "default_channels")
 _SCALARS = ("channel_alias", "channel_priority", "ssl_verify", "add_pip_as_python_dependency")
 
@@ -25,7 +24,7 @@ _SCALARS = ("channel_alias", "channel_priority", "ssl_verify", "add_pip_as_pytho
 class CondaSettings:
     channels: list[str] = field(default_factory=list)
     default_channels: list[str] = field(default_factory=list)
-    channel_alias: str = _PUBLIC_ALIAS
+    channel_alias: str = ""
     custom_channels: dict[str, str] = field(default_factory=dict)
     custom_multichannels: dict[str, list[str]] = field(default_factory=dict)
     mirrored_channels: dict[str, list[str]] = field(default_factory=dict)
@@ -62,20 +61,26 @@ class CondaSettings:
         if name in self.custom_multichannels:
             return self.urls_of(member for member in self.custom_multichannels[name] if member != name)
         if name == "defaults":
-            return self.urls_of(self.default_channels) or list(_PUBLIC_DEFAULTS)
+            return self.urls_of(self.default_channels or _DEFAULTS)
         if mirrors := self.mirrored_channels.get(name):
             return mirrors[:1]
         if name.startswith((".", "/", "~")):
             return [Path(name).expanduser().resolve().as_uri()]
         if "://" in name:
             return [name]
-        server = self.custom_channels.get(name.partition("/")[0], self.channel_alias)
+        server = self.custom_channels.get(name.partition("/")[0], self.channel_alias or _public_server())
         return [f"{server.rstrip('/')}/{name}"]
 
 
 def channel_name(channel: str) -> str:
     """Give the short name of a public channel's URL, and leave any other channel as it is."""
-    return channel.rstrip("/").removeprefix(f"{_PUBLIC_ALIAS}/")
+    return channel.rstrip("/").removeprefix(_public_server())
+
+
+def _public_server() -> str:
+    from rattler import Channel
+
+    return str(Channel(CONDA_FORGE).base_url).removesuffix(f"{CONDA_FORGE}/")
 
 
 def _from_variables() -> dict[str, Any]:

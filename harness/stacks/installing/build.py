@@ -11,13 +11,14 @@ from pathlib import Path
 
 from harness.common.errors import NotRun
 from harness.common.output import counted
-from harness.stacks.cache import cached, digest
+from harness.stacks.cache import cached, digest, downloads_lock
 from harness.stacks.conda import channels
 from harness.stacks.conda.activation import activated, is_conda
+from harness.stacks.installing.budget import make_room
 from harness.stacks.installing.loader import EXECUTABLE_STACK, needs_executable_stack, with_loader_settings
 from harness.stacks.installing.nvvm import compiler_for, cuda_home, with_compiler
 from harness.stacks.installing.source_packages import install_from_source
-from harness.stacks.pruning import size_of
+from harness.stacks.pruning import remove_leftovers, size_of
 from harness.stacks.resolving.lock import Lock
 from harness.stacks.resolving.pythons import Python
 from harness.stacks.resolving.torch_builds import backend_options
@@ -49,8 +50,14 @@ def build(locked: Locked, say: Callable[[str], None], kind: str = "stacks") -> S
     spec, lock = locked.spec, locked.lock
 
     def install(folder: Path) -> None:
+        remove_leftovers()
+        make_room(lock)
         say(f"installing {counted(len(lock.pins), 'package')}")
-        if "Failed to hardlink" in install_lock(folder, locked.python, lock, spec):
+        with downloads_lock():
+            output = install_lock(folder, locked.python, lock, spec)
+        if not (folder / "bin" / "python").exists():
+            raise NotRun("could not install: none of its packages gives it a Python")
+        if "Failed to hardlink" in output:
             megabytes = size_of([folder]) / 1e6
             say(
                 f"uv could not link files from its cache, so this stack takes its full {megabytes:,.0f} MB. "
@@ -58,7 +65,7 @@ def build(locked: Locked, say: Callable[[str], None], kind: str = "stacks") -> S
             )
 
     folder = cached(kind, stack_key(locked.python, lock), install, needs="bin/python")
-    variables = isolated(os.environ, spec.keep_env, folder)
+    variables = isolated(os.environ, spec.keep_env, folder) | dict(lock.variables)
     if needs_executable_stack(folder):
         say(f"this glibc loads this torch only with GLIBC_TUNABLES={EXECUTABLE_STACK}, so that is set")
     pins, compiler = lock.pins, compiler_for(lock.pins)
@@ -92,7 +99,7 @@ def install_lock(folder: Path, python: Python, lock: Lock, spec: Spec) -> str:
             return ""
     elif python.path:
         uv("venv", "--no-project", "--allow-existing", "--python", python.path, folder)
-    options = source_options(spec.find_links, backend_options(lock.torch_backend))
+    options = source_options(spec.find_links, backend_options(lock.torch_backend), lock.sources)
     options.append(f"--python={folder / 'bin' / 'python'}")
     # uv would take a checkout whose setup files are unchanged from its cache.
     options += [

@@ -12,17 +12,26 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from harness.common.errors import NotRun
-from harness.common.packages import canonical, conda_name, numbers
+from harness.common.packages import conda_name, numbers
 from harness.common.system.hardware import this_machine
+from harness.stacks.cache import release
 from harness.stacks.conda import channels
 from harness.stacks.conda.settings import CondaSettings
 from harness.stacks.installing.build import Locked, build
 from harness.stacks.resolving.k2_wheels import k2_requirement
-from harness.stacks.resolving.lock import CondaPin, Lock, Rules, remembered, resolve_afresh, undeclared
+from harness.stacks.resolving.lock import (
+    CondaPin,
+    Lock,
+    Rules,
+    remembered,
+    resolve_afresh,
+    resolver_options,
+    undeclared,
+)
 from harness.stacks.resolving.pythons import Python, python_series
 from harness.stacks.resolving.torch_builds import default_cuda
 from harness.stacks.spec import NIGHTLY, Spec, pin, requirement_name
-from harness.stacks.uv.command import Unreachable, planned_installs, requirements_file, source_options
+from harness.stacks.uv.command import Unreachable, planned_installs, requirements_file
 
 Say = Callable[[str], None]
 
@@ -45,7 +54,7 @@ def _resolve(spec: Spec, rules: Rules, say: Say) -> Lock:
         raise NotRun("a nightly torch comes from PyTorch's index, and not from a channel")
     places = tuple(dict.fromkeys([*spec.channels, *CondaSettings.load().channels]))
     named = [pin(key, version) for key in ("torch", "numba") if (version := getattr(spec, key))]
-    wanted = [*named, *spec.packages, *rules.tools, *undeclared(spec)]
+    wanted = [*named, *spec.packages, *rules.tools, *undeclared(spec, rules)]
     names = {text: conda_name(str(requirement_name(text))) for text in wanted if _is_plain(text)}
     offered = {record.name.normalized for record in channels.records_of(places, {*names.values()})}
     for_index = [text for text in wanted if names.get(text) not in offered]
@@ -64,7 +73,7 @@ def _resolve(spec: Spec, rules: Rules, say: Say) -> Lock:
     asked = {names[text] for text in wanted if text in names and text not in rules.tools}
     held = [found for found in base.lock.conda_pins if found.package in asked]
     constraints = [f"{found.name}=={'.'.join(map(str, numbers(str(found.version))))}.*" for found in held]
-    return with_wheels(base, for_index, say, constraints=constraints, options=rules.options).lock
+    return with_wheels(base, for_index, say, dataclasses.replace(rules, constraints=tuple(constraints))).lock
 
 
 def _is_plain(text: str) -> bool:
@@ -104,32 +113,24 @@ def _solve(places: Sequence[str], specs: list[str], spec: Spec, rules: Rules, cu
     raise obstacles[0]
 
 
-def with_wheels(
-    base: Locked, requirements: Sequence[str], say: Say, *, constraints: Sequence[str] = (), options: Sequence[str] = ()
-) -> Locked:
-    """Add what pip would install into the conda environment. ``options`` are further ones of uv's.
+def with_wheels(base: Locked, requirements: Sequence[str], say: Say, rules: Rules) -> Locked:
+    """Add what pip would install into the conda environment.
 
     Only the installed environment can tell which distributions conda's packages provide, so it is built first.
     """
     if not requirements:
         return base
-    python = build(base, say).python
+    python = build(base, say, "bases").python
     spec = dataclasses.replace(base.spec, torch=None, cuda=None, numba=None, k2=None, channel=None)
-    with tempfile.TemporaryDirectory(prefix="harness-") as folder:
-        arguments = ["-r", requirements_file(Path(folder), requirements), *options, *source_options(spec.find_links)]
-        for kind, lines in {"constraints": constraints, "overrides": spec.overrides}.items():
-            if lines:
-                arguments.append(f"--{kind}={requirements_file(Path(folder), lines, kind)}")
-        if spec.as_of:
-            arguments.append(f"--exclude-newer={spec.as_of}T23:59:59Z")
-        added = planned_installs(f"--python={python}", *arguments)
-    if not added:
-        return base
-    spec = dataclasses.replace(spec, packages=tuple(added), overrides=(), as_of=None)
-    wheels = resolve_afresh(spec, Python(python, base.python.version), Rules((), ("--no-deps",))).pins
-    return dataclasses.replace(base, lock=base.lock.with_pins(wheels))
-
-
-def upgrade_options(requirements: Sequence[str]) -> list[str]:
-    """Give uv's options for a pip section, which conda installs with ``pip install -U``."""
-    return [f"--upgrade-package={canonical(name)}" for name in filter(None, map(requirement_name, requirements))]
+    try:
+        with tempfile.TemporaryDirectory(prefix="harness-") as folder:
+            wanted = requirements_file(Path(folder), requirements)
+            added = planned_installs(f"--python={python}", "-r", wanted, *resolver_options(spec, rules, Path(folder)))
+        if not added:
+            return base
+        spec = dataclasses.replace(spec, packages=tuple(added), overrides=(), as_of=None)
+        exactly = Rules((), ("--no-deps",), sources=rules.sources)
+        wheels = resolve_afresh(spec, Python(python, base.python.version), exactly)
+    finally:
+        release(python.parent.parent)
+    return dataclasses.replace(base, lock=dataclasses.replace(base.lock.with_pins(wheels.pins), sources=rules.sources))

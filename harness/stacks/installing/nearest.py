@@ -6,7 +6,6 @@ import collections
 import contextlib
 import dataclasses
 import re
-import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -15,16 +14,17 @@ from packaging.version import Version
 
 from harness.common.errors import NotRun
 from harness.common.output import counted
-from harness.common.packages import CORE_PACKAGES, SPEC_PACKAGES, matters, numbers
+from harness.common.packages import SPEC_PACKAGES, matters, numbers
 from harness.common.system.hardware import this_machine
 from harness.stacks.installing.build import Locked
+from harness.stacks.installing.conda_locks import with_wheels
+from harness.stacks.installing.nearest_conda import nearest_on_channels
 from harness.stacks.installing.source_packages import TOO_SLOW_TO_BUILD, install_from_source
 from harness.stacks.pastes.claims import Trust, extends
-from harness.stacks.pastes.environment_files import ONLY_CONDA
-from harness.stacks.pastes.pasted import Pasted
-from harness.stacks.resolving.index import all_files
+from harness.stacks.pastes.pasted import ONLY_CONDA, Pasted
 from harness.stacks.resolving.lock import ANY_NUMPY, Lock, Pin, Rules, resolve
-from harness.stacks.resolving.pythons import Python, find_python, python_series
+from harness.stacks.resolving.pythons import Python, find_python, pythons_for
+from harness.stacks.resolving.tools import with_test_tools
 from harness.stacks.resolving.torch_builds import cuda_of
 from harness.stacks.spec import Spec, names_of, pin
 from harness.stacks.uv.command import BuildFailed, Unreachable, source_options
@@ -32,6 +32,7 @@ from harness.stacks.uv.command import BuildFailed, Unreachable, source_options
 Say = Callable[[str], None]
 MayBuild = Callable[[Sequence[str]], bool]
 _TEST_TOOLS = (ANY_NUMPY, "pytest>=7", "hypothesis")
+_WHEELS_ONLY = "--only-binary=:all:"
 _NO_WHEEL = re.compile(r"Wheels are required for `([\w.-]+)`")
 
 
@@ -41,10 +42,11 @@ def nearest(
     """Pin each package as near to its pasted version as the more important packages allow.
 
     Building a source package runs its code. ``may_build`` is asked about each that has no wheel. Without it,
-    those of a file that was written for an installer are built, and of a paste only the user's own additions.
+    only the user's own additions are built.
     """
+    if pasted.conda_specs:
+        return _nearest_with_conda(pasted, say, tools)
     found = find_python(python) if python else choose_python(pasted)
-    pasted = pasted.on_python(found.version)
     say(f"finding the nearest stack that installs, for {counted(len(pasted.wanted), 'package')}")
     search = _NearestSearch(pasted, found, say, may_build)
     packages, taken = pasted.packages, set(names_of(pasted.packages))
@@ -65,34 +67,49 @@ def nearest(
     return dataclasses.replace(best, differences=tuple(differences))
 
 
+def _nearest_with_conda(pasted: Pasted, say: Say, tools: bool) -> Locked:
+    """Rebuild the conda packages, and then add those that pip had installed, each where it has a wheel."""
+    say(f"finding the nearest stack that installs, for {counted(len(pasted.conda_specs), 'conda package')}")
+    best = nearest_on_channels(pasted.name, pasted.conda_specs, pasted.conda_channels)
+    differences, taken = list(best.differences), names_of(pasted.packages)
+    pins = [name + _as_range(version) for name, version in pasted.wanted.items() if name not in taken]
+    python = Python(None, best.python.version)
+    for text in list(pins):
+        try:
+            resolve(Spec("a pin", python.series, packages=(text,)), python, Rules((), (_WHEELS_ONLY, "--no-deps")))
+        except NotRun as obstacle:
+            if isinstance(obstacle, Unreachable):
+                raise
+            pins.remove(text)
+            differences.append(f"{text}: left out, as the index has no such wheel")
+    listed = dataclasses.replace(best, spec=dataclasses.replace(best.spec, overrides=tuple(pins)))
+    best = with_wheels(listed, [*pins, *pasted.packages], say, Rules((), (_WHEELS_ONLY,)))
+    if tools:
+        best = dataclasses.replace(best, lock=with_test_tools(best.python, best.lock))
+    return dataclasses.replace(best, differences=(*differences, *_left_out(pasted, best), *pasted.dump.remarks))
+
+
+def _as_range(version: str) -> str:
+    if numbers(version):
+        return f"=={version}"
+    return version
+
+
 def choose_python(pasted: Pasted) -> Python:
-    """Choose the Python that is stated, or else the nearest to ours that is allowed and suits its main package."""
+    """Choose the Python that is stated, or else one that is allowed and for which the pins have wheels."""
     stated = numbers(pasted.dump.versions.get("python", ""))[:2]
     if len(stated) == 2:
         return find_python("{}.{}".format(*max(stated, (3, 7))))
-    allowed = [series for series in python_series() if _allows(pasted.pythons, series)]
-    if not allowed:
-        raise NotRun(f"it needs Python {_ranges(pasted.pythons)}, and stacks have 3.7 to {python_series()[-1]}")
-    if len(allowed) == 1:
-        return find_python(allowed[0])
-    package, version = next(iter(pasted.wanted.items()))
-    if numbers(version):  # or else it is a range already
-        version = f"=={'.'.join(map(str, numbers(version)))}.*"
-    releases = SpecifierSet(version)
-    wheels = [file for file in all_files(package) if file.tags and file.version in releases]
-
-    def rank(series: str) -> tuple[bool, int]:
-        return not any(wheel.suits(series) for wheel in wheels), abs(numbers(series)[1] - sys.version_info.minor)
-
-    *preferred, last = sorted(allowed, key=rank)
+    ranges = {}
+    for package, version in pasted.wanted.items():
+        if numbers(version):  # or else it is a range already
+            version = f"=={'.'.join(map(str, numbers(version)))}.*"
+        ranges[package] = SpecifierSet(version)
+    *preferred, last = pythons_for(pasted.pythons, ranges)
     for series in preferred:
         with contextlib.suppress(NotRun):
             return find_python(series)
     return find_python(last)
-
-
-def _allows(ranges: Sequence[SpecifierSet], series: str) -> bool:
-    return not ranges or any(f"{series}.{patch}" in allowed for allowed in ranges for patch in range(30))
 
 
 def _ranges(ranges: Sequence[SpecifierSet]) -> str:
@@ -104,20 +121,14 @@ class _NearestSearch:
 
     def __init__(self, pasted: Pasted, python: Python, say: Say, may_build: MayBuild | None) -> None:
         self._pasted, self._python, self._say, self._may_build = pasted, python, say, may_build
-        self._builds_any = bool(pasted.file_text) and not may_build
-        # A name that is conda's may be a stranger's package on the index.
-        self._never_built = {*TOO_SLOW_TO_BUILD, *pasted.from_conda}
         self._allowed: set[str] = set()
         self.not_built: dict[str, str] = {}
         """Why each package that has no wheel was not built."""
 
     def resolve(self, spec: Spec) -> Locked:
         while True:
-            if self._builds_any:
-                options = [f"--only-binary={name}" for name in sorted({*self._never_built, *self.not_built})]
-            else:
-                allowed = sorted(self._allowed - self.not_built.keys())
-                options = ["--only-binary=:all:", *(f"--no-binary={name}" for name in allowed)]
+            allowed = sorted(self._allowed - self.not_built.keys())
+            options = [_WHEELS_ONLY, *(f"--no-binary={name}" for name in allowed)]
             try:
                 return Locked(spec, self._python, resolve(spec, self._python, Rules((), tuple(options))))
             except NotRun as obstacle:
@@ -126,7 +137,7 @@ class _NearestSearch:
 
     def _learns_from(self, obstacle: NotRun) -> bool:
         """Decide about a package that has no wheel. Tell whether that calls for another try."""
-        decided = {*self._never_built, *self._allowed, *self.not_built}
+        decided = {*TOO_SLOW_TO_BUILD, *self._allowed, *self.not_built}
         if isinstance(obstacle, BuildFailed):
             name = re.findall(r"could not build ([\w.-]*)", str(obstacle))[0]
             is_new = name not in self.not_built
@@ -286,7 +297,7 @@ def _differences(pasted: Pasted, best: Locked, asked: Mapping[str, str], not_bui
         yield difference
     yield from (f"{name}: {why}" for name, why in not_built.items() if name not in stated)
     for name in sorted(asked.keys() & locked.keys()):
-        if name in pasted.from_conda and name in CORE_PACKAGES:
+        if name in pasted.from_conda:
             yield f"{name}: conda's build in the original; a wheel here"
         if pasted.dump.stands_in(name):
             yield f"{name}: the original states only the version that k2 was built with"
@@ -295,9 +306,13 @@ def _differences(pasted: Pasted, best: Locked, asked: Mapping[str, str], not_bui
         yield "its versions do not meet each other's requirements, which are overridden here"
     if unlisted := [name for name in locked if name not in original and name not in asked]:
         yield f"not listed in the original, so at their newest: {', '.join(unlisted)}"
-    left_out = collections.defaultdict(list)
+    yield from _left_out(pasted, best)
+    yield from pasted.dump.remarks
+
+
+def _left_out(pasted: Pasted, best: Locked) -> Iterator[str]:
+    locked, by_reason = {package.name for package in best.lock.pins}, collections.defaultdict(list)
     for name, why in pasted.left_out.items():
         if name not in locked:
-            left_out[why].append(name)
-    yield from (f"left out, as {why}: {', '.join(sorted(names))}" for why, names in left_out.items())
-    yield from pasted.dump.remarks
+            by_reason[why].append(name)
+    yield from (f"left out, as {why}: {', '.join(sorted(names))}" for why, names in by_reason.items())

@@ -15,12 +15,13 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from packaging.requirements import Requirement
 from packaging.version import Version
 
 from harness.common._toml import tomllib
 from harness.common.errors import NotRun
 from harness.common.files import replace_file
-from harness.common.packages import BENEATH
+from harness.common.packages import BENEATH, numbers
 from harness.common.redaction import has_secret
 from harness.common.system.hardware import this_machine
 from harness.stacks.cache import cache_folder, digest
@@ -99,6 +100,11 @@ class CondaPin(Pin):
         return f"{self.package}={self.version}={self.build}"
 
     @property
+    def requirement(self) -> str:
+        """The same release, as the index would have it."""
+        return f"{self.name}=={self.version}"
+
+    @property
     def cuda(self) -> str:
         """The CUDA that the build is named after, as in ``cuda118`` and ``cuda11.8``, or else ``cpu``."""
         if found := re.search(r"cuda(\d+)\.?(\d)(?![\d.])", self.build):
@@ -116,6 +122,10 @@ class Lock:
     """Those that its conda packages come from."""
     added: tuple[str, ...] = ()
     """The requirements that we added, because an old release needs them and does not say so."""
+    sources: tuple[str, ...] = ()
+    """uv's options for the indexes that its file names."""
+    variables: tuple[tuple[str, str], ...] = ()
+    """Those that its file sets."""
 
     @property
     def conda_pins(self) -> list[CondaPin]:
@@ -133,7 +143,7 @@ class Lock:
             if old.name not in new:
                 kept.append(old)
             elif isinstance(old, CondaPin) and not isinstance(new[old.name], CondaPin):
-                kept.append(dataclasses.replace(old, name=old.name + BENEATH))
+                kept.append(dataclasses.replace(old, name=old.package + BENEATH))
         return dataclasses.replace(self, pins=(*kept, *new.values()))
 
 
@@ -146,6 +156,11 @@ class Rules:
     """Further options of ``uv pip compile``."""
     prefer: tuple[Pin, ...] = ()
     """Versions to keep wherever they can be kept."""
+    constraints: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    """uv's options for further indexes."""
+    adds_caps: bool = True
+    """Whether an old release is given what it needs and does not declare."""
     for_gpu: bool = dataclasses.field(default=False, repr=False)
     """Left out of the repr, and so of a saved lock's key: a GPU node must find a lock that was fetched elsewhere."""
 
@@ -163,7 +178,7 @@ def remembered(spec: Spec, rules: Rules, make: Callable[[], Lock]) -> Lock:
     try:
         if os.environ.get(OFFLINE):
             raise Unreachable(f"{OFFLINE} is set, and this stack has not been fetched")
-        lock = dataclasses.replace(make(), added=tuple(undeclared(spec)))
+        lock = dataclasses.replace(make(), added=tuple(undeclared(spec, rules)))
     except Unreachable:
         if earlier := last_lock(spec, rules):
             return earlier
@@ -197,7 +212,7 @@ def last_lock(spec: Spec, rules: Rules = _USUAL) -> Lock | None:
 
 def resolve_afresh(spec: Spec, python: Python, rules: Rules) -> Lock:
     named = [k2_requirement(spec, python.series), spec.numba and pin("numba", spec.numba), *spec.packages]
-    requirements = [*filter(None, named), *rules.tools, *undeclared(spec)]
+    requirements = [*filter(None, named), *rules.tools, *undeclared(spec, rules)]
     *preferred, last = torch_sources(spec, has_gpu=rules.for_gpu or bool(this_machine().gpus), python=python.series)
     for source in preferred:
         try:
@@ -208,8 +223,10 @@ def resolve_afresh(spec: Spec, python: Python, rules: Rules) -> Lock:
     return _compile(spec, python, last, requirements, rules)
 
 
-def undeclared(spec: Spec) -> list[str]:
+def undeclared(spec: Spec, rules: Rules) -> list[str]:
     """List what old releases need but do not declare. A user who names that package may want to see the failure."""
+    if not rules.adds_caps:
+        return []
     named = {requirement_name(text) for text in (*spec.packages, *spec.overrides) if text != ANY_NUMPY}
     return [
         requirement
@@ -220,28 +237,53 @@ def undeclared(spec: Spec) -> list[str]:
     ]
 
 
+def missing_caps(lock: Lock) -> list[str]:
+    """List what the lock's old releases need, do not declare and do not have."""
+    versions = {locked.name: locked.version or "" for locked in lock.pins}
+    caps = []
+    for package, fixed, text in _UNDECLARED:
+        cap = Requirement(text)
+        is_old = () < numbers(versions.get(package, "")) < numbers(fixed)
+        if is_old and not (versions.get(cap.name) and cap.specifier.contains(versions[cap.name], prereleases=True)):
+            caps.append(text)
+    return list(dict.fromkeys(caps))
+
+
 def _compile(spec: Spec, python: Python, torch: TorchSource, requirements: list[str], rules: Rules) -> Lock:
     with tempfile.TemporaryDirectory(prefix="harness-") as folder:
         wanted = requirements_file(Path(folder), [*filter(None, [torch.requirement]), *requirements])
         output = Path(folder, "pylock.toml")
-        options = [*source_options(spec.find_links, backend_options(torch.backend)), *rules.options]
-        if spec.overrides:
-            options.append(f"--overrides={requirements_file(Path(folder), spec.overrides, 'overrides')}")
+        options = resolver_options(spec, rules, Path(folder), torch.backend)
         # uv prefers the versions that its output file already has.
         kept = (
             f'[[packages]]\nname = "{locked.name}"\nversion = "{locked.version}"\n'
             for locked in rules.prefer
-            if locked.version
+            if locked.version and _may_be_a_wheel(locked)
         )
         output.write_text(
             'lock-version = "1.0"\ncreated-by = "harness"\n' + ("".join(kept) or "packages = []"), "utf-8"
         )
-        options += _date_options(spec)
         uv("pip", "compile", wanted, "--quiet", *python.uv_options, "--output-file", output, *options)
         packages = tomllib.loads(output.read_text("utf-8")).get("packages", [])
-        lock = Lock(tuple(_pin(package, python, Path(folder)) for package in packages), torch.backend)
+        pins = tuple(_pin(package, python, Path(folder)) for package in packages)
+    lock = Lock(pins, torch.backend, sources=rules.sources)
     _check_torch_build(spec, lock)
     return lock
+
+
+def resolver_options(spec: Spec, rules: Rules, scratch: Path, torch_backend: str | None = None) -> list[str]:
+    """Give uv's options for resolving. The files that they name are written in ``scratch``."""
+    options = [*source_options(spec.find_links, backend_options(torch_backend), rules.sources), *rules.options]
+    for kind, lines in {"constraints": rules.constraints, "overrides": spec.overrides}.items():
+        if lines:
+            options.append(f"--{kind}={requirements_file(scratch, lines, kind)}")
+    return [*options, *_date_options(spec)]
+
+
+def _may_be_a_wheel(locked: Pin) -> bool:
+    if not isinstance(locked, CondaPin):
+        return True
+    return "py" in locked.build and bool(re.fullmatch(r"[a-z0-9-]+==[\d.]+", locked.requirement))
 
 
 def _date_options(spec: Spec) -> list[str]:

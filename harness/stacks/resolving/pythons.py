@@ -5,16 +5,23 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import re
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.common.errors import NotRun
-from harness.stacks.cache import cache_folder
-from harness.stacks.uv.command import uv
+from packaging.specifiers import SpecifierSet
 
+from harness.common.errors import NotRun
+from harness.common.packages import importance, numbers
+from harness.stacks.cache import cache_folder
+from harness.stacks.resolving.index import File, all_files
+from harness.stacks.uv.command import Unreachable, uv
+
+_MOST_LOOKED_UP = 40
 # The base interpreter, since a venv or a shim that points at it may go away.
 _ASK = (
     "import os, platform, sys; "
@@ -58,6 +65,37 @@ def find_python(wanted: str | None) -> Python:
 def python_series() -> list[str]:
     """List the series that a stack may have, oldest first."""
     return [f"3.{minor}" for minor in range(7, max(sys.version_info.minor, 14) + 1)]
+
+
+def pythons_for(allowed: Sequence[SpecifierSet], ranges: Mapping[str, SpecifierSet]) -> list[str]:
+    """List the series in any of the allowed ranges: first those for which the packages have wheels, nearest to ours."""
+    candidates = [series for series in python_series() if _allows(allowed, series)]
+    if not candidates:
+        needed = " or ".join(map(str, allowed))
+        raise NotRun(f"it needs Python {needed}, and stacks have 3.7 to {python_series()[-1]}")
+    wheels: list[list[File]] = []
+    if len(candidates) > 1 and not os.environ.get("HARNESS_OFFLINE"):
+        limited = sorted((name for name in ranges if ranges[name]), key=importance)[:_MOST_LOOKED_UP]
+        with ThreadPoolExecutor(8) as pool:
+            wheels = list(filter(None, pool.map(lambda name: _wheels(name, ranges[name]), limited)))
+
+    def rank(series: str) -> tuple[int, int]:
+        lacking = sum(not any(wheel.suits(series) for wheel in own) for own in wheels)
+        return lacking, abs(numbers(series)[1] - sys.version_info.minor)
+
+    return sorted(candidates, key=rank)
+
+
+def _allows(ranges: Sequence[SpecifierSet], series: str) -> bool:
+    return not ranges or any(f"{series}.{patch}" in allowed for allowed in ranges for patch in range(30))
+
+
+def _wheels(package: str, allowed: SpecifierSet) -> list[File]:
+    public = SpecifierSet(re.sub(r"\+[\w.]+", "", str(allowed)))
+    try:
+        return [file for file in all_files(package) if file.tags and public.contains(file.version, prereleases=True)]
+    except Unreachable:  # resolving will say so, or take the last lock
+        return []
 
 
 @functools.cache

@@ -18,6 +18,7 @@ from msgspec import Meta
 from harness.common.errors import BadInput
 from harness.common.formats.text import read_toml
 from harness.common.system.hardware import Machine
+from harness.stacks.files.reading import NEAREST, StackFile, read_stack
 from harness.stacks.pastes.pasted import Pasted
 from harness.stacks.spec import VERSION_KEYS, Interpreter, Spec, check_keys, did_you_mean, pin, typed
 from harness.stacks.specs.fit import has_wheels, why_unfit
@@ -80,7 +81,7 @@ class Matrix:
                 chosen += fitting[:1]
         return chosen or on_cpu
 
-    def find(self, text: str) -> Spec | Interpreter | Pasted:
+    def find(self, text: str) -> Spec | Interpreter | StackFile | Pasted:
         if text in self.stacks:
             spec = self.stacks[text]
             if spec.command:
@@ -88,6 +89,8 @@ class Matrix:
             return spec
         if text == "current":
             return Interpreter(text, _current_python())
+        if text.startswith(NEAREST):
+            return read_stack(text)
         path = Path(text).expanduser()
         if len(words := _words(text)) > 1 and not os.path.exists(path) and shutil.which(words[0]):
             return Interpreter.behind(text, words)
@@ -100,7 +103,7 @@ class Matrix:
         if os.path.isdir(path):
             raise BadInput(f"stack {text!r} is not a Python interpreter, nor the folder of one")
         if os.path.exists(path):
-            return Pasted.read(text, path)
+            return read_stack(text)
         if len(words) > 1 and Path(words[-1]).name.startswith("python"):
             raise BadInput(f"stack {text!r}: command not found: {words[0]}")
         if os.sep in text:

@@ -16,7 +16,7 @@ from harness.common.errors import NotRun
 from harness.common.files import redact_file
 from harness.common.redaction import redact, remember_urls
 from harness.common.system.processes import Child, read_log
-from harness.stacks.cache import cache_folder, digest
+from harness.stacks.cache import SEARCH, SEARCH_DOWNLOADS, cache_folder, digest
 from harness.stacks.uv.build_log import first_error
 from harness.stacks.uv.index_credentials import without_name
 from harness.stacks.uv.pip_settings import PipSettings
@@ -86,6 +86,8 @@ def _call(
 ) -> str:
     env = {name: value for name, value in os.environ.items() if name not in _DROPPED}
     env["UV_NO_WRAP"] = "1"  # we read its messages, and a long path would break their lines
+    if SEARCH.limit_bytes is not None:  # the limit cannot hold in a cache that others use too
+        env["UV_CACHE_DIR"] = str(cache_folder() / SEARCH_DOWNLOADS)
     with tempfile.TemporaryDirectory(prefix="harness-") as folder:
         output = log or Path(folder, "log")
         # Run in an empty folder, so that uv does not pick up the constraints of the user's project.
@@ -127,16 +129,21 @@ def new_log(name: str) -> Path:
     return path
 
 
-def source_options(find_links: Sequence[str] = (), index_options: Sequence[str] = ()) -> list[str]:
+def source_options(
+    find_links: Sequence[str] = (), index_options: Sequence[str] = (), of_a_file: Sequence[str] = ()
+) -> list[str]:
+    """Give uv's options for every place that packages may come from."""
     settings = PipSettings.load()
-    options = []
+    options = list(of_a_file)
+    if of_a_file:  # pip takes the best version from any index
+        options.append("--index-strategy=unsafe-best-match")
     for link in (*find_links, *settings.find_links):
         if "://" not in link:
             link = os.path.abspath(link)
         options.append(f"--find-links={link}")
     if settings.no_index:
-        return [*options, "--no-index"]
-    return [*options, *index_options]
+        index_options = ["--no-index"]
+    return list(dict.fromkeys([*options, *index_options]))
 
 
 def redact_origins(folder: Path) -> None:

@@ -13,6 +13,8 @@ from harness.commands.doctor.live import Examination
 from harness.commands.doctor.solving.output import PIP, UV, installer_of
 from harness.commands.doctor.solving.reproducer import Fault
 from harness.common.errors import BadInput
+from harness.stacks.files.reading import StackFile, read_stack
+from harness.stacks.installing.from_files import as_pasted
 from harness.stacks.pastes.names import FAMILIAR
 from harness.stacks.pastes.pasted import Pasted
 
@@ -34,7 +36,8 @@ class SolveRequest:
             return cls(Pasted.of(str(file), dump), Fault.of_error(error, dump), installer_of(dump.text))
         # It may be a lock or requirements, which say more than their versions.
         if file.is_file():
-            return cls(Pasted.read(str(file), file), None, installer_of(dump.text))
+            found = read_stack(str(file))
+            return cls(as_pasted(found) if isinstance(found, StackFile) else found, None, installer_of(dump.text))
         return cls(Pasted.of(str(file), dump), None, installer_of(dump.text))
 
     @classmethod
