@@ -52,7 +52,7 @@ PLAIN_THINGS = (
 TORCH_THINGS = (
     "torch.nn.Conv1d(2, 3, 3)(torch.full((1, 2, 9), x))",
     "type(name, (torch.nn.Linear,), {'forward': lambda self, y: y @ self.weight * x})(4, 4)(torch.ones(4))",
-    "model(torch.ones(6, 8).cumsum(0) ** x).sum()",
+    "model(torch.ones(6, 8).cumsum(0).div(6) ** x).sum()",
     "(model(torch.eye(8)).pow(3).sum() * x).backward()",
     "optimizer.param_groups[0]['lr'] = x / 10; optimizer.step()",
     "model[1].running_var.mul_(x + 1)",

@@ -23,7 +23,7 @@ class Index:
 
     def add(self, name, version, source="", *, day=None, mark="", make=make_wheel, **options):
         Path("index", name).mkdir(parents=True, exist_ok=True)
-        wheel = make(f"index/{name}", name, version, source, **options)
+        wheel = make(f"index/{name}", name.replace("-", "_"), version, source, **options)
         links = self.links.setdefault(name, [])
         uploaded = f"2020-01-{day or len(links) + 1:02}T12:00:00Z"
         links.append(f'<a href="{wheel.name}" data-upload-time="{uploaded}" {mark}>{wheel.name}</a>')

@@ -84,13 +84,15 @@ def run_own_cases(source, *arguments, env=None):
     return run(HERE, "--cases=mine", "-k", "test_mine", *arguments, env=env)
 
 
-def make_wheel(folder, name, version, source="", *, requires=(), tag="py3-none-any"):
+def make_wheel(folder, name, version, source="", *, requires=(), tag="py3-none-any", files=None):
     path = Path(folder, f"{name}-{version}-{tag}.whl")
     path.parent.mkdir(parents=True, exist_ok=True)
     info = f"{name}-{version}.dist-info"
     needs = "".join(f"Requires-Dist: {requirement}\n" for requirement in requires)
+    contents = {f"{name}/__init__.py": f"__version__ = {version!r}\n{source}", **(files or {})}
     with zipfile.ZipFile(path, "w") as wheel:
-        wheel.writestr(f"{name}/__init__.py", f"__version__ = {version!r}\n{source}")
+        for file, text in contents.items():
+            wheel.writestr(file, text)
         wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}")
         wheel.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
         wheel.writestr(f"{info}/RECORD", "")

@@ -270,8 +270,9 @@ def test_known_issues():
 def test_a_fix_is_proved():
     """A real breakage. Those of five more frameworks are in test_doctor_solve.py, and are slow."""
     write("broken.txt", BROKEN)
-    (solved,) = follow("docs/doctor.md", "Prove a fix", 0)
-    assert "Fix, verified: huggingface-hub==0.36." in solved.out
+    write("use.py", "import transformers")
+    for solved in follow("docs/doctor.md", "Prove a fix", 0, 0):
+        assert "verified: huggingface-hub==0.36." in solved.out
 
 
 @stacks

@@ -33,7 +33,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("run")(run.run)
-app.command("doctor")(doctor.doctor)
+app.command("doctor", cls=doctor.DoctorCommand)(doctor.doctor)
 app.command("diff", cls=diff.DiffCommand)(diff.diff)
 app.command("bisect")(bisect.bisect)
 app.command("report")(report.report)

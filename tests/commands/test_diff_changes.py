@@ -56,4 +56,4 @@ def test_no_change_is_equal(stack, things, seed, count, has_baseline):
         outcome = judge(reference, with_variable(side, f"THING_{number}", change), None, quiet).outcome
         if outcome != DIFFERENT:
             missed.append((change, things[number], outcome))
-    assert missed == []
+    assert not missed, str(missed)

@@ -39,6 +39,7 @@ def test_healthy_stacks_are_equal_and_a_planted_change_is_pinned(recipe, monkeyp
 
     for direction in ("forward", "backward"):
         planted = dataclasses.replace(new, inject=f"{SCRIPTS / 'planted.py'}:{direction}").record(Script(command))
+        planted = dataclasses.replace(planted, command=reference.recording.command)  # its first seed is enough
         first = Departure.of(reference.compare(planted).first_departure, planted)
         assert (first.module, first.is_backward) == (layer, direction == "backward")
         assert 3e-4 < first.judged.ruling.error < 3e-3

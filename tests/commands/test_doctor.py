@@ -148,9 +148,9 @@ def test_any_text_gives_a_diagnosis(words):
         ({"cuda": "11.8", "capability": "8.0", "k2-architectures": "sm_70 sm_75"}, "k2 has no code"),
         ({"numba": "0.60.0", "nvvm": "12.5", "driver-cuda": "12.4"}, "takes PTX up to CUDA 12.4"),
         ({"k2-cuda": "cpu", "cuda": "11.7"}, "k2 is a CPU build"),
-        ({"torch": "2.8.0", "torchcodec": "0.9.1"}, "take torchcodec from 0.6 and before 0.8"),
+        ({"torch": "2.8.0", "torchcodec": "0.9.1"}, "take torchcodec>=0.6,<0.8"),
         ({"torch": "2.10.0", "torchcodec": "0.14.0"}, "is for torch 2.11 or later"),
-        ({"torch": "2.5.1", "torchvision": "0.21.0"}, "take torchvision 0.20."),
+        ({"torch": "2.5.1", "torchvision": "0.21.0"}, "take torchvision>=0.20,<0.21"),
         ({"torch": "2.3.0", "kaldifeat": "1.25.4.dev20240223+cpu.torch2.2.1"}, "kaldifeat was built for torch 2.2"),
         ({"torch": "2.1.0", "torch-scatter": "2.1.2+pt113cpu"}, "torch-scatter was built for torch 1.13"),
         ({"cuda": "11.8", "flash-attn": "2.7.4+cu12torch2.6"}, "flash-attn was built for CUDA 12"),
@@ -175,7 +175,7 @@ def test_versions_that_fit():
 def test_a_cudnn_that_the_system_may_have_too_counts_only_beside_its_error():
     versions = {"ctranslate2": "4.4.0", "nvidia-cudnn-cu12": "9.1.0.70"}
     assert not misfits(versions)
-    assert "take ctranslate2 4.5 or later" in misfits(versions, "ctranslate2")[0].sentence
+    assert "take ctranslate2>=4.5" in misfits(versions, "ctranslate2")[0].sentence
 
 
 def test_a_stack_is_offered_only_where_it_helps():

@@ -112,7 +112,7 @@ KINDS = [
     (traceback("AttributeError: module 'whisper' has no attribute 'load_model'"), "shadowed-module openai-whisper -"),
     (
         traceback("AttributeError: 'DynamicCache' object has no attribute 'seen_tokens'", "TTS/gpt.py"),
-        "missing-attribute transformers tts",
+        "missing-attribute - tts",
     ),
     (traceback(NO_KEYWORD, "espnet/a.py x = librosa.util.fetch_it(token=1)"), "unexpected-keyword librosa espnet"),
     (
@@ -138,7 +138,7 @@ KINDS = [
     (traceback(SYMBOL.format("_kaldifeat.so", "_ZN2at4_ops5zeros4callE")), "undefined-symbol kaldifeat -"),
     (
         traceback(SYMBOL.format("nvidia/lib/libcusparse.so.12", "__nvJitLinkAddData_12_1"), "torch/__init__.py"),
-        "undefined-symbol nvidia-nvjitlink-cu12 torch",
+        "undefined-symbol nvidia-nvjitlink torch",
     ),
     (
         traceback(
@@ -182,26 +182,19 @@ KINDS = [
         traceback(
             "TypeError: __init__() got an unexpected keyword argument 'a'", "espnet2/a.py kind(**args.encoder_conf)"
         ),
-        "unexpected-keyword espnet -",
+        "unexpected-keyword - espnet",
     ),
     (
         traceback("ValueError: Unexpected keyword arguments: `on_step`", "nemo/a.py", "torchmetrics/metric.py"),
-        "unexpected-keyword torchmetrics nemo-toolkit",
+        "unknown - torchmetrics",
     ),
     (
         traceback("NameError: name 'AudioDecoder' is not defined", "pyannote/audio/io.py"),
-        "missing-module torchcodec pyannote-audio",
+        "unknown - pyannote-audio",
     ),
-    (traceback("NameError: name 'audio' is not defined", "pyannote/audio/io.py"), "unknown - pyannote-audio"),
     (
         traceback("RuntimeError: istft requires a complex-valued input tensor", "espnet2/a.py"),
         "changed-behaviour torch espnet",
-    ),
-    (traceback("TypeError: 'type' object is not subscriptable", "k2/a.py x: list[int]"), "python-version python k2"),
-    (traceback("TypeError: 'type' object is not subscriptable", "k2/a.py Fsa[0]"), "unknown - k2"),
-    (
-        "import torchcodec\nterminate called after throwing an instance of 'std::bad_alloc'",
-        "undefined-symbol torchcodec -",
     ),
     ("import k2\nterminate called after throwing an instance of 'std::bad_alloc'", "unknown - -"),
     (
@@ -212,7 +205,7 @@ KINDS = [
         traceback(
             "TypeError: Loop.check() takes 1 positional argument", "nemo/a.py", "lightning/loop.py self.check(a)"
         ),
-        "changed-arguments lightning nemo-toolkit",
+        "changed-arguments - lightning",
     ),
     (
         traceback("ModuleNotFoundError: No module named 'torch'", "../pip-build-env-1/setuptools/build_meta.py"),
@@ -222,7 +215,7 @@ KINDS = [
         traceback(
             "AttributeError: partially initialized module 'torchaudio' has no attribute 'lib'", "torchaudio/a.py"
         ),
-        "broken-install torchaudio -",
+        "unknown - torchaudio",
     ),
     ("RuntimeError: CUDA error: no kernel image is available for execution", "cuda-error - -"),
     ("RuntimeError: CUDA error: an illegal memory access was encountered\ntorch==2.1.0", "gpu-fault - -"),
@@ -286,6 +279,9 @@ LIBRARY = traceback("OSError: libavutil.so.58: cannot open shared object file", 
             "speechbrain",
         ),
         (f"{PUZZLING}\nI get another one:\n{UNDERSTOOD}", None),
+        (f"{LIBRARY}\nI fixed that by installing FFmpeg. Now:\n{UNDERSTOOD}", "huggingface-hub"),
+        (f"{LIBRARY}\n装上之后解决了\n{UNDERSTOOD}", "huggingface-hub"),
+        (LIBRARY.replace("train.py", "tools/check_install.py") + UNDERSTOOD, "huggingface-hub"),
     ],
     ids=[
         "its cause",
@@ -296,6 +292,9 @@ LIBRARY = traceback("OSError: libavutil.so.58: cannot open shared object file", 
         "pip's aside",
         "unasked",
         "someone else's",
+        "mended",
+        "mended in Chinese",
+        "the template's",
     ],
 )
 def test_which_error_a_text_is_about(text, package):
@@ -304,8 +303,8 @@ def test_which_error_a_text_is_about(text, package):
 
 def test_a_numpy_that_is_too_old_is_not_advised_to_go_down():
     warning = "UserWarning: module compiled against API version 0x10 but this version of numpy is 0xf\n"
-    error = diagnose(warning + traceback("RuntimeError: Numpy is not available", "whisper/audio.py"))["error"]
-    assert ("a newer NumPy" in error["summary"], "<2" in error["advice"]) == (True, False)
+    text = diagnose(warning + traceback("RuntimeError: Numpy is not available", "whisper/audio.py"))["text"]
+    assert ("a newer NumPy" in text, "<2" in text) == (True, False)
 
 
 LIBPYTHON = "ImportError: libpython{}.so.1.0: cannot open shared object file"
@@ -324,7 +323,7 @@ SIZE = "ValueError: numpy.{} size changed, may indicate binary incompatibility. 
         (SIZE.format("ndarray"), "a newer NumPy", "numpy<2"),
         (SIZE.format("dtype"), "numpy<2", "a newer NumPy"),
         ("Could not fetch URL\nNo matching distribution found for k2", "could not reach", "index has no"),
-        ("It fails oddly with torch==2.1.0", "No error was recognised", "not understood"),
+        ("It fails oddly with torch==2.1.0", "No error was recognised", "Known issues"),
         ("WARNING: asr 3.13.0 does not provide the extra 'gpu'", "has no extra called gpu", "No error"),
         ("Could not find a version that matches joblib==0.13.2,>=0.14", "finds no joblib", "No error"),
         (
@@ -338,7 +337,7 @@ SIZE = "ValueError: numpy.{} size changed, may indicate binary incompatibility. 
             "No error",
         ),
         ("Driver Version: 390.87\nand\nDriver Version: 410.79 CUDA Version: 10.0", "390.87", "driver-cuda"),
-        ("torch 2.1.0 worked with cuda-toolkit-11.5", "2.1.0", "cuda-toolkit-1 "),
+        ("torch 2.1.0 fails with cuda-toolkit-11.5", "2.1.0", "cuda-toolkit-1 "),
     ],
 )
 def test_no_more_is_claimed_than_the_text_shows(text, said, unsaid):
@@ -357,18 +356,95 @@ def test_a_version_that_someone_advises_is_not_blamed():
 
 
 def test_the_answer_comes_first_with_the_command_that_settles_it():
-    outcome = harness("doctor", "-", stdin=f"{UNDERSTOOD}huggingface_hub==1.0.1\nnemo-toolkit==1.23.0\ntorch==2.6.0")
+    write("a.txt", f"{UNDERSTOOD}huggingface_hub==1.0.1\nnemo-toolkit==1.23.0\ntorch==2.6.0")
+    outcome = harness("doctor", "a.txt", env={"HARNESS_OFFLINE": "1"})
     assert outcome.out.splitlines()[0] == (
         "nemo-toolkit 1.23.0 uses huggingface_hub.HfFolder, which huggingface-hub 1.0.1 does not have."
     )
-    assert f"harness bisect --package huggingface-hub --bad 1.0.1 --python 3.11 -- python -c '{LINE}'" in outcome.out
+    assert "    harness doctor a.txt --solve\n" in outcome.out
     assert (outcome.code, "Known issues" in outcome.out, "Nearest" in outcome.out) == (0, False, False)
 
 
-def test_an_error_that_is_not_understood_says_what_to_do_next():
-    text = diagnose("RuntimeError: the loss is not finite")["text"]
-    assert all(words in text for words in ("not understood", "whole traceback", "pip freeze", "--good-env"))
+def test_what_is_not_settled_gets_its_innermost_package_its_whole_message_and_one_command():
+    found = diagnose(traceback(f"RuntimeError: {'no ' * 200}\nand a second line", "nemo/a.py", "lhotse/cut.py"))
+    error = found["error"]
+    assert (error["settled"], error["package"], error["suspect"]) == (False, None, "lhotse")
+    assert all(words in found["text"] for words in ("Not settled", "no and a second line", found["bisect"]))
+    assert found["bisect"] == "harness doctor --solve -- python YOUR_SCRIPT.py"
     assert "cut off" in diagnose(PUZZLING.rpartition("KeyError")[0])["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("name", "package", "suspect", "said", "unsaid"),
+    [
+        ("cosyvoice_garbled", None, None, "--package transformers --good 4.51.3 --bad 4.53.1", "Known"),
+        ("cosyvoice_ruamel", None, "ruamel-yaml", "Not settled", "pip freeze`"),
+        ("espnet_metadata", "numpy", None, "half installed", "Not settled"),
+        ("fairseq_omegaconf", "pip", None, "Go back:\n    python -m pip install 'pip<24.1'", "Loosen"),
+        ("funasr_sdpa", None, None, "--metric", "Known issues"),
+        ("icefall_interop", None, "torch", "what(): Error: cannot set number of interop threads", "Known issues"),
+        ("nccl_cu13", "nvidia-nccl-cu13", None, "ncclCommWindowRegister", "cu12"),
+        ("pyannote_bad_alloc", None, None, "what(): std::bad_alloc", "3.4 "),
+        ("sherpa_core", "sherpa-onnx", None, "needs libonnxruntime.so", "system"),
+        ("speechbrain_hub", "huggingface-hub", None, "use_auth_token", "signature"),
+    ],
+)
+def test_what_the_text_alone_says_of_the_hard_samples(name, package, suspect, said, unsaid):
+    found = diagnose((SAMPLES / f"{name}.txt").read_text("utf-8"))
+    error = found["error"] or {}
+    assert (error.get("package"), error.get("suspect")) == (package, suspect)
+    assert (said in found["text"], unsaid in found["text"]) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "packages"),
+    [
+        ("It fails on numpy 2.1.0, but numpy==1.26.4 worked.", {"numpy": "2.1.0"}),
+        ("Downgrading with librosa==0.9.2 fixes it", {}),
+        ("It does not work with librosa 0.10.1", {"librosa": "0.10.1"}),
+        ("I upgraded to librosa==0.10.1", {"librosa": "0.10.1"}),
+        ("Fine-tuning on torch 2.11 is slow", {"torch": "2.11"}),
+        ("环境是torch==2.1.0和numpy==2.0.1的\uff0c用numpy1.26.4就正常", {"torch": "2.1.0", "numpy": "2.0.1"}),
+    ],
+)
+def test_a_version_that_worked_is_not_installed(text, packages):
+    assert diagnose(text)["packages"] == packages
+
+
+@pytest.mark.parametrize(
+    ("text", "lead"),
+    [
+        (f"{PUZZLING}\nDowngrading with datasets==3.6.0 fixes it", ["datasets", "3.6.0", None]),
+        ("After upgrading transformers, the words are cut off", ["transformers", None, None]),
+        ("升级到torch 2.6以后很慢", ["torch", None, None]),
+        ("I upgraded torch, and then I updated numpy. It hangs on torch 2.6", None),
+        (f"{UNDERSTOOD}\nIt worked with librosa 0.9.2", None),
+    ],
+)
+def test_what_the_text_points_to_is_a_lead(text, lead):
+    found = diagnose(text)["lead"]
+    assert (found and list(found.values())) == lead
+
+
+CRASH = "Fatal Python error: Aborted\n\nCurrent thread 0x7f (most recent call first):\n" + "".join(
+    f'  File "/v/lib/python3.11/site-packages/{name}/a.py", line 7 in run\n' for name in ("av", "lhotse")
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "suspect"),
+    [
+        (CRASH, "av"),
+        ("terminate called after throwing an instance of 'Ort::Exception'", "onnxruntime"),
+        ("Segmentation fault\ntorch==2.8.0\ntorchcodec==0.8.0", "torchcodec"),
+        (traceback("pyarrow.lib.ArrowInvalid: Column 1 is short", "datasets/a.py") + "\nKeyError: 3", "datasets"),
+        (traceback("RuntimeError: CUDA out of memory.", "nemo/a.py"), "nemo-toolkit"),
+        (traceback("RuntimeError: Numpy is not available", "whisper/audio.py"), "numpy"),
+    ],
+)
+def test_what_only_says_what_happened_is_not_settled(text, suspect):
+    error = diagnose(text)["error"]
+    assert (error["settled"], error["package"], error["suspect"]) == (False, None, suspect)
 
 
 @pytest.mark.parametrize("word", ["a.", "a/b.so ", "TypeError: ", 'File "a.py", line 1 ', "torch 1 requires ", "C:\\a"])

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from uv import find_uv_bin
 
-from harness.commands.doctor.solving.output import installer_of
+from harness.commands.doctor.next_steps import installer_of
 from harness.commands.search.nearest_change import nearest_change
-from tests.commands.test_doctor_errors import diagnose, traceback
+from tests.commands.test_doctor_errors import traceback
 from tests.local_index import make_sdist
 from tests.support import ROOT, call, harness, write
 
@@ -56,10 +56,96 @@ def test_the_nearest_release_of_the_provider(packages):
     assert not list(Path("cache/solve").iterdir())
 
 
-def test_the_bisect_command_that_is_printed_finds_the_release(packages):
-    _, *words = shlex.split(diagnose(f"{NO_NAME}\nasr==1.0\nhub==2.1")["bisect"])
-    (culprit,) = harness(words[0], "--json", *words[1:]).json["culprits"]
-    assert (culprit["last_good"], culprit["first_bad"]) == ("1.1", "2.0")
+def solve_with(script, *pins, error="", options=()):
+    write("mine.py", script)
+    return solve(error, *pins, options=[*options, "--", "python", "mine.py"])
+
+
+@pytest.fixture
+def silent(index):
+    """``scale`` changed a result in 2.0, and no traceback passes through it. ``asr`` 1.2 allows for that."""
+    for day, version in enumerate(["1.0", "1.1", "2.0", "2.1"], 1):
+        index.add("scale", version, f"factor = {version[0]}", day=day * 3)
+        index.add("bystander", version, day=day * 3 + 1)
+    sources = {"1.0": "gain = scale.factor", "1.1": "gain = scale.factor", "1.2": "gain = 1", "1.3": "gain = 1"}
+    for version, day in zip(sources, (8, 20, 21, 22), strict=True):
+        index.add("librosa", version, f"import scale; {sources[version]}", requires=["scale", "bystander"], day=day)
+    return "librosa==1.0", "scale==2.1", "bystander==2.1"
+
+
+def test_it_goes_back_in_time_and_offers_the_upgrade_too(silent):
+    outcome = solve_with("import librosa, os\nif librosa.gain != 1: os.abort()", *silent)
+    assert (fixed(outcome), outcome.json["fix"]["direction"]) == (["scale==1.1"], "go back")
+    (other,) = outcome.json["other_fixes"]
+    assert (other["requirements"], other["verified"], other["direction"]) == (["librosa==1.2"], True, "upgrade")
+
+
+def test_what_is_kept_does_not_move(silent):
+    script = "import librosa; assert librosa.gain == 1"
+    outcome = solve_with(script, *silent, options=["--keep=scale"])
+    assert (fixed(outcome), outcome.json["other_fixes"]) == (["librosa==1.2"], [])
+    assert unsolved(solve_with(script, *silent, options=["--keep=scale", "--keep=librosa"])) == "no-fix"
+    assert solve_with(script, *silent, options=["--keep=sclae"]).code == 2
+
+
+def test_a_changed_number(silent):
+    outcome = solve_with("import librosa; print('gain', librosa.gain)", *silent, options=[r"--metric=gain (\S+)"])
+    assert (fixed(outcome), "from 2 to 1" in outcome.json["solve"]["summary"]) == (["scale==1.1"], True)
+
+
+def test_a_departure_from_a_baseline(silent, index):
+    for tool in ("numpy", "pytest", "hypothesis"):  # `diff` adds them to a stack
+        index.add(tool, "9.0")
+    write("mine.py", "import librosa; print('gain', librosa.gain)")
+    write("then.txt", "librosa==1.0\nscale==1.0\nbystander==1.0")
+    save = ("--stack=then.txt", "--save=then", r"--metric=gain (\S+)")
+    assert harness("diff", *save, "--", "python", "mine.py").code == 0
+    assert fixed(solve("", *silent, options=["--baseline=then", "--", "python", "mine.py"])) == ["scale==1.1"]
+
+
+def install(*requirements):
+    index = Path("index").resolve().as_uri()
+    return call(find_uv_bin(), "pip", "install", "--python=env/bin/python", f"--default-index={index}", *requirements)
+
+
+def test_a_live_environment_gains_nothing_in_the_rebuild_and_keeps_its_checkouts(packages):
+    packages.add("core", "1.0")
+    packages.add("vad", "1.0", "def run(): import core", requires=["core"])
+    call(find_uv_bin(), "venv", "env", f"--python={sys.executable}")
+    install("--no-deps", "vad")
+    (site,) = Path("env").glob("lib/*/site-packages")
+    write("checkout/hub.py", "mine = True")
+    write(site / "hub.pth", str(Path("checkout").resolve()))
+    for file, text in {"METADATA": "Name: hub\nVersion: 2.0", "direct_url.json": "{}", "RECORD": "hub.pth,,"}.items():
+        write(site / "hub-2.0.dist-info" / file, text)
+    script = "import hub, vad; assert hub.mine; vad.run()"
+    outcome = harness("doctor", "--stack=env/bin/python", "--solve", "--json", "--", "python", "-c", script)
+    assert (fixed(outcome), outcome.json["fix"]["direction"]) == (["core==1.0"], "add")
+
+
+def test_the_command_need_not_fail_as_the_text_does_and_that_is_said(packages):
+    outcome = solve_with("import asr", "asr==1.0", "hub==2.0", error="KeyError: 3")
+    assert (fixed(outcome), "is not the error in the text" in outcome.err) == (["hub==1.1"], True)
+    assert unsolved(solve_with("import hub", "asr==1.0", "hub==2.0")) == "not-shown"
+
+
+@pytest.mark.parametrize("requires", [["hub"], ["hub>=2; extra == 'models'"]], ids=["required", "an extra"])
+def test_a_change_that_breaks_an_inner_module_is_not_verified(packages, requires):
+    files = {
+        "zsub/a_crash.py": "import hub, os; os.abort()",
+        "zsub/models.py": "import os, hub; assert hub.__version__ >= '2'",
+        "zsub/optional.py": "import hub, absent",
+    }
+    packages.add("zsub", "1.0", requires=requires, files=files)
+    outcome = solve(NO_NAME, "asr==1.0", "hub==2.2", "zsub==1.0")
+    fix = outcome.json["fix"]
+    assert (outcome.code, fix["verified"], fix["breaks"]) == (1, False, ["import zsub.models: AssertionError"])
+
+
+def test_a_command_that_would_run_elsewhere_is_refused():
+    for command in (["env/bin/python", "a.py"], ["uv", "run", "a.py"]):
+        outcome = solve("", "hub==1.0", options=["--", *command])
+        assert (outcome.code, "would not run in the rebuilt environment" in outcome.err) == (2, True)
 
 
 def test_a_newer_caller_is_smaller_than_moving_two(packages):
@@ -68,7 +154,8 @@ def test_a_newer_caller_is_smaller_than_moving_two(packages):
     assert fixed(solve(NO_NAME, "asr==1.0", "hub==2.2", "tool==2.0")) == ["hub==1.1", "tool==1.0"]
     for version, source in {"1.1": USES, "1.2": "", "1.3": ""}.items():
         packages.add("asr", version, source, requires=["hub"])
-    assert fixed(solve(NO_NAME, "asr==1.0", "hub==2.2", "tool==2.0")) == ["asr==1.2"]
+    outcome = solve(NO_NAME, "asr==1.0", "hub==2.2", "tool==2.0")
+    assert (fixed(outcome), outcome.json["other_fixes"][0]["requirements"]) == (["asr==1.2"], ["hub==1.1", "tool==1.0"])
 
 
 def test_a_change_that_breaks_another_import_is_not_verified(packages):
@@ -115,7 +202,7 @@ def test_an_error_that_does_not_show_gets_no_fix(packages):
     assert (unsolved(other), "fails in another way" in other.err) == ("not-shown", True)
     assert unsolved(solve("KeyError: 3", "asr==1.0", "hub==2.0")) == "no-script"
     never = solve("ImportError: cannot import name 'never' from 'hub'", "hub==2.0")
-    assert (unsolved(never), len(never.json["solve"]["searched"])) == ("no-fix", 2)
+    assert (unsolved(never), "earlier days" in never.json["solve"]["searched"]) == ("no-fix", True)
 
 
 def test_what_is_not_listed_is_taken_as_of_its_day_if_need_be(packages):
@@ -126,23 +213,13 @@ def test_what_is_not_listed_is_taken_as_of_its_day_if_need_be(packages):
     assert (fixed(outcome), "as of 2020-01-04" in outcome.err) == (["hub==1.1"], True)
 
 
-def test_only_the_caller_is_searched_where_no_provider_can_be(packages):
+def test_a_package_that_broke_itself(packages):
     packages.add("python", "1.0")
     for name, fault in {"tts": "import collections.gone", "vad": "raise KeyError(3)"}.items():
         for version, source in {"1.0": "", "1.1": fault, "1.2": ""}.items():
             packages.add(name, version, source)
         outcome = solve("", f"{name}==1.1", options=["--yes"])
-        assert (fixed(outcome), outcome.json["solve"]["searched"]) == ([f"{name}==1.2"], [f"1 newer release of {name}"])
-
-
-def test_an_older_caller_is_the_last_resort(packages):
-    packages.add("tts", "1.0")
-    packages.add("tts", "2.0")
-    packages.add("tts", "2.1", "from hub import new", requires=["hub"])
-    error = traceback("ImportError: cannot import name 'new' from 'hub'", "tts/__init__.py from hub import new")
-    assert fixed(solve(error, "tts==2.1", "hub==2.2")) == ["tts==2.0"]
-    packages.add("tts", "2.2", requires=["hub<2"])
-    assert fixed(solve(error, "tts==2.1", "hub==2.2")) == ["hub==1.1", "tts==2.2"]
+        assert (fixed(outcome), outcome.json["other_fixes"][0]["requirements"]) == ([f"{name}==1.0"], [f"{name}==1.2"])
 
 
 def test_no_text_of_a_paste_is_run(packages):

@@ -116,7 +116,7 @@ def test_pixis_manifest_takes_this_platforms_packages():
 def test_a_native_package_is_blamed():
     ends = f"--good-env={environment('1.2.2')}", f"--bad-env={environment('1.0.31')}"
     (culprit,) = harness("bisect", "--json", *ends, "--", "python", "-c", WRITES_MP3, "{tmp}").json["culprits"]
-    assert (culprit["package"], culprit["first_bad"]) == ("libsndfile", "1.0.31")
+    assert (culprit["package"], culprit["first_fixed"]) == ("libsndfile", "1.1.0")
 
 
 @pytest.mark.stacks
@@ -139,3 +139,12 @@ def test_a_search_through_torch_keeps_to_its_limit():
     assert (culprit["last_good"], culprit["first_bad"], "of downloads" in outcome.err) == ("2.4.0", "2.3.1", True)
     sizes = {file.lstat().st_ino: file.lstat().st_size for file in Path("cache").rglob("*")}
     assert sum(sizes.values()) < 4e9
+
+
+@pytest.mark.stacks
+def test_doctor_proves_a_fix_in_a_native_package():
+    answer = harness(
+        "doctor", environment("1.0.31"), "--solve", "--json", "--", "python", "-c", WRITES_MP3, "{tmp}"
+    ).json
+    assert (answer["fix"]["verified"], answer["fix"]["requirements"][0][:12]) == (True, "libsndfile==")
+    assert answer["fix"]["command"].startswith("conda install --channel=conda-forge ")

@@ -20,7 +20,7 @@ from harness.runner.trial import Trial
 _END_RUNS, _MOST_RUNS = 4, 12
 
 
-class _NoNumber(Exception):
+class NoNumber(Exception):
     """Says why a trial gives no number that can be compared."""
 
 
@@ -36,14 +36,14 @@ class Metric(Symptom):
     def read(self, trial: Trial) -> float:
         outcome = AnyFailure().outcome_of(trial)
         if outcome.judgement is not GOOD:
-            raise _NoNumber(outcome.detail)
+            raise NoNumber(outcome.detail)
         targets = [result.target for result in trial.results if result.ran]
         self._targets = self._targets or targets
         if targets != self._targets:
-            raise _NoNumber(f"it ran on {', '.join(targets)}, and the good end on {', '.join(self._targets)}")
+            raise NoNumber(f"it ran on {', '.join(targets)}, and the good end on {', '.join(self._targets)}")
         number = last_number(self._pattern, trial.output)
         if number is None:
-            raise _NoNumber("it printed no number that --metric matches")
+            raise NoNumber("it printed no number that --metric matches")
         return number
 
     def judge(self, trials: Iterator[Trial]) -> Outcome:
@@ -52,7 +52,7 @@ class Metric(Symptom):
         for trial in itertools.islice(trials, _MOST_RUNS):
             try:
                 values.append(self.read(trial))
-            except _NoNumber as fault:
+            except NoNumber as fault:
                 return Outcome(UNTESTABLE, trial, str(fault))
             mean = _mean(values)
             if not math.isfinite(bad):
@@ -94,7 +94,7 @@ class MetricEnds(Ends):
     def check_good(self, good: Step, bad: Step) -> str | None:
         try:
             self._metric.good = [self._measure(good) for _ in range(_END_RUNS)]
-        except _NoNumber as fault:
+        except NoNumber as fault:
             return str(fault)
         self._good_end = good
         self.sampler.tally(good)[GOOD] += 1
@@ -111,7 +111,7 @@ class MetricEnds(Ends):
             while not metric.ends_are_apart and metric.noise and len(metric.bad) < _MOST_RUNS:
                 metric.good.append(self._measure(self._good_end))
                 metric.bad.append(self._measure(bad))
-        except _NoNumber as fault:
+        except NoNumber as fault:
             raise Inconclusive(f"the bad end cannot be measured: {fault}") from None
         if not metric.ends_are_apart:
             raise Inconclusive(f"the ends do not differ beyond their noise of {metric.noise:.2g}: {metric}")
@@ -133,7 +133,7 @@ class MetricEnds(Ends):
     def _values_of(self, step: Step) -> list[float]:
         values = []
         for trial in self.sampler.trials(step):
-            with contextlib.suppress(_NoNumber):
+            with contextlib.suppress(NoNumber):
                 values.append(self._metric.read(trial))
         return values
 

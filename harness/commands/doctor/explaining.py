@@ -9,24 +9,32 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from harness.commands.doctor.kinds import behaviour, binaries, calls, cuda, interfaces, numpy_api, requirements
+from harness.commands.doctor.kinds import binaries, calls, interfaces, messages, requirements
 from harness.commands.doctor.kinds.cause import UNKNOWN, Cause, Site, working_frames
 from harness.stacks.pastes.dump import Dump
-from harness.stacks.pastes.names import installed_as
+from harness.stacks.pastes.names import PYTHON, distribution_of, installed_as, is_familiar, module_at
 from harness.stacks.pastes.tracebacks import CAUSE, PastedException, nested_spans
 
-_KINDS = (binaries, numpy_api, cuda, requirements, behaviour, interfaces, calls)
-_ROWS = [*(row for kind in _KINDS for row in kind.ROWS), behaviour.ANNOUNCED]
-"""Where two rows match the same exception, the earlier row explains it."""
 _MOST_PER_ROW = 40
+_LONGEST_MESSAGE = 1000
 _MESSAGE = 400
 """How far after an exception's name its message may still say what kind it is."""
 _ONLY_FOLLOWS = re.compile(r"CalledProcessError|ChildFailedError|Process(Exited|Raised)Exception|NameError")
 """Exceptions that only report an earlier failure."""
 _WARNING = re.compile(r"Warning:|\bWARN(?:ING)?\b|\bDEBUG\b|\bW [\w/.:]|dlerror")
 _FATAL = re.compile(
-    r"Check failed: .{1,200}|Segmentation fault|Fatal Python error: .{1,80}|Illegal instruction|terminate called"
+    r"terminate called[^\n]{0,200}(?:\s+what\(\):\s*[^\n]{0,600})?|Check failed: .{1,400}|Segmentation fault"
+    r"|Fatal Python error: .{1,200}|Illegal instruction|Aborted \(core dumped\)|libc\+\+abi[^\n]{1,600}"
 )
+_MODULE_OF_NAMESPACE = {"c10": "torch", "at": "torch", "Ort": "onnxruntime"}
+_COMPLAINT = re.compile(r"^[ \[]*(?:\w+:? )?(?:ERROR|[Ee]rror|FATAL)(?:[:\]]| #\d| at ).{1,600}", re.M)
+"""A program's own error, which counts only if there is no other."""
+_MENDED = re.compile(
+    r"\b(?:I|[Ww]e|[Aa]fter|which I|was|is now)\s+(?:have\s+|had\s+)?(?:fix|solv|resolv|mend)(?:ed|ing)\b"
+    r"|\b(?:got|get)\s+(?:past|around)\b|worked\s+around|(?:went|goes)\s+away|(?<![没未法何么])解决(?:了|后|之后)"
+)
+_REPORTS_VERSIONS = re.compile(r"(?:check_install|collect_env|k2/version/\w+|commands/env)\.py$")
+"""Issue templates ask for the output of these, whose own failures are beside the point."""
 
 
 @dataclass(frozen=True)
@@ -52,21 +60,26 @@ class Error:
 def errors_in(dump: Dump) -> list[Error]:
     """List the distinct errors, with the one that the paste is about first."""
     errors = _without_repeats(list(_of_chains(sorted(_found(dump), key=lambda error: error.position))))
-    return sorted(errors, key=_precedence)
+    starts = [error.position for error in errors]
 
+    def precedence(error: Error) -> tuple[object, ...]:
+        """Put the first real failure first. One that is not understood is not passed over for a later one."""
+        frames = error.raised.frames if error.raised else ()
+        is_aside = error.is_warning or error.cause.kind == requirements.CONFLICT
+        is_aside |= any(_REPORTS_VERSIONS.search(frame.path) for frame in frames)
+        next_start = min((start for start in starts if start > error.position), default=0)
+        is_mended = bool(_MENDED.search(dump.text, error.position, next_start))
+        follows = bool(error.raised and _ONLY_FOLLOWS.fullmatch(error.raised.type)) and not error.is_understood
+        return follows, is_aside, is_mended, not (error.is_understood or frames), error.position
 
-def _precedence(error: Error) -> tuple[object, ...]:
-    """Put the first real failure first. A traceback that is not understood is not passed over for a later one."""
-    is_aside = error.is_warning or error.cause.kind == requirements.CONFLICT
-    follows = bool(error.raised and _ONLY_FOLLOWS.fullmatch(error.raised.type))
-    is_vague = not error.is_understood and not error.has_frames
-    says_less = not error.is_understood or error.message.startswith("NameError")
-    return follows and says_less, is_aside, is_vague, error.position
+    return sorted(errors, key=precedence)
 
 
 def _found(dump: Dump) -> Iterator[Error]:
     text, nested, explained = dump.text, nested_spans(dump.text), set()
-    for pattern, read in _ROWS:
+    # Where two rows match the same exception, the earlier row explains it.
+    rows = [*messages.catalogued(), *binaries.ROWS, *requirements.ROWS, *interfaces.ROWS, *calls.ROWS]
+    for pattern, read in (*rows, *messages.VAGUE_ROWS):
         for found in itertools.islice(pattern.finditer(text), _MOST_PER_ROW):
             raised = _exception_at(dump, found.start())
             if raised:
@@ -81,10 +94,35 @@ def _found(dump: Dump) -> Iterator[Error]:
                 yield _error(cause, raised, found)
     for raised in dump.exceptions[:_MOST_PER_ROW] + dump.exceptions[_MOST_PER_ROW:][-_MOST_PER_ROW:]:
         if raised.start not in explained:
-            message = f"{raised.type}: {raised.message}".rstrip(": ")
+            message = _whole_message(raised, text)
             yield Error(_not_understood(raised, dump), message, raised.start, raised, raised.is_handled)
-    if fatal := _FATAL.search(text):
-        yield Error(Cause(UNKNOWN, "This error is not understood."), fatal[0], fatal.start())
+    fatal = _FATAL.search(text)
+    if not (fatal or explained or dump.exceptions):
+        fatal = _COMPLAINT.search(text)
+    if fatal:
+        cause = Cause(UNKNOWN, "The program stopped.", suspect=_stopped_in(fatal, dump))
+        yield Error(cause, " ".join(fatal[0].split()), fatal.start())
+
+
+def _stopped_in(fatal: re.Match[str], dump: Dump) -> str | None:
+    """Name the package in which a program died: by its backtrace, or else by the namespace of a C++ exception."""
+    # A native backtrace and Python's own dump both begin with the innermost frame.
+    files = re.findall(r"site-packages/[\w./-]{1,200}", dump.text[fatal.end() : fatal.end() + 4000])
+    modules = [module for module in map(module_at, files) if module]
+    for namespace in re.findall(r"(\w+)::", fatal[0]):
+        if is_familiar(module := _MODULE_OF_NAMESPACE.get(namespace, namespace)) or module in dump.packages:
+            modules.append(module)
+    if not modules:
+        return None
+    return installed_as(distribution_of(modules[0]), dump.packages)
+
+
+def _whole_message(raised: PastedException, text: str) -> str:
+    """Give an exception with all the lines of its message, which end at an empty line or a list of versions."""
+    lines = re.split(r"\n\s*\n|\n[\w.-]+==", text[raised.start : raised.end])[0]
+    if raised.message[:40] not in " ".join(lines.split()):
+        lines = f"{raised.type}: {raised.message}"
+    return " ".join(lines.split())[:_LONGEST_MESSAGE].rstrip(": ")
 
 
 def _exception_at(dump: Dump, position: int) -> PastedException | None:
@@ -106,13 +144,17 @@ def _error(cause: Cause, raised: PastedException | None, found: re.Match[str]) -
     gist = re.sub(r"\s\(.*|\S*/|\W", "", found[0])
     if raised:
         message = f"{raised.type}: {raised.message}"
-        if "\n" in found.string[raised.start : found.start()].strip() and found[0] not in message:
+        if not cause.is_settled:
+            message = _whole_message(raised, found.string)
+        elif "\n" in found.string[raised.start : found.start()].strip() and found[0] not in message:
             start = found.string.rfind("\n", 0, found.start())
             message += " ... " + " ".join(found.string[start + 1 : found.end() + 200].partition("\n")[0].split())
         return Error(cause, message, raised.start, raised, raised.is_handled, gist)
     text, start = found.string, found.start()
     before = text[max(0, start - 800) : start]
     line = before.rpartition("\n")[2][-200:] + text[start : found.end() + 200].partition("\n")[0]
+    if line.rstrip().endswith(":"):  # it introduces a list
+        line = re.split(r"\n\s*\n\S", text[start : start + _MESSAGE])[0]
     # A warning's text may begin on the line after its name.
     is_warning = bool(_WARNING.search(line) or re.search(r"(?s)Warning: *\n(?!.*(?:warn\(|Traceback))", before))
     return Error(cause, " ".join(line.split()), start, None, is_warning, gist)
@@ -121,13 +163,15 @@ def _error(cause: Cause, raised: PastedException | None, found: re.Match[str]) -
 def _not_understood(raised: PastedException, dump: Dump) -> Cause:
     packages = (installed_as(frame.package, dump.packages) for frame in working_frames(raised) if frame.package)
     inward = list(dict.fromkeys(packages))
-    sentence = "This error is not understood."
-    if not inward or not working_frames(raised)[0].package:
-        return Cause(UNKNOWN, sentence)
-    sentence += f" It was raised in {inward[0]}"
+    # The exception's own name may begin with its module.
+    if not inward and (module := re.match(r"([a-z]\w+)\.[\w.]*" + raised.type, dump.text[raised.start : raised.end])):
+        inward = [name for name in [distribution_of(module[1])] if name != PYTHON]
+    if not inward:
+        return Cause(UNKNOWN, "The text shows no package in which it was raised.")
+    sentence = f"Its innermost package is {inward[0]}"
     if len(inward) > 1:
         sentence += f", which {inward[1]} called"
-    return Cause(UNKNOWN, f"{sentence}.", caller=inward[0])
+    return Cause(UNKNOWN, f"{sentence}.", caller=inward[0], suspect=inward[0])
 
 
 def _of_chains(errors: list[Error]) -> Iterator[Error]:
@@ -176,6 +220,6 @@ def _without_repeats(errors: list[Error]) -> list[Error]:
 
 def _is_same(error: Error, other: Error) -> bool:
     if error.is_understood and other.is_understood:
-        return error.gist == other.gist or error.cause.kind == other.cause.kind == numpy_api.KIND
+        return error.gist == other.gist or error.cause.kind == other.cause.kind == "numpy-c-api"
     short, long = sorted((error.message, other.message), key=len)
     return short[:100] in long

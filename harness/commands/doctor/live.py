@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.common.packages import IMPORTED_PACKAGES, canonical, matters
+from harness.common.packages import IMPORTED_PACKAGES, matters
 from harness.common.records.result import Result
 from harness.common.system.hardware import driver_cuda, this_machine
 from harness.common.system.survey import Survey
@@ -33,11 +33,10 @@ class Examination:
         return settings.is_file() and "\nuv = " in settings.read_text("utf-8", "replace")
 
     @property
-    def checkouts(self) -> list[str]:
-        """The packages that were installed from a folder or a repository, and so may be on no index."""
+    def checkouts(self) -> list[Path]:
+        """The metadata folders of the packages that came from a folder or a repository, and so may be on no index."""
         origins = (file for site in self._sites for file in site.glob("*.dist-info/direct_url.json"))
-        local = (file for file in origins if '"archive_info"' not in file.read_text("utf-8", "replace"))
-        return [canonical(file.parent.name.partition("-")[0]) for file in local]
+        return [file.parent for file in origins if '"archive_info"' not in file.read_text("utf-8", "replace")]
 
     @property
     def _sites(self) -> set[Path]:

@@ -27,6 +27,8 @@ class Misfit:
     against: str
     """The name of what it runs with."""
     sentence: str
+    requirement: str | None = None
+    """The releases of the package that would fit."""
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,10 @@ class Rule:
         words = {"package": package, "version": versions.get(package), "part": self.part}
         shown = "a CPU build of torch" if used == _CPU else used
         sentence = self.says.format(**words, built=built, major=built.partition(".")[0], used=shown)
-        if fitting := self._releases_for(used):
-            sentence += f" For that {self.part}, take {package} {fitting}."
-        return Misfit(package, self.runs_with[0], sentence)
+        if not (fitting := self._releases_for(used)):
+            return Misfit(package, self.runs_with[0], sentence)
+        sentence += f" For that {self.part}, take {package}{fitting}."
+        return Misfit(package, self.runs_with[0], sentence, package + fitting)
 
     def _built(self, package: str, versions: Versions) -> str | None:
         if not self.releases:
@@ -84,11 +87,8 @@ class Rule:
         for first, following in zip(firsts, [*firsts[1:], None], strict=False):
             if self._fits(self.releases[first], used):
                 if not following:
-                    return first + _OR_LATER
-                major, minor = numbers(first)[:2]
-                if following == f"{major}.{minor + 1}":
-                    return first
-                return f"from {first} and before {following}"
+                    return f">={first}"
+                return f">={first},<{following}"
         return None
 
 

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from harness.commands.doctor.diagnosis import Diagnosis
 from harness.commands.doctor.explaining import Error
 from harness.commands.doctor.matches import Match
-from harness.commands.doctor.next_steps import bisect_command, what_is_missing
-from harness.commands.doctor.solving.output import solution_json, solution_lines
-from harness.commands.doctor.solving.solver import Solution
-from harness.common.errors import FAILED, FINE, UNTESTED
+from harness.commands.doctor.next_steps import IN_PLACE, direction_of, install_command, settling_command
+from harness.common.errors import FAILED, FINE
 from harness.common.output import counted
 from harness.common.packages import HEADLINE
 from harness.stacks.pastes.claims import NOT_PACKAGES, Claim, Trust
+from harness.stacks.pastes.dump import Dump
 from harness.stacks.pastes.names import FAMILIAR
 from harness.stacks.specs.issue_ranges import AFFECTED
 
 _ALWAYS_SHOWN = (*HEADLINE, "gpu")
-_MOST_OTHERS, _LONGEST_MESSAGE = 3, 240
+_MOST_OTHERS, _LONGEST_ASIDE = 3, 240
 _DOUBTS = {
     Trust.TRIED: "one of several that were tried",
     Trust.TYPED: "typed in a sentence",
@@ -35,6 +35,8 @@ class DoctorOutput:
     diagnosis: Diagnosis
     is_live: bool = False
     """An environment on this machine was examined. Only then is a problem a failure."""
+    is_solving: bool = False
+    """The search follows, so no command is shown before it."""
 
     @property
     def exit_code(self) -> int:
@@ -44,7 +46,9 @@ class DoctorOutput:
 
     def lines(self) -> Iterator[str]:
         """Yield the sections. Only the answer and the headings begin at the margin."""
-        sections = (_error_lines, _other_lines, _problem_lines, _known_lines, _nearest_lines, _environment_lines)
+        answer = functools.partial(_error_lines, with_search=not self.is_solving)
+        sections: Sequence[Callable[[Diagnosis], Iterator[str]]]
+        sections = (answer, _other_lines, _problem_lines, _known_lines, _nearest_lines, _environment_lines)
         first, *rest = filter(None, (list(section(self.diagnosis)) for section in sections))
         yield from first
         for section in rest:
@@ -53,10 +57,12 @@ class DoctorOutput:
     def to_json(self) -> dict[str, Any]:
         diagnosis, dump = self.diagnosis, self.diagnosis.dump
         return {
-            "error": diagnosis.error and _error_json(diagnosis.error),
-            "other_errors": [_error_json(error) for error in diagnosis.other_errors],
-            "bisect": bisect_command(diagnosis.error, dump),
+            "error": diagnosis.error and _error_json(diagnosis.error, dump),
+            "other_errors": [_error_json(error, dump) for error in diagnosis.other_errors],
+            "lead": diagnosis.lead and dataclasses.asdict(diagnosis.lead),
+            "bisect": settling_command(diagnosis),
             "fix": None,
+            "other_fixes": [],
             "environment": {name: dump.versions.get(name) for name in _ALWAYS_SHOWN},
             "known": [_match_json(match) for match in diagnosis.known],
             "problems": diagnosis.problems,
@@ -69,52 +75,11 @@ class DoctorOutput:
         }
 
 
-@dataclass(frozen=True)
-class SolveOutput:
-    """What ``--solve`` found. Its lines follow those of the diagnosis, which are shown before the search."""
-
-    diagnosed: DoctorOutput
-    solution: Solution
-    installer: Sequence[str]
-
-    @property
-    def exit_code(self) -> int:
-        return {"fixed": FINE, "healthy": FINE, "not-run": UNTESTED}.get(self.solution.outcome, FAILED)
-
-    def lines(self) -> Iterator[str]:
-        yield ""
-        yield from solution_lines(self.solution, self.installer)
-
-    def to_json(self) -> dict[str, Any]:
-        return self.diagnosed.to_json() | solution_json(self.solution, self.installer)
-
-
-@dataclass(frozen=True)
-class NothingToSolveOutput:
-    """The answer of ``--solve`` for an environment in which every import works."""
-
-    diagnosed: DoctorOutput
-
-    @property
-    def exit_code(self) -> int:
-        return self.diagnosed.exit_code
-
-    def lines(self) -> Iterator[str]:
-        yield ""
-        if self.diagnosed.diagnosis.problems:
-            yield "--solve mends only an import that fails"
-        else:
-            yield "Nothing to fix"
-        yield "  Every import works."
-
-    def to_json(self) -> dict[str, Any]:
-        return self.diagnosed.to_json()
-
-
-def _error_json(error: Error) -> dict[str, Any]:
+def _error_json(error: Error, dump: Dump) -> dict[str, Any]:
     cause = error.cause
     fields = {"kind": cause.kind, "message": error.message, "package": cause.package, "caller": cause.caller}
-    return {**fields, "summary": cause.sentence, "advice": cause.advice or None}
+    fields |= {"suspect": cause.suspect, "summary": cause.sentence, "advice": cause.advice or None}
+    return {**fields, "settled": cause.is_settled, "command": install_command(cause, dump)}
 
 
 def _claim_json(claim: Claim) -> dict[str, Any]:
@@ -136,25 +101,44 @@ def _shown(diagnosis: Diagnosis) -> dict[str, Claim]:
     dump = diagnosis.dump
     wanted: set[str | None] = {*NOT_PACKAGES, *FAMILIAR, *dump.involved}
     if diagnosis.error:
-        wanted |= {diagnosis.error.cause.package, diagnosis.error.cause.caller}
+        wanted |= diagnosis.error.cause.packages
     others = [name for name in dump.facts if name in wanted or name.startswith("cuda-")]
     return {name: dump.facts[name] for name in (*_ALWAYS_SHOWN, *others) if name in dump.facts}
 
 
-def _error_lines(diagnosis: Diagnosis) -> Iterator[str]:
-    error, command = diagnosis.error, bisect_command(diagnosis.error, diagnosis.dump)
+def _error_lines(diagnosis: Diagnosis, *, with_search: bool) -> Iterator[str]:
+    error, dump = diagnosis.error, diagnosis.dump
     if error:
-        yield from (error.cause.sentence, f"  {_cut(error.message)}")
-        if error.cause.advice:
-            yield f"  {error.cause.advice}"
-        if not error.cause.package and not error.cause.advice:
-            yield from (f"  {step}" for step in what_is_missing(error, diagnosis.dump))
-    elif command:
-        yield "The text holds no error, and names two releases of one package."
-    elif diagnosis.dump.text.strip():
-        yield "No error was recognised in the text. If something fails, paste its whole output."
-    if command:
-        yield from ("  To find the release that changed it:", f"    {command}")
+        cause = error.cause
+        yield cause.sentence if cause.is_settled else f"Not settled. {cause.sentence}"
+        yield f"  {error.message}"
+        if cause.suspect and cause.suspect not in cause.sentence:
+            yield f"  The package that is nearest to it is {cause.suspect}."
+        if cause.advice:
+            yield f"  {cause.advice}"
+        if cause.install and with_search:
+            yield from (f"  {direction_of(cause.install, dump)}:", f"    {install_command(cause, dump)}")
+    elif diagnosis.lead or diagnosis.is_complaint:
+        yield "Not settled. No error was recognised in the text."
+    elif dump.text.strip():
+        yield "No error was recognised in the text."
+    if diagnosis.lead:
+        yield f"  {diagnosis.lead}"
+    if with_search and (command := settling_command(diagnosis)):
+        place = ", run this in the environment that fails" if command == IN_PLACE else ""
+        yield from (f"  {_purpose_of(error)}{place}:", f"    {command}")
+        if "YOUR_SCRIPT" in command and not error:
+            yield "  The script must fail where the result is wrong. Or let it print a number, and add --metric REGEX."
+        if command.startswith("harness bisect"):
+            yield "  Add a --with for each other package that it needs."
+
+
+def _purpose_of(error: Error | None) -> str:
+    if not (error and error.cause.is_settled):
+        return "To settle it"
+    if error.cause.install or error.cause.advice:
+        return "To prove a fix"
+    return "To learn whether to upgrade or to go back, and to which release"
 
 
 def _other_lines(diagnosis: Diagnosis) -> Iterator[str]:
@@ -174,15 +158,21 @@ def _problem_lines(diagnosis: Diagnosis) -> Iterator[str]:
 
 
 def _known_lines(diagnosis: Diagnosis) -> Iterator[str]:
-    shown = [match for match in diagnosis.known if match.by_symptom or not match.issue.note or diagnosis.shows_all]
+    shown = [match for match in diagnosis.known if _is_worth_showing(match, diagnosis)]
     if diagnosis.known:
         yield "Known issues"
     for match in shown:
         yield from _match_lines(match)
     if hidden := len(diagnosis.known) - len(shown):
-        yield f"  --all shows {counted(hidden, 'note')} on behaviour that is by design in these versions."
+        yield f"  --all shows {counted(hidden, 'issue')} that only the versions match."
     if shown:
         yield "  Nothing was run. `harness run --stack STACK -k known` measures them."
+
+
+def _is_worth_showing(match: Match, diagnosis: Diagnosis) -> bool:
+    if match.by_symptom or match.issue.pair or diagnosis.shows_all:
+        return True
+    return not (match.issue.note or diagnosis.is_complaint)
 
 
 def _match_lines(match: Match) -> Iterator[str]:
@@ -230,8 +220,8 @@ def _environment_lines(diagnosis: Diagnosis) -> Iterator[str]:
 
 
 def _cut(message: str) -> str:
-    if len(message) > _LONGEST_MESSAGE:
-        return f"{message[:_LONGEST_MESSAGE]}..."
+    if len(message) > _LONGEST_ASIDE:
+        return f"{message[:_LONGEST_ASIDE]}..."
     return message
 
 

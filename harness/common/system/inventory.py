@@ -68,11 +68,41 @@ def distributions() -> dict[str, Distribution]:
     found = {}
     for name, fields, info in _metadata():
         if name not in found:
-            files = [row[0] for row in csv.reader(_read(info / "RECORD").splitlines()) if row]
+            files = recorded_files(info)
             module = _main_module(name, files) or _linked_module(name, info)
             requires = fields.get_all("Requires-Dist") or _egg_requirements(info)
             found[name] = Distribution(fields["Version"], requires, module, _extensions(module, files))
     return found
+
+
+def recorded_files(info: Path) -> list[str]:
+    """List a distribution's files, relative to the folder that holds its metadata."""
+    return [row[0] for row in csv.reader(_read(info / "RECORD").splitlines()) if row]
+
+
+def installed_modules() -> dict[str, dict[str, Path]]:
+    """Give each distribution's modules, with their files."""
+    found: dict[str, dict[str, Path]] = {}
+    for name, _, info in _metadata():
+        modules = found.setdefault(name, {})
+        root, files = info.parent, recorded_files(info)
+        linked = None if _main_module(name, files) else _linked_module(name, info)
+        spec = linked and importlib.util.find_spec(linked)
+        if spec and spec.origin:
+            root, files = _files_of(Path(spec.origin))
+        for file in files:
+            module = _module_of(file)
+            if module:
+                modules.setdefault(module.replace(".__init__", ""), root / file)
+    return found
+
+
+def _files_of(origin: Path) -> tuple[Path, list[str]]:
+    """List the files of a top-level module or package, relative to the folder on the path, which comes first."""
+    if origin.stem != "__init__":
+        return origin.parent, [origin.name]
+    root = origin.parent.parent
+    return root, [file.relative_to(root).as_posix() for file in sorted(origin.parent.rglob("*.py"))]
 
 
 def marker_variables() -> dict[str, str]:

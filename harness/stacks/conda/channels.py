@@ -64,7 +64,7 @@ def solve(
     records = _run(
         rattler.solve(
             settings.urls_of(channels),
-            [_at_mirror(spec, settings) for spec in specs],
+            [parsed_spec(_at_mirror(spec, settings)) for spec in specs],
             gateway=_gateway(settings),
             locked_packages=list(map(record_of, prefer)),
             virtual_packages=rattler.VirtualPackage.detect(overrides),
@@ -94,6 +94,7 @@ def with_those_of(specs: Iterable[str], channels: Sequence[str]) -> list[str]:
 
 
 def parsed_spec(spec: str) -> MatchSpec:
+    """Read a spec as leniently as conda does."""
     from rattler import MatchSpec, exceptions
 
     try:

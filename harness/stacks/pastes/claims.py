@@ -14,6 +14,8 @@ NOT_PACKAGES = {
 
 
 class Trust(enum.IntEnum):
+    WORKED = -1
+    """Someone says that it works, or proposes it. It is not what is installed where the failure is."""
     TRIED = 0
     """It is one of several in a table of versions that someone tried."""
     TYPED = 1

@@ -27,11 +27,15 @@ class Dump:
     text: str = ""
     """The text in which to look for symptoms."""
     remarks: list[str] = field(default_factory=list)
+    worked: dict[str, str] = field(default_factory=dict)
+    """The versions that the text calls good, or proposes."""
 
     @classmethod
     def of(cls, claims: Iterable[Claim], text: str = "", remarks: Sequence[str] = ()) -> Dump:
         by_name, notes = collections.defaultdict(list), list(remarks)
-        kept, others = first_environment(list(claims))
+        claims = list(claims)
+        worked = {claim.name: claim.value for claim in claims if claim.trust == Trust.WORKED}
+        kept, others = first_environment([claim for claim in claims if claim.trust != Trust.WORKED])
         for stated in kept:
             if (stated.name, stated.value) == ("python", "3.1"):
                 notes.append(f"Line {stated.line} gives Python 3.1, which is how icefall cuts 3.10 and later short.")
@@ -54,7 +58,8 @@ class Dump:
                 if claim.name in facts and claim.value:
                     by_name[claim.name].append(claim)
         conflicts = {name: _against(facts[name], own) for name, own in by_name.items()}
-        return cls(facts, {name: own for name, own in conflicts.items() if own}, text, list(dict.fromkeys(notes)))
+        conflicts = {name: own for name, own in conflicts.items() if own}
+        return cls(facts, conflicts, text, list(dict.fromkeys(notes)), worked)
 
     @property
     def versions(self) -> dict[str, str]:

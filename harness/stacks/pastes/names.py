@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from collections.abc import Collection
 
 from harness.common.packages import SPEECH_PACKAGES, canonical
 
@@ -13,6 +14,12 @@ REMOVED_FROM_PYTHON = {
     **dict.fromkeys(("aifc", "audioop", "cgi", "chunk", "imghdr", "lib2to3", "pipes", "sndhdr", "sunau"), "3.13"),
 }
 """The modules that the standard library has lost, each with the first Python that lacks it."""
+REPUBLISHED = {
+    "distutils": "setuptools",
+    "audioop": "audioop-lts",
+    **{module: f"standard-{module}" for module in ("aifc", "cgi", "chunk", "imghdr", "pipes", "sndhdr", "sunau")},
+}
+"""The distributions that Python's release notes name in place of those."""
 _BY_MODULE = {
     "nemo": "nemo-toolkit",
     "whisper": "openai-whisper",
@@ -109,7 +116,7 @@ def is_familiar(module: str) -> bool:
     return module.partition(".")[0] in (*_BY_MODULE, "pyannote") or distribution_of(module) in FAMILIAR
 
 
-def installed_as(package: str, installed: dict[str, str]) -> str:
+def installed_as(package: str, installed: Collection[str]) -> str:
     """Choose the distribution that an environment has, among those that install the same module."""
     return next((rival for rival in _RIVALS.get(package, ()) if rival in installed), package)
 

@@ -16,6 +16,10 @@ _WHOLE, _WINDOW, _HITS = 2**20, 12_000, 4
 _PLAIN = str.maketrans(
     "\u2018\u2019\u201c\u201d\u2011\u2013\uff1a`\t\u2502\u2003\u202f", "''\"\"--:  |  ", "\0\u200b\ufeff"
 )
+CHINESE = "[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]"
+"""Japanese and Korean too. No space parts their words from a name or a version."""
+_SCRIPT_CHANGE = re.compile(rf"(?<={CHINESE})(?=[A-Za-z0-9])|(?<=[A-Za-z0-9])(?={CHINESE})")
+_WIDE_STOPS = {0xFF0C: ", ", 0x3001: ", ", 0x3002: ". ", 0xFF1B: "; ", 0xFF08: " (", 0xFF09: ") ", 0xFF01: "! "}
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\*\*|\\(?=[_*\[\]+#.=-])|</?(?:pre|code|details|summary|br|p|b) ?/?>")
 # Quotes, a CI log's time, and the ranks of a distributed run.
 _PREFIXES = re.compile(r"^(?: *>)+ ?|^\d{4}-\d\d-\d\dT[\d:.]+Z |^\[(?:rank|default)\d+\]: ?", re.M)
@@ -61,6 +65,8 @@ def _cleaned(text: str) -> str:
     if text.count("\\n") > 2 * text.count("\n") + 2:  # copied out of a JSON string
         text = text.replace("\\r", "").replace("\\n", "\n").replace('\\"', '"')
     text = re.sub(r"&(?:gt|lt|amp|quot|nbsp|#39|#x27);", lambda found: html.unescape(found[0]), text)
+    if not text.isascii():
+        text = _SCRIPT_CHANGE.sub(" ", text.translate(_WIDE_STOPS))
     text = _EXAMPLES.sub(lambda found: "\n" * found[0].count("\n"), text)
     return _PREFIXES.sub("", _ESCAPES.sub("", text.replace("\u00a0", " ").translate(_PLAIN)))
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from harness.stacks.pastes import readers
 from harness.stacks.pastes.claims import VERSION, Trust
 from harness.stacks.pastes.names import FAMILIAR
+from harness.stacks.pastes.paste import CHINESE
 from harness.stacks.pastes.readers import ANSWER, ASKED, Reader, named, stating, unless_requested
 
 _V = rf"v?({VERSION})"
@@ -77,7 +78,7 @@ _HEADER = (
     r"[ :|]*-[ :|-]*"
 )
 _PIN = rf"{_NAME}(?:\[[\w,-]+\])? ?===? ?{_V}(?![\w*+]|\.[\w*])"
-_AFTER_A_WORD = r"(?:(?<=[a-z]{2} )(?<!cpu )|(?<=[a-z]{2}  ))"
+_AFTER_A_WORD = rf"(?:(?<=[a-z]{{2}} )(?<!cpu )|(?<=[a-z]{{2}}  )|(?<={CHINESE} ))"
 _NO_PIN_FOLLOWS = r"(?![\s,]+[\w.-]{1,80} ?[=@])"
 
 PATTERNS = [
@@ -176,7 +177,8 @@ PATTERNS = [
     _row("a path", rf"[/\\]k2-({VERSION})(?=-py|-cp|\.dist)", named("k2-build"), Trust.IMPLIED),
     _row(
         "a sentence",
-        rf"{_START}{_KNOWN}(?:\s+version)?(?: is)?[ =-]{{0,3}}(?<!\d){_V}(?![\w/*+]|\.[\dx]|{_A_BOUND})",
+        rf"{_START}{_KNOWN}(?:\s+version)?(?: is| 的?版本[是为]?:?)?[ =-]{{0,3}}"
+        rf"(?<!\d){_V}(?![\w/*+]|\.[\dx]|{_A_BOUND})",
         unless_requested(readers.as_people_write),
         Trust.TYPED,
     ),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -10,15 +11,16 @@ from typing import Any
 
 from harness.common.errors import BadInput
 from harness.common.formats.text import read_text
-from harness.common.packages import SPEECH_PACKAGES
-from harness.stacks.pastes.claims import Claim, Trust
+from harness.common.packages import SPEECH_PACKAGES, numbers
+from harness.stacks.pastes.claims import VERSION, Claim, Trust
 from harness.stacks.pastes.dump import Dump
 from harness.stacks.pastes.names import usual_name
 from harness.stacks.pastes.paste import MAX_BYTES, Paste
 from harness.stacks.pastes.patterns import PATTERNS
-from harness.stacks.pastes.requested_versions import requested_pins
+from harness.stacks.pastes.requested_versions import is_said_to_work, requested_pins
 
 _BINARY = ("PK\3\4", "\x1f", "\x7fELF", "\u20ac\2")  # ZIP, gzip, a program, and a pickle read as Windows-1252
+_IN_PROSE, _MOST_BARE = ("a sentence", "pip freeze"), 2000
 OWN_RESULTS = "the harness's results"
 _LONG_LOG = "The text is long, so only its two ends were read, and what is near its errors and its lists of versions."
 
@@ -54,18 +56,32 @@ def _passed_over(paste: Paste, requested: list[re.Match[str]], claims: list[Clai
 
 
 def _claims(paste: Paste, requested: list[re.Match[str]]) -> Iterator[Claim]:
-    is_read = bytearray(len(paste.text))
+    text, is_read, mentions = paste.text, bytearray(len(paste.text)), {}
     for pin in requested:
         is_read[pin.start() : pin.end()] = b"\1" * len(pin[0])
     for pattern in PATTERNS:
-        for found in pattern.regex.finditer(paste.text):
+        for found in pattern.regex.finditer(text):
             start, end = found.span()
-            if 1 not in is_read[start:end]:
-                is_read[start:end] = b"\1" * (end - start)
-                for name, value in pattern.read(found):
-                    if name == "python" and not value.startswith(("2.7", "3")):  # a typo, or another package's
-                        continue
-                    yield Claim(name, " ".join(value.split()), pattern.source, pattern.trust, paste.line_at(start))
+            if 1 in is_read[start:end]:
+                continue
+            is_read[start:end] = b"\1" * (end - start)
+            pairs, trust = list(pattern.read(found)), pattern.trust
+            if pattern.source in _IN_PROSE and len(pairs) == 1 and is_said_to_work(text, start, end):
+                trust = Trust.WORKED
+            for name, value in pairs:
+                if name != "python" or value.startswith(("2.7", "3")):  # or else a typo, or another package's
+                    mentions[end] = Claim(name, " ".join(value.split()), pattern.source, trust, paste.line_at(start))
+                    yield mentions[end]
+    # As in "4.51.3 was fine", which is about the package that was named last.
+    for bare in itertools.islice(re.finditer(rf"(?<![\w./+-])v?({VERSION})(?![\w/])", text), _MOST_BARE):
+        if not is_read[bare.start()] and is_said_to_work(text, *bare.span()):
+            last = next(filter(None, map(mentions.get, range(bare.start(), bare.start() - 200, -1))), None)
+            if last and last.source in _IN_PROSE and _is_near(last.value, bare[1]):
+                yield Claim(last.name, bare[1], "a sentence", Trust.WORKED, paste.line_at(bare.start()))
+
+
+def _is_near(version: str, other: str) -> bool:
+    return bool(numbers(version)) and abs(numbers(version)[0] - numbers(other)[0]) <= 1
 
 
 def _own_results(text: str, path: Path) -> Dump | None:

@@ -29,12 +29,23 @@ _PLACES = re.compile(
 )
 _CHANGES = re.compile(r"(?:(?<!\S)[-+~] [\w.-]{1,80}==\S+(?: \(from \S+\))?(?:\s+|$))+")
 _BEFORE = re.compile(
-    r"\b(?:(?:install|requires?|from|Collecting)(?:\s+(?:-\S+|\S+[=<>]\S+))*|needs|in(?:\s+the)?|to|since|before|after|until|than"
+    r"\b(?:(?:install|requires?|from|Collecting)(?:\s+(?:-\S+|\S+[=<>]\S+))*|needs|in(?:\s+the)?"
+    r"|(?<!graded )(?<!dated )(?<!grading )(?<!dating )to|since|before|after|until|than"
     r"|(?:compiled|built)\s+(?:with|against|for|using)"
     r"|try|build|e\.g\.,?|depends on|Downloading|cached|Uninstalling|uninstalled|existing installation:)\s+[\"']?$",
     re.I,
 )
 _AFTER = re.compile(r"\s+depends\s+on\s+\S+?[=<>]")
+_CLAUSE_END = re.compile(r"[.,;!?](?:\s|$)|\n|\b(?:but|while|whereas|however|now)\b|但是?", re.I)
+_WORKS = re.compile(
+    r"\b(?:work(?:s|ed|ing)|fine(?![ -]?tun)|ok(?:ay)?|fix(?:e[sd])?|(?:re)?solve[sd]|solution|workaround|downgrad\w+"
+    r"|pin(?:ned|ning)?|(?:roll|go|went|switch)\w* back|revert\w*)\b"
+    r"|退回|回退|降级|降到|就好|正常|没有?问题|可以|解决",
+    re.I,
+)
+_FAILS = re.compile(
+    r"n't\b|\b(?:not|no longer|never|stop\w*|fail\w*|break\w*|broke\w*|still|error)\b|不|无法|报错|失败", re.I
+)
 
 
 def requested_pins(text: str) -> Iterator[re.Match[str]]:
@@ -51,6 +62,16 @@ def requested_pins(text: str) -> Iterator[re.Match[str]]:
 def is_requested(found: re.Match[str]) -> bool:
     """Say whether the words beside a version show that it is only asked for."""
     return bool(_BEFORE.search(_before(found).rpartition("\n")[2]) or _AFTER.match(found.string, found.end()))
+
+
+def is_said_to_work(text: str, start: int, end: int) -> bool:
+    """Say whether the clause around a version calls it good or proposes it, so that it is not the one that fails."""
+    before, after = (
+        _CLAUSE_END.split(text[max(0, start - 120) : start])[-1],
+        _CLAUSE_END.split(text[end : end + 120])[0],
+    )
+    clause = f"{before} {after}"
+    return bool(_WORKS.search(clause)) and not _FAILS.search(clause)
 
 
 def _before(found: re.Match[str]) -> str:

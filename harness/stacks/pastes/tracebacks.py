@@ -22,10 +22,12 @@ _FRAME = re.compile(
 )
 _EXCEPTION = re.compile(
     r"(?<![\w./])(?<!except )(?:\w{1,40}\.){0,8}"
-    r"(\w{1,60}(?:Error|Exception|Conflict|NotFound)|Exception|StopIteration)(?::(?!:) *|$)",
+    r"(\w{1,60}(?:Error|Exception|Conflict|NotFound)|Exception|StopIteration"
+    r"|(?<=[a-z0-9]\.)[A-Z][a-z]\w{1,60}(?=: +[^\s\d]))(?::(?!:) *|$)",
     re.M,
 )
 _START = re.compile(r"Traceback\s+\(most")
+_OF_A_CRASH = re.compile(r"most\s+recent\s+call\s+first")
 _CHAINED = re.compile(r"(direct\s+cause\s+of|Original\s+Traceback)|During\s+handling\s+of")
 _CURRENT_LINE = re.compile(r"(?:-+>|\u2771) *\d+ |^> +", re.M)
 _IMPORTED = re.compile(r"""(?:No\s+module\s+named|import\s+name\s+\S+\s+from|Error:\s+module)\s+'([A-Za-z_][\w.]*)'""")
@@ -91,7 +93,7 @@ def _exceptions(text: str, marks: list[re.Match[str]]) -> Iterator[PastedExcepti
             frames, began = [], mark.start()
         if mark.re is _FRAME:
             frames.append(Frame(mark["path"], module_at(mark["path"]), mark["function"] or "", _source(following)))
-        elif mark.re is _EXCEPTION and not _is_source(mark):
+        elif mark.re is _EXCEPTION and _is_raised(mark, frames):
             link = None
             if last_end:
                 link = _link(text[max(last_end, began - 300) : began + 9])
@@ -104,10 +106,17 @@ def _exceptions(text: str, marks: list[re.Match[str]]) -> Iterator[PastedExcepti
             last_end, began = mark.end(), None
         if end - mark.end() > _NEAR:
             began = None
-    if len(frames) > 1 and not last_end:
+    if len(frames) > 1 and not last_end and not _OF_A_CRASH.search(text):
         yield PastedException(
             "Traceback", "cut off before its error", tuple(frames), marks[-1].start(), marks[-1].end()
         )
+
+
+def _is_raised(mark: re.Match[str], frames: list[Frame]) -> bool:
+    """Say whether a name is that of a raised exception. One like ``pyarrow.lib.ArrowInvalid`` must end a traceback."""
+    if not re.search("Error$|Exception$|Conflict$|NotFound$|StopIteration", mark[1]):
+        return bool(frames) and mark.string[mark.start() - 1] == "\n" and "Warning" not in mark[1]
+    return not _is_source(mark)
 
 
 def _is_source(mark: re.Match[str]) -> bool:

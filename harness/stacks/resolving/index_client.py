@@ -22,7 +22,11 @@ _SECONDS_TO_CONNECT, _SECONDS_TO_READ = 15, 60
 _RETRIES = Retry(total=4, connect=0, read=0, other=0, status_forcelist=(429, 500, 502, 503, 504), backoff_factor=0.5)
 
 
-def download_page(url: str) -> requests.Response:
+def download_page(url: str, part: range | None = None) -> requests.Response:
+    """Get a page. With ``part``, ask for only those bytes of a file, and read none until they are used."""
+    headers = {"Accept": ACCEPT_JSON_PREFERRED}
+    if part:
+        headers = {"Range": f"bytes={part.start}-{part.stop - 1}", "Accept-Encoding": "identity"}
     variables = {**os.environ, **PipSettings.load().variables()}
     with requests.Session() as session, warnings.catch_warnings():
         warnings.simplefilter("ignore", InsecureRequestWarning)  # the user has trusted that host
@@ -30,7 +34,8 @@ def download_page(url: str) -> requests.Response:
             session.mount(scheme, HTTPAdapter(max_retries=_RETRIES))
         return session.get(
             url,
-            headers={"Accept": ACCEPT_JSON_PREFERRED},
+            headers=headers,
+            stream=bool(part),
             auth=credentials_for(url),
             proxies=_proxies(url, variables),
             verify=_authorities(url, variables),

@@ -31,11 +31,15 @@ _PLUMBING = (PYTHON, "decorator", "wrapt", "lazy-loader", "ipython", "pytest", "
 
 @dataclass(frozen=True)
 class Use:
-    """Something that the caller takes from a module: the module itself, a name in it, or a keyword of that."""
+    """Something that the caller takes from a module: the module itself, a name in it, or a member of that."""
 
     module: str
+    """Empty if the text does not show it."""
     name: str | None = None
-    keyword: str | None = None
+    member: str | None = None
+    """An attribute, or a keyword of the name or of one of its methods."""
+    is_keyword: bool = False
+    """The member is a keyword of the name itself."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,23 @@ class Cause:
     """What the package does not fit, as in ``Misfit.against``."""
     rules_out: str | None = None
     """A known issue that has the same symptom, and cannot be the cause here."""
+    install: str | None = None
+    """The requirement that mends it, by the evidence."""
+    library: str | None = None
+    """The file that is missing."""
+    suspect: str | None = None
+    """The package that is nearest to the error, where nothing shows it to be at fault."""
+    is_open: bool = False
+    """It says what happened, and not why."""
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the text says enough to name a package, or to say what to do without one."""
+        return bool(self.package or self.advice) and not (self.suspect or self.is_open)
+
+    @property
+    def packages(self) -> set[str | None]:
+        return {self.package, self.suspect, self.caller}
 
 
 @dataclass(frozen=True)
@@ -84,6 +105,15 @@ class Site:
         if module.startswith("numba.cuda") and "numba-cuda" in self.dump.packages:
             return "numba-cuda"
         return installed_as(distribution_of(module), self.dump.packages)
+
+    def installed(self, family: str) -> str:
+        """Give the name under which the text has a package. NVIDIA's end in the CUDA that they are for."""
+        names = (name for name in self.dump.packages if re.fullmatch(rf"{re.escape(family)}(-cu\d+)?", name))
+        return next(names, installed_as(family, self.dump.packages))
+
+    def unsettled(self, kind: str, what: str, suspect: str | None, advice: str = "", use: Use | None = None) -> Cause:
+        """Say what happened, where the text does not show which package is at fault."""
+        return Cause(kind, what, caller=self.caller(None), advice=advice, use=use, suspect=suspect, is_open=True)
 
     def knows(self, module: str) -> bool:
         """Say whether a module certainly belongs to an installed package, and not to the user."""
@@ -146,13 +176,3 @@ Row = tuple[re.Pattern[str], Reader]
 def row(regex: str, read: Reader) -> Row:
     """Pair a message with its reader. A space stands for any white space, and a quote may be of any kind or lost."""
     return re.compile(regex.replace(" ", r"\s+").replace("'", r"""['"]?""")), read
-
-
-def stating(kind: str, package: str | None, sentence: str, advice: str = "", against: str | None = None) -> Reader:
-    """Make the reader of a message that always means the same. The texts may name the regex's groups."""
-
-    def read(site: Site) -> Cause:
-        groups = site.found.groupdict()
-        return Cause(kind, sentence.format(**groups), package, site.caller(package), advice, against=against)
-
-    return read

@@ -8,9 +8,9 @@ import re
 
 from packaging.specifiers import SpecifierSet
 
-from harness.commands.doctor.kinds.cause import Cause, Site, row, stating
+from harness.commands.doctor.kinds.cause import Cause, Site, row
 from harness.common.output import listed
-from harness.common.packages import canonical
+from harness.common.packages import canonical, numbers
 from harness.stacks.pastes.names import FAMILIAR, PYTHON, usual_name
 
 CONFLICT, UNMET, UNRESOLVABLE = "conflict", "unmet-requirement", "unresolvable"
@@ -29,8 +29,11 @@ def _unmet(site: Site, package: str, wanted: str, caller: str | None, kind: str 
     sentence = f"{user} needs {package}{wanted.rstrip(',.')}"
     if has:
         sentence += f", and this is {has}"
-    advice = f"Install a {package} in that range, or a release of {caller or 'the caller'} that takes this one."
-    return Cause(kind, f"{sentence}.", package, caller, advice, is_by_release=kind == UNMET)
+    install = None
+    with contextlib.suppress(ValueError):
+        if package != PYTHON:
+            install = f"{package}{SpecifierSet(wanted.rstrip(',.'))}"
+    return Cause(kind, f"{sentence}.", package, caller, is_by_release=kind == UNMET, install=install)
 
 
 def _conflict(site: Site) -> Cause:
@@ -54,12 +57,11 @@ def _demanded(site: Site) -> Cause | None:
         return None
     if site["range"]:
         bound = site["range"]
-    elif not site["less"]:
-        bound = f" {site['bound']} or newer"
-    elif site["bound"].count(".") == 1:
-        bound = f" {site['bound']}.x or older"
+    elif site["less"]:
+        major, minor = numbers(site["bound"])
+        bound = f"<{major}.{minor + 1}"
     else:
-        bound = f" {site['bound']} or older"
+        bound = f">={site['bound']}"
     return _unmet(site, package, bound, canonical(site["caller"]) or site.caller(package))
 
 
@@ -68,7 +70,7 @@ def _too_old(site: Site) -> Cause | None:
     if package not in FAMILIAR or not site.raised:
         return None
     sentence = f"The message says that {site.named(package)} may be too old for this."
-    return Cause(UNMET, sentence, package, site.caller(package), f"Take a newer {package} that the rest allows.")
+    return Cause(UNMET, sentence, package, site.caller(package), f"Upgrade {package}.")
 
 
 def _optional(site: Site) -> Cause | None:
@@ -83,9 +85,10 @@ def _optional(site: Site) -> Cause | None:
 def _impossible(site: Site) -> Cause | None:
     """Read pip's or uv's list of requirements that cannot all hold."""
     text = re.split(r"To\s+fix\s+this|hint:|\n\n\n", site.ahead(2000))[0]
-    text = re.sub(r"we\s+can\s+conclude.*", "", text)
+    text = re.sub(r"(?s)we\s+can\s+conclude.*?(?:\.\s|$)", "", text)
     demands = re.findall(
-        rf"(?:(The\s+user|you|your\s+project)|({_PACKAGE}){_EXTRAS}(?:\s+\d\S*|[=<>]\S+)?)\s+(?:requested|requires?|depends?\s+on)\s+"
+        rf"(?:(The\s+user|you|your\s+project)|({_PACKAGE}){_EXTRAS}(?:\s+\d\S*|[=<>]\S+)?)\s+"
+        rf"(?:requested|requires?|depends?\s+on)\s+"
         rf"(?:\(constraint\)\s+)?({_PACKAGE}){_EXTRAS}((?:{_RANGE})?(?:\s+and\s+[<>!]\S+)*)",
         text,
     )
@@ -99,13 +102,18 @@ def _impossible(site: Site) -> Cause | None:
     advice = f"Loosen or drop one of the pins on {package}, or take other releases of the packages that need it."
     caller = next((name for name, _ in own if name), None)
     if len({name for name, _ in own}) == 1 or _can_all_hold([range_ for _, range_ in own]):
-        sentence = f"The installer finds no {package} that it can use, and the text does not say why: {wishes}."
-        advice = (
-            "These pins need not conflict. Look earlier in the log for releases that were skipped: they may have no "
-            "file for this Python or platform, or metadata that pip refuses from 24.1 on."
-        )
-        return Cause(UNRESOLVABLE, sentence, package, caller, advice)
+        sentence = f"The installer finds no {package} that it can use, though these need not conflict: {wishes}."
+        advice = f"Check whether {package} has files for this Python and platform."
+        return _refused_by_pip(site, package) or Cause(UNRESOLVABLE, sentence, package, caller, advice)
     return Cause(UNRESOLVABLE, f"No release of {package} can be installed: {wishes}.", package, caller, advice)
+
+
+def _refused_by_pip(site: Site, package: str) -> Cause | None:
+    """Take pip's own word that it has passed over releases which an older pip would install."""
+    if not (advised := re.search(r"[Pp]lease\s+use\s+(pip<[\d.]*\d)", site.behind(6000))):
+        return None
+    sentence = f"pip refuses the metadata of the releases of {package} that would do, and says to use {advised[1]}."
+    return Cause(UNRESOLVABLE, sentence, "pip", package, install=advised[1])
 
 
 def _can_all_hold(ranges: list[str]) -> bool:
@@ -138,11 +146,14 @@ def _not_offered(site: Site) -> Cause:
         )
     sentence = f"The index has no {package}{site['range']} for this Python and platform."
     advice = "Check which Pythons and platforms it has files for, and whether it needs an index of its own."
-    return Cause(UNRESOLVABLE, sentence, package, advice=advice)
+    return _refused_by_pip(site, package) or Cause(UNRESOLVABLE, sentence, package, advice=advice)
 
 
-def _not_built(site: Site) -> Cause:
-    package = canonical(site["package"])
+def _not_built(site: Site) -> Cause | None:
+    """Read a failed build. Where pip does not name the package, it is the last one that pip took up."""
+    taken_up = re.findall(rf"(?:Collecting|Building\s+wheel\s+for)\s+(?!git\+)({_PACKAGE})", site.behind(1500))
+    if not (package := canonical(site["package"] or "".join(taken_up[-1:]))):
+        return None
     sentence = f"{package} had to be built from source, and its build failed."
     advice = (
         "Take a release, or a Python, for which it has a wheel. Otherwise the build's first error says what is missing."
@@ -168,59 +179,8 @@ ROWS = [
     row(rf"[Pp]lease (?:update|upgrade) (?:your )?(?P<package>{_PACKAGE})", _too_old),
     row(rf"version of (?P<package>{_PACKAGE}) is (?:out of date|too old)", _too_old),
     row(rf"Your (?P<package>{_PACKAGE}) installation may be too old", _too_old),
-    row(
-        r"Exporting the operator \S+ to ONNX opset version \d+ is not supported",
-        stating(
-            UNMET,
-            "torch",
-            "This torch cannot export that operator to that ONNX opset.",
-            "Try a higher opset_version, or a newer torch.",
-        ),
-    ),
-    row(
-        r"Unsupported model IR version|ONNX Runtime only \*?guarantees\*? support for models stamped",
-        stating(
-            UNMET,
-            "onnxruntime",
-            "The model was written by a newer onnx than this onnxruntime reads.",
-            "Take a newer onnxruntime, or export the model with an older onnx.",
-        ),
-    ),
     row(rf"(?<![\w.-])(?P<package>{_PACKAGE}) is required for", _optional),
     row(rf"(?:[Pp]lease install|requires the|No package metadata was found for) '(?P<package>{_PACKAGE})", _optional),
-    row(
-        r"Descriptors cannot (?:not )?be created directly|(?:mismatched|incompatible) Protobuf Gencode/Runtime",
-        stating(
-            UNMET,
-            "protobuf",
-            "A package's generated code is for another protobuf than this one.",
-            "Take a newer release of the package whose _pb2.py fails, or the protobuf that the message names.",
-        ),
-    ),
-    row(
-        r"find appropriate backend to handle|No audio I/O backend is available|is not one of available backends",
-        stating(
-            "missing-module",
-            "torchaudio",
-            "torchaudio finds no backend for this file. Its backends are separate installs.",
-            "Install soundfile, or a shared FFmpeg that this torchaudio supports, and check the file's format.",
-        ),
-    ),
-    row(
-        r"No such file or directory: '(?P<program>ffmpeg|ffprobe|sox|espeak(?:-ng)?)(?![\w./-])",
-        stating(
-            "missing-program", None, "The program {program} is not on PATH.", "Install it with the system's tools."
-        ),
-    ),
-    row(
-        rf"Ignoring version \S+ of (?P<name>{_PACKAGE}) since it has invalid metadata",
-        stating(
-            UNRESOLVABLE,
-            "pip",
-            "pip refuses old releases of {name} from 24.1 on, since their metadata is not valid.",
-            'If nothing takes a newer release of it, install with "pip<24.1".',
-        ),
-    ),
     row(
         rf"(?<![\w.-])(?P<package>{_PACKAGE}) (?P<version>\d[\w.]*) does not provide the extra '(?P<extra>[\w-]+)",
         _no_extra,
@@ -231,7 +191,7 @@ ROWS = [
         rf" and \S+ (?:\([^()]{{1,80}}\) )?depends on (?P=package) \(",
         _not_matched,
     ),
-    row(r"The conflict is caused by|No solution found when resolving", _impossible),
+    row(r"The conflict is caused by|No solution found when resolving|Because \S+ depends on", _impossible),
     row(
         rf"(?:No matching distribution found for|satisfies the requirement) (?P<package>{_PACKAGE}){_EXTRAS}"
         rf"(?P<range>{_RANGE})?",
@@ -242,4 +202,5 @@ ROWS = [
         rf"(?!installable)(?P<package>{_PACKAGE})",
         _not_built,
     ),
+    row(r"error: subprocess-exited-with-error|Command errored out with exit status", _not_built),
 ]

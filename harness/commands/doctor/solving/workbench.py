@@ -8,98 +8,92 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import functools
+import math
 import os
+import shutil
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from packaging.requirements import Requirement
-
+from harness.commands.bisect.installer import Installer
+from harness.commands.bisect.locked_env import LockedEnv
 from harness.common.errors import NotRun
-from harness.common.system.hardware import this_machine
-from harness.common.system.self_report import SECONDS_PER_IMPORT
-from harness.runner.experiment import Experiment, LazyStack
-from harness.runner.subject import FILE, Command, Subject
-from harness.runner.symptom import UNTESTABLE, AnyFailure, Outcome, Symptom
-from harness.runner.trial import Trial, run_trial
-from harness.stacks.cache import cached, digest, release, remove
-from harness.stacks.import_check import NO_TELEMETRY, ImportCheck, Inventory, check_imports
-from harness.stacks.installing.build import Locked, install_lock, isolated
+from harness.common.system.inventory import recorded_files
+from harness.stacks.cache import cached, release, remove
+from harness.stacks.import_check import NO_TELEMETRY, Inventory
+from harness.stacks.installing.build import Locked, build, install_lock, isolated
+from harness.stacks.prepare import Say
 from harness.stacks.resolving.lock import Pin
+from harness.stacks.spec import Spec
 from harness.stacks.stack import Stack
 from harness.stacks.uv.command import uv
 
-Pins = dict[str, Pin]
-# It runs in the script's own folder, since some packages leave files in the working folder as they are imported.
-_RUN_SCRIPT = Command(("sh", "-c", 'cd "${0%/*}" && exec python "$0"', FILE), timeout=SECONDS_PER_IMPORT)
+Ask = Callable[[str], bool]
+"""Takes what completes "This will ...", and says whether the user agrees."""
+_TORCHES_UNASKED = 3
 
 
-class Workbench:
-    def __init__(self, original: Locked, folder: Path) -> None:
-        self.original, self.folder = original, folder
-        self.experiment = Experiment(_RUN_SCRIPT, AnyFailure(), run=self._run)
-        self._python = folder / "env" / "bin" / "python"
-        self._installed: Pins = {}
-
-    @property
-    def _variables(self) -> dict[str, str]:
-        """Work out the variables anew, since they depend on what is installed."""
-        return {**NO_TELEMETRY, **isolated(os.environ, (), self.folder / "env")}
-
-    def install(self, pins: Pins) -> None:
-        """Make it hold exactly these. Raises :class:`NotRun` if one does not install."""
-        if stale := [name for name, pin in self._installed.items() if pins.get(name) != pin]:
-            uv("pip", "uninstall", f"--python={self._python}", *stale)
-            self._installed = {name: pin for name, pin in self._installed.items() if name not in stale}
-        if not (new := {name: pin for name, pin in pins.items() if name not in self._installed}):
-            return
-        # A source package is built against the lock's NumPy.
-        wanted = [pin for name, pin in pins.items() if name in new or name == "numpy"]
-        lock = dataclasses.replace(self.original.lock, pins=tuple(wanted))
-        # After a failure any of them may be there, so they are noted as something that no trial asks for.
-        self._installed |= {name: Pin(name, None) for name in new}
-        install_lock(self.folder / "env", self.original.python, lock, self.original.spec)
-        self._installed |= new
-
-    def outcome(self, pins: Pins, script: str, symptom: Symptom) -> Outcome:
-        """Judge a script's run with these pins. Raises :class:`NotRun` if they do not install, or it cannot run."""
-        file = self.folder / "reproducer.py"
-        file.write_text(script, "utf-8")
-        stack = LazyStack(digest(pins), functools.partial(self._as_stack, pins))
-        outcome = self.experiment.with_symptom(symptom).outcome(stack, file)
-        if outcome.judgement is UNTESTABLE and not outcome.other_failure:
-            raise NotRun(outcome.trial.why_untested or outcome.detail)
-        return outcome
+class Workbench(Installer):
+    def __init__(self, folder: Path, checkouts: Sequence[Path], say: Say, ask: Ask) -> None:
+        """``checkouts`` are the metadata folders of packages that no index has. Their files are copied in."""
+        super().__init__(math.inf, say, with_tools=False)
+        self.folder, self._checkouts, self._ask = folder, checkouts, ask
+        self._prefix = folder / "env"
+        self._installed: dict[str, Pin] = {}
+        self._torches: set[Pin] = set()
 
     @contextlib.contextmanager
-    def _as_stack(self, pins: Pins) -> Iterator[Stack]:
-        self.install(pins)
-        # With no GPU listed, the runner neither tries one before each trial nor hides one from the imports.
-        yield Stack(self._python, self._variables, machine=dataclasses.replace(this_machine(), gpus=()))
+    def _build(self, step: LockedEnv) -> Iterator[Stack]:
+        yield self.stack(self.as_installed(step))
 
-    def _run(self, stack: Stack, subject: Subject) -> Trial:
-        """Run a trial, and keep its whole log for the diagnosis. Our folder is gone by the time the user reads it."""
-        trial = run_trial(stack, subject)
-        (result,) = trial.results
-        log, reason = (text.replace(str(self.folder), "...") for text in (trial.output, result.reason or ""))
-        return Trial([result.with_(log=log, reason=reason)])
+    def stack(self, env: LockedEnv) -> Stack:
+        """Make it hold exactly these packages. Raises :class:`NotRun` if one does not install."""
+        python, is_new = self._prefix / "bin" / "python", not self._prefix.exists()
+        if "torch" in env.pins:
+            self._allow_torch(env.pins["torch"])
+        if env.lock.conda_pins:  # rattler links a whole environment in seconds
+            found = build(Locked(Spec("solve", keep_env=("PYTHONPATH",)), env.python, env.lock), self._say, "bisect")
+            return dataclasses.replace(found, variables={**NO_TELEMETRY, **found.variables})
+        if stale := [name for name, pin in self._installed.items() if env.pins.get(name) != pin]:
+            uv("pip", "uninstall", f"--python={python}", *stale)
+            self._installed = {name: pin for name, pin in self._installed.items() if name not in stale}
+        new = {name: pin for name, pin in env.pins.items() if name not in self._installed}
+        if new or is_new:
+            # A source package is built against the lock's NumPy.
+            wanted = tuple(pin for name, pin in env.pins.items() if name in new or name == "numpy")
+            # After a failure any of them may be there, so they are noted as something that no trial asks for.
+            self._installed |= {name: Pin(name, None) for name in new}
+            install_lock(self._prefix, env.python, dataclasses.replace(env.lock, pins=wanted), Spec("solve"))
+            self._installed |= new
+        if is_new:
+            self._copy_checkouts(self._prefix / "lib" / f"python{env.python.series}" / "site-packages")
+        # A recipe finds its own code through PYTHONPATH.
+        return Stack(python, {**NO_TELEMETRY, **isolated(os.environ, ("PYTHONPATH",), self._prefix)})
 
-    def check_imports(self, pins: Pins, asked: Collection[str] = ()) -> ImportCheck:
-        self.install(pins)
-        return check_imports(self._python, self._variables, asked)
+    def inventory(self, env: LockedEnv) -> Inventory:
+        stack = self.stack(env)
+        return Inventory(stack.python, stack.variables)
 
-    def requirements(self, pins: Pins) -> dict[str, list[Requirement]]:
-        self.install(pins)
-        return Inventory(self._python, self._variables).requirements
+    def _allow_torch(self, torch: Pin) -> None:
+        is_too_many = torch not in self._torches and len(self._torches) >= _TORCHES_UNASKED
+        if is_too_many and not self._ask("download more releases of torch, which may be gigabytes each"):
+            raise NotRun(f"it would download {torch}")
+        self._torches.add(torch)
+
+    def _copy_checkouts(self, site: Path) -> None:
+        for info in self._checkouts:
+            for file in recorded_files(info):
+                if not file.startswith(("..", "/")) and (info.parent / file).is_file():  # a script names its Python
+                    (site / file).parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy2(info.parent / file, site / file)
 
 
 @contextlib.contextmanager
-def workbench(original: Locked) -> Iterator[Workbench]:
+def workbench(checkouts: Sequence[Path], say: Say, ask: Ask) -> Iterator[Workbench]:
     """Lend a folder in the cache, from where uv can link its files. ``stacks prune`` removes one that is left."""
     folder = cached("solve", uuid.uuid4().hex, lambda _: None)
     try:
-        yield Workbench(original, folder)
+        yield Workbench(folder, checkouts, say, ask)
     finally:
         release(folder)
         remove(folder)

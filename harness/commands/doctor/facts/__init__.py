@@ -1,0 +1,1 @@
+"""Reads facts about releases from their wheels on the index, without installing them."""
