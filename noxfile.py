@@ -32,8 +32,6 @@
 
 from __future__ import annotations
 
-import logging
-import os
 import sys
 from pathlib import Path
 
@@ -41,10 +39,9 @@ import nox
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from harness.cli import main as harness
 from harness.common.errors import BadInput, NotRun
+from harness.sessions import add_sessions, call_harness
 from harness.stacks.prepare import prepare
-from harness.stacks.spec import Spec
 from harness.stacks.specs.matrix import Matrix
 
 nox.options.default_venv_backend = "uv"
@@ -59,58 +56,26 @@ QUICK_TESTS = (
     "tests/report/test_merge.py",
 )
 
-try:
-    MATRIX = Matrix.load(Path(os.environ["HARNESS_MATRIX"]) if os.environ.get("HARNESS_MATRIX") else None)
-except BadInput as error:
-    sys.exit(f"error: {error}")
-
-
-def _harness(session: nox.Session, *arguments: str) -> None:
-    """In this process, so that killing nox stops the run. Untested is an error: a skip would exit 0."""
-    root = logging.getLogger()
-    level = root.level
-    root.setLevel(logging.WARNING)  # nox lets every library's log through, which would also turn on our -v
-    try:
-        code = harness(arguments)
-    finally:
-        root.setLevel(level)
-    if code == 130:
-        raise KeyboardInterrupt
-    if code:
-        session.error(f"harness exited with {code}")
-
-
-@nox.session(python=False)
-def default(session: nox.Session) -> None:
-    """The stacks that suit this machine, in one run. `harness stacks list` names them."""
-    _harness(session, "run", *session.posargs)
-    # The verdicts are the last word: nox would add "successful" to a run with caveats.
-    logging.getLogger("nox").addFilter(lambda record: record.levelname != "SUCCESS")
-
-
-def _add_stack_session(spec: Spec) -> None:
-    def run(session: nox.Session) -> None:
-        _harness(session, "run", f"--stack={spec.name}", *session.posargs)
-
-    versions = {"Python": spec.python, "torch": spec.torch, "CUDA": spec.cuda, "Numba": spec.numba, "k2": spec.k2}
-    run.__doc__ = ", ".join(f"{name} {version}" for name, version in versions.items() if version) or spec.name
-    nox.session(name=spec.name, python=False, tags=list(spec.tags), default=False)(run)
-
-
-for _spec in MATRIX.stacks.values():
-    _add_stack_session(_spec)
+add_sessions()
 
 
 @nox.session(python=False, default=False)
 def report(session: nox.Session) -> None:
     """Write the report again from saved results."""
-    _harness(session, "report", *(session.posargs or ["harness-out"]))
+    call_harness(session, "report", *(session.posargs or ["harness-out"]))
 
 
 @nox.session(python=False, default=False)
 def bisect(session: nox.Session) -> None:
     """Find the release that broke a case or a command. See `nox -s bisect -- --help`."""
-    _harness(session, "bisect", *session.posargs)
+    call_harness(session, "bisect", *session.posargs)
+
+
+@nox.session(python=False, default=False)
+def tables(session: nox.Session) -> None:
+    """Measure what the published tables lack, and renew the committed report. Arguments name tables."""
+    session.run(sys.executable, "-m", "tools.tables", *session.posargs, external=True)
+    session.run(sys.executable, "-m", "tools.publish_report", external=True)
 
 
 @nox.session(python=False, default=False)

@@ -14,6 +14,9 @@ from harness.instack.inputs.hypothesis_bridge import strategy
 from harness.instack.plugin.runner import TargetRunner
 from harness.instack.target.place import Place
 
+pytest_plugins = ["harness.instack.plugin.hooks"]
+"""Naming this module in your own ``pytest_plugins`` gives your tests the ``target`` fixture."""
+
 __all__ = [
     "Budget",
     "Fsa",

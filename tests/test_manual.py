@@ -53,6 +53,8 @@ SECTIONS = {
     ("docs/files.md", "Inspecting, comparing and reducing files"),
     ("docs/doctor.md", "Ask about an environment"),
     ("docs/doctor.md", "Prove a fix"),
+    ("docs/map.md", "A table"),
+    ("docs/map.md", "Your project's bounds"),
     ("docs/own-tests.md", "A command"),
     ("docs/own-tests.md", "A suite"),
     ("docs/recognisers.md", "Pretrained recognisers"),  # in instack/test_recognisers.py
@@ -296,3 +298,16 @@ def test_your_own_suite():
     write("build/fsa_test", f'#!/bin/sh\necho "{xml}" > "${{1#--gtest_output=xml:}}"\nexit 1').chmod(0o755)
     *_, from_xml = follow("docs/own-tests.md", "A suite", 0, 0, 1)
     assert "Fsa.Sorts" in from_xml.out
+
+
+@stacks
+@pytest.mark.slow
+def test_a_table_and_a_projects_bounds():
+    shutil.copy(ROOT / "tools/tables/checks/numba_numpy.py", "check.py")
+    (table,) = follow("docs/map.md", "A table", 0)
+    assert "12 cells" in table.out
+    declared = 'name = "mine"\nversion = "1"\nrequires-python = "==3.8.*"\ndependencies = ["numpy>=1.19"]'
+    write("pyproject.toml", f"[project]\n{declared}\n[tool.setuptools]\npy-modules = []")
+    write("test_it.py", "def test_it(): import numpy.typing")
+    (bounds,) = follow("docs/map.md", "Your project's bounds", 1)
+    assert "numpy>=1.20.0" in bounds.out

@@ -16,6 +16,7 @@ import typer
 
 from harness import __version__
 from harness.cli import bisect, bundle, compare, diff, doctor, inspect, locate, reduce, replay, report, run, stacks
+from harness.cli.map import map_
 from harness.cli.streams import safe_streams
 from harness.common.errors import BAD_USAGE, INTERRUPTED, UNTESTED, BadInput, NotRun
 from harness.common.output import printable
@@ -34,6 +35,7 @@ app = typer.Typer(
 )
 app.command("run")(run.run)
 app.command("doctor", cls=doctor.DoctorCommand)(doctor.doctor)
+app.command("map")(map_)
 app.command("diff", cls=diff.DiffCommand)(diff.diff)
 app.command("bisect")(bisect.bisect)
 app.command("report")(report.report)

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from harness.cli import slurm_options as slurm
 from harness.cli.options import Inject, Json, Many, MatrixFile, Stacks, Tags, Targets, With
 from harness.common.errors import BadInput
 from harness.common.records.stack import MOST_MINUTES_OF_EXPLORING
@@ -43,13 +44,13 @@ def run(
     exitfirst: Annotated[bool, Option("-x", "--exitfirst", help="Stop each stack at its first failure.")] = False,
     jobs: Annotated[int, Option("-j", "--jobs", min=1, metavar="N", help="Stacks, or cases, side by side.")] = 1,
     resume: Annotated[bool, Option("--resume", help="Keep the results in --out, and run what is missing.")] = False,
-    executor: Annotated[Literal["local", "slurm"], Option(help="Where the stacks run.")] = "local",
-    partition: Annotated[str | None, Option(metavar="NAME", help="Slurm: the partition.")] = None,
-    gpus: Annotated[str | None, Option(metavar="[TYPE:]N", help="Slurm: the GPUs of each job.")] = None,
-    time: Annotated[int, Option(min=1, metavar="MINUTES", help="Slurm: the time of each job.")] = 60,
-    mem: Annotated[str, Option(metavar="SIZE", help="Slurm: the memory of each job.")] = "8G",
-    cpus: Annotated[int, Option(min=1, metavar="N", help="Slurm: the cores of each job.")] = 2,
-    sbatch: Annotated[Many, Option(metavar="NAME=VALUE", help="Slurm: any other option. Repeatable.")] = None,
+    executor: slurm.Executor = "local",
+    partition: slurm.Partition = None,
+    gpus: slurm.Gpus = None,
+    time: slurm.Minutes = 60,
+    mem: slurm.Memory = "8G",
+    cpus: slurm.Cpus = 2,
+    sbatch: slurm.Sbatch = None,
     inject: Inject = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where results and the report go.")] = Path("harness-out"),
     json: Json = False,
@@ -71,7 +72,6 @@ def run(
     from harness.runner.exit_code import exit_code
     from harness.runner.request import RunRequest
     from harness.runner.selection import choose_stacks
-    from harness.runner.slurm_queue import Resources
     from harness.runner.subject import Cases
     from harness.runner.validation import choose_subject, compile_pattern, validate
 
@@ -92,13 +92,11 @@ def run(
     pattern = compile_pattern(match)
     validate(request)
     chosen = choose_stacks(stack or [], matrix, with_ or [], tag or [])
-    resources = Resources(partition, gpus, time, mem, cpus, tuple(sbatch or ()))
-    if executor != "slurm" and resources != Resources():
-        raise BadInput("--partition, --gpus, --time, --mem, --cpus and --sbatch need --executor slurm")
+    resources = slurm.resources_of(executor, partition, gpus, time, mem, cpus, sbatch)
     if executor == "slurm" and explore >= time:
         raise BadInput(f"--explore {explore:g} does not fit into a job of {time} minutes; raise --time")
     with progress_of_stacks() as progress_of:
-        runs = run_and_report(chosen, request, progress_of, resources if executor == "slurm" else None)
+        runs = run_and_report(chosen, request, progress_of, resources)
     code, why = exit_code(runs, match=pattern, strict=strict, require_gpu=require_gpu)
     last_lines = [line for line in (why, f"Report: {out / 'index.html'}") if line]
     show(RunOutput([Summary(stack_run) for stack_run in runs], code, last_lines), as_json=json)

@@ -15,7 +15,7 @@ INSTACK = PACKAGE / "instack"
 
 def suite_files() -> dict[str, Path]:
     """List the files that run inside a stack, by their path in a copy of the suite."""
-    files = {f"harness/{path.name}": path for path in sorted(PACKAGE.glob("*.py")) if path.name != "__main__.py"}
+    files = {f"harness/{name}": PACKAGE / name for name in ("__init__.py", "capture.py", "testing.py")}
     folders = {"harness/common": PACKAGE / "common", "harness/instack": INSTACK, "cases": CASES, "fixtures": FIXTURES}
     for name, folder in folders.items():
         for path in sorted(folder.rglob("*")):

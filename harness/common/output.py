@@ -11,12 +11,14 @@ from harness.common.records.target import Target
 from harness.common.redaction import redact
 
 _ITEMS_SHOWN = 24
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
 
 def printable(text: object) -> str:
-    """Hide secrets, and spell out control characters, so that they act in no terminal and break no XML."""
-    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), redact(str(text)))
+    """Hide secrets, drop colours, and spell out other controls, so that they act in no terminal and break no XML."""
+    text = _COLOUR.sub("", str(text))
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), redact(text))
 
 
 def counted(count: int, noun: str) -> str:

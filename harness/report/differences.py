@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.common.output import abridged
-from harness.common.records.result import Result
+from harness.common.records.result import PASS, SUITE, Result
 from harness.report.summary import Summary, is_same_failure
 
 
@@ -44,12 +44,31 @@ def differences(summaries: Sequence[Summary]) -> list[Difference]:
     return sorted(found, key=lambda difference: -difference.outcomes[0].result.severity)
 
 
+def with_loaded_files(runs: Sequence[Sequence[Result]]) -> list[list[Result]]:
+    """Give each run's results, with a pass for each file of tests that loaded there and failed to load in another.
+
+    A file has a result of its own only where it fails. Elsewhere, the results of its tests show that it loaded.
+    """
+    broken = {result.case for results in runs for result in results if result.failed and result.stage == SUITE}
+    completed = []
+    for results in runs:
+        own, loaded = {result.key for result in results}, {}
+        for result in results:
+            file = result.case.partition("::")[0]
+            if file in broken and (file, result.target) not in own:
+                loaded[file, result.target] = Result(file, result.target, SUITE, status=PASS, reason="it loaded")
+        completed.append([*results, *loaded.values()])
+    return completed
+
+
 def _among(summaries: Sequence[Summary]) -> list[Difference]:
     by_target = any(len({test.target for test in summary.tests}) > 1 for summary in summaries)
-    if by_target:
-        tables = [{summary.place_of(test): test for test in summary.tests} for summary in summaries]
-    else:
-        tables = [{test.case: test for test in summary.tests} for summary in summaries]
+    tables = []
+    for summary, tests in zip(summaries, with_loaded_files([summary.tests for summary in summaries]), strict=True):
+        if by_target:
+            tables.append({summary.place_of(test): test for test in tests})
+        else:
+            tables.append({test.case: test for test in tests})
     found = []
     for name, any_test in {name: test for table in tables for name, test in table.items()}.items():
         absent = Result(any_test.case, any_test.target, any_test.stage, reason="the test is not among the results")

@@ -22,6 +22,7 @@ from harness.report.merge import merged
 from harness.report.overview import Overview
 from harness.report.reading import read_folders
 from harness.report.rendering import as_html, as_markdown
+from harness.report.table import read_tables
 from harness.runner.job import StackJob
 from harness.runner.local import run_locally
 from harness.runner.request import Progress, RunRequest
@@ -52,14 +53,15 @@ def read_overview(
     gc.disable()  # every result lives to the end, and looking for garbage among them takes a third of the time
     accepted = read_expectations(expectations) if expectations else []
     summaries, before = merged(read_folders(folders)), merged(read_folders(baseline))
+    tables = [table for folder in dict.fromkeys(map(Path.resolve, folders)) for table in read_tables(folder)]
     if not (baseline or expectations or require_gpu):
-        return Overview(summaries)
-    return Overview(summaries, Gate.of(summaries, before, accepted, require_gpu=require_gpu))
+        return Overview(summaries, tables=tables)
+    return Overview(summaries, Gate.of(summaries, before, accepted, require_gpu=require_gpu), tables)
 
 
 def write_report(runs: Sequence[StackRun], out: Path) -> Path:
     """Merge the runs of each stack, write the report, and return the page's path."""
-    return write_overview(Overview(merged(runs)), out)
+    return write_overview(Overview(merged(runs), tables=read_tables(out)), out)
 
 
 def write_overview(overview: Overview, out: Path) -> Path:

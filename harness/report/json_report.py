@@ -11,6 +11,7 @@ from harness.common.records.result import AFFECTED, NOT_AFFECTED, SUITE, Result
 from harness.report.differences import Difference, differences
 from harness.report.frameworks import FrameworkOnStack, frameworks_on
 from harness.report.gate import Gate
+from harness.report.history import Onset
 from harness.report.known import IssueEvidence
 from harness.report.overview import Overview
 from harness.report.summary import Summary
@@ -38,10 +39,25 @@ def overview_as_json(overview: Overview) -> dict[str, Any]:
             {"stack": pick.summary.title, "gpu": pick.gpu or None, "k2": pick.with_k2, "install": pick.install}
             for pick in overview.picks
         ],
+        "tables": list(map(dataclasses.asdict, overview.tables)),
+        "history": list(map(_onset, overview.history)),
         "known": [_issue(evidence) for evidence in overview.known_issues],
         "slowdowns": list(map(_slowdown, overview.slowdowns)),
         "memory_growth": list(map(_memory_growth, overview.memory_growth)),
         "gate": overview.gate and _gate(overview.gate),
+    }
+
+
+def _onset(onset: Onset) -> dict[str, Any]:
+    result = onset.after[1]
+    return {
+        "stack": onset.stack,
+        "case": result.case,
+        "target": result.target,
+        "last_good": onset.days[0],
+        "since": onset.days[1],
+        "seconds": onset.seconds,
+        "changes": onset.changes,
     }
 
 
@@ -130,6 +146,7 @@ def _stack(summary: Summary) -> dict[str, Any]:
         "title": summary.title,
         "verdict": summary.status,
         "limit": summary.limit or None,
+        "scope": summary.scope or None,
         "notes": summary.notes,
         "reason": run.reason,
         "targets_covered": run.targets_covered,

@@ -18,7 +18,10 @@ from harness.report import known, merge, recommend, usage
 from harness.report.differences import Difference, differences
 from harness.report.frameworks import FrameworkOnStack, frameworks_on
 from harness.report.gate import Gate
+from harness.report.history import Onset, onsets
+from harness.report.main_table import MainTable
 from harness.report.summary import Summary, is_same_failure, signature_of
+from harness.report.table import Axis, Table
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,7 @@ class Gap:
 class Overview:
     summaries: Sequence[Summary]
     gate: Gate | None = None
+    tables: Sequence[Table] = ()
 
     @cached_property
     def stacks(self) -> list[Summary]:
@@ -81,9 +85,44 @@ class Overview:
     def number(self, summary: Summary) -> int:
         return next(number for number, stack in enumerate(self.stacks, 1) if stack is summary)
 
+    @property
+    def grids(self) -> list[Table]:
+        return [table for table in self.tables if table.is_grid and not table.probes_only]
+
+    @cached_property
+    def main_table(self) -> MainTable | None:
+        return MainTable.of(self.grids, self.known_issues)
+
+    @property
+    def other_tables(self) -> list[Table]:
+        """The tables of which the main one does not show every cell."""
+        shown = []
+        if self.main_table:
+            shown = [table for table in (self.main_table.lead, *self.main_table.joined) if len(table.axes) == 1]
+        return [table for table in self.tables if not (table.probes_only or table in shown)]
+
+    @property
+    def bugs_by_release(self) -> list[tuple[Axis, list[known.IssueEvidence]]]:
+        """List each package that a table varies, with its known issues that a probe measured on those releases."""
+        axes = {axis.package: axis for table in reversed(self.tables) for axis in table.axes}
+        found = []
+        for axis in reversed(axes.values()):
+            own = [evidence for evidence in self.known_issues if evidence.issue.axis == axis.package]
+            if own := [evidence for evidence in own if evidence.by_release.keys() & set(axis.versions)]:
+                found.append((axis, own))
+        return found
+
+    @cached_property
+    def history(self) -> list[Onset]:
+        return onsets(self.summaries)
+
     @cached_property
     def picks(self) -> list[recommend.Pick]:
         return recommend.picks(self.stacks)
+
+    @cached_property
+    def passed_over(self) -> list[tuple[Summary, str]]:
+        return recommend.passed_over(self.stacks)
 
     @cached_property
     def frameworks(self) -> list[FrameworkOnStack]:
@@ -98,7 +137,8 @@ class Overview:
         """The known issues, with those that affect a stack first, and notes after the others."""
         order = (AFFECTED, NOT_AFFECTED, NOT_RUN)
         return sorted(
-            known.issue_evidence(self.stacks), key=lambda found: (order.index(found.status), found.issue.note)
+            known.issue_evidence(self.stacks, self.tables),
+            key=lambda found: (order.index(found.status), found.issue.note),
         )
 
     @property
@@ -207,5 +247,6 @@ class Overview:
 
     @property
     def period(self) -> str:
-        days = sorted({run.header.started[:10] for stack in self.stacks for run in stack.runs})
+        started = [run.header.started[:10] for stack in self.stacks for run in stack.runs]
+        days = sorted({*started, *(cell.date for table in self.tables for cell in table.cells if cell.date)})
         return " to ".join(dict.fromkeys(days[:1] + days[-1:]))

@@ -12,6 +12,8 @@ from harness.common.packages import HEADLINE, SPEECH_PACKAGES
 from harness.common.records.result import AFFECTED, FAILURES, NOT_AFFECTED, NOT_RUN, PASS, SUITE, Result
 from harness.common.records.stack import BROKEN, CAVEATS, WORKS
 from harness.common.records.target import Target
+from harness.report.differences import with_loaded_files
+from harness.report.lookup_data import lookup_data
 from harness.report.overview import Overview
 from harness.report.summary import Summary, signature_of
 from harness.report.usage import MemoryGrowth, Slowdown
@@ -58,7 +60,8 @@ def page_data(overview: Overview) -> dict[str, Any]:
         for number, cause in enumerate(overview.causes, 1)
         for summary, result in cause.failures
     }
-    stacks = [_stack(summary, cases, texts, causes) for summary in overview.stacks]
+    results = with_loaded_files([summary.run.results for summary in overview.stacks])
+    stacks = [_stack(*pair, cases, texts, causes) for pair in zip(overview.stacks, results, strict=True)]
     named = {detail["known"] for stack in stacks for detail in stack["details"].values()}
     return {
         "cases": [
@@ -67,6 +70,7 @@ def page_data(overview: Overview) -> dict[str, Any]:
         ],
         "stages": list(map(printable, stages)),
         "targets": [_target(Target.named(name), is_stand_in) for name, is_stand_in in targets],
+        "lookup": lookup_data(overview),
         "suite": SUITE,
         "important": [*HEADLINE, *SPEECH_PACKAGES],
         "statuses": list(MARKS.items()),
@@ -75,7 +79,7 @@ def page_data(overview: Overview) -> dict[str, Any]:
         "slowdowns": [_place(slowdown) | {"ratio": round(slowdown.ratio, 1)} for slowdown in overview.slowdowns],
         "memoryGrowth": [_place(growth) | {"place": growth.place} for growth in overview.memory_growth],
         "issues": {
-            name: {"title": issue.title, "workaround": issue.workaround, "link": issue.links[0]}
+            name: {"title": issue.title, "workaround": issue.workaround, "link": next(iter(issue.links), "")}
             for name, issue in catalogue().items()
             if name in named
         },
@@ -114,15 +118,24 @@ def _finite(value: object) -> float | None:
     return None
 
 
-def _stack(summary: Summary, cases: _Numbers[_Case], texts: _Numbers[str], causes: Mapping[Any, int]) -> dict[str, Any]:
-    """``codes``, ``reasons``, ``seconds`` and ``used`` have an entry for each case, and ``memory`` for some."""
+def _stack(
+    summary: Summary, results: list[Result], cases: _Numbers[_Case], texts: _Numbers[str], causes: Mapping[Any, int]
+) -> dict[str, Any]:
+    """``codes``, ``reasons``, ``seconds`` and ``used`` have an entry for each case, and the other tables for some."""
     codes, reasons = [" "] * len(cases), [0] * len(cases)
     seconds: list[float] = [0] * len(cases)
     used: list[float | None] = [None] * len(cases)
     memory: dict[str, dict[int, float]] = {"host": {}, "device": {}}
     details, logged = {}, set()
-    for result in summary.run.results:
-        at = cases[_case(summary, result)]
+    depths, other_numbers = {}, {}
+    for result in results:
+        if (at := cases.get(_case(summary, result))) is None:  # a file that failed to load only on another target
+            continue
+        depth = summary.origins.get(result.key, summary.run).header.depth
+        if depth != summary.run.header.depth:
+            depths[at] = depth
+        if result.has_other_numbers:
+            other_numbers[at] = texts[result.reason or ""]
         codes[at] = _CODES[result.status]
         if result.status == AFFECTED and result.note:
             codes[at] = _CODES[NOTE]
@@ -142,11 +155,14 @@ def _stack(summary: Summary, cases: _Numbers[_Case], texts: _Numbers[str], cause
         "title": printable(summary.title),
         "versions": versions,
         "packages": texts["\n".join(map("==".join, summary.run.environment.packages.items()))],
+        "verdict": summary.status,
         "label": summary.label,
         "ranOnGpu": summary.ran_on_gpu,
         "gpu": printable(summary.gpus),
         "hardware": printable(summary.hardware),
         "depth": summary.run.header.depth,
+        "depths": depths,
+        "otherNumbers": other_numbers,
         "codes": "".join(codes),
         "reasons": reasons,
         "seconds": seconds,

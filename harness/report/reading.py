@@ -13,6 +13,7 @@ from harness.common.errors import BadInput
 from harness.common.records.journal import read_runs
 from harness.common.records.result import Result
 from harness.common.records.stack import DEPTHS, Environment, Header, StackRun
+from harness.report.table import read_tables
 
 _BAD_GPU = re.compile(r"cuda:(?![0-9]+(\+|$))")
 
@@ -35,7 +36,7 @@ def read_folders(folders: Sequence[Path]) -> list[StackRun]:
         if not folder.is_dir():
             raise BadInput(f"{folder}: not a folder")
         found = read_runs(folder)
-        if not found:
+        if not (found or read_tables(folder)):
             raise BadInput(f"{folder}: no results in it")
         for run in found:
             if problem := _malformed(run):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import collections
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from harness.common.frameworks import frameworks
 from harness.common.output import abridged
-from harness.common.packages import SPEECH_PACKAGES
+from harness.common.packages import SPEECH_PACKAGES, conda_name
 from harness.common.records.result import PASS, Result
 from harness.common.records.stack import BROKEN, WORKS, StackRun
 from harness.report.summary import Summary, built_from_source
@@ -44,11 +44,11 @@ class Pick:
         return ", ".join(filter(None, parts))
 
     @property
-    def install(self) -> str | None:
-        return install_command(self.summary.run)
+    def install(self) -> str:
+        return str(install_command(self.summary.run))
 
 
-def install_command(run: StackRun, *, with_frameworks: bool = False) -> str | None:
+def install_command(run: StackRun, *, also: Sequence[str] = (), with_frameworks: bool = False) -> str | None:
     """Give a command that needs no harness. An existing interpreter has none: its packages may be from anywhere.
 
     With its frameworks, a stack is pinned whole, since their extras and overrides decide what else it has.
@@ -60,9 +60,11 @@ def install_command(run: StackRun, *, with_frameworks: bool = False) -> str | No
     packages = {name: version for name, version in packages.items() if name not in from_source}
     others = {framework.distribution for framework in frameworks().values()} - set(SPEECH_PACKAGES)
     is_whole = with_frameworks and not others.isdisjoint(packages)
-    names = dict.fromkeys(SPEECH_PACKAGES)
+    names = dict.fromkeys([*SPEECH_PACKAGES, *also])
     if is_whole:
         names |= dict.fromkeys(packages)
+    if run.header.channels:
+        return _conda_command(run, names)
     words = [f"{name}=={packages[name]}" for name in names if name in packages]
     if not words:
         return None
@@ -84,6 +86,36 @@ def install_command(run: StackRun, *, with_frameworks: bool = False) -> str | No
     return " && ".join(map(shlex.join, steps))
 
 
+def _conda_command(run: StackRun, names: Collection[str]) -> str:
+    """Pin the conda builds of these packages, and then every wheel that lies on top of them."""
+    wanted = set(map(conda_name, ["python", *names]))
+    builds = [line for line in run.header.lock if "==" not in line and line.partition("=")[0] in wanted]
+    wheels = [line.split()[0] for line in run.header.lock if "==" in line and "(built from source" not in line]
+    channels = [f"--channel={channel}" for channel in run.header.channels]
+    steps = [["micromamba", "create", "--yes", "--prefix=./env", "--override-channels", *channels, *builds]]
+    if wheels:
+        steps.append(["uv", "pip", "install", "--python", "env/bin/python", "--no-deps", *wheels])
+    if from_source := built_from_source(run):
+        steps.append(["echo", f"Now build {', '.join(from_source)} from source."])
+    return " && ".join(map(shlex.join, steps))
+
+
+def _can_be_installed(summary: Summary) -> bool:
+    return bool(install_command(summary.run)) and not built_from_source(summary.run)
+
+
+def passed_over(summaries: Sequence[Summary]) -> list[tuple[Summary, str]]:
+    """List the stacks that work and that no command can install, each with the reason."""
+    found = []
+    for summary in summaries:
+        if summary.can_be_recommended and not _can_be_installed(summary):
+            why = "an existing environment, whose builds may be in no index"
+            if sources := built_from_source(summary.run):
+                why = "; ".join(sources.values())
+            found.append((summary, why))
+    return found
+
+
 def _checks_by_gpu(summary: Summary) -> dict[str, list[Result]]:
     """Group the checks by their GPU's model, with "" for the CPU. Stand-ins count for neither."""
     gpus, found = summary.run.header.machine.get("gpus", ()), collections.defaultdict(list)
@@ -103,11 +135,11 @@ def _checks_by_gpu(summary: Summary) -> dict[str, list[Result]]:
 def picks(summaries: Sequence[Summary]) -> list[Pick]:
     """Pick the newest stack for each GPU model and for the CPU, and the newest on which k2 ran there.
 
-    A stack with caveats is picked only where none is free of them.
+    Only one that a command installs whole is picked. A stack with caveats is picked only where none is free of them.
     """
     by_gpu = collections.defaultdict(list)
     k2_by_gpu: dict[str, list[Summary]] = collections.defaultdict(list)
-    for summary in (summary for summary in summaries if summary.can_be_recommended):
+    for summary in (summary for summary in summaries if summary.can_be_recommended and _can_be_installed(summary)):
         for gpu, checks in _checks_by_gpu(summary).items():
             if passed := {result.stage for result in checks if result.status == PASS}:
                 by_gpu[gpu].append(summary)

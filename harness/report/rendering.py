@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from harness.common.known.catalogue import catalogue
 from harness.common.output import Abridged, abridged, counted, printable
+from harness.report import table_layout
 from harness.report.markdown_text import Markdown, code_block, escaped
 from harness.report.overview import Overview
 from harness.report.page_data import MARKS, VERDICT_MARKS, page_data
@@ -22,10 +23,11 @@ from harness.report.recommend import install_command
 
 COMMENT_LIMIT = 65_000
 """Bytes. GitHub takes 65,536 characters in a comment."""
-_LIST_LENGTHS = (200, 60, 30, 15, 6, 2)
+_LIST_LENGTHS = ((200, 200), (200, 15), (200, 4), (200, 0), (60, 0), (30, 0), (15, 0), (6, 0), (2, 0))
+"""The rows of the lists that give the answer, and of those that give details. The details are shortened first."""
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("model", "versions", "selection", "dom", "plots", "grid", "panel", "compare", "trends", "main")
-_STYLES = ("page", "grid")
+_SCRIPTS = ("model", "versions", "selection", "dom", "plots", "grid", "panel", "compare", "trends", "lookup", "main")
+_STYLES = ("page", "grid", "tables")
 _THE_REST = Markup('<span class="abridged"><button class="more">and {} more</button><span>, {}</span></span>')
 
 
@@ -66,7 +68,7 @@ def _environment(html: bool) -> jinja2.Environment:
     )
     environment.filters.update(code_block=code_block, counted=counted, listed=_listed, ours=Markdown)
     environment.globals.update(link=_link, install=install_command, marks=MARKS, verdict_marks=VERDICT_MARKS)
-    environment.globals.update(catalogue=catalogue())
+    environment.globals.update(catalogue=catalogue(), layout=table_layout)
     return environment
 
 
@@ -99,11 +101,15 @@ def render_page(template: str, styles: tuple[str, ...], **values: object) -> str
     return _environment(True).get_template(template).render(style=style, style_hash=style_hash, **values)
 
 
-def as_markdown(overview: Overview) -> str:
-    """Render the longest lists that still fit a GitHub comment. Each says how much it leaves out."""
+def as_markdown(overview: Overview, limit: float = COMMENT_LIMIT) -> str:
+    """Render the longest lists that still fit into ``limit`` bytes. Each says how much it leaves out."""
     template = _environment(False).get_template("report.md")
-    for most in _LIST_LENGTHS:
-        text = template.render(report=overview, most=most)
-        if len(text.encode()) <= COMMENT_LIMIT:
+    for most, details in _LIST_LENGTHS:
+        text = template.render(report=overview, most=most, details=details)
+        if len(text.encode()) <= limit:
             break
     return text
+
+
+def main_table_as_markdown(overview: Overview) -> str:
+    return _environment(False).get_template("main_table.md").render(main=overview.main_table)

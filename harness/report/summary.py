@@ -9,17 +9,34 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from harness.common.known.catalogue import catalogue, linked
 from harness.common.output import abridged
 from harness.common.packages import HEADLINE, numbers
 from harness.common.records.finding import COMPARED, Finding, ranked
-from harness.common.records.result import AFFECTED, CHECK, EXPLORING, NOT_RUN, PROBE, STATUSES, SUITE, Result
+from harness.common.records.result import (
+    AFFECTED,
+    CHECK,
+    COLLECTION,
+    COMMAND,
+    EXPLORING,
+    IMPORT,
+    NOT_RUN,
+    PASS,
+    PROBE,
+    STATUSES,
+    SUITE,
+    Result,
+)
 from harness.common.records.signature import Signature
 from harness.common.records.stack import CAVEATS, WORKS, StackRun
 from harness.common.records.target import Target, has_stand_in_gpu
 from harness.common.system.hardware import STAND_IN_NOTICE
 from harness.report.rerun import command_for_case, command_for_run
+
+_PRECISIONS = {"bf16": "bfloat16", "fp16": "float16", "tf32": "TF32"}
+_STAGES_IN_A_SCOPE = 3
 
 
 def signature_of(result: Result) -> Signature:
@@ -34,6 +51,20 @@ def is_same_failure(result: Result, known: Result) -> bool:
 def built_from_source(run: StackRun) -> dict[str, str]:
     """Give the lock's line for each package that was built from a checkout, by the package's name."""
     return {re.split("[= ]", line)[0]: line for line in run.header.lock if "(built from source" in line}
+
+
+def with_scope(verdict: str, scope: str) -> str:
+    if scope:
+        return f"{verdict} for {scope} alone"
+    return verdict
+
+
+def hardware_of(machine: Mapping[str, Any]) -> str:
+    gpus = [f"{gpu['name']} (compute capability {gpu['capability']})" for gpu in machine.get("gpus", ())]
+    parts = [machine.get("cpu", "unknown CPU"), *(gpus or ["no GPU"])]
+    if machine.get("driver"):
+        parts.append(f"driver {machine['driver']}")
+    return ", ".join(parts)
 
 
 class _FinishedRun(StackRun):
@@ -231,6 +262,33 @@ class Summary:
         return self.with_limit(self.status)
 
     @property
+    def scoped_verdict(self) -> str:
+        return self.with_limit(with_scope(self.status, self.scope))
+
+    @cached_property
+    def scope(self) -> str:
+        """What alone fails in a broken stack, such as ``bfloat16 on the CPU``. Empty if the failures are wider."""
+        failures = self.run.failures
+        stages = {result.step or result.stage for result in failures}
+        if not failures or stages & {IMPORT, COLLECTION, COMMAND, SUITE}:
+            return ""
+        targets = dict.fromkeys(Target.named(result.target) for result in failures)
+        if all(target.mode or target.is_gpu or target.is_stand_in for target in targets):
+            return " and ".join(dict.fromkeys(map(self._in_words, targets)))
+        others = {result.stage for result in self.checks if result.status == PASS} - stages
+        if len(stages) <= _STAGES_IN_A_SCOPE and others:
+            return ", ".join(sorted(stages))
+        return ""
+
+    def _in_words(self, target: Target) -> str:
+        if self.is_stand_in(str(target)):
+            return self.target_label(str(target))
+        place = "the GPU" if target.is_gpu else "the CPU"
+        if target.mode in _PRECISIONS:
+            return f"{_PRECISIONS[target.mode]} on {place}"
+        return place
+
+    @property
     def can_be_recommended(self) -> bool:
         """Whether the whole pipeline ran and passed."""
         return not self.limit and self.status in (WORKS, CAVEATS) and "torch" in self.run.environment.versions
@@ -281,12 +339,7 @@ class Summary:
 
     @property
     def hardware(self) -> str:
-        machine = self.run.header.machine
-        gpus = [f"{gpu['name']} (compute capability {gpu['capability']})" for gpu in machine.get("gpus", ())]
-        parts = [machine.get("cpu", "unknown CPU"), *(gpus or ["no GPU"])]
-        if machine.get("driver"):
-            parts.append(f"driver {machine['driver']}")
-        return ", ".join(parts)
+        return hardware_of(self.run.header.machine)
 
     @cached_property
     def coverage(self) -> str:

@@ -84,6 +84,8 @@ def overview_lines(overview: Overview) -> Iterator[Line]:
     yield ""
     for pick in overview.picks:
         yield f"{pick.heading}: {pick.summary.title}"
+    for onset in overview.history[:_CAUSES_SHOWN]:
+        yield text(f"{onset.place} in {onset.stack} {onset.words}", "caveats")
     for slowdown in overview.slowdowns[:_CAUSES_SHOWN]:
         yield text(f"Slower: {slowdown}", "caveats")
     for growth in overview.memory_growth[:_CAUSES_SHOWN]:
@@ -98,7 +100,7 @@ def _verdict_line(summary: Summary) -> Text:
     detail = summary.run.reason or f"on {summary.coverage}"
     if failed := sum(test.failed for test in summary.tests):
         detail = f"with failures in {failed:,} of {counted(len(summary.tests), 'test')}"
-    verdict = summary.status if summary.label else summary.verdict  # the title has the label
+    verdict = summary.status if summary.label else summary.scoped_verdict  # the title has the label
     return text(f"{summary.title}: ") + text(verdict, summary.status) + text(f", {detail}")
 
 

@@ -9,6 +9,8 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from harness.common.frameworks import frameworks
+from harness.common.packages import IMPORTED_PACKAGES
 from harness.common.records.result import PASS, Result
 from harness.report.summary import Summary
 
@@ -70,20 +72,27 @@ def _conditions(summary: Summary) -> str | None:
     return repr([summary.hardware, header.depth, header.seed, header.suite, header.own_files])
 
 
+def _libraries(summary: Summary) -> frozenset[str]:
+    """Name the installed libraries that have stages. What ran before a case in its process changes its figures."""
+    with_stages = {*IMPORTED_PACKAGES, *(framework.distribution for framework in frameworks().values())}
+    return frozenset(with_stages & summary.all_versions.keys()).difference(summary.run.environment.unimportable)
+
+
 def _comparable(summaries: Sequence[Summary], pairs: Pairs) -> Iterator[tuple[Summary, str, Summary]]:
-    """Pair each stack with its baseline, or else with the next older stack on like hardware, and name that."""
+    """Pair each stack with its baseline, or else with the next older one of like hardware and libraries."""
     baselines = {id(now): old for now, old in pairs if old}
-    older: dict[str, Summary] = {}
+    older: dict[tuple[str, frozenset[str]], Summary] = {}
     for summary in sorted(summaries, key=lambda summary: summary.recency):
         conditions, old = _conditions(summary), baselines.get(id(summary))
         if not conditions:
             continue
+        kind = conditions, _libraries(summary)
         if old and _conditions(old) == conditions:
             yield summary, "the baseline", old
-        elif conditions in older and not old:
-            yield summary, older[conditions].title, older[conditions]
+        elif kind in older and not old:
+            yield summary, older[kind].title, older[kind]
         if not summary.limit and summary.run.complete and any(result.status == PASS for result in summary.checks):
-            older[conditions] = summary
+            older[kind] = summary
 
 
 def _figures(summary: Summary, figure: Callable[[Result], float]) -> Figures:

@@ -87,7 +87,7 @@ def test_a_batch_with_a_length_beyond_its_tensor_names_the_utterance():
 def make_bundle(script=None, lock=("numpy==1.0",), more=(), signature=None):
     environment = {"versions": {"python": "3.7.1"}, "packages": {"absent-here": "4.2"}, "machine": {}}
     signature = signature or Signature("error", "ValueError", "as saved")
-    manifest = archive.Manifest(signature, "\x1b[31m[bold]", "cpu", list(lock), environment, [], None)
+    manifest = archive.Manifest(signature, "\x1b[2J[bold]", "cpu", list(lock), environment, [], None)
     files = {"repro.py": script or LEAVES_A_MARK.format(str(Path("ran").resolve())), **dict(more)}
     with zipfile.ZipFile("bundle.zip", "w", zipfile.ZIP_DEFLATED) as bundle:
         for name, text in {"manifest.json": json.dumps(manifest.to_json()), **files}.items():
@@ -99,7 +99,7 @@ def test_a_bundle_runs_only_once_agreed_to_and_shows_what_differs():
     refused = harness("replay", make_bundle())
     assert (refused.code, Path("ran").exists()) == (2, False)
     assert "install 1 packages" in refused.err
-    assert "\\x1b[31m[bold]" in refused.err
+    assert "\\x1b[2J[bold]" in refused.err
 
     for answer, code in ((b"\n", 2), (b"y\n", 1)):
         ours, theirs = pty.openpty()

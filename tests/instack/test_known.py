@@ -9,6 +9,7 @@ from harness.common.known.catalogue import EVIDENCE, catalogue, matching
 from harness.common.records.journal import read_runs
 from harness.report.known import issue_evidence
 from harness.report.summary import Summary
+from harness.report.table import read_tables
 from harness.stacks.specs.issue_ranges import standing
 from tests.support import HERE, ROOT, call, run, run_own_cases, shared_path, write
 from tools import measured_stacks
@@ -68,10 +69,8 @@ def test_where_versions_stand(issue, versions, place):
 
 @pytest.fixture(scope="module")
 def committed():
-    return {
-        evidence.issue.id: evidence
-        for evidence in issue_evidence([Summary(run) for run in read_runs(ROOT / "reports")])
-    }
+    summaries = [Summary(run) for run in read_runs(ROOT / "reports")]
+    return {evidence.issue.id: evidence for evidence in issue_evidence(summaries, read_tables(ROOT / "reports"))}
 
 
 def test_a_torchaudio_built_for_another_cuda_is_recognised():
@@ -110,9 +109,9 @@ def test_what_is_called_measured_on_a_gpu_shows_in_the_committed_report(committe
 def test_no_record_contradicts_the_committed_report(committed):
     for finding in committed.values():
         for measured in finding.measurements:
-            place = standing(finding.issue, measured.summary.all_versions).place
-            wrong = {"affected": "good", "not-affected": "affected"}.get(measured.result.status)
-            assert place != wrong or not finding.issue.by_version, (finding.issue.id, measured.summary.run.header.name)
+            place = standing(finding.issue, measured.installed).place
+            wrong = {"affected": "good", "not-affected": "affected"}.get(measured.status)
+            assert place != wrong or not finding.issue.by_version, (finding.issue.id, measured.source)
 
 
 def test_doctors_stacks_are_those_of_the_committed_report():

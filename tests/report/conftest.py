@@ -7,8 +7,7 @@ import pytest
 
 from benchmarks.browser import chromium
 from harness.common.errors import NotRun
-from harness.common.records.journal import read_runs
-from harness.report.files import write_report
+from harness.report.files import read_overview, write_overview, write_report
 from tests.support import ROOT
 
 
@@ -44,5 +43,5 @@ def visit(browser):
 
 @pytest.fixture(scope="module")
 def committed(tmp_path_factory):
-    """The page of the committed results."""
-    return write_report(read_runs(ROOT / "reports"), tmp_path_factory.mktemp("committed"))
+    """The page of the committed results and tables."""
+    return write_overview(read_overview([ROOT / "reports"], (), None), tmp_path_factory.mktemp("committed"))

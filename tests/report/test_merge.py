@@ -303,9 +303,11 @@ def test_a_stage_that_ran_only_on_the_cpu_of_a_stack_with_a_gpu_is_named():
 def test_no_index_is_asked_for_a_k2_that_was_built_from_source():
     version = "1.24.4.dev20250101+cpu.torch2.0.0"
     lock = [f"k2=={version} (built from source at commit a741ae88, 0123456789ab)"]
-    (pick,) = overview(stack("s", check("a"), versions={"k2": version}, lock=lock)).picks
-    assert pick.install.endswith("--python .venv torch==2.0.0 && echo 'Now build k2 from source.'")
-    assert pick.summary.versions.endswith(f"k2 {version} (built from source)")
+    report = overview(stack("s", check("a"), versions={"k2": version}, lock=lock))
+    ((summary, _),) = report.passed_over
+    assert report.picks == []
+    assert install_command(summary.run).endswith("--python .venv torch==2.0.0 && echo 'Now build k2 from source.'")
+    assert summary.versions.endswith(f"k2 {version} (built from source)")
 
 
 def test_a_stack_with_a_framework_is_installed_whole():

@@ -1,4 +1,5 @@
 import json
+import math
 import re
 import signal
 import subprocess
@@ -11,16 +12,21 @@ import pytest
 from harness.common.compare.budget import Budget
 from harness.common.compare.tensors import compare_arrays
 from harness.common.errors import BadInput
+from harness.common.known.catalogue import Issue, Range
 from harness.common.records.journal import Journal, read_runs
 from harness.common.records.result import Result
 from harness.common.records.signature import Failure
 from harness.common.records.stack import Header
+from harness.report.files import read_overview
+from harness.report.known import IssueEvidence, Measurement
 from harness.report.reading import read_folders
+from harness.report.rendering import as_markdown
 from harness.report.summary import Summary
 from harness.runner.exit_code import exit_code
 from tests.made_up import NULL_GPU, check, probe, stack, suite
 from tests.support import HARNESS, HERE, ROOT, harness, run, run_own_cases, wait_until, write
 from tools import publish_report
+from tools.measured_ranges import renewed, renewed_records
 
 HOSTILE = "<script>alert(1)</script> | [link](x) `code` [bold]\x1b[2J\x00\udc80"
 
@@ -172,11 +178,36 @@ def test_another_failure_drops_the_figures_of_a_mismatch():
 
 def test_the_committed_report_is_made_from_the_committed_results():
     assert harness("report", ROOT / "reports", "--out=again").code == 0
-    assert Path("again/report.md").read_text() == (ROOT / "reports/report.md").read_text()
+    overview, committed = read_overview([ROOT / "reports"], (), None), (ROOT / "reports/report.md").read_text()
+    assert as_markdown(overview, limit=math.inf) == committed
+    assert "more. `harness report`" not in committed
+    readme = (ROOT / "README.md").read_text()
+    assert publish_report.with_main_table(readme, overview) == readme
+    assert "| torch | Verdict |" in readme
+    assert [path.name for path, text in renewed_records(overview).items() if path.read_text() != text] == []
+    # What fits a comment on GitHub still has every stack, every framework and every table.
+    rows = [f"| {stack.title} |" for stack in overview.stacks] + [f"## {grid.title}" for grid in overview.other_tables]
+    rows += [f"| {tested.framework.title} {tested.release} |" for tested in overview.frameworks]
+    comment = Path("again/report.md").read_text()
+    assert ([row for row in rows if row not in comment], len(comment.encode()) <= 65_000) == ([], True)
+
+
+def test_a_records_measured_ranges_follow_its_probe_and_keep_the_ends_that_a_search_found():
+    record = 'affected = [{ measured = ["torch>=2.1.0"] }]\ngood = [\n  { reported = ["torch<2"] },\n]\ncause = "c"\n'
+    sides = (Range("measured", ("torch>=2.1.0",)),), (Range("reported", ("torch<2",)),)
+    answers = {"2.0.1": "not-affected", "2.2.2": "affected", "2.3.1": "not-affected", "2.4.1": "not-affected"}
+    measurements = [Measurement("", status, "", {}, version) for version, status in answers.items()]
+    evidence = IssueEvidence(Issue("id", "", "", "", "", (), *sides), measurements)
+    assert renewed(record, evidence, "2.4.1").splitlines() == [
+        'affected = [{ measured = ["torch>=2.1.0,<=2.2.2"] }]',
+        'good = [{ measured = ["torch==2.0.1"] }, { measured = ["torch>=2.3.1"] }, { reported = ["torch<2"] }]',
+        'cause = "c"',
+    ]
 
 
 def test_the_committed_results_name_no_folder_of_the_machine_that_made_them():
-    for journal in (ROOT / "reports/results").glob("*.jsonl"):
+    for journal in (ROOT / "reports").glob("*/*.json*"):
+        assert journal.parent.name != "tables" or "://" not in journal.read_text()
         assert re.findall(r"(?<![\w.])/(?:root|home|tmp|work|opt)/\S+", journal.read_text()) == []
 
 

@@ -15,7 +15,7 @@ from harness.runner.local import plan_slots
 from harness.runner.stack_run import confined
 from harness.stacks.stack import Stack
 from tests.failures import K2, python_of
-from tests.support import HARNESS, HERE, ROOT, call, harness, make_wheel, needs, run, wait_until, write
+from tests.support import HARNESS, HERE, call, harness, make_wheel, needs, run, wait_until, write
 
 A100, T4 = Gpu("A100", "8.0"), Gpu("T4", "7.5")
 SMALL = "--stack=python={}.{}".format(*sys.version_info)
@@ -171,11 +171,3 @@ def test_a_prefix_that_hands_its_arguments_to_a_shell_as_sge_does():
         f"--matrix={matrix}", "--", "python", "-c", "import sys; open('got', 'w').write(sys.argv[1])", "a 'b' $(c)"
     )
     assert (outcome.code, Path("got").read_text()) == (0, "a 'b' $(c)")
-
-
-@pytest.mark.parametrize("name", ["github-workflow.yml", "upgrade-workflow.yml"])
-def test_the_example_workflows(name):
-    if not shutil.which("actionlint"):
-        pytest.skip("actionlint is not on PATH")
-    config = write("actionlint.yaml", "self-hosted-runner:\n  labels: [gpu]\n")
-    assert call("actionlint", "-config-file", config, ROOT / "docs" / name).code == 0

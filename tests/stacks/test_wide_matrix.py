@@ -89,6 +89,16 @@ def test_torch_and_k2_of_one_cuda_are_installed_together():
 
 
 @pytest.mark.usefixtures("indexes")
+def test_cuda_is_an_axis_of_a_map():
+    check = "import torch; assert torch.version.cuda == '12.4'"
+    table = harness(
+        "map", "--vary=cuda>=11.8,<=12.4", "--with=torch==2.1.99", "--json", "--", "python", "-c", check
+    ).json
+    verdicts = {cell["versions"]["cuda"]: cell["verdict"] for cell in table["cells"]}
+    assert verdicts == {"11.8": "broken", "12.1": "not-installable", "12.4": "works"}
+
+
+@pytest.mark.usefixtures("indexes")
 def test_a_plan_installs_nothing():
     stacks = ["torch=nightly,cuda=cpu", "torch=9.0.0.dev20261201,cuda=cpu", "pytest=0.0.404"]
     outcome = harness("stacks", "plan", "--json", *(f"--stack={stack}" for stack in stacks))

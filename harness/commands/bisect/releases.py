@@ -25,7 +25,7 @@ from harness.stacks.uv.command import Unreachable
 from harness.stacks.uv.pip_settings import PipSettings
 
 _BUILD = re.compile(r"^(?:(?:cu|cuda|rocm)\d+(?:\.\d+)*|cpu|xpu)(?:\.|$)")
-_CUDA_BUILDS = (101, 102, 110, 111, 113, 115, 116, 117, 118, 121, 124, 126, 128, 129, 130, 132)
+CUDA_BUILDS = (101, 102, 110, 111, 113, 115, 116, 117, 118, 121, 124, 126, 128, 129, 130, 132)
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def _own_builds(package: str, ends: Sequence[Version]) -> list[File]:
         if package == "k2":
             return on_page(own_page("cpu" if min(builds).startswith("cpu") else "cuda"), "k2")
         if len(builds) > 1:
-            builds |= {f"cu{number}" for number in _CUDA_BUILDS}
+            builds |= {f"cu{number}" for number in CUDA_BUILDS}
         prefix = f"{NIGHTLY}/" if any(end.is_devrelease for end in ends) else ""
         return [file for build in sorted(builds) for file in in_index(index_of(prefix + build), "torch")]
     except Unreachable:

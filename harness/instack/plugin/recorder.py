@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import re
 import time
 from pathlib import Path
-from typing import Any, Generator
+from typing import Any, ContextManager, Generator
 
 import pytest
 
@@ -64,6 +65,17 @@ class Recorder:
     def _file_case(self, path: Path) -> Result:
         return Result(file_id(path, self._config), "cpu", COLLECTION)
 
+    def _is_users_own(self, node: pytest.Item | pytest.Collector) -> bool:
+        """Tell an ordinary test or file in a user's own pytest, which is recorded and otherwise left alone."""
+        if self._settings.supervised or CASES in node.path.resolve().parents:
+            return False
+        return "_target_processes" not in getattr(node, "fixturenames", ())
+
+    def _watched(self, item: pytest.Item) -> ContextManager[None]:
+        if self._is_users_own(item):
+            return contextlib.nullcontext()
+        return self.watchdog.watched()
+
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         """After a restart, leave out a file whose import has killed us."""
         if self._settings.supervised and self._file_case(collection_path).key in self._earlier.finished:
@@ -72,7 +84,7 @@ class Recorder:
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
-        if not isinstance(collector, pytest.Module):
+        if not isinstance(collector, pytest.Module) or self._is_users_own(collector):
             yield
             return
         self._opened.add(collector.path.resolve())
@@ -149,6 +161,8 @@ class Recorder:
 
     def _applies(self, item: pytest.Item) -> bool:
         """Say whether a whole run at this depth and on these targets has this case."""
+        if self._is_users_own(item):
+            return True
         if any(
             mark.kwargs.get("reason", "").startswith("got empty parameter set") for mark in item.iter_markers("skip")
         ):
@@ -174,17 +188,17 @@ class Recorder:
         obstacle = self._obstacle(item)
         if obstacle:
             item.add_marker(pytest.mark.skip(reason=obstacle), append=False)
-        with self.watchdog.watched():
+        with self._watched(item):
             yield
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_call(self) -> Wrapper:
-        with self.watchdog.watched():
+    def pytest_runtest_call(self, item: pytest.Item) -> Wrapper:
+        with self._watched(item):
             yield
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_teardown(self) -> Wrapper:
-        with self.watchdog.watched():
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Wrapper:
+        with self._watched(item):
             yield
 
     def _obstacle(self, item: pytest.Item) -> str | None:

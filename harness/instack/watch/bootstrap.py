@@ -22,8 +22,7 @@ _PACKAGE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__fil
 def install_hook() -> None:
     sys.meta_path.insert(0, _PrivateFinder())
     hook = importlib.import_module(f"{_PRIVATE_NAME}.instack.watch.hook")
-    if any(variable in os.environ for variable in hook.TORCH_OBSERVERS):
-        sys.meta_path.append(_PublicFinder())
+    sys.meta_path.append(_PublicFinder())
     hook.install()
 
 
@@ -59,7 +58,7 @@ class _PrivateFinder:
 
 
 class _PublicFinder:
-    """Comes last, so that a watched script can import ``harness.capture`` where nothing else has that name."""
+    """Comes last, so that a watched script can import our public modules where nothing else has their name."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         if name != _PUBLIC_NAME:

@@ -59,27 +59,32 @@ function measured(pair, some, measure) {
 const numberRow = ({ name, values, high }, format) =>
   [name, ...values.map((value) => html(value === high ? "b" : "span", { class: "whole" }, format(value)))];
 
+// A deeper run tries more inputs, and so finds larger errors and takes longer.
+function atOneDepth(pair, some) {
+  const alike = some.filter((one) => depthIn(pair[0], one) === depthIn(pair[1], one)), left = some.length - alike.length;
+  return [alike, left ? ` ${counted(left, "case")} ran at different depths, and ${left === 1 ? "is" : "are"} left out.` : ""];
+}
+
 function errorsCard(pair, some) {
-  const common = some.filter((one) => pair.every((stack) => stack.used[one.at] !== null));
+  const [common, unlike] = atOneDepth(pair, some.filter((one) => pair.every((stack) => stack.used[one.at] !== null)));
   const all = measured(pair, common, (stack, own) => Math.max(...own.map((one) => stack.used[one.at])));
   const rows = all.filter(({ low, high }) => (high >= LEAST_SHARE && high >= ERROR_RATIO * low) || (high > 1 && low <= 1));
   const summary = all.length
     ? `The largest share of its error budget that a case used. ${rows.length} of ${all.length} differ twofold, or cross 1.`
-    : "No comparison of numbers ran in both.";
-  return comparison("Numerical errors", summary, ["Stage", ...pair.map((one) => one.title)], rows.map((row) => numberRow(row, short)));
+    : "No like comparison of numbers ran in both.";
+  return comparison("Numerical errors", summary + unlike, ["Stage", ...pair.map((one) => one.title)], rows.map((row) => numberRow(row, short)));
 }
 
 function timesCard(pair, some) {
-  const common = some.filter((one) => pair.every((stack) => statusIn(stack, one) === "pass"));
+  const [common, unlike] = atOneDepth(pair, some.filter((one) => pair.every((stack) => statusIn(stack, one) === "pass")));
   const all = measured(pair, common, (stack, own) => own.reduce((sum, one) => sum + stack.seconds[one.at], 0));
   const rows = all.filter(({ low, high }) => high >= TIME_RATIO * low && high - low >= LEAST_SECONDS);
-  const mixed = ["hardware", "depth"].filter((key) => pair[0][key] !== pair[1][key]);
   const summary = all.length
     ? `Of the cases that both passed. ${rows.length} of ${all.length} differ by half or more. `
-      + (mixed.length ? `The runs differ in ${mixed.join(" and ")}.` : "A busy machine can do that too.")
+      + (pair[0].hardware !== pair[1].hardware ? "The runs differ in hardware." : "A busy machine can do that too.")
     : "No case passed in both.";
   const seconds = (value) => `${value.toFixed(2)} s`;
-  return comparison("Times", summary, ["Stage", ...pair.map((one) => one.title)], rows.map((row) => numberRow(row, seconds)));
+  return comparison("Times", summary + unlike, ["Stage", ...pair.map((one) => one.title)], rows.map((row) => numberRow(row, seconds)));
 }
 
 function drawComparison({ onTarget }) {

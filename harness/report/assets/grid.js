@@ -120,7 +120,11 @@ function moveFocus(event) {
   let [row, column] = [cell.parentElement.rowIndex, cell.cellIndex];
   do [row, column] = [row + step[0], column + step[1]];
   while (rows[row] && rows[0].cells[column] && !controlAt(row, column));
-  controlAt(row, column)?.focus();
+  // The header and the first column stay in place, so the frame must stop scrolling short of them.
+  const corner = rows[0].cells[0].getBoundingClientRect(), control = controlAt(row, column);
+  byId("matrix").parentElement.style.scrollPadding = `${row ? corner.height : 0}px 0 0 ${column ? corner.width : 0}px`;
+  control?.focus({ preventScroll: true });
+  control?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 // Scrolls to the cell that a shared address has opened, so that closing it leaves the reader there.

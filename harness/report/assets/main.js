@@ -1,7 +1,7 @@
 // Wiring: every control changes the URL, and the page is drawn from the URL.
 
 const filters = byId("filters");
-const FILTERS = ["version", "gpu", "target", "status", "differences"];
+const FILTERS = ["version", "stages", "gpu", "target", "status", "differences"];
 const drawnFor = new Map();
 let typingIn;
 
@@ -18,6 +18,7 @@ function draw() {
   redraw(drawGrid, [...FILTERS, "page", "expand", "all"], view);
   redraw(drawComparison, ["a", "b", "target"], view);
   redraw(drawTrends, [...FILTERS, "page", "plot", "on"], view);
+  redraw(drawLookup, ["have"]);
   drawPanel(view);
   return view;
 }
@@ -29,10 +30,11 @@ function show(values, options) {
 }
 
 function drawFilters() {
-  const { version, gpu, target, status, differences } = filters.elements;
+  const { version, stages, gpu, target, status, differences } = filters.elements;
   const any = ["", "any"], same = (name) => [name, name];
   const gpus = [...new Set(data.stacks.map((stack) => stack.gpu || "none"))].sort();
   version.value = state.get("version") ?? "";
+  stages.value = state.get("stages") ?? "";
   differences.checked = !!state.get("differences");
   setOptions(gpu, [any, ...gpus.map(same)], state.get("gpu"));
   setOptions(target, [any, ...data.targets.map((one) => [one.name, one.label])], state.get("target"));
@@ -41,7 +43,7 @@ function drawFilters() {
 
 function reveal(hash) {
   const element = byId(hash.slice(1));
-  const details = element?.matches("article") ? element.querySelector("details") : element;
+  const details = element?.matches(".issue") ? element.querySelector("details") : element;
   if (details?.matches("details")) details.open = true;
   document.querySelector(".revealed")?.classList.remove("revealed");
   element?.classList.add("revealed");
@@ -52,6 +54,7 @@ function reveal(hash) {
 
 // An address with no hash leads to the section that its parameters belong to.
 function sectionOfState() {
+  if (state.has("have")) return "#lookup";
   if (state.has("a") || state.has("b")) return "#compare";
   if (state.has("plot") || state.has("on")) return "#trends";
   return [...FILTERS, "stack", "expand", "page"].some((name) => state.has(name)) ? "#grid" : "";
@@ -80,7 +83,7 @@ function onInput({ target }) {
 
 for (const form of document.forms) {
   form.addEventListener("submit", (event) => event.preventDefault());
-  form.addEventListener("input", onInput);
+  if (form.id) form.addEventListener("input", onInput);
   form.addEventListener("change", () => { typingIn = undefined; });
 }
 filters.addEventListener("reset", (event) => {
@@ -101,6 +104,7 @@ addEventListener("popstate", () => {
 document.documentElement.classList.add("has-script");
 document.querySelectorAll(".command").forEach(withCopyButton);
 drawLegend();
+startLookup();
 const firstView = draw(), firstSection = location.hash || sectionOfState();
 reveal(firstSection);
 if (firstSection === "#grid") revealOpenCell(firstView);

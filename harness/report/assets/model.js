@@ -52,13 +52,16 @@ function worst(stack, some) {
 // An import or a file of cases has a result only while it fails, so that there its absence is an outcome too.
 const hasOutcome = (stack, one) => ranIn(stack, one) || (stack.codes[one.at] === ABSENT && LOADING.includes(one.stage));
 
-// Whether the stacks that ran a case disagree on its status, or fail it for different causes.
+const depthIn = (stack, one) => stack.depths[one.at] ?? stack.depth;
+
+// Whether the stacks that ran a case disagree on its status, fail it for different causes, or pass with other numbers.
 function differs(stacks, one) {
   let first;
   return stacks.some((stack) => {
     if (!hasOutcome(stack, one)) return false;
     first ??= stack;
-    return stack.codes[one.at] !== first.codes[one.at] || stack.details[one.at]?.cause !== first.details[one.at]?.cause;
+    return stack.codes[one.at] !== first.codes[one.at] || stack.details[one.at]?.cause !== first.details[one.at]?.cause
+      || stack.otherNumbers[one.at] !== first.otherNumbers[one.at];
   });
 }
 

@@ -20,11 +20,13 @@ function select() {
   let stacks = data.stacks.filter(
     (stack) => (!gpu || (stack.gpu || "none") === gpu) && conditions.every(({ holds }) => holds(stack)),
   );
+  const wanted = (state.get("stages") ?? "").trim().toLowerCase();
   const onTarget = cases.filter((one) => !target || one.target.name === target);
   const canCompare = (one) =>
     stacks.some((stack) => ranIn(stack, one)) && stacks.filter((stack) => hasOutcome(stack, one)).length > 1;
-  const comparable = differences ? onTarget.filter(canCompare) : [];
-  let selected = differences ? comparable.filter((one) => differs(stacks, one)) : onTarget;
+  const named = onTarget.filter((one) => one.stage.toLowerCase().includes(wanted) || (one.stage === data.suite && one.label.toLowerCase().includes(wanted)));
+  const comparable = differences ? named.filter(canCompare) : [];
+  let selected = differences ? comparable.filter((one) => differs(stacks, one)) : named;
   const agree = comparable.length > 0 && selected.length === 0;
   if (status) {
     const codes = (status === "failed" ? FAILURES : [status]).map(codeOf);
@@ -37,6 +39,7 @@ function select() {
   const first = (page - 1) * STACKS_PER_PAGE;
   const rows = [...byStage(selected)].filter(([, some]) => stacks.some((stack) => worst(stack, some)));
   const scope = [
+    wanted && `with “${wanted}” in their stage`,
     target && `on ${data.targets.find((one) => one.name === target)?.label ?? target}`,
     differences && "on which the stacks differ",
     status && (status === "failed" ? "that fail in some stack" : `that are ${status} in some stack`),

@@ -1,10 +1,12 @@
 // One stage's numerical error, time and memory, across stacks.
 
 function errorFigure(stacks, some) {
+  const depthsOf = (own) => [...new Set(own.flatMap((stack) => casesOf(stack, some).map((one) => depthIn(stack, one))))];
   const rows = stacks.flatMap((stack) => {
+    const label = [stack.title, ...(depthsOf(stacks).length > 1 ? depthsOf([stack]) : [])].join(", ");
     const shares = some.map((one) => stack.used[one.at]).filter((used) => used !== null);
     const value = Math.max(...shares);
-    return shares.length ? { label: stack.title, value, over: value > 1, text: short(value) + (value > 1 ? " over" : "") } : [];
+    return shares.length ? { label, value, over: value > 1, text: short(value) + (value > 1 ? " over" : "") } : [];
   });
   const body = rows.length ? rowPlot(rows, { budget: true }) : html("p", {}, "No comparison of numbers ran here.");
   return figure("Numerical error", "The largest share of its budget that a case used, against float64.", body, "card");

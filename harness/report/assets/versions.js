@@ -50,8 +50,9 @@ function wordCondition(word) {
   if (series) {
     return { words: `any main version ${series}.x`, holds: (stack) => versions(stack).some((one) => inSeries(one, series)) };
   }
-  const holds = (stack) => stack.title.toLowerCase().includes(word) || versions(stack).some((one) => one.endsWith(`+${word}`));
-  return { words: `“${word}” in the name or the build`, holds };
+  const holds = (stack) => stack.title.toLowerCase().includes(word) || versions(stack).some((one) => one.endsWith(`+${word}`))
+    || packagesOf(stack).some((name) => name.split("-").includes(word));
+  return { words: `“${word}” in the name, a build or a package`, holds };
 }
 
 // Gives the conditions that a stack must all meet: each has a test, and words for the reader.
@@ -69,7 +70,7 @@ function readVersionFilter(text) {
     }
     if (isPackage) {
       const word = tokens.shift();
-      name = packageNamed(word) ?? word;
+      name = packageNamed(word) ?? PACKAGES.findLast((known) => known.startsWith(`${word}-`)) ?? word;
     }
     const operator = isOperator(tokens[0]) ? tokens.shift().replace(/^=+$/, "=") : "=";
     const wanted = tokens[0]?.match(VERSION)?.[1];

@@ -7,7 +7,7 @@
 # ops = ["MultiheadAttention"]
 # mode = "eager"
 # affected = [{ measured = ["torch>=2.5.1"] }]
-# good = [{ measured = ["torch>=1.12.1,<=2.3.0"] }]
+# good = [{ measured = ["torch>=1.12.1,<=2.4.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/160064"]
 # ///
 import os

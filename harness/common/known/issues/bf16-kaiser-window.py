@@ -6,7 +6,7 @@
 # needs = ["torch"]
 # ops = ["kaiser_window"]
 # mode = "eager"
-# affected = [{ measured = ["torch>=2.1.0,<=2.1.0"] }]
+# affected = [{ measured = ["torch>=2.1.0,<=2.2.2"] }]
 # good = [{ measured = ["torch>=1.12.1,<=2.0.0"] }, { measured = ["torch>=2.3.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/117230"]
 # ///

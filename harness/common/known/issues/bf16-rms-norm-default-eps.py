@@ -7,7 +7,7 @@
 # needs = ["torch"]
 # ops = ["RMSNorm"]
 # mode = "eager"
-# affected = [{ measured = ["torch>=2.5.1,<=2.5.1"] }]
+# affected = [{ measured = ["torch>=2.4.1,<=2.5.1"] }]
 # good = [{ measured = ["torch>=2.8.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/189581"]
 # ///

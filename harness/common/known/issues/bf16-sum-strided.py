@@ -7,8 +7,8 @@
 # ops = ["sum"]
 # mode = "eager"
 # finding = ['^(sum|mean|nansum|nanmean) \(.*bfloat16', 'wrong result']
-# affected = [{ measured = ["torch>=1.12.1,<=2.1.0"] }]
-# good = [{ measured = ["torch>=2.3.0,<=2.13.0"] }]
+# affected = [{ measured = ["torch>=1.12.1,<=2.2.2"] }]
+# good = [{ measured = ["torch>=2.3.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/83149"]
 # ///
 import os

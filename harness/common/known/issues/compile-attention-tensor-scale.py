@@ -8,7 +8,7 @@
 # mode = "compile"
 # finding = ['attention.* under torch.compile', 'tensor scale', 'raises']
 # affected = [{ measured = ["torch==2.13.0"] }]
-# good = [{ measured = ["torch>=2.0.0,<=2.8.0"] }]
+# good = [{ measured = ["torch>=2.0.0,<=2.11.0"] }, { measured = ["torch>=2.15.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/191203"]
 # ///
 import os

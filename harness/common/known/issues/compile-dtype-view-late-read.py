@@ -6,7 +6,8 @@
 # needs = ["torch"]
 # ops = ["view", "setitem"]
 # mode = "compile"
-# affected = [{ measured = ["torch>=2.5.1"] }]
+# affected = [{ measured = ["torch>=2.5.1,<=2.15.0"] }]
+# good = [{ measured = ["torch>=2.16.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/198101"]
 # ///
 import os

@@ -9,7 +9,7 @@
 # mode = "compile"
 # finding = ['writes.* under torch.compile', 'write=repeated rows', '^(?!.*plain copy).* gives']
 # affected = [{ measured = ["torch>=2.3.0,<=2.5.1"] }]
-# good = [{ measured = ["torch>=2.1.0,<=2.1.0"] }, { measured = ["torch>=2.8.0"] }]
+# good = [{ measured = ["torch==2.1.0"] }, { measured = ["torch>=2.8.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/138908"]
 # ///
 import os

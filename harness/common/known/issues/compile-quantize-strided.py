@@ -7,7 +7,7 @@
 # ops = ["quantize_per_tensor"]
 # mode = "compile"
 # affected = [{ measured = ["torch>=2.13.0"] }]
-# good = [{ measured = ["torch>=2.3.0,<=2.8.0"] }]
+# good = [{ measured = ["torch>=2.3.0,<=2.11.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/198307"]
 # ///
 import os

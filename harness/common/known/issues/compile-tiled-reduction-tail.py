@@ -6,7 +6,7 @@
 # needs = ["torch"]
 # ops = ["pad", "matmul"]
 # mode = "compile"
-# affected = [{ measured = ["torch==2.13.0"] }]
+# affected = [{ measured = ["torch>=2.11.0"] }]
 # good = [{ measured = ["torch>=2.0.0,<=2.8.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/196681"]
 # ///

@@ -8,7 +8,7 @@
 # mode = "eager"
 # finding = ['^[cC]onv2d ', 'channels=1|groups=', '(weight|layer) (channels last|with its)']
 # affected = [{ measured = ["torch==1.12.1"] }]
-# good = [{ measured = ["torch>=1.13.1,<=2.13.0"] }]
+# good = [{ measured = ["torch>=1.13.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/82060"]
 # ///
 import os

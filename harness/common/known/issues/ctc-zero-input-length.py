@@ -8,7 +8,7 @@
 # mode = "eager"
 # finding = ['^ctc_loss ', 'shortest input=0']
 # affected = [{ measured = ["torch>=1.12.1,<=2.3.0"] }]
-# good = [{ measured = ["torch>=2.5.1,<=2.13.0"] }]
+# good = [{ measured = ["torch>=2.4.1"] }]
 # links = ["https://github.com/pytorch/pytorch/pull/123193"]
 # ///
 import os

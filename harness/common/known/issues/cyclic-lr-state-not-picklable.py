@@ -8,8 +8,8 @@
 # mode = "eager"
 # signature = ["cannot pickle 'WeakMethod' object"]
 # finding = ['^CyclicLR ', 'cannot pickle']
-# affected = [{ measured = ["torch>=1.13.1,<=1.13.1"] }]
-# good = [{ measured = ["torch>=1.12.1,<=1.12.1"] }, { measured = ["torch>=2.0.0"] }]
+# affected = [{ measured = ["torch==1.13.1"] }]
+# good = [{ measured = ["torch==1.12.1"] }, { measured = ["torch>=2.0.0"] }]
 # links = ["https://github.com/pytorch/pytorch/pull/91400"]
 # ///
 import os

@@ -8,7 +8,7 @@
 # mode = "eager"
 # finding = ['^distributed\.checkpoint']
 # affected = [{ measured = ["torch==2.3.0"] }]
-# good = [{ measured = ["torch>=2.5.1,<=2.13.0"] }]
+# good = [{ measured = ["torch>=2.4.1"] }]
 # links = ["https://github.com/pytorch/pytorch/pull/129683"]
 # ///
 import os

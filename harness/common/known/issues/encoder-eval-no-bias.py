@@ -6,7 +6,7 @@
 # needs = ["torch"]
 # ops = ["TransformerEncoderLayer"]
 # mode = "eager"
-# affected = [{ measured = ["torch>=2.1.0,<=2.1.0"] }]
+# affected = [{ measured = ["torch>=2.1.0,<=2.2.2"] }]
 # good = [{ measured = ["torch>=2.3.0"] }]
 # links = ["https://github.com/pytorch/pytorch/pull/116760"]
 # ///

@@ -7,7 +7,7 @@
 # ops = ["TransformerEncoderLayer", "TransformerEncoder", "MultiheadAttention"]
 # mode = "eager"
 # finding = ['^(TransformerEncoder|MultiheadAttention)', '(attn_mask|padding)=bias', 'no_grad|inference_mode', 'gives']
-# affected = [{ measured = ["torch>=2.0.0,<=2.13.0"] }]
+# affected = [{ measured = ["torch>=2.0.0"] }]
 # good = [{ measured = ["torch>=1.12.1,<=1.13.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/118628"]
 # ///

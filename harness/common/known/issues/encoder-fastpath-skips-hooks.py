@@ -7,7 +7,7 @@
 # ops = ["TransformerEncoderLayer", "register_forward_hook"]
 # mode = "eager"
 # finding = ['^TransformerEncoder.*with hooks, (no_grad|inference_mode)', 'wrong result']
-# affected = [{ measured = ["torch>=1.12.1,<=2.3.0"] }]
+# affected = [{ measured = ["torch>=1.12.1,<=2.4.1"] }]
 # good = [{ measured = ["torch>=2.5.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/128413"]
 # ///

@@ -7,7 +7,8 @@
 # needs = ["torch"]
 # ops = ["norm"]
 # mode = "eager"
-# affected = [{ measured = ["torch>=1.12.1"] }]
+# affected = [{ measured = ["torch>=1.12.1,<=2.15.0"] }]
+# good = [{ measured = ["torch>=2.16.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/68326"]
 # ///
 import os

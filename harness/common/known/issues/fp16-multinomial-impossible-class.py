@@ -6,7 +6,8 @@
 # needs = ["torch"]
 # ops = ["multinomial"]
 # mode = "eager"
-# affected = [{ measured = ["torch>=2.3.0"] }]
+# affected = [{ measured = ["torch>=2.2.2,<=2.15.0"] }]
+# good = [{ measured = ["torch>=2.16.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/192812"]
 # ///
 import os

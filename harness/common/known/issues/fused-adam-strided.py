@@ -7,7 +7,7 @@
 # ops = ["Adam", "AdamW"]
 # mode = "eager"
 # finding = ['^AdamW? \(.*\bfused\b', '\(.*(strided|transposed|channels last|reversed in memory|axes swapped|expanded).*\) gives (a wrong result|wrong values)']
-# affected = [{ measured = ["torch>=2.5.1"] }]
+# affected = [{ measured = ["torch>=2.4.1"] }]
 # links = ["https://github.com/pytorch/pytorch/blob/v2.8.0/aten/src/ATen/native/cpu/FusedAdamKernel.cpp"]
 # ///
 import os

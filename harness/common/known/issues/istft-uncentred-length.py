@@ -8,7 +8,7 @@
 # mode = "eager"
 # finding = ['^istft ', 'center=False', 'its shape is']
 # affected = [{ measured = ["torch==1.12.1"] }]
-# good = [{ measured = ["torch>=1.13.1,<=2.13.0"] }]
+# good = [{ measured = ["torch>=1.13.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/79778"]
 # ///
 import os

@@ -6,8 +6,8 @@
 # needs = ["torch"]
 # ops = ["interpolate"]
 # mode = "eager"
-# affected = [{ measured = ["torch>=1.12.1,<=1.12.1"] }, { measured = ["torch>=2.0.0"] }]
-# good = [{ measured = ["torch>=1.13.1,<=1.13.1"] }]
+# affected = [{ measured = ["torch==1.12.1"] }, { measured = ["torch>=2.0.0"] }]
+# good = [{ measured = ["torch==1.13.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/144643"]
 # ///
 import os

@@ -8,7 +8,7 @@
 # mode = "eager"
 # finding = ['^narrow_copy \(.*\bx (transposed|strided|with|reversed|expanded|channels)']
 # affected = [{ measured = ["torch>=1.12.1,<=1.13.1"] }]
-# good = [{ measured = ["torch>=2.0.0,<=2.13.0"] }]
+# good = [{ measured = ["torch>=2.0.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/91690"]
 # ///
 import os

@@ -7,7 +7,7 @@
 # ops = ["Adam"]
 # mode = "eager"
 # finding = ['shared with another optimiser']
-# affected = [{ measured = ["torch>=2.1.0,<=2.13.0"] }]
+# affected = [{ measured = ["torch>=2.1.0"] }]
 # good = [{ measured = ["torch>=1.12.1,<=2.0.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/196083"]
 # ///

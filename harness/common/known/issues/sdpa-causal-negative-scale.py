@@ -8,7 +8,7 @@
 # mode = "eager"
 # finding = ['^scaled_dot_product_attention \(.*scale=-', '\bis_causal\b', 'NaN or infinite|all is finite']
 # affected = [{ measured = ["torch>=2.3.0"] }]
-# good = [{ measured = ["torch==2.1.0"] }]
+# good = [{ measured = ["torch>=2.1.0,<=2.2.2"] }]
 # links = ["https://github.com/pytorch/pytorch/blob/v2.8.0/aten/src/ATen/native/cpu/FlashAttentionKernel.cpp"]
 # ///
 import os

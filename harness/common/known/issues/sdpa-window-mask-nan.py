@@ -8,7 +8,7 @@
 # mode = "eager"
 # finding = ['^scaled_dot_product_attention \(.*keys=\d{3}', 'attn_mask=', 'NaN or infinite']
 # affected = [{ measured = ["torch==2.3.0"] }]
-# good = [{ measured = ["torch>=2.0.0,<=2.1.0"] }, { measured = ["torch>=2.5.1,<=2.13.0"] }]
+# good = [{ measured = ["torch>=2.0.0,<=2.2.2"] }, { measured = ["torch>=2.4.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/127055"]
 # ///
 import os

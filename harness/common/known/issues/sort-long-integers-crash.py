@@ -6,8 +6,8 @@
 # needs = ["torch"]
 # ops = ["sort"]
 # mode = "eager"
-# affected = [{ measured = ["torch>=2.1.0,<=2.1.0"] }]
-# good = [{ measured = ["torch>=1.12.1,<=2.0.0"] }, { measured = ["torch>=2.3.0"] }]
+# affected = [{ measured = ["torch==2.1.0"] }]
+# good = [{ measured = ["torch>=1.12.1,<=2.0.0"] }, { measured = ["torch>=2.2.2"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/111189"]
 # ///
 import os

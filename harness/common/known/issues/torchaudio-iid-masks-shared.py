@@ -7,7 +7,8 @@
 # ops = ["TimeMasking"]
 # mode = "eager"
 # finding = ['^(Time|Frequency)Masking \(channels=\(\), iid_masks']
-# affected = [{ measured = ["torchaudio>=0.13.1,<=0.13.1"] }]
+# affected = [{ measured = ["torchaudio==0.13.1"] }]
+# good = [{ measured = ["torchaudio>=2.2.2"] }]
 # links = ["https://github.com/pytorch/audio/issues/1504"]
 # ///
 import os

@@ -8,7 +8,7 @@
 # ops = ["trunc_normal_"]
 # mode = "eager"
 # finding = ['^trunc_normal_ \(.*0\.02', 'wrong result']
-# affected = [{ measured = ["torch>=1.12.1,<=2.8.0"] }]
+# affected = [{ measured = ["torch>=1.12.1,<=2.11.0"] }]
 # good = [{ measured = ["torch>=2.13.0"] }]
 # links = ["https://github.com/pytorch/pytorch/pull/174997"]
 # ///

@@ -1,0 +1,1 @@
+"""Measures the tables of the committed report."""
