@@ -13,6 +13,7 @@ NAMES = (
     "cases_speed",
     "commands",
     "lattices",
+    "large_files",
     "bisect_speed",
     "diff_speed",
     "diff_slowdown",

@@ -6,29 +6,22 @@ temporary folder, which needs 2 GiB. The peer of ``inspect`` is real k2, which i
 
 from __future__ import annotations
 
-import json
 import multiprocessing
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from benchmarks.table import Row
+from benchmarks.table import Cost, Row, beside, cost_of, cost_of_harness
 from harness.common.formats.document import Document, write_document
 from harness.common.formats.lattice import Fsa, Lattice
 from harness.common.formats.saved_lattice import SavedLattice
 from harness.common.formats.torch_writer import write_torch_file
 
-ROOT = Path(__file__).parent.parent
 K2_STACK = "torch1.13-k2"
 MARKED_LABEL = 777
 """On one arc only."""
@@ -79,63 +72,35 @@ def generate(path: Path, shape: tuple[int, int, int], *, renumbered: bool = Fals
     return path
 
 
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    mebibytes: float
-    answer: Any
-
-    def __str__(self) -> str:
-        return f"{self.seconds:.1f} s, {self.mebibytes:,.0f} MiB"
-
-
 def _generated(path: Path, shape: tuple[int, int, int], **options: bool) -> Path:
     """Elsewhere, since a child's peak memory starts from its parent's."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(generate, path, shape, **options).result()
 
 
-def _cost(*command: object, code: int = 0, repeats: int = _REPEATS) -> Cost:
-    costs = []
-    for _ in range(repeats):
-        with tempfile.TemporaryFile() as output:
-            started = time.perf_counter()
-            child = subprocess.Popen(list(map(str, command)), stdout=output, stderr=subprocess.DEVNULL, cwd=ROOT)
-            _, status, usage = os.wait4(child.pid, 0)
-            child.returncode = os.waitstatus_to_exitcode(status)
-            if child.returncode != code:
-                raise RuntimeError(f"{command} exited with {child.returncode}, not {code}")
-            output.seek(0)
-            costs.append(Cost(time.perf_counter() - started, usage.ru_maxrss / 1024, json.load(output)))
-    return min(costs, key=lambda cost: cost.seconds)
-
-
-def _harness(name: str, *arguments: object, **options: int) -> Cost:
-    return _cost(sys.executable, "-m", "harness", name, "--json", *arguments, **options)
-
-
-def _row(work: str, ours: Cost, peer_name: str, peer: Cost, reach: str) -> Row:
-    ratios = f"{ours.seconds / peer.seconds:.2f} times, in {ours.mebibytes / peer.mebibytes:.2f} times the memory"
-    return work, str(ours), f"{peer_name}: {peer}", ratios, reach
-
-
 def _against_k2(full: Path) -> Row:
     fetch = [sys.executable, "-m", "harness", "stacks", "fetch", f"--stack={K2_STACK}", "--json"]
-    python = _cost(*fetch, repeats=1).answer["stacks"][0]["python"]
-    ours, k2 = _harness("inspect", full), _cost(python, "-c", _K2_SCORES, full)
+    python = cost_of(*fetch).answer["stacks"][0]["python"]
+    ours, k2 = (
+        cost_of_harness("inspect", full, repeats=_REPEATS),
+        cost_of(python, "-c", _K2_SCORES, full, repeats=_REPEATS),
+    )
     np.testing.assert_allclose([ours.answer["best_scores"], ours.answer["total_scores"]], k2.answer, atol=1e-6)
-    return _row(f"`inspect` of {full.stat().st_size / 2**20:.0f} MiB, with both scores", ours, "k2", k2, "1 and 0.5")
+    return beside(f"`inspect` of {full.stat().st_size / 2**20:.0f} MiB, with both scores", ours, "k2", k2, "1 and 0.5")
 
 
 def _against_openfst(folder: Path) -> Row:
     text = folder / "lattice.txt"
     saved = SavedLattice(Lattice([trellis(np.random.RandomState(0), *_TEXT)]), is_vector=False)
     write_document(text, Document("openfst", saved))
-    work, ours = f"`inspect` of a text lattice of {saved.num_arcs:,} arcs", _harness("inspect", text)
+    work, ours = (
+        f"`inspect` of a text lattice of {saved.num_arcs:,} arcs",
+        cost_of_harness("inspect", text, repeats=_REPEATS),
+    )
     if not shutil.which("fstcompile"):
         return work, str(ours), "not run: OpenFst is absent", "", "3 times"
     script = 'fstcompile "$0" | fstshortestdistance --reverse | sed -n "1s/.*\\t//p"'
-    peer = _cost("sh", "-c", script, text)
+    peer = cost_of("sh", "-c", script, text, repeats=_REPEATS)
     np.testing.assert_allclose(ours.answer["best_scores"], [-peer.answer], 1e-5)
     return (
         work,
@@ -153,22 +118,22 @@ def _scaling(folder: Path) -> Iterator[Row]:
         one = _generated(folder / "a.pt", shape)
         other = _generated(folder / "b.pt", shape, renumbered=True, marked=True)
         found = {
-            "`inspect`": _harness("inspect", one),
-            "`compare`, renumbered": _harness("compare", one, other, repeats=1),
+            "`inspect`": cost_of_harness("inspect", one),
+            "`compare`, renumbered": cost_of_harness("compare", one, other),
         }
         _generated(other, shape, renumbered=True, marked=False)
-        return {**found, "`compare`, one label changed": _harness("compare", one, other, code=1, repeats=1)}
+        return {**found, "`compare`, one label changed": cost_of_harness("compare", one, other, code=1)}
 
     usual = costs(_USUAL)
     for name, shape in {"the members": _FULL, **_TEN_TIMES}.items():
         for work, cost in costs(shape).items():
-            yield _row(f"{work}: 10 times {name}", cost, "35 MiB", usual[work], "10 and 10")
+            yield beside(f"{work}: 10 times {name}", cost, "35 MiB", usual[work], "10 and 10")
 
 
 def _reductions(full: Path) -> Iterator[Row]:
     for name, fault in _INJECTED.items():
         options = ["-o", full.with_name("small.pt"), f"--stack={K2_STACK}"]
-        cost = _harness("reduce", full, *options, "--", "python", "-c", _LOAD + fault, "{}", repeats=1)
+        cost = cost_of_harness("reduce", full, *options, "--", "python", "-c", _LOAD + fault, "{}")
         runs, threshold = cost.answer["runs"], cost.answer["threshold"]
         found = f"threshold {threshold:,}" if threshold else f"{cost.answer['after']['arcs']} arcs"
         ours = f"{found} in {runs} runs, {cost.seconds:.0f} s"

@@ -49,8 +49,9 @@ def inspect(
     from harness.commands.inspect.tokens import Tokenizer
     from harness.common.files import keep_earlier, replace_file
     from harness.common.formats.lattice_text import TextOptions
-    from harness.common.formats.opening import naming
-    from harness.readers import read_file
+    from harness.common.formats.opening import naming, opened
+    from harness.readers import read_opened
+    from harness.readers.records import read_as_stream
 
     if draw:
         check_output(draw, file, tokens, bpe_model, graph)
@@ -61,10 +62,9 @@ def inspect(
         tokenizer = Tokenizer.from_table(tokens)
     if bpe_model:
         tokenizer = Tokenizer.from_bpe_model(bpe_model)
-    with counting(f"reading {file}", "FSAs") as advance:
-        document = read_file(file, TextOptions(format_, aux_columns, acoustic_scale))
-        with naming(file):
-            found = survey(document, Limits(vocab_size or tokenizer.size, subsampling, tokenizer, graph), advance)
+    with counting(f"reading {file}", "FSAs") as advance, naming(file), opened(file) as source:
+        document = read_as_stream(source) or read_opened(source, TextOptions(format_, aux_columns, acoustic_scale))
+        found = survey(document, Limits(vocab_size or tokenizer.size, subsampling, tokenizer, graph), advance)
     if draw:
         picture = drawing.draw(document, member)
         keep_earlier(draw)

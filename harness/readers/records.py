@@ -1,17 +1,27 @@
-"""Reads text that is one record after another: JSON, the manifests of lhotse and NeMo, symbol tables, transcripts."""
+"""Reads text that is one record after another: JSON, the manifests of lhotse and NeMo, and symbol tables."""
 
 from __future__ import annotations
 
+import codecs
+import contextlib
+import functools
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
+
+import msgspec
 
 from harness.common.errors import BadInput
 from harness.common.formats.document import Document
+from harness.common.formats.lattice_text import MAX_BYTES
+from harness.common.formats.opening import OpenedFile, refusing_damage
+from harness.common.formats.text import as_text
 
 _FENCE = re.compile(r"^[ \t]*```\w*[ \t]*$", re.M)
 _JSON = re.compile(r'\s*(\{\s*["}]|\[\s*(["{\[\]]|-?[\d.]+(e[-+]?\d+)?\s*[,\]]))')
 _SPACE = re.compile(r"\s*")
+_LHOTSE_KEYS = {"duration", "tracks", "supervisions", "sources", "recording_id"}
 
 
 def read_json(text: str) -> Document | None:
@@ -23,7 +33,7 @@ def read_json(text: str) -> Document | None:
     values = _json_values(text)
     content = values[0] if len(values) == 1 else values
     entries = content if isinstance(content, list) else values
-    if entries and all(map(_is_manifest_entry, entries)):
+    if any(map(_is_manifest_entry, entries)):
         return Document("manifest", entries)
     return Document("json", content)
 
@@ -42,39 +52,48 @@ def _json_values(text: str) -> list[Any]:
 def _is_manifest_entry(entry: object) -> bool:
     if not isinstance(entry, dict):
         return False
-    return "audio_filepath" in entry or ("id" in entry and ("duration" in entry or "tracks" in entry))
+    return "audio_filepath" in entry or ("id" in entry and not _LHOTSE_KEYS.isdisjoint(entry))
 
 
-def _lines(text: str) -> list[str]:
+def read_as_stream(source: OpenedFile) -> Document | None:
+    """Read a manifest in JSON Lines, of any size, whose entries can be gone through once. Give None for any other."""
+    first = source.head.removeprefix(codecs.BOM_UTF8).lstrip()
+    if not first.startswith(b'{"'):
+        return None
+    with contextlib.suppress(BadInput):
+        if _is_manifest_entry(next(_json_lines(source), None)):
+            return Document("manifest", _json_lines(source), source.gzipped)
+    return None
+
+
+def _json_lines(source: OpenedFile) -> Iterator[Any]:
+    with refusing_damage():
+        for number, line in enumerate(iter(functools.partial(source.from_start().readline, MAX_BYTES), b""), 1):
+            if len(line) == MAX_BYTES:
+                raise BadInput(f"line {number:,} is longer than the limit of {MAX_BYTES // 2**20} MiB")
+            try:
+                yield msgspec.json.decode(line)
+            except (msgspec.DecodeError, UnicodeDecodeError):  # Python's own reader also takes NaN, and says more
+                yield from _values_of_line(number, line)
+
+
+def _values_of_line(number: int, line: bytes) -> list[Any]:
+    try:
+        return _json_values(_FENCE.sub("", as_text(line, strict=True)))
+    except BadInput as error:
+        raise BadInput(f"line {number:,}: {error}") from None
+
+
+def lines_of(text: str) -> list[str]:
     return _FENCE.sub("", text).rstrip().lstrip("\n").split("\n")
 
 
 def read_symbols(text: str) -> Document | None:
     """Read lines of ``symbol id`` as a dict. In icefall's tables, a line with only an id is that of the space."""
-    rows = [fields for line in _lines(text) if (fields := line.split())]
+    rows = [fields for line in lines_of(text) if (fields := line.split())]
     if not rows or not all(len(row) <= 2 and re.fullmatch("[0-9]{1,9}", row[-1]) for row in rows):
         return None
     symbols = {row[0] if len(row) == 2 else " ": int(row[-1]) for row in rows}
     if len(rows) == len(symbols) == len(set(symbols.values())):
         return Document("symbols", symbols)
     return None
-
-
-def read_transcripts(text: str, *, need_ids: bool) -> Document | None:
-    """Read lines of words. An id begins a line, as in Kaldi's and icefall's, or ends it in brackets, as in NIST's."""
-    lines = [re.sub(r"^(.*)\((\S*\d\S*)\)\s*$", r"\2 \1", line).strip() for line in _lines(text)]
-    lines = [_from_icefall(line) for line in lines]
-    ids = [line.split()[0] for line in lines if line]
-    has_ids = len(set(ids)) == len(ids) > 0 and all(re.fullmatch(r"\w[\w.:/-]*", name) for name in ids)
-    has_ids = has_ids and all(re.search(r"[\d_]", name) for name in ids) and not all(map(str.isdigit, ids))
-    if need_ids and not has_ids:
-        return None
-    return Document("transcripts", lines)
-
-
-def _from_icefall(line: str) -> str:
-    """Turn ``id: hyp=['A', 'B']`` into ``id/hyp A B``."""
-    found = re.fullmatch(r"(\S+):\s+(ref|hyp)=\[(.*)\]", line)
-    if not found:
-        return line
-    return " ".join([f"{found[1]}/{found[2]}", *(word[1:-1] for word in found[3].split(", ") if word)])

@@ -11,6 +11,7 @@ import safetensors.numpy
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.commands.compare.text import paired_lines
 from harness.commands.compare.transcripts import word_diff
 from harness.commands.diff import file_values
 from harness.commands.diff.comparison import Comparison, add_noise, self_difference
@@ -91,13 +92,13 @@ def test_a_difference_that_grows_from_the_last_digits_is_not_the_scripts_own():
 
 
 def test_utterances_are_paired_by_their_ids():
-    words = word_diff(["a_1 one two", "a_2 three", "a_3 four"], ["a_2 three", "a_1 one  too"])
+    words = word_diff(paired_lines(["a_1 one two", "a_2 three", "a_3 four"], ["a_2 three", "a_1 one  too"]))
     assert (list(map(str, words.lines)), words.error_rate) == (["a_1: one [-two-] {+too+}", "a_3: [-four-]"], 0.5)
 
 
 def values_in(name):
     run_text = RunText([], Path("no-tmp"), Path("no-python"), datetime.datetime.now())
-    return list(file_values.FileReader(run_text).values(WrittenFile(Path(name), name)))
+    return list(file_values.FileReader(run_text, pairs_records_by_id=True).values(WrittenFile(Path(name), name)))
 
 
 def read(name, content):

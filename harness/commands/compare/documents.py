@@ -5,12 +5,13 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
+from harness.commands.compare.arrays import compare_floats
 from harness.common.compare.budget import Budget
 from harness.common.compare.fsa_equivalence import EXACT, ComparisonRules, Equivalence, compare_members
-from harness.common.compare.relative_error import element_errors
 from harness.common.compare.tensors import compare_arrays
 from harness.common.formats.document import Document
 from harness.common.formats.inert import Inert, is_inert_class
@@ -29,9 +30,6 @@ def compare_documents(
     a: Document, b: Document, tolerance: float, advance: Advance, *, tropical: bool = False
 ) -> Iterator[tuple[str, Equivalence]]:
     """Yield each place that is not proved equal, with its answer."""
-    if a.sample_rate != b.sample_rate and a.sample_rate and b.sample_rate:
-        yield "", Equivalence(False, message=f"{a.sample_rate:,} Hz in A and {b.sample_rate:,} Hz in B")
-        return
     ours, theirs = _nodes(a), _nodes(b)
     budget = Budget(tolerance, tolerance) if tolerance else EXACT
     rules = ComparisonRules(budget, tropical=tropical)
@@ -157,18 +155,6 @@ def _words_to_transition_ids(saved: SavedLattice) -> SavedLattice:
     return dataclasses.replace(saved.with_fsas(fsas), symbols={"labels": saved.symbols.get("aux_labels", {})})
 
 
-def _floats(a: np.ndarray, b: np.ndarray, tolerance: float) -> Equivalence | None:
-    errors = element_errors(a, b)
-    wrong = int((errors > tolerance).sum())
-    if not wrong:
-        return None
-    index = np.unravel_index(int(errors.argmax()), a.shape)
-    largest = f"the largest error is {errors[index]:.2g}, at {list(map(int, index))}"
-    values = f"{a[index]:.9g} in A and {b[index]:.9g} in B"
-    message = f"{largest}: {values}; {wrong:,} of {a.size:,} elements differ"
-    return Equivalence(False, message=message, worst=float(errors[index]))
-
-
 def _leaves(a: Any, b: Any, tolerance: float) -> Equivalence | None:
     """Say how two leaves differ, if they do. The message takes B as what is expected."""
     if isinstance(a, Ragged):
@@ -180,17 +166,24 @@ def _leaves(a: Any, b: Any, tolerance: float) -> Equivalence | None:
         if a.dtype.kind == b.dtype.kind == "c":
             a, b = (np.stack([array.real, array.imag], -1) for array in (a, b))
         if tolerance and a.shape == b.shape and a.dtype.kind == b.dtype.kind == "f":
-            return _floats(a, b, tolerance)
+            return compare_floats(a, b, tolerance)
         if {a.dtype.kind, b.dtype.kind} <= set("biufc"):
             fault = compare_arrays(a, b, None).fault
         elif a.shape == b.shape and a.tolist() == b.tolist():
             fault = None
         else:
             fault = "the arrays differ"
-    elif isinstance(a, (dict, list, tuple, Inert, type)) or a == b:  # a container's items are places of their own
+    elif isinstance(a, (dict, list, tuple, Inert, type)) or _composed(a) == _composed(b):
         fault = None
     else:
         fault = f"{a!r:.200} in A and {b!r:.200} in B"
     if fault:
         return Equivalence(False, message=fault)
     return None
+
+
+def _composed(value: Any) -> Any:
+    """Write each accent of a text as one character with its letter, as some systems do not."""
+    if isinstance(value, str):
+        return normalize("NFC", value)
+    return value

@@ -8,16 +8,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from harness.commands.compare.arrays import compare_audio
 from harness.commands.compare.documents import Advance, compare_documents, left_out
-from harness.commands.compare.text import changes_between
+from harness.commands.compare.text import changes_in, paired_lines
 from harness.commands.compare.transcripts import is_transcript, word_diff
 from harness.common.compare.fsa_equivalence import Equivalence
 from harness.common.errors import FAILED, FINE, BadInput
+from harness.common.formats.document import Document
 from harness.common.formats.lattice_text import TextOptions
+from harness.common.formats.opening import naming
 from harness.common.output import first_items
-from harness.readers import read_file
+from harness.readers import opened_file, read_opened
+from harness.readers.audio import AudioFile, is_audio
+from harness.readers.transcripts import records_by_id, words_of
 from harness.report.output import Line
 from harness.report.terminal_text import ROWS_SHOWN, rest_of, single_line, text
+
+_SPOKEN_KEYS = ("text", "pred_text")
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,16 @@ def _finding_json(where: str, found: Equivalence) -> dict[str, Any]:
 def compare_files(
     path_a: Path, path_b: Path, options: TextOptions, tolerance: float, semiring: str, advance: Advance
 ) -> CompareOutput:
-    a, b = (read_file(path, options, any_text=True) for path in (path_a, path_b))
+    with opened_file(path_a) as source_a, opened_file(path_b) as source_b:
+        if is_audio(source_a) and is_audio(source_b):
+            with AudioFile(source_a, path_a) as audio_a, AudioFile(source_b, path_b) as audio_b:
+                difference = compare_audio(audio_a, audio_b, tolerance)
+            return CompareOutput(not difference, [("", difference)] if difference else [], [], tolerance, semiring)
+        with naming(path_a):
+            a = read_opened(source_a, options, any_text=True)
+        with naming(path_b):
+            b = read_opened(source_b, options, any_text=True)
+    a, b = _paired_by_id(a, b)
     if a.kind == b.kind == "transcripts":
         found = _word_differences(a.content, b.content, tolerance)
     else:
@@ -87,6 +103,7 @@ def compare_files(
             if document.kind == "transcripts":
                 raise BadInput(f"{path}: plain text, with no arc of any lattice; it can be compared only with text")
         found = list(compare_documents(a, b, tolerance, advance, tropical=semiring == "tropical"))
+        found[:0] = _error_rate_of_records(a, b)
     notes = []
     for name, document in (("A", a), ("B", b)):
         if document.kind == "lattice":
@@ -98,12 +115,34 @@ def compare_files(
     return CompareOutput(not differences, differences or found, notes, tolerance, semiring)
 
 
+def _paired_by_id(a: Document, b: Document) -> tuple[Document, Document]:
+    """Name the records of JSON by their ids, if both files have them."""
+    if {a.kind, b.kind} <= {"json", "manifest"} and isinstance(a.content, list) and isinstance(b.content, list):
+        ours, theirs = records_by_id(a.content), records_by_id(b.content)
+        if isinstance(ours, dict) and isinstance(theirs, dict):
+            return Document("records", ours), Document("records", theirs)
+    return a, b
+
+
+def _error_rate_of_records(a: Document, b: Document) -> Iterator[tuple[str, Equivalence]]:
+    if a.format != "records":
+        return
+    for key in _SPOKEN_KEYS:
+        pairs = {}
+        for name in {**b.content, **a.content}:
+            reference, hypothesis = (str(side.content.get(name, {}).get(key, "")) for side in (b, a))
+            pairs[name] = words_of(reference), words_of(hypothesis)
+        if (found := word_diff(pairs)).errors:
+            yield key, Equivalence(False, message=f"{found}, with B as the reference")
+
+
 def _word_differences(hypothesis: list[str], reference: list[str], tolerance: float) -> list[tuple[str, Equivalence]]:
-    changed = {change.line for change in changes_between(reference, hypothesis) if change.exceeds(tolerance)}
-    if not changed:
-        return []
-    found = word_diff(reference, hypothesis)
-    messages = [str(line) for line in found.lines if line.name in changed]
-    if is_transcript(reference):
+    pairs = paired_lines(reference, hypothesis)
+    found = word_diff(pairs)
+    messages = []
+    for line in found.lines:
+        if any(change.exceeds(tolerance) for change in changes_in({line.name: pairs[line.name]})):
+            messages.append(str(line))
+    if messages and is_transcript(reference):
         messages.insert(0, f"{found}, with B as the reference")
     return [("", Equivalence(False, message=message)) for message in messages]

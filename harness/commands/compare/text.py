@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from rapidfuzz.distance import Levenshtein
-
+from harness.commands.compare.alignment import align
 from harness.common.compare.relative_error import relative_error
+from harness.readers.transcripts import lines_by_id, words_of
 
 DECIMAL = re.compile(r"(?<![\w.])[-+]?(?:\d+\.\d+|\d+(?=e[-+]\d))(?:e[-+]?\d+)?(?!\.?\d)")
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*(?:e[-+]?\d+)?|nan|inf)")
 _INTEGER = re.compile(r"[-+]?\d+")
 _SEPARATOR = re.compile(r"""((?!(?<=\d:\d\d),\d)[,;=()\[\]{}"'|<>%]|(?<!\d):|:(?!\d))""")
 """It leaves a time such as ``10:42:07,512`` whole."""
-_ID = re.compile(r"(?=.*[^\W\d])(?=.*[\d_])(?!\d{4}-\d\d-\d\dT)\w\S*")
 Pairs = dict[str, tuple[list[str], list[str]]]
 """The words of each line on both sides, by its id or its place in the first text."""
 
@@ -50,17 +50,13 @@ class Change:
         return self.is_count or self.error > tolerance
 
 
-def changes_between(old: Sequence[str], new: Sequence[str]) -> Iterator[Change]:
-    return changes_in(paired_lines(old, new))
-
-
 def changes_in(pairs: Pairs) -> Iterator[Change]:
     for name, (old, new) in pairs.items():
         if old == new:
             continue
-        for step in Levenshtein.opcodes(list(map(_form, old)), list(map(_form, new))):
-            words = itertools.zip_longest(old[step.src_start : step.src_end], new[step.dest_start : step.dest_end])
-            for place, (before, after) in enumerate(words, step.src_start):
+        for step in align(list(map(_form, old)), list(map(_form, new))):
+            words = itertools.zip_longest(old[step.old.start : step.old.stop], new[step.new.start : step.new.stop])
+            for place, (before, after) in enumerate(words, step.old.start):
                 if before is None or after is None:
                     yield Change(name, place, -1, before or "", after or "", is_whole_line=not (old and new))
                 elif before != after:
@@ -85,6 +81,7 @@ def _error(old: str, new: str) -> float:
     return max(relative_error(float(before), float(after)) for before, after in numbers)
 
 
+@functools.lru_cache(2**16)
 def _form(text: str) -> str:
     return DECIMAL.sub("\0", text)
 
@@ -96,23 +93,15 @@ def skeleton(line: str) -> str:
 
 def paired_lines(old: Sequence[str], new: Sequence[str]) -> Pairs:
     """Pair the lines by their ids, as in Kaldi's ``text``, or else by their places."""
-    old_by_id, new_by_id = _by_id(old), _by_id(new)
+    old_by_id, new_by_id = lines_by_id(old), lines_by_id(new)
     if not old_by_id.keys() & new_by_id.keys():
         return _paired_by_place(old, new)
-    pairs = {name: (old_by_id.get(name, []), new_by_id.get(name, [])) for name in {**old_by_id, **new_by_id}}
-    for name in old_by_id.keys() ^ new_by_id.keys():
-        if not any(pairs[name]):  # an empty utterance that one side lacks must still show
+    pairs = {}
+    for name in {**old_by_id, **new_by_id}:
+        pairs[name] = words_of(old_by_id.get(name, "")), words_of(new_by_id.get(name, ""))
+        if not any(pairs[name]) and (name in old_by_id) != (name in new_by_id):  # an empty utterance must still show
             pairs[name] = [name] * (name in old_by_id), [name] * (name in new_by_id)
     return pairs
-
-
-def _by_id(lines: Sequence[str]) -> dict[str, list[str]]:
-    """Map each line's id to its words, if every line begins with one. An id is unique, and no plain word or number."""
-    rows = [words for line in lines if (words := line.split())]
-    by_id = {words[0]: words[1:] for words in rows}
-    if len(by_id) == len(rows) and all(_ID.fullmatch(name) and not DECIMAL.search(name) for name in by_id):
-        return by_id
-    return {}
 
 
 def _paired_by_place(old: Sequence[str], new: Sequence[str]) -> Pairs:
@@ -123,14 +112,17 @@ def _paired_by_place(old: Sequence[str], new: Sequence[str]) -> Pairs:
     for ours, theirs in _blocks(old, new):
         if len(ours) == len(theirs):
             for place, other in zip(ours, theirs, strict=True):
-                pairs[f"line {numbers[place]}"] = old[place].split(), new[other].split()
+                pairs[f"line {numbers[place]}"] = words_of(old[place]), words_of(new[other])
             continue
         name = f"line {numbers[ours.start]}"
         if not ours:
             name = f"before {name}"
         elif len(ours) > 1:
             name = f"lines {numbers[ours.start]} to {numbers[ours.stop - 1]}"
-        pairs[name] = " ".join(old[ours.start : ours.stop]).split(), " ".join(new[theirs.start : theirs.stop]).split()
+        pairs[name] = (
+            words_of(" ".join(old[ours.start : ours.stop])),
+            words_of(" ".join(new[theirs.start : theirs.stop])),
+        )
     return pairs
 
 
@@ -139,8 +131,38 @@ def _blocks(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[range, ran
     if len(old) == len(new):
         yield range(len(old)), range(len(new))
         return
-    ours = theirs = 0
-    for block in Levenshtein.opcodes(list(map(skeleton, old)), list(map(skeleton, new))).as_matching_blocks():
-        yield range(ours, block.a), range(theirs, block.b)
-        ours, theirs = block.a + block.size, block.b + block.size
-        yield range(block.a, ours), range(block.b, theirs)
+    steps = align(list(map(skeleton, old)), list(map(skeleton, new)))
+    for _, group in itertools.groupby(steps, key=lambda step: step.is_equal):
+        run = list(group)
+        ours, theirs = range(run[0].old.start, run[-1].old.stop), range(run[0].new.start, run[-1].new.stop)
+        if len(ours) == len(theirs):
+            yield ours, theirs
+        else:
+            yield from _blocks_by_words(old, new, ours, theirs)
+
+
+def _blocks_by_words(
+    old: Sequence[str], new: Sequence[str], ours: range, theirs: range
+) -> Iterator[tuple[range, range]]:
+    """Align the words of these lines, and cut wherever the ends of two lines meet."""
+    old_words, old_ends = _with_line_ends(old, ours)
+    new_words, new_ends = _with_line_ends(new, theirs)
+    start, new_start = ours.start, theirs.start
+    for step in align(old_words, new_words):
+        if not step.is_equal:
+            continue
+        for place in filter(old_ends.__contains__, step.old):
+            stop, new_stop = old_ends[place], new_ends[place - step.old.start + step.new.start]
+            yield range(start, stop), range(new_start, new_stop)
+            start, new_start = stop, new_stop
+    yield range(start, ours.stop), range(new_start, theirs.stop)
+
+
+def _with_line_ends(lines: Sequence[str], numbers: range) -> tuple[list[str], dict[int, int]]:
+    """Give the words with a mark after each line, and for the place of each mark the number of the next line."""
+    words, ends = [], {}
+    for number in numbers:
+        words += words_of(lines[number])
+        ends[len(words)] = number + 1
+        words.append("\n")
+    return words, ends

@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rapidfuzz.distance import Levenshtein
-
-from harness.commands.compare.text import DECIMAL, paired_lines
+from harness.commands.compare.alignment import align
+from harness.commands.compare.text import DECIMAL, Pairs
+from harness.readers.transcripts import UNSPACED
 
 SAME, REMOVED, ADDED = "same", "removed", "added"
 _STRUCTURE = re.compile(r"[={}|]|\w: ")
@@ -35,7 +35,7 @@ class LineDiff:
 class WordDiff:
     lines: list[LineDiff]
     words: int
-    """In the reference."""
+    """In the reference. A Chinese character counts as one."""
 
     @functools.cached_property
     def errors(self) -> int:
@@ -46,6 +46,9 @@ class WordDiff:
         return self.errors / max(1, self.words)
 
     def __str__(self) -> str:
+        sample = [word for line in self.lines[:100] for _, piece in line.pieces for word in piece.split()]
+        if 2 * sum(bool(re.match(f"[{UNSPACED}]", word)) for word in sample) > len(sample):
+            return f"CER {self.error_rate:.2%}, {self.errors:,} of {self.words:,} characters"
         return f"WER {self.error_rate:.2%}, {self.errors:,} of {self.words:,} words"
 
 
@@ -55,18 +58,17 @@ def is_transcript(lines: Sequence[str]) -> bool:
     return 10 * structured <= len(lines)  # now and then, someone says "3.5"
 
 
-def word_diff(reference: Sequence[str], hypothesis: Sequence[str]) -> WordDiff:
-    """Compare two lists of lines. Spacing does not count, and case and punctuation do."""
-    pairs = paired_lines(reference, hypothesis)
+def word_diff(pairs: Pairs) -> WordDiff:
+    """Compare the lines of a reference with their partners. Case and punctuation count."""
     lines = [line_diff(name, old, new) for name, (old, new) in pairs.items() if old != new]
     return WordDiff(lines, sum(len(old) for old, _ in pairs.values()))
 
 
 def line_diff(name: str, old: list[str], new: list[str]) -> LineDiff:
     pieces, errors = [], 0
-    for step in Levenshtein.opcodes(old, new):
-        before, after = old[step.src_start : step.src_end], new[step.dest_start : step.dest_end]
-        if step.tag == "equal":
+    for step in align(old, new):
+        before, after = old[step.old.start : step.old.stop], new[step.new.start : step.new.stop]
+        if step.is_equal:
             pieces.append((SAME, " ".join(before)))
         else:
             pieces += [(REMOVED, " ".join(before)), (ADDED, " ".join(after))]

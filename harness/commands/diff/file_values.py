@@ -20,15 +20,16 @@ from harness.commands.diff.tree_values import TreeReader, shrunk
 from harness.commands.diff.written import WrittenFile
 from harness.common.compare.sketch import BLOCK, Sketch, lattice_totals, sketch_blocks
 from harness.common.errors import BadInput
-from harness.common.formats.document import Document, text_of
+from harness.common.formats import lattice_text
+from harness.common.formats.document import Document, decoded
 from harness.common.formats.opening import opened, refusing_damage
 from harness.common.formats.torch_file import MAX_PICKLE_BYTES, read_pickle, read_zip_by_tensor
 from harness.common.formats.tree import walk
 from harness.common.records import recording
 from harness.common.records.recording import FILE, Value
 from harness.readers import read_file
-from harness.readers.records import read_transcripts
 from harness.readers.safetensors_file import each_array
+from harness.readers.transcripts import read_transcripts, records_by_id
 
 ITS_BYTES, ITS_NAME = "its bytes", "its name"
 _LARGE_BYTES, _MOST_KEPT_BYTES = 2**27, 2**28
@@ -38,8 +39,8 @@ _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 class FileReader:
     """Reads the files of one run. It keeps their tensors whole while there is room, and then only their sketches."""
 
-    def __init__(self, run_text: RunText) -> None:
-        self._run_text, self._room = run_text, _MOST_KEPT_BYTES
+    def __init__(self, run_text: RunText, *, pairs_records_by_id: bool) -> None:
+        self._run_text, self._pairs_records_by_id, self._room = run_text, pairs_records_by_id, _MOST_KEPT_BYTES
 
     def values(self, file: WrittenFile) -> Iterator[Value]:
         blank = Value(FILE, self._run_text.plain(file.name), is_optional=file.is_librarys)
@@ -57,6 +58,8 @@ class FileReader:
             sketch = sketch_bytes(file.path)
             yield dataclasses.replace(blank, part=ITS_BYTES, sketch=sketch, form=recording.EXPORT, is_optional=False)
         elif not file.old_bytes and (document := read_data(file.path)):
+            if self._pairs_records_by_id and document.kind in ("json", "manifest"):
+                document = document.holding(records_by_id(document.content))
             yield from TreeReader(blank, self._run_text.plain, document).values()
         elif (text := read_text(file.path, file.old_bytes)) is None:
             yield dataclasses.replace(blank, part=ITS_BYTES, sketch=sketch_bytes(file.path), form=recording.BYTES)
@@ -69,9 +72,7 @@ class FileReader:
             yield from self._text_values(text, blank)
 
     def _text_values(self, text: str, blank: Value) -> Iterator[Value]:
-        document = read_transcripts(text, need_ids=False)
-        assert document
-        own, others = self._run_text.split(document.content)
+        own, others = self._run_text.split(read_transcripts(text).content)
         if any(own) and is_transcript(own):
             yield dataclasses.replace(blank, text=own, form=recording.TRANSCRIPT, is_optional=False)
         elif blank.is_optional:
@@ -130,9 +131,11 @@ def read_text(path: Path, start: int = 0) -> str | None:
     if path.stat().st_size <= start:
         return ""
     with contextlib.suppress(BadInput), opened(path) as source:
+        stream = source.from_start()
         if not source.gzipped:
-            source.stream.seek(start)
-        text = text_of(source)
+            stream.seek(start)
+        with refusing_damage():
+            text = decoded(stream.read(lattice_text.MAX_BYTES + 1), strict=False)
         if not re.search("[\0-\6]", text):
             return text
     return None

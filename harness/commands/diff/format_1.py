@@ -19,7 +19,7 @@ from harness.commands.diff.written import WrittenFile
 from harness.common.compare.sketch import sketch_array
 from harness.common.records import recording
 from harness.common.records.recording import FILE, Value
-from harness.readers.records import read_transcripts
+from harness.readers.transcripts import read_transcripts
 
 GAP = Gap(
     "buffers, printed text, logs, a checkpoint's scalars and the working folder",
@@ -61,8 +61,7 @@ def _text_values(file: WrittenFile, tmp: Path) -> Iterator[Value]:
         yield Value(FILE, file.name, part=ITS_BYTES, sketch=sketch_bytes(file.path))
         return
     text = text.replace(str(tmp), "{tmp}")
-    document = read_transcripts(_DECIMAL.sub("#", text), need_ids=False)
-    assert document
+    document = read_transcripts(_DECIMAL.sub("#", text))
     yield Value(FILE, file.name, text=document.content, form=recording.TRANSCRIPT)
     numbers = np.array(_DECIMAL.findall(text), np.float64)
     if len(numbers) > _MOST_SINGLE_NUMBERS:

@@ -225,7 +225,7 @@ class DiffSide:
 
 
 def _file_values(script: Script, files: Sequence[WrittenFile], tmp: Path, run_text: RunText) -> Iterator[Value]:
-    reader = FileReader(run_text)
+    reader = FileReader(run_text, pairs_records_by_id=not script.format_1_baseline)
     for file in files:
         if script.format_1_baseline:
             yield from format_1.file_values(script.format_1_baseline, file, tmp, list(reader.values(file)))

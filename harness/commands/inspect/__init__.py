@@ -18,6 +18,7 @@ from harness.common.formats.inert import Inert
 from harness.common.formats.lattice import Ragged
 from harness.common.formats.saved_lattice import SavedLattice
 from harness.common.formats.tree import Place, name_of, walk
+from harness.common.output import listed
 from harness.readers.capture_objects import held_by_name
 from harness.readers.captured_call import CapturedCall
 
@@ -56,6 +57,11 @@ def survey(document: Document, limits: Limits, advance: Advance = lambda done, t
             found.problems.append(BadData("length", "", "the audio has no samples"))
     if kind == "checkpoint":
         found.notes.append(_CHECKPOINT)
+    if isinstance(content, Inert) and content.name.startswith("__torch__."):
+        found.notes.append("a TorchScript model: its tensors were checked, and its code was not read")
+    elif document.format.startswith("torch") and (refused := tensors.refused_as_weights(content)):
+        why = "which is the default from torch 2.6"
+        found.notes.append(f"torch.load will refuse it under weights_only=True, {why}: it holds {listed(refused, 5)}")
     found.facts = {**form, **found.facts, "classes": tensors.classes_in(content)}
     return found
 

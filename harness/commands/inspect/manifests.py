@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import collections
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import msgspec
 
 from harness.commands.inspect.findings import BadData, Inspection, Limits
 from harness.common.errors import BadInput
 
+_UNITS = {"audio_filepath": "utterance", "sources": "recording", "recording_id": "supervision"}
 _FRAMES_PER_SECOND = 100
 _SLACK = 0.002
 """Seconds by which lhotse's data set for recognition lets a supervision stick out of its cut."""
@@ -51,44 +53,46 @@ class _Entry(msgspec.Struct):
         return found
 
 
-def inspect_manifest(records: list[dict[str, object]], limits: Limits) -> Inspection:
-    try:
-        entries = msgspec.convert(records, list[_Entry])
-    except (msgspec.ValidationError, RecursionError) as error:
-        raise BadInput(f"a damaged manifest: {error}") from None
-    found, uses = Inspection(), collections.Counter[object]()
-    for index, entry in enumerate(entries):
-        uses[entry.id] += 1
-        where = f"entry {index}"
+def inspect_manifest(records: Iterable[dict[str, object]], limits: Limits) -> Inspection:
+    """Check each entry as it comes. Of those before it, only the ids are kept."""
+    found, uses, without_duration = Inspection(), collections.Counter[object](), []
+    facts: dict[str, Any] = {"unit": None, "entries": 0, "seconds": 0.0, "transcripts": 0}
+    for index, record in enumerate(records):
+        try:
+            entry = msgspec.convert(record, _Entry)
+        except (msgspec.ValidationError, RecursionError) as error:
+            raise BadInput(f"a damaged manifest, at entry {index}: {error}") from None
+        seconds, spoken, where = entry.seconds, entry.spoken, f"entry {index}"
         if entry.id is not None:
             where += f" ({entry.id})"
-        if entry.id is not None and uses[entry.id] == 2:
-            found.problems.append(BadData("id", where, "an earlier entry has the same id", index))
-        found.problems += [BadData(kind, where, message, index) for kind, message in _faults(entry, limits)]
-    kinds = {"audio_filepath": "utterance", "sources": "recording", "recording_id": "supervision"}
-    found.facts = {
-        "unit": next((kind for key, kind in kinds.items() if key in records[0]), "cut"),
-        "entries": len(entries),
-        "seconds": sum(entry.seconds for entry in entries if _is_duration(entry.seconds) and entry.seconds),
-        "transcripts": sum(supervision.text is not None for entry in entries for supervision in entry.spoken),
-    }
+            uses[entry.id] += 1
+            if uses[entry.id] == 2:
+                found.problems.append(BadData("id", where, "an earlier entry has the same id", index))
+        if seconds is None:
+            without_duration.append(BadData("length", where, "it has no duration", index))
+        elif _is_duration(seconds):
+            facts["seconds"] += seconds
+            found.problems += [BadData(kind, where, why, index) for kind, why in _faults(spoken, seconds, limits)]
+        else:
+            found.problems.append(BadData("length", where, f"it lasts {seconds} s", index))
+        facts["unit"] = facts["unit"] or next((unit for key, unit in _UNITS.items() if key in record), "cut")
+        facts["entries"] += 1
+        facts["transcripts"] += sum(supervision.text is not None for supervision in spoken)
+    if facts["seconds"] or facts["unit"] != "utterance":  # NeMo transcribes a manifest that has no durations at all
+        found.problems = sorted(found.problems + without_duration, key=lambda problem: problem.index or 0)
+    found.facts = facts
     return found
 
 
-def _is_duration(seconds: float | None) -> bool:
-    return seconds is not None and 0 < seconds < 1e9
+def _is_duration(seconds: float) -> bool:
+    return 0 < seconds < 1e9
 
 
-def _faults(entry: _Entry, limits: Limits) -> Iterator[tuple[str, str]]:
-    if entry.seconds is None:
-        return
-    if not _is_duration(entry.seconds):
-        yield "length", f"it lasts {entry.seconds} s"
-        return
-    for supervision in entry.spoken:
+def _faults(spoken: list[_Supervision], seconds: float, limits: Limits) -> Iterator[tuple[str, str]]:
+    for supervision in spoken:
         start, duration = supervision.start, supervision.duration
-        if not (_is_duration(duration) and -_SLACK <= start <= entry.seconds - duration + _SLACK):
-            yield "length", f"a supervision of {duration:g} s at {start:g} s, in a cut of {entry.seconds:g} s"
+        if not (_is_duration(duration) and -_SLACK <= start <= seconds - duration + _SLACK):
+            yield "length", f"a supervision of {duration:g} s at {start:g} s, in a cut of {seconds:g} s"
             continue
         frames = round(duration * _FRAMES_PER_SECOND) // limits.subsampling
         if needed := limits.tokenizer.why_too_long(supervision.text or "", frames):

@@ -10,6 +10,7 @@ import numpy as np
 
 from harness.commands.inspect.findings import BadData, Limits, finite
 from harness.common.formats.inert import Inert, is_inert_class
+from harness.common.formats.lattice import Ragged
 from harness.common.formats.saved_lattice import SavedLattice
 from harness.common.formats.torch_file import traits, type_name
 from harness.common.formats.tree import walk
@@ -22,9 +23,14 @@ _PADDING_LABELS = (-1, -100)
 # Ordinary data that pickle rebuilds with a call.
 _HARMLESS_CALLS = re.compile(
     r"torch\._utils\._rebuild_\w+|torch\.(Size|device|serialization\._get_layout)"
-    r"|numpy\.dtype|numpy\._?core\.multiarray\.(scalar|_reconstruct)"
+    r"|torch\.jit\._pickle\.\w+|numpy\.dtype|numpy\._?core\.multiarray\.(scalar|_reconstruct)"
     r"|(__builtin__|builtins)\.(set|frozenset|complex|slice|range|xrange|bytes|bytearray)"
     r"|collections\.(defaultdict|Counter|deque)|pathlib(\._local)?\.\w*Path|datetime\.\w+|decimal\.Decimal"
+)
+_LOADS_AS_WEIGHTS = re.compile(
+    r"torch\._(utils|tensor)\._rebuild_\w+|torch\.(Size|device|serialization\._get_layout|nn\.parameter\.Parameter)"
+    r"|torch\.(cuda\.|storage\.)?\w*(Tensor|Storage)|torch\.(bool|(b?float|q?u?int|complex|bits)\w+|per_\w+|strided)"
+    r"|(__builtin__|builtins)\.(set|complex|bytearray)|collections\.Counter|_codecs\.encode"
 )
 
 
@@ -49,6 +55,20 @@ def _nodes(tree: object) -> Iterator[Any]:
 
 def classes_in(tree: object) -> list[str]:
     return sorted({node.name for node in _nodes(tree) if isinstance(node, Inert) or is_inert_class(node)})
+
+
+def refused_as_weights(tree: object) -> list[str]:
+    """Name what ``torch.load`` refuses under ``weights_only=True``."""
+    names = {name for name in classes_in(tree) if not _LOADS_AS_WEIGHTS.fullmatch(name)}
+    for _, node in walk(tree):
+        columns = [node]
+        if isinstance(node, SavedLattice) and node.fsas:
+            columns = list(node.fsas[0].attributes.values())
+        if any(isinstance(column, Ragged) for column in columns):
+            names.add("k2's ragged tensors")
+        elif isinstance(node, np.ndarray) and traits(node).get("numpy"):
+            names.add("NumPy's arrays")
+    return sorted(names)
 
 
 def calls_in(tree: object) -> list[BadData]:

@@ -12,9 +12,9 @@ from harness.common.errors import BadInput
 from harness.common.formats.opening import check_size, naming, opened
 from harness.common.formats.text import MAX_BYTES
 from harness.readers import read_file
+from harness.readers.transcripts import UNSPACED
 
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # kana and Chinese characters
-_WORD = re.compile(f"\\s*(?:[{_UNSPACED}]|[^\\s{_UNSPACED}]+)")
+_WORD = re.compile(f"\\s*(?:[{UNSPACED}]|[^\\s{UNSPACED}]+)")
 _WORD_START = "\u2581"
 _DISAMBIGUATION = re.compile(r"#\d+")
 

@@ -44,9 +44,14 @@ def element_errors(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     An element near zero may be what is left of terms as large as its neighbours. So their mean size, at most 1,
     is added to its own. A single number has no neighbours.
     """
-    a, b = a.astype(np.float64), b.astype(np.float64)
-    sizes = np.minimum(np.maximum(np.abs(a), np.abs(b))[np.isfinite(a) & np.isfinite(b)], 1)
+    sizes = capped_sizes(a.astype(np.float64), b.astype(np.float64))
     floor = 0.0
     if sizes.size > 1:
         floor = float(sizes.mean())
     return relative_errors(a, b, floor)
+
+
+def capped_sizes(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Give the size, up to 1, of each pair of elements that are both finite."""
+    sizes = np.maximum(np.abs(a), np.abs(b))
+    return np.asarray(np.minimum(sizes[np.isfinite(sizes)], 1))

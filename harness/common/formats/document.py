@@ -18,7 +18,7 @@ from harness.common.formats.arrays import decode_arrays, write_arrays
 from harness.common.formats.audio import SAMPLE_RATE, read_wav
 from harness.common.formats.lattice import Lattice
 from harness.common.formats.lattice_text import TextOptions
-from harness.common.formats.opening import OpenedFile, check_size, naming, opened, refusing_damage
+from harness.common.formats.opening import OpenedFile, naming, opened, refusing_damage
 from harness.common.formats.recognising import refuse_if_recognised
 from harness.common.formats.saved_lattice import SavedLattice
 from harness.common.formats.text import as_text
@@ -29,7 +29,8 @@ from harness.common.formats.tree import converted
 CAPTURE_KEY = "harness_capture"
 CAPTURE_FORMAT = 1
 """The newest version that can be read. A capture stores its own under ``CAPTURE_KEY``."""
-TEXT_KINDS = ("manifest", "symbols", "transcripts", "json")
+MAX_LINES = 5_000_000
+TEXT_KINDS = ("manifest", "symbols", "transcripts", "json", "records")
 WRITABLE = ("torch", "torch-pre-zip", "npz", "npy", "arrays", *lattice_text.FORMATS)
 _CHECKPOINT_KEYS = {"model", "state_dict", "model_state_dict", "optimizer"}
 
@@ -78,8 +79,18 @@ def read_document(path: Path, options: TextOptions | None = None) -> Document:
 
 
 def text_of(source: OpenedFile) -> str:
-    check_size(source.size, lattice_text.MAX_BYTES, "as text, it")
-    return as_text(source.stream.read())
+    with refusing_damage():
+        return decoded(source.from_start().read(lattice_text.MAX_BYTES + 1), strict=True)
+
+
+def decoded(data: bytes, *, strict: bool) -> str:
+    """Decode the text of a file, unless it is too much to hold in memory as lines and words."""
+    if len(data) > lattice_text.MAX_BYTES:
+        raise BadInput(f"as text, it is larger than the limit of {lattice_text.MAX_BYTES // 2**20} MiB")
+    lines = max(data.count(b"\n"), data.count(b"\r"))
+    if lines > MAX_LINES:
+        raise BadInput(f"it has {lines:,} lines; the limit is {MAX_LINES:,}")
+    return as_text(data, strict=strict)
 
 
 def read_binary(source: OpenedFile) -> Document | None:
@@ -96,15 +107,15 @@ def read_binary(source: OpenedFile) -> Document | None:
 
 
 def _read_binary(source: OpenedFile) -> tuple[str, Any] | None:
-    head, stream = source.head, source.stream
+    head = source.head
     if head.startswith(b"RIFF"):
-        return "wav", read_wav(stream)
+        return "wav", read_wav(source.stream)
     if head.startswith(numpy_file.MAGIC):
-        return "npy", numpy_file.read_npy(stream, source.size)
+        return "npy", numpy_file.read_npy(source.stream, source.size)
     if head.startswith(b"\x80"):
-        return "torch-pre-zip", read_pre_zip(stream)
+        return "torch-pre-zip", read_pre_zip(source.stream)
     if head.startswith((b"PK\x03", b"PK\x05")):
-        with zipfile.ZipFile(stream) as archive:
+        with zipfile.ZipFile(source.stream) as archive:
             if {"manifest.json", "repro.py"} <= set(archive.namelist()):
                 raise BadInput("a bundle: `harness replay` runs it, and its input can be read once it is unpacked")
             if not numpy_file.is_npz(archive):

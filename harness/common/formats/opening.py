@@ -10,7 +10,6 @@ import re
 import tempfile
 import zipfile
 import zlib
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Iterator
 
@@ -37,38 +36,52 @@ _DAMAGE = (
 )
 
 
-@dataclass(frozen=True)
 class OpenedFile:
-    stream: IO[bytes]
-    head: bytes
-    size: int
-    gzipped: bool
+    """The content of a file, which is unpacked if it is gzipped."""
+
+    def __init__(self, file: IO[bytes], files: contextlib.ExitStack) -> None:
+        self._file, self._files = file, files
+        self._unpacked: IO[bytes] | None = None
+        file.seek(0)
+        self.gzipped = file.read(len(_GZIP)) == _GZIP
+        with refusing_damage():
+            self.head = self.from_start().read(_HEAD_BYTES)
+        file.seek(0)
+
+    def from_start(self) -> IO[bytes] | gzip.GzipFile:
+        """Give a stream to read once through. It takes no room, whatever its size."""
+        self._file.seek(0)
+        if self.gzipped:
+            return gzip.GzipFile(fileobj=self._file, mode="rb")
+        return self._file
+
+    @property
+    def stream(self) -> IO[bytes]:
+        """Give a stream that can seek."""
+        if not self.gzipped:
+            check_size(os.fstat(self._file.fileno()).st_size, MAX_BYTES, "the file")
+            return self._file
+        if not self._unpacked:
+            self._unpacked = self._files.enter_context(_spooled(self.from_start()))
+        return self._unpacked
+
+    @property
+    def size(self) -> int:
+        return os.fstat(self.stream.fileno()).st_size
 
 
 @contextlib.contextmanager
 def opened(path: Path) -> Iterator[OpenedFile]:
-    """Yield the content as a stream that can seek, unpacked if it is gzipped."""
     with contextlib.ExitStack() as files:
-        stream: IO[bytes] = files.enter_context(path.open("rb"))
+        file: IO[bytes] = files.enter_context(path.open("rb"))
         if not path.is_file():
-            stream = files.enter_context(_spooled(stream))
-        gzipped = _peek(stream).startswith(_GZIP)
-        if gzipped:
-            stream = files.enter_context(_spooled(gzip.GzipFile(fileobj=stream, mode="rb")))
-        head, size = _peek(stream), os.fstat(stream.fileno()).st_size
-        if not head:
+            file = files.enter_context(_spooled(file))
+        source = OpenedFile(file, files)
+        if not source.head:
             raise BadInput("the file is empty")
-        if b"version https://git-lfs" in head[:64]:
+        if b"version https://git-lfs" in source.head[:64]:
             raise BadInput("a Git LFS pointer and not the file itself; fetch it with `git lfs pull`")
-        check_size(size, MAX_BYTES, "the file")
-        yield OpenedFile(stream, head, size, gzipped)
-
-
-def _peek(stream: IO[bytes]) -> bytes:
-    stream.seek(0)
-    head = stream.read(_HEAD_BYTES)
-    stream.seek(0)
-    return head
+        yield source
 
 
 @contextlib.contextmanager
@@ -82,6 +95,7 @@ def _spooled(stream: IO[bytes] | gzip.GzipFile) -> Iterator[IO[bytes]]:
             copy.write(block)
             if copy.tell() > MAX_UNPACKED_BYTES:
                 raise BadInput(f"the limit for gzip and pipes is {MAX_UNPACKED_BYTES // 2**20:,} MiB; unpack it first")
+        copy.seek(0)
         yield copy
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from harness.common.errors import BadInput
 
 MAX_BYTES = 16 * 2**20
+CONVERT_IT = "Convert it with `iconv -f ENCODING -t UTF-8`, where that may be GBK, SHIFT_JIS or CP1252"
 
 
 def _as_windows_1252(error: Any) -> tuple[str, int]:
@@ -21,9 +22,13 @@ def _as_windows_1252(error: Any) -> tuple[str, int]:
 codecs.register_error("windows-1252", _as_windows_1252)
 
 
-def as_text(data: bytes) -> str:
-    """Decode UTF-8, UTF-16 or Windows-1252, and make line endings and no-break spaces plain."""
-    text = data.decode(json.detect_encoding(data), errors="windows-1252")
+def as_text(data: bytes, *, strict: bool = False) -> str:
+    """Decode UTF-8, UTF-16 or, unless ``strict``, Windows-1252. Make line endings and no-break spaces plain."""
+    try:
+        text = data.decode(json.detect_encoding(data), errors="strict" if strict else "windows-1252")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"its text is not {error.encoding.upper()}, from line {line:,}. {CONVERT_IT}") from None
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " ").rstrip("\x1a")
 
 

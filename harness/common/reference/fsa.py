@@ -96,8 +96,8 @@ def best_path(fsa: Fsa) -> list[int]:
 
 
 def _reachable(start: int, near: np.ndarray, far: np.ndarray, num_states: int) -> np.ndarray:
-    ends = far[np.argsort(near)].tolist()
-    first_arc = [0, *np.bincount(near, minlength=num_states).cumsum().tolist()]
+    ends = far[np.argsort(near)].data
+    first_arc = np.append(0, np.bincount(near, minlength=num_states).cumsum()).data
     is_reached, found = [False] * num_states, [start]
     is_reached[start] = True
     for state in found:

@@ -132,8 +132,9 @@ class Scorer:
         scores, pending = {(0, 0, 0, 0): 0.0}, [(0, 0, 0, 0)]
         while pending and not self._is_spent():
             _, state, read, written = here = heapq.heappop(pending)
+            score = scores.pop(here)  # nothing leads back to it
             if (read, written) == (len(labels), len(outputs)):
-                return scores[here]
+                return score
             self._steps_left -= table.leaving[state]
             for arc in table.arcs_from(state):
                 label = table.labels[arc]
@@ -144,7 +145,7 @@ class Scorer:
                     there = (table.first[table.dst[arc]], table.dst[arc], read + (label != 0), written + len(output))
                     if there not in scores:
                         heapq.heappush(pending, there)
-                    scores[there] = self.semiring.plus(scores.get(there, -math.inf), scores[here] + table.scores[arc])
+                    scores[there] = self.semiring.plus(scores.get(there, -math.inf), score + table.scores[arc])
         return -math.inf
 
 

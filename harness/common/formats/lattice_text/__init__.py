@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 
 from harness.common.errors import BadInput
@@ -18,7 +19,9 @@ _READ_AND_WRITE = {
     "htk": (htk.read, htk.write),
 }
 FORMATS = tuple(_READ_AND_WRITE)
-_ARC = re.compile(r"^[ \t]*\d+[ \t]+\d+[ \t]+\S", re.M)
+_ARC = re.compile(r"^[ \t]*(\d+)[ \t]+(\d+)[ \t]+\S", re.M)
+_STATE = re.compile(r"^[ \t]*(\d+)(?!\S)", re.M)
+_LINES_TRIED = 1000
 _FINAL_ARC = re.compile(r"\n[ \t]*\d+[ \t]+\d+[ \t]+-1(?!\S)")  # a literal first makes the search quick
 _KALDI_COSTS = re.compile(r"^[ \t]*\d+[ \t].*[\dyf],-?(?:\d|[Ii]nf)[^,\s]*(,)?", re.M)
 
@@ -53,6 +56,17 @@ def _guess(text: str) -> str:
         # With one comma and no key line, it is more likely a decimal comma.
         if costs and (costs[1] or not _ARC.match(without_comments(text).lstrip())):
             return "kaldi"
-    if _ARC.search(text) or re.fullmatch(r"\s*0(?:[ \t]+\S+)?\s*", text):
+    if _has_arcs(text) or re.fullmatch(r"\s*0(?:[ \t]+\S+)?\s*", text):
         return "openfst"
     raise NoLattice("not written by torch.save or NumPy, and as text it has no arc of k2, OpenFst, Kaldi or HTK")
+
+
+def _has_arcs(text: str) -> bool:
+    """Tell arcs from transcripts such as ``101 20 dollars``: they leave state 0, or most lines are arcs that join."""
+    arcs = list(itertools.islice(_ARC.finditer(text), _LINES_TRIED))
+    if not arcs:
+        return False
+    states = _STATE.findall(text, 0, arcs[-1].end() + _LINES_TRIED)
+    if any(arc[1] == "0" for arc in arcs):
+        return True
+    return 2 * len(arcs) >= len(states) and (len(set(states)) < len(states) or any(arc[2] in states for arc in arcs))

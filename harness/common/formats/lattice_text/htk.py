@@ -16,6 +16,7 @@ from harness.common.formats.saved_lattice import SavedLattice
 
 SIZES = re.compile(r"(?<!\S)(?:N|NODES)=\d+\s+(?:L|LINKS)=\d|(?<!\S)(?:L|LINKS)=\d+\s+(?:N|NODES)=\d")
 _FIELD = re.compile(r'(\w+)=(?:"((?:\\.|[^"\\])*)"|(\S*))')
+_ESCAPE = re.compile(rb"\\(?:([0-3][0-7]{2})|(.))")
 _SHORT_NAMES = {"UTTERANCE": "U", "SUBLAT": "S", "NODES": "N", "LINKS": "L", "START": "S", "END": "E", "WORD": "W"}
 _SHORT_NAMES.update(acoustic="a", language="l")
 _NO_WORD, _EPSILON = "!NULL", "<eps>"
@@ -55,7 +56,18 @@ def read(text: str, options: TextOptions) -> SavedLattice:
 
 def _fields(line: str) -> dict[str, str]:
     found = _FIELD.findall(line)
-    return {_SHORT_NAMES.get(name, name): re.sub(r"\\(.)", r"\1", quoted or bare) for name, quoted, bare in found}
+    return {_SHORT_NAMES.get(name, name): _unescaped(quoted or bare) for name, quoted, bare in found}
+
+
+def _unescaped(text: str) -> str:
+    """Take the backslashes out. HTK writes each byte that is not ASCII as three octal digits."""
+    if "\\" not in text:
+        return text
+    data = _ESCAPE.sub(lambda found: found[2] or bytes([int(found[1], 8)]), text.encode())
+    try:
+        return data.decode()
+    except UnicodeDecodeError:  # the escapes still tell one word from another
+        return text
 
 
 def _number(header: Mapping[str, str], name: str, default: float) -> float:
