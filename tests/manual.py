@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.failures import K2, python_of
 from tests.support import HARNESS, ROOT, call, write
 
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
+PAGES = ["README.md", *sorted(str(path.relative_to(ROOT)) for path in (ROOT / "docs").rglob("*.md"))]
 # The pages' stacks, as ones that need no GPU and no other index.
 MATRIX = """
     format = 1

@@ -37,12 +37,13 @@ NOT_RUN_HERE = {
     r"--partition gpu|apptainer|docker|qrsh": "it needs that cluster or program",
 }
 SECTIONS = {
-    ("README.md", "Four questions"),
-    ("README.md", "Use"),
-    ("README.md", "You have a batch that fails"),
-    ("README.md", "You received a bundle, and want the commit"),
-    ("README.md", "You gate a CUDA upgrade on a cluster"),
-    ("docs/bisect.md", "Bisecting"),
+    ("docs/upgrade.md", "Walk through it"),
+    ("docs/checks.md", "Does my environment work?"),
+    ("README.md", "Your question"),
+    ("docs/failures.md", "A batch that fails"),
+    ("docs/failures.md", "From a bundle to the commit"),
+    ("docs/cluster.md", "Gating a CUDA upgrade"),
+    ("docs/bisect.md", "Which release broke it?"),
     ("docs/cluster.md", "Nodes with no network"),
     ("docs/diff.md", "Compare a script"),
     ("docs/diff.md", "Two commands"),
@@ -50,14 +51,14 @@ SECTIONS = {
     ("docs/diff.md", "The whole upgrade check"),
     ("docs/failures.md", "locate"),
     ("docs/failures.md", "bundle"),
-    ("docs/files.md", "Inspecting, comparing and reducing files"),
+    ("docs/files.md", "What is in this file?"),
     ("docs/doctor.md", "Ask about an environment"),
     ("docs/doctor.md", "Prove a fix"),
     ("docs/map.md", "A table"),
     ("docs/map.md", "Your project's bounds"),
     ("docs/own-tests.md", "A command"),
     ("docs/own-tests.md", "A suite"),
-    ("docs/recognisers.md", "Pretrained recognisers"),  # in instack/test_recognisers.py
+    ("docs/development/recognisers.md", "Pretrained recognisers"),  # in instack/test_recognisers.py
     ("docs/report.md", "Gating"),
 }
 
@@ -119,32 +120,45 @@ def write_decode(line):
 @stacks
 @pytest.mark.slow
 def test_first_commands():
-    *_, bisected = follow("README.md", "Use", 0, 0, 0)
+    *_, bisected = follow("README.md", "Your question", 0, 0, 0)
     assert re.search(r"numba.*0\.55\.2.*0\.56\.0", bisected.out)
     assert ("Known issue numba-list-grid" in bisected.out, "move with it: llvmlite" in bisected.out) == (True, True)
 
 
 @stacks
 @pytest.mark.slow
-def test_four_questions():
-    """Each line of output that the README shows of an upgrade and of a fix is printed."""
-    rest = "Python version: 3.10\nnumpy==1.23.5\nnumba==0.56.4\nsetuptools==69.5.1\n"
+def test_the_walk_through_an_upgrade():
+    """Each line of output that the page shows is printed."""
+    page = (ROOT / "docs/upgrade.md").read_text("utf-8")
+    rest = "python==3.10\nnumpy==1.23.5\nnumba==0.56.4\nsetuptools==69.5.1\n"
     write("old.lock", f"{rest}librosa==0.8.1\ndecorator==5.1.0")
     write("new.lock", f"{rest}librosa==0.9.2\ndecorator==5.1.1")
-    shutil.copy(SCRIPTS / "spectrum.py", "features.py")
-    shutil.copy(SCRIPTS / "small_model.py", "train.py")
-    write("broken.txt", BROKEN)
-    _, upgraded, solved, _ = follow("README.md", "Four questions", 0, 1, 0, 0 if this_machine().gpus else 125)
-    shown = re.findall(r"^```\n\n```\n(.*?)^```", (ROOT / "README.md").read_text("utf-8"), re.M | re.S)
-    for block, outcome in ((shown[1], upgraded), (shown[2], solved)):
-        assert set(block.splitlines()) <= set(outcome.out.splitlines())
+    script = write("features.py", page.split("```python\n")[1].partition("```")[0])
+    *_, blamed = follow("docs/upgrade.md", "Walk through it", 0, 1, 1)
+    shown = "".join(re.findall(r"^\n```\n(.*?)^```", page, re.M | re.S)).splitlines()
+    assert (len(shown), set(shown) - set(blamed.out.splitlines())) == (4, set())
+    assert "first bad 0.9.0" in Path("harness-out/diff.md").read_text("utf-8")
+    script.write_text(script.read_text().replace("(waveform)", "(waveform, pad_mode='reflect')"))
+    follow("docs/upgrade.md", "Walk through it", 0, 0, 0)
+
+
+@stacks
+def test_my_environment():
+    (checked,) = follow("docs/checks.md", "Does my environment work?", 0)
+    assert "current: works" in checked.out
+
+
+def test_the_manual_is_short_and_its_help_has_every_command():
+    pages = [page for page in PAGES if "development" not in page]
+    assert sum(len((ROOT / page).read_text("utf-8").split()) for page in pages) <= 15_000
+    assert set(re.findall(r"(?m)^  (\w+)  ", harness("--help").out)) == set(typer.main.get_command(app).commands)
 
 
 @stacks
 def test_a_researcher_with_one_failing_batch():
     save_batch()
     shutil.copy(SCRIPTS / "stacked_frames.py", "step.py")
-    _, replayed, _, located, _ = follow("README.md", "You have a batch that fails", 0, 0, 0, 1, 0)
+    _, replayed, _, located, _ = follow("docs/failures.md", "A batch that fails", 0, 0, 0, 1, 0)
     assert "Not reproduced" in replayed.out
     assert harness("inspect", "small.pt", "--json").json["frames"] in ([9], [11], [13])
     assert ("view" in located.out, "step.py:9" in located.out) == (True, True)
@@ -169,7 +183,7 @@ def test_a_maintainer_who_wants_the_commit():
         git("add", ".")
         git("commit", f"--message=commit {number}")
     git("tag", "last-good", "HEAD~5")
-    follow("README.md", "You received a bundle, and want the commit", 1, 0, 0)
+    follow("docs/failures.md", "From a bundle to the commit", 1, 0, 0)
     assert git("log", "-1", "--format=%s", "refs/bisect/bad") == "commit 4"
     assert "# skip:" in git("bisect", "log")
 
@@ -178,7 +192,7 @@ def test_a_maintainer_who_wants_the_commit():
 @pytest.mark.usefixtures("_slurm")
 def test_an_engineer_who_gates_an_upgrade():
     """Slurm is real. Its GPUs are not, so each run must say that it tested none, and the gate must not pass."""
-    _, before, _, gate = follow("README.md", "You gate a CUDA upgrade on a cluster", 0, 125, 125, 125)
+    _, before, _, gate = follow("docs/cluster.md", "Gating a CUDA upgrade", 0, 125, 125, 125)
     assert "nothing ran on a GPU" in before.out
     assert ("The gate passes" in gate.out, "GPU" in gate.out) == (False, True)
 
@@ -193,7 +207,7 @@ def test_bisecting():
     rest = "torch==1.12.1\npytorch-lightning==2.1.2\nsetuptools==68.2.2\n"
     write("last-month.txt", f"Python version: 3.8\n{rest}lightning-utilities==0.9.0")
     write("today.txt", f"Python version: 3.8\n{rest}lightning-utilities==0.10.0")
-    _, by_date, by_files = follow("docs/bisect.md", "Bisecting", 0, 0, 0)
+    _, by_date, by_files = follow("docs/bisect.md", "Which release broke it?", 0, 0, 0)
     assert re.search(r"lightning-utilities.*0\.9\.0.*0\.10\.0.*0\.10\.1", by_date.out)
     assert "lightning-namedtuple-batch" in by_files.out
 
@@ -244,7 +258,7 @@ def test_files_and_failures():
     for name in ("on-gpu.pt", "on-cpu.pt", "lattice.pt"):
         shutil.copy(LATTICE, name)
     write_decode("assert fsas.num_arcs == 0")
-    follow("docs/files.md", "Inspecting, comparing and reducing files", 0, 0, 0)
+    follow("docs/files.md", "What is in this file?", 0, 0, 0)
     assert Path("features.svg").read_text("utf-8").startswith("<svg")
 
     shutil.copy(ROOT / "harness/capture.py", ".")

@@ -24,7 +24,7 @@ class InjectedFault:
     raises: str | None
     """Words of the error that it is meant to cause, if any."""
     blind_set: int | None
-    """The set that it belongs to, if its author had not seen the cases. docs/measurements.md scores each set."""
+    """The set that it belongs to, if its author had not seen the cases. The measurements score each set."""
 
     def is_shown_by(self, status: str, reason: str) -> bool:
         """Tell a catch from a bug in the fault itself, such as a replacement that takes the wrong arguments."""

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from harness import __version__
 from harness.cli import bisect, bundle, compare, diff, doctor, inspect, locate, reduce, replay, report, run, stacks
@@ -25,7 +26,26 @@ from harness.common.system.hardware import STAND_IN_NOTICE, this_machine
 
 _BROKEN_PIPE = 141  # as a shell reports SIGPIPE
 _VERBOSE = "List every stage, and show each command that is run, and where its output went."
+_SECTIONS = {
+    "Check an environment, or an upgrade": ("run", "diff", "map", "report"),
+    "Find out why it broke": ("doctor", "bisect", "locate"),
+    "Report a failure": ("reduce", "bundle", "replay"),
+    "Look at saved data": ("inspect", "compare"),
+    "Manage what is installed": ("stacks",),
+}
+
+
+class _Commands(TyperGroup):
+    """Lists the commands by what a user wants to do."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, names in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(8), self.commands[name].get_short_help_str(200)) for name in names])
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Which versions of torch, CUDA, Numba and k2 work together?\n\nExample: harness run --depth quick",
     add_completion=False,
     no_args_is_help=True,

@@ -13,7 +13,7 @@ MatrixFile = Annotated[
     Path | None,
     typer.Option("--matrix", envvar="HARNESS_MATRIX", metavar="FILE", help="Replace or extend the built-in stacks."),
 ]
-Inject = Annotated[str | None, typer.Option(metavar="FILE:FUNCTION", help="Inject a fault, to test the harness.")]
+Inject = Annotated[str | None, typer.Option(metavar="FILE:FUNCTION", hidden=True, help="Inject a fault.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Agree to run the code, and install the packages, that FILE names.")]
 OneTarget = Annotated[str | None, typer.Option(metavar="T", help="Where to compute, such as cpu or cuda:0.")]
 Targets = Annotated[Many, typer.Option(metavar="T", help="Where to compute, such as cpu or cuda:0. Repeatable.")]

@@ -11,7 +11,7 @@ from harness.common.records.target import Target
 from harness.common.redaction import redact
 
 _ITEMS_SHOWN = 24
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_COLOUR = re.compile(r"\x1b\[[0-9;N]*m")  # a signature has N for each number
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]")
 
 

@@ -26,6 +26,11 @@ from harness.report.summary import Summary
 from harness.report.terminal_text import bold, table, text
 
 _CAUSES_SHOWN = _TESTS_SHOWN = 10
+_STAND_INS = {
+    "cpu-scalar": "the CPU without its vector instructions",
+    "cudasim": "Numba's simulator of a GPU",
+    "fake-device": "a torch device written in Python",
+}
 _STACKS_IN_FULL = 24
 """With more stacks than this, each gets only one line."""
 
@@ -97,11 +102,26 @@ def overview_lines(overview: Overview) -> Iterator[Line]:
 
 
 def _verdict_line(summary: Summary) -> Text:
-    detail = summary.run.reason or f"on {summary.coverage}"
+    detail = summary.run.reason or _where(summary.coverage)
     if failed := sum(test.failed for test in summary.tests):
         detail = f"with failures in {failed:,} of {counted(len(summary.tests), 'test')}"
     verdict = summary.status if summary.label else summary.scoped_verdict  # the title has the label
+    verdict = verdict.replace("(one command)", "for your command").replace("(probes only)", "for known bugs alone")
     return text(f"{summary.title}: ") + text(verdict, summary.status) + text(f", {detail}")
+
+
+def _where(coverage: str) -> str:
+    if coverage == "nothing":
+        return "before any check could run"
+    return f"on {coverage}"
+
+
+def _explanations(summary: Summary) -> Iterator[str]:
+    """Explain the words of ours that this stack's lines have."""
+    if imitated := [f"{name} is {_STAND_INS[name]}" for name in summary.run.targets_covered if name in _STAND_INS]:
+        yield f"A stand-in only imitates other hardware, and proves nothing about it: {'; '.join(imitated)}."
+    if any(result.stage.startswith("census-") for result in summary.run.failures):
+        yield "A stage named census-* checks single operations that speech recipes call."
 
 
 def _gate_lines(gate: Gate) -> Iterator[Line]:
@@ -144,10 +164,11 @@ def _stack_lines(summary: Summary) -> Iterator[Line]:
     yield from _cause_lines(summary)
     if summary.checks and not summary.run.probes_only:
         yield from _stage_lines(summary)
+    yield from _explanations(summary)
     yield from summary.notes
     for tested in frameworks_on([summary]):
         name = text(f"{tested.framework.title} {tested.release}: ")
-        yield name + _labelled(tested.verdict, tested.status, f", on {tested.coverage}")
+        yield name + _labelled(tested.verdict, tested.status, f", {_where(tested.coverage)}")
     yield from _probe_lines(summary)
     yield from _finding_lines(summary)
     yield from _remark_lines(summary)

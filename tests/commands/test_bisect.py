@@ -255,7 +255,8 @@ def test_the_pythons_between_two_environments_are_searched(index):
 def test_an_end_that_was_rebuilt_otherwise_is_told_even_with_no_answer(index):
     index.line("", "", BROKEN)
     good, bad = write("good.txt", "thing==1.0"), write("bad.txt", "thing==1.1.5")
-    outcome = bisect(f"--good-env={good}", f"--bad-env={bad}", "--repeats=2", *IMPORT)
+    assert "nearest:bad.txt" in bisect(f"--good-env={good}", f"--bad-env={bad}", *IMPORT).json["reason"]
+    outcome = bisect(f"--good-env={good}", f"--bad-env=nearest:{bad}", "--repeats=2", *IMPORT)
     assert (outcome.code, "1.1.5 in the original" in outcome.json["remarks"][-1]) == (1, True)
 
 

@@ -121,6 +121,8 @@ def npy(array):
         (b"loss 0.123456 of 7000.0\n", b"loss 0.124456 of 7000.0\n", False),
         (b'{"a": [1.0, 2.0], "b": "x"}', b'{"b": "x", "a": [1.0, 2.00000001]}', True),
         (b'{"a": true}', b'{"a": false}', False),
+        (b'info {\n"k2-git-date": "Nov 25 2022",\n}', b'info {\n"k2-git-date": "Jan 30 2023",\n}', True),
+        (b"commit loss: 0.25\n", b"commit loss: 0.75\n", False),
         (b"1 2 3\n4 5 6\n", b"1 2 3\n4 5 7\n", False),
         (b"0 1 5 -1.0\n1 2 -1 0\n2\n", b"0 1 5 -0.5\n1 2 -1 -0.5\n2\n", True),
         (b"\0\1\2", b"\0\1\3", False),

@@ -152,3 +152,13 @@ def test_with_no_index_the_text_alone_is_read(index):
     found = harness("doctor", SAMPLES / "speechbrain_hub.txt", "--json", env={"HARNESS_OFFLINE": "1"}).json
     assert (found["error"]["package"], found["error"]["command"]) == ("huggingface-hub", None)
     assert "wheels were not consulted" in found["remarks"][0]
+
+
+def test_a_method_is_no_name_of_its_module_and_a_computed_name_is_not_dated(index):
+    index.add("arrays", "1.0", "alias = plain = 1")
+    index.add("arrays", "1.1", "WARNED = {'alias': 1}\ndef __getattr__(name): return WARNED[name]")
+    index.add("arrays", "2.0", "class Array:\n    def plain(self): self.alias = 1")
+    assert [str(releases_having("arrays", "2.0", Use("arrays", name))) for name in ("plain", "alias")] == [
+        "<1.1",
+        "None",
+    ]

@@ -132,9 +132,11 @@ KINDS = [
         "changed-behaviour datasets lhotse",
     ),
     (
-        traceback("_pickle.UnpicklingError: Weights only load failed.", "TTS/io.py", "torch/serialization.py"),
+        traceback("UnpicklingError: Weights only load failed. In PyTorch 2.6", "TTS/io.py", "torch/serialization.py"),
         "changed-behaviour torch tts",
     ),
+    (traceback("UnpicklingError: Weights only load failed.", "TTS/io.py"), "changed-behaviour - tts"),
+    ("Using cached av-10.0.0.tar.gz (2.4 MB)\n  error: subprocess-exited-with-error", "build-failed av -"),
     (traceback(SYMBOL.format("_kaldifeat.so", "_ZN2at4_ops5zeros4callE")), "undefined-symbol kaldifeat -"),
     (
         traceback(SYMBOL.format("nvidia/lib/libcusparse.so.12", "__nvJitLinkAddData_12_1"), "torch/__init__.py"),
@@ -281,6 +283,7 @@ LIBRARY = traceback("OSError: libavutil.so.58: cannot open shared object file", 
         (f"{PUZZLING}\nI get another one:\n{UNDERSTOOD}", None),
         (f"{LIBRARY}\nI fixed that by installing FFmpeg. Now:\n{UNDERSTOOD}", "huggingface-hub"),
         (f"{LIBRARY}\n装上之后解决了\n{UNDERSTOOD}", "huggingface-hub"),
+        (f"{LIBRARY}\n重装解决。\n{UNDERSTOOD}", "huggingface-hub"),
         (LIBRARY.replace("train.py", "tools/check_install.py") + UNDERSTOOD, "huggingface-hub"),
     ],
     ids=[
@@ -294,6 +297,7 @@ LIBRARY = traceback("OSError: libavutil.so.58: cannot open shared object file", 
         "someone else's",
         "mended",
         "mended in Chinese",
+        "mended, in fewer words",
         "the template's",
     ],
 )

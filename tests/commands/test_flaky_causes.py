@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from packaging.version import Version
 
-from harness.commands.bisect import blame
+from harness.commands.bisect import blame, locked_env
 from harness.commands.bisect.ends import FailureEnds, Inconclusive
 from harness.commands.bisect.locked_env import LockedEnv
 from harness.commands.bisect.releases import Release
@@ -49,7 +49,9 @@ def is_blamed_rightly(rate, seed):
 
 @pytest.mark.parametrize("rate", [0.2, 0.5, 0.8])
 def test_the_right_release_of_the_right_package(rate, monkeypatch):
-    monkeypatch.setattr(blame, "releases_of", lambda name, _: [Release(name, Version(f"1.{n}"), ()) for n in range(4)])
+    monkeypatch.setattr(
+        locked_env, "releases_of", lambda name, _: [Release(name, Version(f"1.{n}"), ()) for n in range(4)]
+    )
     monkeypatch.setattr(blame, "_beside_the_rest", beside_the_rest)
     monkeypatch.setattr(blame, "breaks_metadata", lambda _: False)
     assert sum(is_blamed_rightly(rate, seed) for seed in range(100)) >= 97

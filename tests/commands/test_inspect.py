@@ -194,7 +194,7 @@ REFUSED = {
     "Python objects": archive({"a.npy": npy(np.array([Trap()]))}),
     "repeats its own parts": archive({"top/data.pkl": pickle.dumps(doubling(40))}),
     "fstprint": b"\xd6\xfd\xb2\x7e\x06\0\0\0vector",
-    "limit for gzip": gzip.compress(bytes(3 * 2**20)),
+    "limit for gzip": gzip.compress(b"\x80" + bytes(3 * 2**20)),
 }
 
 

@@ -5,6 +5,9 @@ import re
 import sys
 from pathlib import Path
 
+import typer
+
+from harness.cli import app
 from tests.support import ROOT, call, harness
 
 # The keys of these objects are data, such as package names.
@@ -40,11 +43,14 @@ def _flags(text):
 
 
 def help_of(command):
-    """Return the flags and the subcommands in the help of a command such as ``harness stacks list``."""
+    """Return the flags, hidden ones too, and the subcommands of a command such as ``harness stacks list``."""
     outcome = harness(*command.split()[1:], "--help")
     assert outcome.code == 0
-    options, _, commands = outcome.out.partition("\nCommands:")
-    return _flags(options.partition("\nOptions:")[2]), set(re.findall(r"^  (\w\S*)", commands, re.M))
+    found = typer.main.get_command(app)
+    for word in command.split()[1:]:
+        found = found.commands[word]
+    hidden = {flag for option in found.params if getattr(option, "hidden", False) for flag in option.opts}
+    return _flags(outcome.out.partition("\nOptions:")[2]) | hidden, set(getattr(found, "commands", ()))
 
 
 def pytest_flags():

@@ -149,7 +149,7 @@ def test_a_probe_is_judged_by_its_trigger_and_its_workaround(body, status, verdi
 def test_a_note_changes_neither_the_verdict_nor_strict():
     outcome = probing("numba-list-grid", "assert workaround", "--strict")
     assert (outcome.stack["results"][0]["status"], outcome.stack["verdict"], outcome.code) == ("affected", "works", 0)
-    assert "works (probes only)" in outcome.err
+    assert "works for known bugs alone" in outcome.err
 
 
 def test_under_plain_pytest_a_probe_passes_when_its_workaround_works():

@@ -89,7 +89,7 @@ def test_the_chain_names_its_failing_stage():
 
 
 def test_the_documented_case_of_ones_own():
-    source = (ROOT / "docs/own-tests.md").read_text().split("```python\n")[1].partition("```")[0]
+    source = (ROOT / "docs/own-tests.md").read_text().split("```python\n")[-1].partition("```")[0]
     write("mine/test_mine.py", source)
     outcome = run(K2, "--cases=mine", "-k", "test_mine")
     assert (outcome.code, outcome.stack["targets_covered"][0]) == (0, "cpu")

@@ -169,7 +169,7 @@ def test_a_real_framework_trains_and_a_pretrained_model_transcribes():
 @stacks
 @pytest.mark.slow
 def test_the_manuals_commands_and_then_one_recogniser_from_a_folder():
-    shown = [shlex.split(line)[1:] for line in commands("docs/recognisers.md")["Pretrained recognisers"]]
+    shown = [shlex.split(line)[1:] for line in commands("docs/development/recognisers.md")["Pretrained recognisers"]]
     assert [harness(*words).code for words in shown] == [0, 0]
     found = statuses(harness("report", "harness-out", "--json"))
     assert (found["wav2vec2-base-960h"], found["whisper-tiny"]) == ("pass", "pass")

@@ -1,6 +1,6 @@
 """A null GPU, on which a CUDA build of torch runs its real host code while the CPU computes the values.
 
-It is a stand-in, and never evidence about a GPU. docs/null-gpu.md says what it shows and what it does not.
+It is a stand-in, and never evidence about a GPU. docs/development/null-gpu.md says what it shows and what it does not.
 """
 
 from __future__ import annotations

@@ -136,17 +136,15 @@ def test_known_issues_by_version():
     grid, top_sort = report.known_issues
     assert [(cell.versions, cell.label) for cell in grid.strip] == [
         ("0.9.0", "untested"),
-        (">=0.53,<0.56", "measured good earlier"),
         ("0.55.2", "measured good"),
-        (">=0.56", "measured affected earlier"),
         ("0.56.0", "measured affected"),
     ]
     assert [cell.label for cell in top_sort.strip] == [
         *("reported good", "reported affected", "inferred affected", "inferred good")
     ]
     markdown = as_markdown(report)
-    assert "| numba 0.55.2 | numba 0.56.0 |" in markdown
-    assert r"| **not-run**: no GPU | Affected: k2-cuda\>=12.0,\<=12.1.1 (reported)" in markdown
+    assert "| numba 0.56.0 | numba 0.55.2 |" in markdown
+    assert r"| **not-run**: no GPU. Catalogue: k2-cuda\>=12.0,\<=12.1.1 (reported)" in markdown
 
 
 def timed(name, torch, slow=None, *, everywhere=1.0, scatter=0.05, day=1, **options):
@@ -227,7 +225,7 @@ def test_the_markdown_fits_a_comment_and_says_what_it_leaves_out():
     failures = [check(f"c{at}", "error", why=f"{at} " + "long " * 300) for at in range(40)]
     markdown = as_markdown(overview(*(stack(f"s{at} " + "*" * 200, *failures) for at in range(40))))
     assert len(markdown.encode()) <= COMMENT_LIMIT
-    assert "more, in `index.html`" in markdown
+    assert "And 40 more. `harness report`" in markdown
     assert markdown.endswith("</details>\n")
 
 

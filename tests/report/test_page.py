@@ -147,7 +147,8 @@ def test_without_a_script_the_answer_is_still_there(visit):
 def test_the_committed_page_fits_the_screen(visit, committed, width, scheme):
     page = visit(committed, viewport={"width": width, "height": 900}, color_scheme=scheme)
     assert page.evaluate("document.documentElement.scrollWidth") == width
-    answer = page.locator("#answer .cards" if width > 1000 else ".pick").first.bounding_box()
+    answer = page.locator("#lookup form").bounding_box()
+    assert page.locator("#main-table").bounding_box()["y"] < 900
     assert answer["y"] + answer["height"] < 900
     page.locator("#matrix td button").first.click()
     assert page.locator("#panel tbody tr").count() > 0

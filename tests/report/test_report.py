@@ -113,7 +113,7 @@ def test_an_injected_fault_is_labelled_in_every_output():
 def test_the_terminal_ends_with_the_verdict_and_lists_passes_only_when_asked():
     stack("s", check("a", "pass", stage="sound"), check("b", "mismatch", stage="faulty", why="off by one"), out="out")
     brief, full = harness("report", "out").out, harness("report", "out", "-v").out
-    assert brief.index("rerun:") < brief.index("Checks: 1 mismatch, 1 pass") < brief.index("s: broken,")
+    assert brief.index("rerun:") < brief.index("Checks: 1 mismatch, 1 pass") < brief.index("s: broken for faulty alone")
     assert [bool(re.search(f"^{stage} ", brief, re.M)) for stage in ("sound", "faulty")] == [False, True]
     assert re.search("^sound +pass", full, re.M)
 
@@ -219,7 +219,7 @@ def test_every_form_names_the_tests_that_differ():
     names = [f"test_it.py::{name}" for name in ("fails", "changes", "skips", "goes")]
     assert [difference["case"] for difference in outcome.json["differences"]] == names
     assert "test_it.py::fails\n    error in new: no such name\n    pass in old" in outcome.err
-    assert "new: broken (one command), with failures in 3 of 5 tests" in outcome.err
+    assert "new: broken for your command, with failures in 3 of 5 tests" in outcome.err
     markdown = Path("out/report.md").read_text()
     assert r"| test\_it.py::fails | **error** in new (no such name); **pass** in old |" in markdown
     assert "--case=test_it.py::fails -- pytest" in markdown

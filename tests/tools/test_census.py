@@ -15,10 +15,13 @@ def test_95_percent_is_checked_and_the_manual_lists_the_rest():
     unchecked = operations - checked()
     assert len(operations) > 400
     assert len(unchecked) <= 0.05 * len(operations)
-    section = (ROOT / "docs/census.md").read_text().partition("## Not checked")[2].partition("\n## ")[0]
+    section = (ROOT / "docs/development/census.md").read_text().partition("## Not checked")[2].partition("\n## ")[0]
     rows = "".join(line.split("|")[1] for line in section.splitlines() if line.startswith("|"))
     assert set(re.findall("`([^`]+)`", rows)) == unchecked
-    assert f"{len(operations - unchecked)} of the {len(operations)}" in (ROOT / "docs/measurements.md").read_text()
+    assert (
+        f"{len(operations - unchecked)} of the {len(operations)}"
+        in (ROOT / "docs/development/measurements.md").read_text()
+    )
 
 
 def test_calls_are_found_under_any_alias_and_other_libraries_are_left_out():

@@ -29,5 +29,7 @@ def test_a_bug_in_the_fault_itself_is_no_catch(fault, status, reason, is_caught)
 
 def test_the_manual_gives_the_size_of_each_blind_set():
     sizes = Counter(fault.blind_set for fault in declared_faults().values() if fault.blind_set)
-    rows = re.findall(r"^\| `blind_set=(\d)`.*?\| \d+ of (\d+) \|", (ROOT / "docs/measurements.md").read_text(), re.M)
+    rows = re.findall(
+        r"^\| `blind_set=(\d)`.*?\| \d+ of (\d+) \|", (ROOT / "docs/development/measurements.md").read_text(), re.M
+    )
     assert {int(number): int(size) for number, size in rows} == sizes

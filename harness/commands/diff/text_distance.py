@@ -22,6 +22,8 @@ Aliases = frozenset[tuple[str, str]]
 _CLOCK_OR_PATH = re.compile(r"^\W*\d|/|\d.*\d.*\d")
 _UNIT = re.compile(r"(?:[mµun]?s|secs?|seconds?|min(?:ute)?s?|it/s|s/it|[kKMG]i?B(?:/s)?)\b")
 _VERSION = re.compile(r"(?<![a-z])version(?![a-z])", re.I)
+_OF_A_BUILD = re.compile(r"\W*(?:\w+[-_ ])?(?:git[-_ ]\w+|commit)\W*:", re.I)
+"""A line that gives one fact of the commit that a package was built from."""
 
 
 def aliases_of(before: Recording, after: Recording) -> Aliases:
@@ -79,6 +81,7 @@ class TextDistance(Distance):
             is_number = change.error < math.inf or {change.old, change.new} & {"nan", "inf", "-inf"}
             is_bare_number = is_number and not re.search(rf"""['"]{re.escape(change.old)}""", near)
             is_about_environment = self._is_alias(change) or (change.line in with_version and not is_bare_number)
+            is_about_environment |= self._form != recording.TRANSCRIPT and bool(_OF_A_BUILD.match(" ".join(words)))
             if self._form == recording.SETTING:
                 self._excuse = f"bookkeeping: it was {self.old.text}, and is {self.new.text}"[:300]
             elif (self._form != recording.TRANSCRIPT and _VERSION.search(near)) or is_about_environment:

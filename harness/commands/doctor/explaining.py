@@ -31,7 +31,7 @@ _COMPLAINT = re.compile(r"^[ \[]*(?:\w+:? )?(?:ERROR|[Ee]rror|FATAL)(?:[:\]]| #\
 """A program's own error, which counts only if there is no other."""
 _MENDED = re.compile(
     r"\b(?:I|[Ww]e|[Aa]fter|which I|was|is now)\s+(?:have\s+|had\s+)?(?:fix|solv|resolv|mend)(?:ed|ing)\b"
-    r"|\b(?:got|get)\s+(?:past|around)\b|worked\s+around|(?:went|goes)\s+away|(?<![没未法何么])解决(?:了|后|之后)"
+    r"|\b(?:got|get)\s+(?:past|around)\b|worked\s+around|(?:went|goes)\s+away|(?<![没未法何么])解决(?:了|后|之后|[。.!]|(?=\n))"
 )
 _REPORTS_VERSIONS = re.compile(r"(?:check_install|collect_env|k2/version/\w+|commands/env)\.py$")
 """Issue templates ask for the output of these, whose own failures are beside the point."""

@@ -39,6 +39,7 @@ _BY_MODULE = {
     "sklearn": "scikit-learn",
     "skimage": "scikit-image",
     "yaml": "pyyaml",
+    "paddle": "paddlepaddle",
     "PIL": "pillow",
     "cv2": "opencv-python",
     "attr": "attrs",

@@ -86,7 +86,7 @@ def _changed_name(cause: Cause, dump: Dump) -> Cause | None:
             return None  # the package is absent, whatever its release
         return _adding(cause, f"Its wheels show that {package} {having.describe(name)}.", f"{package}{having}")
     wheel = wheel_for(package, version)
-    if cause.package and use.name and not use.member and wheel and has(wheel, use) and not cause.caller:
+    if version and cause.package and use.name and not use.member and wheel and has(wheel, use) and not cause.caller:
         fact = f"The wheel of {package} {wheel.release.version} has it, so this {use.module} may be other code."
         advice = f'See which it is: python -c "import {use.module}; print({use.module})".'
         return dataclasses.replace(_adding(cause, fact, None), advice=advice)

@@ -8,7 +8,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from harness.commands.bisect.releases import Release
-from harness.commands.doctor.facts.names import definitions, has
+from harness.commands.doctor.facts.names import definitions, has, may_compute
 from harness.commands.doctor.facts.wheel import Wheel, releases_with_wheels, wheel_of
 from harness.commands.doctor.kinds.cause import Use
 from harness.commands.search.nearest_change import nearest_change
@@ -65,7 +65,8 @@ def releases_having(package: str, version: str | None, use: Use) -> Having | Non
     def after(release: Release) -> Version:
         return releases[releases.index(release) + 1].version
 
-    if not older or (version and has_it(older[0])):
+    # A member is only looked for as a word of its class, so that the newest has it does not show that it is new.
+    if not older or ((version or use.member) and has_it(older[0])):
         return None
     if use.member and not definitions(wheel_of(older[0]), str(use.name)):
         return None
@@ -77,6 +78,8 @@ def releases_having(package: str, version: str | None, use: Use) -> Having | Non
         return Having(added=first.version)
     having = Having()
     if last != older[0]:
+        if may_compute(wheel_of(releases[releases.index(last) + 1]), use):
+            return None
         having = Having(removed=after(last))
     if not version and (lacking := nearest_change(older[older.index(last) :], lambda release: not has_it(release))):
         having = Having(after(lacking), having.removed)

@@ -66,7 +66,7 @@ def _binds(wheel: Wheel, path: str, name: str, depth: int) -> bool:
         source = wheel.text(file)
         if name not in source and "import *" not in source:
             continue
-        for node in ast.walk(_parsed(source)):
+        for node in _outside_definitions(_parsed(source)):
             if _name_of(node) == name or (isinstance(node, ast.List) and name in map(_text_of, node.elts)):
                 return True
             if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
@@ -76,6 +76,26 @@ def _binds(wheel: Wheel, path: str, name: str, depth: int) -> bool:
                 if _passes_on(wheel, "/".join(parts), name, depth):
                     return True
     return False
+
+
+def _outside_definitions(node: ast.AST) -> Iterator[ast.AST]:
+    """Walk a module without entering its functions and classes, whose names are not the module's."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.Attribute):
+            yield child
+        if not isinstance(child, _Definition):
+            yield from _outside_definitions(child)
+
+
+def may_compute(wheel: Wheel, use: Use) -> bool:
+    """Say whether a module's own ``__getattr__`` may supply the name, which only running it could tell."""
+    path = use.module.replace(".", "/")
+    sources = map(wheel.text, wheel.sizes.keys() & {f"{path}.py", f"{path}/__init__.py"})
+    quoted = re.compile(rf"""["']{re.escape(use.name or "")}["']""")
+    return bool(use.name and not use.member) and any(
+        quoted.search(source) and "__getattr__" in map(_name_of, _outside_definitions(_parsed(source)))
+        for source in sources
+    )
 
 
 def _passes_on(wheel: Wheel, path: str, name: str, depth: int) -> bool:

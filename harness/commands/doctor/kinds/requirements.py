@@ -152,6 +152,7 @@ def _not_offered(site: Site) -> Cause:
 def _not_built(site: Site) -> Cause | None:
     """Read a failed build. Where pip does not name the package, it is the last one that pip took up."""
     taken_up = re.findall(rf"(?:Collecting|Building\s+wheel\s+for)\s+(?!git\+)({_PACKAGE})", site.behind(1500))
+    taken_up = taken_up or re.findall(r"([\w.-]+?)-\d[\w.]*\.(?:tar\.gz|zip)", site.behind(1500))
     if not (package := canonical(site["package"] or "".join(taken_up[-1:]))):
         return None
     sentence = f"{package} had to be built from source, and its build failed."
@@ -198,7 +199,7 @@ ROWS = [
         _not_offered,
     ),
     row(
-        rf"(?:Failed building wheel for|Could not build wheels for|Failed to build) "
+        rf"(?:Failed building wheel for|Could not build wheels for|Failed to build|Failed to fetch wheel:) "
         rf"(?!installable)(?P<package>{_PACKAGE})",
         _not_built,
     ),
