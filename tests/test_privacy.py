@@ -90,7 +90,8 @@ def leaks(traces, outcomes, *folders):
     places = {f"output {number}": (outcome.out + outcome.err).encode() for number, outcome in enumerate(outcomes)}
     for folder in folders:
         for path in Path(folder).rglob("*"):
-            is_private = folder == "cache" and not path.lstat().st_mode & (stat.S_IRGRP | stat.S_IROTH)
+            modes = (part.lstat().st_mode for part in (path, *path.parents[:-1]))
+            is_private = folder == "cache" and not all(mode & (stat.S_IRWXG | stat.S_IRWXO) for mode in modes)
             if path.is_file() and not path.is_symlink() and not is_private:
                 places[str(path)] = str(path).encode() + unpacked(path.read_bytes())
     return [(place, trace) for place, content in places.items() for trace in traces if trace in content]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import re
@@ -87,7 +88,7 @@ def _call(
     env = {name: value for name, value in os.environ.items() if name not in _DROPPED}
     env["UV_NO_WRAP"] = "1"  # we read its messages, and a long path would break their lines
     if SEARCH.limit_bytes is not None:  # the limit cannot hold in a cache that others use too
-        env["UV_CACHE_DIR"] = str(cache_folder() / SEARCH_DOWNLOADS)
+        env.update(_own_cache())
     with tempfile.TemporaryDirectory(prefix="harness-") as folder:
         output = log or Path(folder, "log")
         # Run in an empty folder, so that uv does not pick up the constraints of the user's project.
@@ -103,6 +104,16 @@ def _call(
     if code:
         raise _failure(redact(text), log)
     return text
+
+
+def _own_cache() -> dict[str, str]:
+    """Give uv a cache inside ours, unless that is another user's. It is private, since uv keeps whole URLs there."""
+    folder = cache_folder() / SEARCH_DOWNLOADS
+    with contextlib.suppress(OSError):
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        return {}
+    return {"UV_CACHE_DIR": str(folder)}
 
 
 def _failure(output: str, log: Path | None) -> NotRun:
