@@ -65,9 +65,13 @@ class Recorder:
     def _file_case(self, path: Path) -> Result:
         return Result(file_id(path, self._config), "cpu", COLLECTION)
 
+    @property
+    def _is_beside_our_cases(self) -> bool:
+        return self._config.pluginmanager.has_plugin(str(CASES / "conftest.py")) or self._config.rootpath == CASES
+
     def _is_users_own(self, node: pytest.Item | pytest.Collector) -> bool:
         """Tell an ordinary test or file in a user's own pytest, which is recorded and otherwise left alone."""
-        if self._settings.supervised or CASES in node.path.resolve().parents:
+        if self._settings.supervised or self._is_beside_our_cases or CASES in node.path.resolve().parents:
             return False
         return "_target_processes" not in getattr(node, "fixturenames", ())
 
