@@ -12,6 +12,12 @@ from harness.commands.diff.sides import Script
 from harness.common.records.activity import LayerUsage
 
 
+@pytest.fixture(autouse=True, params=[0, 10_000], ids=["idle", "busy"])
+def load(request, monkeypatch):
+    monkeypatch.setattr("os.getloadavg", lambda: [request.param] * 3)
+    return request.param
+
+
 def usage(inner_seconds, inner_bytes=0):
     """Three calls of a model with two layers."""
     layers = [
@@ -26,13 +32,14 @@ def grown(before, after, limits=None):
     """The first run of each side is the recorded one, and the others take turns."""
     recorded = [Recording(Origin("stack", "cpu"), [], usage=runs[0]) for runs in (before, after)]
     timed = [itertools.cycle(runs[1:]) for runs in (before, after)]
-    sides = [SimpleNamespace(time=lambda script, runs=runs: next(runs)) for runs in timed]
+    sides = [SimpleNamespace(time=lambda script, one_thread, runs=runs: next(runs)) for runs in timed]
     return find_growth(Comparison(*recorded), sides, Script(()), limits or Limits(), print)
 
 
-def test_the_innermost_layer_that_grew_is_named():
+def test_the_innermost_layer_that_grew_is_named(load):
     slower, larger = sorted(grown([usage(0.1)] * 2, [usage(0.2, 10**9)] * 2), key=lambda growth: growth.ratio)
     assert (slower.module, slower.resource, slower.ratio) == ("block.inner", TIME, pytest.approx(2))
+    assert slower.one_thread == bool(load)
     assert (larger.module, larger.resource, larger.after) == ("block.inner", MEMORY, 10**9)
     assert [Limits(slowdown=most).are_exceeded_by(slower) for most in (1.9, 2.1, None)] == [True, False, False]
 

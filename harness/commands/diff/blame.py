@@ -83,7 +83,7 @@ def _measure(verdict: Verdict, growth: Growth, side: DiffSide, stack: Stack, sub
     side, timings = dataclasses.replace(side, stack=stack, inject=None), Timings(verdict.comparison.after.renamed)
     for _ in range(_TIMED_RUNS):
         try:
-            timings.add(side.time(script))
+            timings.add(side.time(script, one_thread=growth.one_thread))
         except NotRun as reason:
             return Trial([result.with_(reason=str(reason))])
         if growth.layer not in timings.layers:

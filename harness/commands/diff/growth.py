@@ -8,15 +8,17 @@ from __future__ import annotations
 
 import collections
 import math
+import os
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from harness.commands.diff.comparison import Comparison
 from harness.commands.diff.sides import WHOLE_SCRIPT, DiffSide, Script
 from harness.common.records.activity import LayerUsage
 from harness.common.records.target import Target
+from harness.common.system.hardware import usable_cores
 from harness.stacks.prepare import Say
 
 TIME, MEMORY = "time", "memory"
@@ -54,6 +56,7 @@ class Growth:
     """Whether every run of the second side took well more than every run of the first."""
     is_typical: bool = False
     """Whether the middle runs differ too, and not only the best."""
+    one_thread: bool = False
 
     @property
     def ratio(self) -> float:
@@ -164,24 +167,28 @@ def find_growth(
     is_gated, timings = limits != Limits(), (Timings(), Timings(renamed))
     if not (suspects or is_gated):
         return []
+    # A thread that waits for a core holds up the others for any length of time. One alone can leave its waits out.
+    if is_busy := os.getloadavg()[0] > usable_cores():
+        say("the machine is busy, so the layers are timed on one thread")
     for number in range(1, _MOST_ROUNDS + 1):
         say(f"timing both sides, round {number}")
         for index in (number % 2, 1 - number % 2):
-            timings[index].add(sides[index].time(script))
-        # With its recorded run, or one slow run of the first side would clear a suspect.
-        before = Timings(runs=[*recorded[0].runs, *timings[0].runs])
+            timings[index].add(sides[index].time(script, one_thread=is_busy))
+        before = timings[0]
+        if not is_busy:  # with its recorded run, or one slow run of the first side would clear a suspect
+            before = Timings(runs=[*recorded[0].runs, *timings[0].runs])
         found = [
             growth
             for growth in _grown(before, timings[1], limits, _SUSPECT_SHARE)
             if is_gated or (growth.layer, growth.resource) in suspects
         ]
-        if not found and number > is_gated:
+        if not found and number > (is_gated or is_busy):
             return []
         if number >= _LEAST_ROUNDS and all(growth.is_clear for growth in found):
             break
     named = [growth for growth in _grown(*timings, limits, 1) if growth.is_clear or growth.is_typical]
     named = [growth for growth in named if growth.is_clear or growth.ratio >= _NAMED_RATIO]
-    innermost = [growth for growth in named if not _is_explained(growth, named)]
+    innermost = [replace(growth, one_thread=is_busy) for growth in named if not _is_explained(growth, named)]
     return sorted(innermost, key=lambda growth: growth.before - growth.after)
 
 

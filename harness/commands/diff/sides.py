@@ -37,6 +37,7 @@ from harness.stacks.spec import Interpreter
 from harness.stacks.stack import Stack
 
 WHOLE_SCRIPT = "the script"
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _SECONDS_FOR_EXPORTS = 600
 
 
@@ -129,9 +130,11 @@ class DiffSide:
     def fails_unrecorded(self, script: Script) -> bool:
         return bool(run_trial(self.stack, self.subject(script)).failures)
 
-    def time(self, script: Script) -> list[LayerUsage]:
+    def time(self, script: Script, *, one_thread: bool = False) -> list[LayerUsage]:
         """Run the script once with nothing recorded but each layer's time and memory."""
-        with self._run(script, only_times=True) as run:
+        threads = dict.fromkeys(_THREAD_COUNTS if one_thread else (), "1")
+        stack = dataclasses.replace(self.stack, variables=self.stack.variables | threads)
+        with dataclasses.replace(self, stack=stack)._run(script, only_times=True) as run:
             if run.trial.failures:
                 raise NotRun(f"{self} failed while it was timed: {run.trial.failures[0].reason}")
             return run.usage
