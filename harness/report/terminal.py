@@ -76,10 +76,13 @@ class ReportOutput:
 def report_lines(summaries: Sequence[Summary]) -> Iterator[Line]:
     """Yield what failed in each stack, and then the verdicts. Stages with no failure get a row only with ``-v``."""
     if len(summaries) <= _STACKS_IN_FULL:
-        for summary in summaries:
+        for number, summary in enumerate(summaries):
+            if number:
+                yield ""
             yield from _stack_lines(summary)
     yield from _difference_lines(summaries)
     yield ""
+    yield from _explanations(summaries)
     yield from map(_verdict_line, summaries)
 
 
@@ -116,11 +119,12 @@ def _where(coverage: str) -> str:
     return f"on {coverage}"
 
 
-def _explanations(summary: Summary) -> Iterator[str]:
-    """Explain the words of ours that this stack's lines have."""
-    if imitated := [f"{name} is {_STAND_INS[name]}" for name in summary.run.targets_covered if name in _STAND_INS]:
+def _explanations(summaries: Sequence[Summary]) -> Iterator[str]:
+    """Explain the words of ours that the lines about these stacks have."""
+    targets = {name for summary in summaries for name in summary.run.targets_covered}
+    if imitated := [f"{name} is {meaning}" for name, meaning in _STAND_INS.items() if name in targets]:
         yield f"A stand-in only imitates other hardware, and proves nothing about it: {'; '.join(imitated)}."
-    if any(result.stage.startswith("census-") for result in summary.run.failures):
+    if any(result.stage.startswith("census-") for summary in summaries for result in summary.run.failures):
         yield "A stage named census-* checks single operations that speech recipes call."
 
 
@@ -158,13 +162,11 @@ def _difference_lines(summaries: Sequence[Summary]) -> Iterator[Line]:
 
 
 def _stack_lines(summary: Summary) -> Iterator[Line]:
-    yield ""
     yield bold(summary.title)
     yield "; ".join(filter(None, [summary.versions, summary.hardware]))
     yield from _cause_lines(summary)
     if summary.checks and not summary.run.probes_only:
         yield from _stage_lines(summary)
-    yield from _explanations(summary)
     yield from summary.notes
     for tested in frameworks_on([summary]):
         name = text(f"{tested.framework.title} {tested.release}: ")

@@ -136,7 +136,7 @@ def test_a_search_through_torch_keeps_to_its_limit():
     span = "--package=torch", "--good=2.14", "--bad=1.7", "--channel=conda-forge", "--cache-limit=4"
     outcome = harness("bisect", "--json", *span, "--", *test, env={"HARNESS_CACHE_DIR": os.path.abspath("cache")})
     (culprit,) = outcome.json["culprits"]
-    assert (culprit["last_good"], culprit["first_bad"], "of downloads" in outcome.err) == ("2.4.0", "2.3.1", True)
+    assert (culprit["last_bad"], culprit["first_fixed"], "of downloads" in outcome.err) == ("2.3.1", "2.4.0", True)
     sizes = {file.lstat().st_ino: file.lstat().st_size for file in Path("cache").rglob("*")}
     assert sum(sizes.values()) < 4e9
 

@@ -20,7 +20,7 @@ from harness.stacks.resolving.lock import CondaPin, Lock, Pin
 
 # How many times larger a package is once it is unpacked, as measured on torch and what it needs.
 _CONDA_GROWTH, _WHEEL_GROWTH = 5.0, 2.0
-_LEAST_ROOM, _MOST_BYTES, _STACKS_KEPT = 4e9, 20e9, 2.5
+_LEAST_ROOM, _MOST_BYTES, _STACKS_KEPT = 3.5e9, 20e9, 2.1
 """By default a search has room for the two sides of a boundary, and for a mixture of them."""
 _SCRATCH_PREFIX = "harness-search-"
 

@@ -7,7 +7,7 @@
 # ops = ["MultiheadAttention"]
 # mode = "eager"
 # finding = ['^MultiheadAttention \(.*\bis_causal\b', 'add_bias_kv|add_zero_attn', 'against need_weights=']
-# affected = [{ measured = ["torch>=2.1.0"] }]
+# affected = [{ measured = ["torch>=2.0.1"] }]
 # links = ["https://github.com/pytorch/pytorch/blob/v2.8.0/torch/nn/functional.py"]
 # ///
 import os

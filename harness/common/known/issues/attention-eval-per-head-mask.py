@@ -8,7 +8,7 @@
 # mode = "eager"
 # finding = ['mask for each head', 'mask shape should match input shape']
 # affected = [{ measured = ["torch==2.0.0"] }]
-# good = [{ measured = ["torch>=1.12.1,<=1.13.1"] }, { measured = ["torch>=2.1.0"] }]
+# good = [{ measured = ["torch>=1.12.1,<=1.13.1"] }, { measured = ["torch>=2.0.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/97409"]
 # ///
 import os

@@ -7,7 +7,7 @@
 # ops = ["kaiser_window"]
 # mode = "eager"
 # affected = [{ measured = ["torch>=2.1.0,<=2.2.2"] }]
-# good = [{ measured = ["torch>=1.12.1,<=2.0.0"] }, { measured = ["torch>=2.3.0"] }]
+# good = [{ measured = ["torch>=1.12.1,<=2.0.1"] }, { measured = ["torch>=2.3.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/117230"]
 # ///
 import os

@@ -8,7 +8,7 @@
 # mode = "eager"
 # finding = ['^(randn|normal_) \(bfloat16', 'it has 0 for 1']
 # affected = [{ measured = ["torch>=1.12.1,<=2.11.0"] }]
-# good = [{ measured = ["torch>=2.13.0"] }]
+# good = [{ measured = ["torch>=2.12.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/166853"]
 # ///
 import os

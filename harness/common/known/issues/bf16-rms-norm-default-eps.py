@@ -7,8 +7,8 @@
 # needs = ["torch"]
 # ops = ["RMSNorm"]
 # mode = "eager"
-# affected = [{ measured = ["torch>=2.4.1,<=2.5.1"] }]
-# good = [{ measured = ["torch>=2.8.0"] }]
+# affected = [{ measured = ["torch>=2.4.1,<=2.6.0"] }]
+# good = [{ measured = ["torch>=2.7.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/189581"]
 # ///
 import os

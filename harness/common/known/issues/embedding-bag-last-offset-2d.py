@@ -7,8 +7,8 @@
 # ops = ["EmbeddingBag"]
 # mode = "eager"
 # finding = ['^embedding_bag \(include_last_offset\)', 'its shape is']
-# affected = [{ measured = ["torch>=1.12.1,<=2.8.0"] }]
-# good = [{ measured = ["torch>=2.11.0"] }]
+# affected = [{ measured = ["torch>=1.12.1,<=2.9.1"] }]
+# good = [{ measured = ["torch>=2.10.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/167974"]
 # ///
 import os

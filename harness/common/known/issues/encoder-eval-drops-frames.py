@@ -7,7 +7,7 @@
 # ops = ["TransformerEncoder"]
 # mode = "eager"
 # finding = ['^Transformer(Encoder)? \(.*padding=right padding', 'no_grad|inference.mode', 'must match the size|its shape is|expecting key_padding_mask shape']
-# affected = [{ measured = ["torch>=1.12.1,<=2.0.0"] }]
+# affected = [{ measured = ["torch>=1.12.1,<=2.0.1"] }]
 # good = [{ measured = ["torch>=2.1.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/97111"]
 # ///

@@ -7,7 +7,7 @@
 # ops = ["TransformerEncoderLayer"]
 # mode = "eager"
 # affected = [{ measured = ["torch==2.0.0"] }]
-# good = [{ measured = ["torch>=2.1.0"] }]
+# good = [{ measured = ["torch>=2.0.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/96941"]
 # ///
 import os

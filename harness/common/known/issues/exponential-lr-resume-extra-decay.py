@@ -7,7 +7,7 @@
 # ops = ["ExponentialLR"]
 # mode = "eager"
 # finding = ['^ExponentialLR \(.*resumed by last_epoch']
-# affected = [{ measured = ["torch>=1.12.1,<=2.5.1"] }]
+# affected = [{ measured = ["torch>=1.12.1,<=2.7.1"] }]
 # good = [{ measured = ["torch>=2.8.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/102261"]
 # ///

@@ -7,7 +7,7 @@
 # ops = ["export", "LSTM"]
 # mode = "export"
 # finding = ['^LSTM under torch.export', 'its shape is']
-# affected = [{ measured = ["torch>=2.3.0,<=2.11.0"] }]
+# affected = [{ measured = ["torch>=2.3.0,<=2.12.1"] }]
 # good = [{ measured = ["torch==2.2.2"] }, { measured = ["torch>=2.13.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/151200"]
 # ///

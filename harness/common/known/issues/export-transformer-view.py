@@ -8,7 +8,7 @@
 # mode = "export"
 # finding = ['^Transformer.* under torch.export', 'Cannot view a tensor']
 # affected = [{ measured = ["torch==2.5.1"] }]
-# good = [{ measured = ["torch>=2.2.2,<=2.4.1"] }, { measured = ["torch>=2.8.0"] }]
+# good = [{ measured = ["torch>=2.2.2,<=2.4.1"] }, { measured = ["torch>=2.6.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/159126"]
 # ///
 import os

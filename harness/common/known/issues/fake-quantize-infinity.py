@@ -7,7 +7,7 @@
 # ops = ["fake_quantize_per_tensor_affine"]
 # mode = "quantized"
 # affected = [{ measured = ["torch>=1.12.1,<=2.8.0"] }]
-# good = [{ measured = ["torch>=2.11.0"] }]
+# good = [{ measured = ["torch>=2.9.1"] }]
 # links = ["https://github.com/pytorch/pytorch/pull/155109"]
 # ///
 import os

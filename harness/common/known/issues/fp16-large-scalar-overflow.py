@@ -6,7 +6,7 @@
 # needs = ["torch"]
 # ops = ["div", "mul"]
 # mode = "eager"
-# affected = [{ measured = ["torch>=1.12.1,<=2.0.0"] }]
+# affected = [{ measured = ["torch>=1.12.1,<=2.0.1"] }]
 # good = [{ measured = ["torch>=2.1.0"] }]
 # links = ["https://github.com/pytorch/pytorch/pull/98820"]
 # ///

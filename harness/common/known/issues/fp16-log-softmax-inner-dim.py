@@ -7,7 +7,7 @@
 # ops = ["log_softmax"]
 # mode = "eager"
 # finding = ['\(float16.*dim=.*from the kernel log_softmax:']
-# affected = [{ measured = ["torch>=2.2.2,<=2.5.1"] }]
+# affected = [{ measured = ["torch>=2.2.2,<=2.7.1"] }]
 # good = [{ measured = ["torch>=2.8.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/158310"]
 # ///

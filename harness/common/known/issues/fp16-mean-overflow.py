@@ -7,7 +7,7 @@
 # ops = ["mean"]
 # mode = "eager"
 # finding = ['^(nan)?mean \(float16|\(float16.*from the kernel mean:', 'NaN or infinite|has 0 for']
-# affected = [{ measured = ["torch>=1.12.1,<=2.0.0"] }]
+# affected = [{ measured = ["torch>=1.12.1,<=2.0.1"] }]
 # good = [{ measured = ["torch>=2.1.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/91597"]
 # ///

@@ -7,8 +7,8 @@
 # ops = ["SGD"]
 # mode = "eager"
 # finding = ['^SGD \(b?float16.*fused', 'wrong result']
-# affected = [{ measured = ["torch>=2.4.1,<=2.11.0"] }]
-# good = [{ measured = ["torch>=2.15.0"] }]
+# affected = [{ measured = ["torch>=2.4.1,<=2.13.0"] }]
+# good = [{ measured = ["torch>=2.14.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/191763"]
 # ///
 import os

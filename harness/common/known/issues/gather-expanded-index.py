@@ -8,7 +8,7 @@
 # mode = "eager"
 # finding = ['^(gather|take_along_dim) ', 'index expanded']
 # affected = [{ measured = ["torch>=2.0.0,<=2.5.1"] }]
-# good = [{ measured = ["torch>=1.12.1,<=1.13.1"] }, { measured = ["torch>=2.8.0"] }]
+# good = [{ measured = ["torch>=1.12.1,<=1.13.1"] }, { measured = ["torch>=2.6.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/129093"]
 # ///
 import os

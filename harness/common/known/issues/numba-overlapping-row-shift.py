@@ -8,7 +8,7 @@
 # ops = ["setitem"]
 # mode = "numba"
 # finding = ['^numpy\.setitem under Numba gives']
-# affected = [{ measured = ["numba>=0.55.2"] }]
+# affected = [{ measured = ["numba>=0.53.1"] }]
 # links = ["https://github.com/numba/numba/issues/6942"]
 # ///
 import os

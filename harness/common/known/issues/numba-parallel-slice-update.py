@@ -7,7 +7,7 @@
 # ops = ["parallel", "setitem"]
 # mode = "numba"
 # finding = ['^broadcasting under Numba', 'part=\(y\[1:\]', 'raises TypingError']
-# affected = [{ measured = ["numba>=0.55.2"] }]
+# affected = [{ measured = ["numba>=0.53.1"] }]
 # links = ["https://github.com/numba/numba/issues/6228"]
 # ///
 import os

@@ -7,7 +7,7 @@
 # ops = ["prange"]
 # mode = "numba"
 # finding = ['^broadcasting under Numba', 'in a loop', 'parallel', 'wrong result']
-# affected = [{ measured = ["numba>=0.55.2"] }]
+# affected = [{ measured = ["numba>=0.54.1"] }]
 # links = ["https://github.com/numba/numba/issues/8683"]
 # ///
 import os

@@ -7,8 +7,8 @@
 # ops = ["prange"]
 # mode = "numba"
 # finding = ['^prange under Numba', '=(= -|-=)']
-# affected = [{ measured = ["numba>=0.55.2,<=0.56.4"] }]
-# good = [{ measured = ["numba==0.68.1"] }]
+# affected = [{ measured = ["numba>=0.53.1,<=0.59.1"] }]
+# good = [{ measured = ["numba>=0.60.0"] }]
 # links = ["https://github.com/numba/numba/issues/9518"]
 # ///
 import os

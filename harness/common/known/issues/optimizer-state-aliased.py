@@ -8,7 +8,7 @@
 # mode = "eager"
 # finding = ['shared with another optimiser']
 # affected = [{ measured = ["torch>=2.1.0"] }]
-# good = [{ measured = ["torch>=1.12.1,<=2.0.0"] }]
+# good = [{ measured = ["torch>=1.12.1,<=2.0.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/196083"]
 # ///
 import os

@@ -8,7 +8,7 @@
 # mode = "eager"
 # finding = ['^scaled_dot_product_attention ', 'with a NaN', 'all is finite']
 # affected = [{ measured = ["torch==2.5.1"] }]
-# good = [{ measured = ["torch>=2.0.0,<=2.4.1"] }, { measured = ["torch>=2.8.0"] }]
+# good = [{ measured = ["torch>=2.0.0,<=2.4.1"] }, { measured = ["torch>=2.6.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/141128"]
 # ///
 import os

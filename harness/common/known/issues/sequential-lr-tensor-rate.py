@@ -8,8 +8,8 @@
 # ops = ["SequentialLR"]
 # mode = "eager"
 # finding = ['^SequentialLR \(.*tensor lr', 'wrong result']
-# affected = [{ measured = ["torch>=2.4.1,<=2.8.0"] }]
-# good = [{ measured = ["torch>=1.12.1,<=2.3.0"] }, { measured = ["torch>=2.11.0"] }]
+# affected = [{ measured = ["torch>=2.4.1,<=2.9.1"] }]
+# good = [{ measured = ["torch>=1.12.1,<=2.3.1.post100"] }, { measured = ["torch>=2.10.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/162359"]
 # ///
 import os

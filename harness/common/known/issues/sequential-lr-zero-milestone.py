@@ -8,7 +8,7 @@
 # ops = ["SequentialLR"]
 # mode = "eager"
 # finding = ['^SequentialLR \(.*milestone=0', 'its closed form']
-# affected = [{ measured = ["torch>=1.12.1,<=2.11.0"] }]
+# affected = [{ measured = ["torch>=1.12.1,<=2.12.1"] }]
 # good = [{ measured = ["torch>=2.13.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/185872"]
 # ///

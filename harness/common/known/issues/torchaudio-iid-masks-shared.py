@@ -7,8 +7,8 @@
 # ops = ["TimeMasking"]
 # mode = "eager"
 # finding = ['^(Time|Frequency)Masking \(channels=\(\), iid_masks']
-# affected = [{ measured = ["torchaudio==0.13.1"] }]
-# good = [{ measured = ["torchaudio>=2.2.2"] }]
+# affected = [{ measured = ["torchaudio>=0.12.1,<=2.0.2"] }]
+# good = [{ measured = ["torchaudio>=2.1.2"] }]
 # links = ["https://github.com/pytorch/audio/issues/1504"]
 # ///
 import os

@@ -9,7 +9,7 @@
 # mode = "eager"
 # finding = ['^trunc_normal_ \(.*0\.02', 'wrong result']
 # affected = [{ measured = ["torch>=1.12.1,<=2.11.0"] }]
-# good = [{ measured = ["torch>=2.13.0"] }]
+# good = [{ measured = ["torch>=2.12.1"] }]
 # links = ["https://github.com/pytorch/pytorch/pull/174997"]
 # ///
 import os
