@@ -169,7 +169,8 @@ def _measurement(issue: Issue, source: str, status: str, reason: str, versions: 
     axis = issue.axis
     if axis == "k2-cuda" and "k2" in versions:
         axis = "cuda"  # k2 refuses to import beside a torch of another CUDA
-    version = versions.get(axis, "").partition("+")[0] or None
+    # conda's torch 2.3.1 calls itself 2.3.1.post100, after its build.
+    version = re.sub(r"(\.post\d{3})?(\+.*)?$", "", versions.get(axis, "")) or None
     if status != NOT_AFFECTED:
         return Measurement(source, status, reason, versions, version)
     return Measurement(source, status, reason, versions, version, _spared_by(issue, versions))

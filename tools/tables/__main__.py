@@ -62,7 +62,10 @@ def renew(name: str, only_torch: Collection[str]) -> None:
             base, tools_for(plan.subject), say, only_torch=only_torch, small_builds=plan.small_builds
         )
         runner = CellRunner(RunRequest(plan.subject, Path("harness-out", "cells", name), resume=True), progress_of)
-        fill_table(table, path, resolver, runner, every_cell=plan.every_cell)
+        filled = fill_table(table, path, resolver, runner, every_cell=plan.every_cell)
+    if only_torch:  # the other releases keep what was inferred of them
+        kept = {cell.name: cell for cell in table.cells if cell.versions.get("torch") not in only_torch}
+        dataclasses.replace(filled, cells=tuple(kept.get(cell.name, cell) for cell in filled.cells)).save(path)
 
 
 def main(arguments: list[str]) -> None:
