@@ -6,13 +6,15 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from benchmarks.generated_grids import POINTS, explore, history
+from harness.commands.map.grid import Grid
 from harness.commands.map.requirements import sound_requirements
-from harness.report.table import Axis, Cell
-from tests.support import HARNESS, harness, shared_path, wait_until, write
+from harness.report.table import Axis, Cell, Table
+from tests.support import HARNESS, ROOT, harness, shared_path, wait_until, write
 
 PYTHON = "{}.{}".format(*sys.version_info)
 CHECK = """
@@ -54,6 +56,23 @@ def test_a_generated_history_is_mapped_from_few_cells(seed):
     assert len(measured) <= 0.4 * len(POINTS)
     assert shown == bugs
     assert len({release for point in measured for release in enumerate(point)}) == 32
+
+
+def test_following_the_boundaries_gives_the_published_table_of_numba_by_numpy():
+    """Every cell of that table was run, so it can answer in place of the stacks."""
+    table = Table.read(ROOT / "reports/tables/numba-numpy.map.json")
+    whole, asked = {cell.name: cell for cell in table.cells}, []
+
+    def measure(stacks):
+        asked.extend(stacks)
+        return [whole[Cell(versions).name] for versions, _ in stacks]
+
+    grid = Grid(table.axes, [cell for cell in table.cells if cell.verdict == "not-installable"])
+    list(grid.fill(SimpleNamespace(resolve=str, say=print), SimpleNamespace(measure=measure, at_once=1)))
+    print(len(asked), "of", len(whole))
+    assert [cell.verdict for cell in grid.cells()] == [cell.verdict for cell in table.cells]
+    assert all(cell.measured for cell in table.cells)
+    assert len(asked) <= 0.4 * len(whole)
 
 
 @pytest.mark.usefixtures("_pair")
