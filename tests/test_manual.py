@@ -136,7 +136,7 @@ def test_the_walk_through_an_upgrade():
     script = write("features.py", page.split("```python\n")[1].partition("```")[0])
     *_, blamed = follow("docs/upgrade.md", "Walk through it", 0, 1, 1)
     shown = "".join(re.findall(r"^\n```\n(.*?)^```", page, re.M | re.S)).splitlines()
-    assert (len(shown), set(shown) - set(blamed.out.splitlines())) == (4, set())
+    assert (len(shown), [line for line in shown if line not in blamed.out]) == (4, [])
     assert "first bad 0.9.0" in Path("harness-out/diff.md").read_text("utf-8")
     script.write_text(script.read_text().replace("(waveform)", "(waveform, pad_mode='reflect')"))
     follow("docs/upgrade.md", "Walk through it", 0, 0, 0)

@@ -169,6 +169,7 @@ def test_the_python_is_one_for_which_every_pin_has_a_wheel(index, prose):
     [
         ("file", "[[package]]\nname = ", "cannot be read"),
         ("file", "[[package]]\nname = 3", "cannot be read"),
+        ("env.yml", "\n", "the file is empty"),
         ("file", "dependencies: [", "cannot be read"),
         ("file", '{"_meta": 1}', "cannot be read"),
         ("typo.txt", "torch>=1.13,<2\nlhotse=1.16", "'lhotse=1.16' is no requirement"),

@@ -50,6 +50,8 @@ def read_stack(name: str) -> StackFile | Pasted:
     """Read the file that a stack's name gives."""
     path = Path(name.removeprefix(NEAREST)).expanduser()
     text = read_text(path, MAX_BYTES)
+    if not text.strip():
+        raise BadInput(f"stack {name!r}: the file is empty")
     if re.search(r"^\[stacks\.", text, re.M):
         raise BadInput(f"stack {name!r} is not a Python interpreter; a matrix file goes in --matrix")
     if contents := read_contents(text, path):
