@@ -37,10 +37,11 @@ def test_healthy_stacks_are_equal_and_a_planted_change_is_pinned(recipe, monkeyp
     assert healthy.outcome == EQUAL, healthy.comparison.first_departure or healthy.unsteady
     assert len(healthy.comparison.judged) > 5000
 
+    # One seed is enough here, and its values come first, so the tolerances of the ten apply.
+    one_seed = dataclasses.replace(Reference.record(old, Script(command), print), noise=reference.noise)
     for direction in ("forward", "backward"):
         planted = dataclasses.replace(new, inject=f"{SCRIPTS / 'planted.py'}:{direction}").record(Script(command))
-        planted = dataclasses.replace(planted, command=reference.recording.command)  # its first seed is enough
-        first = Departure.of(reference.compare(planted).first_departure, planted)
+        first = Departure.of(one_seed.compare(planted).first_departure, planted)
         assert (first.module, first.is_backward) == (layer, direction == "backward")
         assert 3e-4 < first.judged.ruling.error < 3e-3
         assert first.source
