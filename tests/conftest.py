@@ -21,6 +21,7 @@ settings.load_profile("seeded")
 def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("HARNESS_MATRIX", raising=False)
+    monkeypatch.delenv("UV_PYTHON", raising=False)  # nox sets it, and a test's uv would install beside pytest
     monkeypatch.setattr(SEARCH, "limit_bytes", None)  # a search in this process would leave it set
 
 

@@ -23,7 +23,7 @@ _PROMISED_BYTES = re.compile(r"^ *(?:data|SSND|Data Size|Riff size|riff) *: (\d+
 _PROMISED_SAMPLES = re.compile(rb"\ANIST_1A.*?\nsample_count -i (\d+)", re.S)
 _STATED_LENGTH = re.compile(rb"Xing|Info|VBRI")
 """Without one of these, the length of an MP3 is an estimate."""
-_BLOCK = 2**16
+_BLOCK, _UNKNOWN_FRAMES = 2**16, 2**63 - 1
 
 
 def is_audio(source: OpenedFile) -> bool:
@@ -42,6 +42,8 @@ class AudioFile(contextlib.AbstractContextManager["AudioFile"]):
             if source.head.startswith(b"NIST_1A") and b"embedded-shorten" in source.head[:1024]:
                 raise BadInput("a SPHERE file compressed with Shorten; convert it with `sph2pipe -f wav`")
             self._file = audio = soundfile.SoundFile(source.stream)
+            if audio.format == "OGG" and audio.frames == _UNKNOWN_FRAMES:  # as libsndfile before 1.2.2 tells it
+                raise BadInput("cut short: its stream has no end")
             check_size(audio.frames * audio.channels * 4, MAX_BYTES, "its audio, or a stream of no stated length,")
             self.sample_rate, self.format = audio.samplerate, _NAMES.get(audio.format.lower(), audio.format.lower())
             self._frames = audio.frames
