@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import multiprocessing
 import shutil
-import sys
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -79,8 +78,7 @@ def _generated(path: Path, shape: tuple[int, int, int], **options: bool) -> Path
 
 
 def _against_k2(full: Path) -> Row:
-    fetch = [sys.executable, "-m", "harness", "stacks", "fetch", f"--stack={K2_STACK}", "--json"]
-    python = cost_of(*fetch).answer["stacks"][0]["python"]
+    python = cost_of_harness("stacks", "fetch", f"--stack={K2_STACK}").answer["stacks"][0]["python"]
     ours, k2 = (
         cost_of_harness("inspect", full, repeats=_REPEATS),
         cost_of(python, "-c", _K2_SCORES, full, repeats=_REPEATS),
@@ -118,7 +116,7 @@ def _scaling(folder: Path) -> Iterator[Row]:
         one = _generated(folder / "a.pt", shape)
         other = _generated(folder / "b.pt", shape, renumbered=True, marked=True)
         found = {
-            "`inspect`": cost_of_harness("inspect", one),
+            "`inspect`": cost_of_harness("inspect", one, repeats=_REPEATS),
             "`compare`, renumbered": cost_of_harness("compare", one, other),
         }
         _generated(other, shape, renumbered=True, marked=False)
