@@ -28,7 +28,7 @@ from harness.common.errors import BadInput, NotRun
 from harness.common.files import keep_earlier, replace_file
 from harness.common.known.catalogue import catalogue
 from harness.common.output import listed
-from harness.common.packages import canonical, numbers
+from harness.common.packages import canonical
 from harness.common.records.signature import Varied
 from harness.runner.experiment import Experiment
 from harness.runner.resume_log import ResumeLog
@@ -39,7 +39,7 @@ from harness.runner.symptom import MatchingFailure, SameFailure, Symptom
 from harness.runner.validation import check_results_folder, check_subject, compile_pattern
 from harness.stacks.files.reading import read_stack
 from harness.stacks.prepare import Say, Source, rebuilt
-from harness.stacks.resolving.pythons import python_series
+from harness.stacks.resolving.pythons import nearest_first, python_series
 from harness.stacks.spec import Spec, checked_requirement, names_of
 from harness.stacks.uv.command import Unreachable
 
@@ -339,8 +339,7 @@ def _resolve_ends(
 
 def _python_for(ends: Sequence[Release]) -> str:
     """Choose the Python nearest to our own that suits both ends, or else the bad end."""
-    nearest_first = sorted(python_series(), key=lambda series: abs(numbers(series)[1] - sys.version_info.minor))
-    return max(nearest_first, key=lambda series: [end.suits(series) for end in ends])
+    return max(nearest_first(python_series()), key=lambda series: [end.suits(series) for end in ends])
 
 
 def _day(text: str) -> datetime.date:

@@ -9,7 +9,15 @@ from collections.abc import Callable, Mapping, Sequence
 
 from harness.commands.bisect.answer import Answer, Culprit
 from harness.commands.bisect.ends import GoodEndFails
-from harness.commands.bisect.locked_env import PYTHON, LockedEnv, Resolver, breaks_metadata, mixed, with_conda_release
+from harness.commands.bisect.locked_env import (
+    PYTHON,
+    LockedEnv,
+    Resolver,
+    breaks_metadata,
+    linked_libraries,
+    mixed,
+    with_conda_release,
+)
 from harness.commands.bisect.releases import Release, position
 from harness.commands.bisect.searcher import BisectCandidate, Boundary, Searcher
 from harness.commands.search.causes import find_causes
@@ -60,10 +68,8 @@ def causes_between(
         suspect = min((change.package for change in good.changes_to(bad)), key=lambda name: _rank(name, causes))
     causes, companions = _causes(searcher, good, bad, suspect)
     # A conda package brings the libraries that it is linked to, and the fault may be in one of those.
-    worst = mixed(good, bad, [*causes, *companions])
-    linked = [change.package for change in good.changes_to(worst) if change.package not in (*causes, *companions)]
-    libraries = mixed(good, bad, linked)
-    if linked and libraries.changes_to(worst) and _settle(searcher, libraries, linked) is BAD:
+    linked, libraries = linked_libraries(good, bad, [*causes, *companions])
+    if libraries and _settle(searcher, libraries, linked) is BAD:
         return causes_between(searcher, good, libraries)
     return causes, [*companions, *linked]
 

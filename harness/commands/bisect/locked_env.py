@@ -19,16 +19,15 @@ from harness.stacks.conda.channels import channel_files, solve
 from harness.stacks.conda.mixing import has_unmet, moving_with
 from harness.stacks.installing.checkouts import lock_spec
 from harness.stacks.installing.conda_locks import as_locked
-from harness.stacks.installing.source_packages import TOO_SLOW_TO_BUILD
+from harness.stacks.installing.source_packages import NO_SLOW_BUILDS
 from harness.stacks.resolving.index import all_files
 from harness.stacks.resolving.k2_wheels import correct_wheel
 from harness.stacks.resolving.lock import CondaPin, Lock, Pin, Rules, resolve
-from harness.stacks.resolving.pythons import Python, find_python, python_series
+from harness.stacks.resolving.pythons import Python, find_python, nearest_first, python_series
 from harness.stacks.spec import LATEST, Spec, requirement_name
 from harness.stacks.uv.command import Unreachable
 
 PYTHON = "python"
-_WHEELS_ONLY = tuple(f"--only-binary={name}" for name in TOO_SLOW_TO_BUILD)
 _LAST_TORCH_WITH_K2_ON_THE_DEFAULT_INDEX = Version("1.13.1")
 _GRACE_DAYS = 30
 
@@ -73,6 +72,11 @@ class LockedEnv:
     def with_pins(self, added: Iterable[Pin]) -> LockedEnv:
         return LockedEnv(self.python, self.lock.with_pins(added))
 
+    def with_conda_pins(self, pins: Iterable[CondaPin]) -> LockedEnv:
+        """Replace all of its conda packages, among which is its Python, and keep its wheels."""
+        lock = dataclasses.replace(self.lock, pins=tuple(pins)).with_pins(self.lock.wheel_pins)
+        return LockedEnv(as_locked(Spec("search"), lock).python, lock)
+
 
 def mixed(before: LockedEnv, after: LockedEnv, taken: Collection[str], *, callers: bool = False) -> LockedEnv:
     """Return ``before`` with these packages as ``after`` has them, whatever their metadata says.
@@ -99,6 +103,16 @@ def mixed(before: LockedEnv, after: LockedEnv, taken: Collection[str], *, caller
     return LockedEnv(python, dataclasses.replace(side_of("torch").lock, pins=tuple(pins), channels=channels))
 
 
+def linked_libraries(before: LockedEnv, after: LockedEnv, taken: Collection[str]) -> tuple[list[str], LockedEnv | None]:
+    """Name what these packages bring into a mixture, and give the mixture of that alone, if it is a smaller one."""
+    whole = mixed(before, after, taken)
+    linked = [change.package for change in before.changes_to(whole) if change.package not in taken]
+    libraries = mixed(before, after, linked)
+    if linked and libraries.changes_to(whole):
+        return linked, libraries
+    return linked, None
+
+
 def with_conda_release(env: LockedEnv, release: Release, free: Collection[str] = ()) -> LockedEnv:
     """Put a release into a conda environment, from where that package came. The ``free`` packages may move.
 
@@ -109,7 +123,7 @@ def with_conda_release(env: LockedEnv, release: Release, free: Collection[str] =
     pin = env.pins.get(release.package)
     if not isinstance(pin, CondaPin):
         spec = Spec("bisect", env.python.series, packages=(f"{release.package}=={release.version}",))
-        return env.with_pins(resolve(spec, env.python, Rules((), (*_WHEELS_ONLY, "--no-deps"))).pins)
+        return env.with_pins(resolve(spec, env.python, Rules((), (*NO_SLOW_BUILDS, "--no-deps"))).pins)
     wanted = f"{pin.package} =={_conda_version(release)}"
     if pin.name == "torch" and pin.cuda == "cpu":
         wanted += " *cpu*"
@@ -120,8 +134,7 @@ def with_conda_release(env: LockedEnv, release: Release, free: Collection[str] =
         raise
     except NotRun:
         pins = solve(env.lock.channels, [wanted, *(other.package for other in held)], prefer=env.lock.conda_pins)
-    lock = dataclasses.replace(env.lock, pins=tuple(pins)).with_pins(env.lock.wheel_pins)
-    return LockedEnv(as_locked(Spec("bisect"), lock).python, lock)
+    return env.with_conda_pins(pins)
 
 
 def _conda_version(release: Release) -> str:
@@ -151,7 +164,7 @@ class Resolver:
     def _resolve(self, spec: Spec) -> LockedEnv:
         if self.channel:
             spec = dataclasses.replace(spec, channel=self.channel, cuda=self.cuda, overrides=())
-        found = lock_spec(spec, Rules((), _WHEELS_ONLY, self.held.lock.pins if self.held else ()), lambda _: None)
+        found = lock_spec(spec, Rules((), NO_SLOW_BUILDS, self.held.lock.pins if self.held else ()), lambda _: None)
         return LockedEnv(found.python, found.lock)
 
     def release(self, release: Release) -> LockedEnv:
@@ -176,7 +189,7 @@ class Resolver:
     def _python_for(self, release: Release) -> str:
         """Choose the search's Python, or the nearest one for which the release has a wheel."""
         minor = numbers(self.python)[1]
-        for series in sorted(python_series(), key=lambda series: abs(numbers(series)[1] - minor)):
+        for series in nearest_first(python_series(), to=self.python):
             if release.suits(series):
                 python = self.python if numbers(series)[1] == minor else series
                 with contextlib.suppress(NotRun):

@@ -134,7 +134,8 @@ def warm_up_calls(before: Timings, after: Timings, layer: Layer) -> int:
 
 def _grown(before: Timings, after: Timings, limits: Limits, share: float) -> Iterator[Growth]:
     """Yield what has grown by at least this share of what would be named."""
-    layers = [layer for layer in before.layers if layer in set(after.layers) and layer[0] != WHOLE_SCRIPT]
+    theirs = set(after.layers)
+    layers = [layer for layer in before.layers if layer in theirs and layer[0] != WHOLE_SCRIPT]
     if not layers and limits != Limits():  # its imports would drown its layers, so only where it has none
         layers = [(WHOLE_SCRIPT, "", False)]
     longest = max((before.amounts(layer, TIME)[0] for layer in layers), default=0)

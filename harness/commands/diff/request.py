@@ -138,7 +138,8 @@ def diff_script(request: DiffRequest, progress_of: ProgressOf) -> DiffOutput:
         output.blamed = blame_script(verdict, sides[-1], say)
     elif request.blame and output.grown:
         output.blamed = blame_growth(verdict, (output.excessive or output.grown)[0], sides[-1], say)
-    _publish(output, folder)
+    if output.blamed:
+        _publish(output, folder)
     return output
 
 

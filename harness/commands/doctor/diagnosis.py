@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from harness.commands.doctor.explaining import Error, errors_in
@@ -67,7 +68,7 @@ class Diagnosis:
             return dataclasses.replace(self, dump=dataclasses.replace(self.dump, remarks=remarks))
         return dataclasses.replace(self, error=dataclasses.replace(self.error, cause=cause))
 
-    @property
+    @cached_property
     def lead(self) -> Lead | None:
         """The package that the text itself points to, unless its error settles on another, or on a release."""
         lead = lead_in(self.dump)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import re
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,18 +11,17 @@ from packaging.requirements import Requirement
 
 from harness.commands.map.axes import CUDA, PYTHON, can_have, releases_by_version
 from harness.common.errors import NotRun
-from harness.common.packages import SPEC_PACKAGES, numbers
+from harness.common.packages import SPEC_PACKAGES
 from harness.report.table import Versions
 from harness.runner.subject import Cases, Subject
 from harness.stacks.installing.build import Locked
 from harness.stacks.installing.checkouts import lock_with_checkouts
-from harness.stacks.installing.source_packages import TOO_SLOW_TO_BUILD
+from harness.stacks.installing.source_packages import NO_SLOW_BUILDS
 from harness.stacks.resolving.lock import TEST_TOOLS, Pin, Rules
-from harness.stacks.resolving.pythons import find_python, python_series
+from harness.stacks.resolving.pythons import find_python, nearest_first, python_series
 from harness.stacks.spec import LATEST, Spec, requirement_name
 from harness.stacks.uv.command import Unreachable
 
-_WHEELS_ONLY = tuple(f"--only-binary={name}" for name in TOO_SLOW_TO_BUILD)
 _ABOUT_PYTHON = re.compile(r"[Pp]ython|\bcp3\d|usable wheels")
 
 
@@ -79,7 +77,7 @@ class CellResolver:
         return dataclasses.replace(self.base, name=name, packages=tuple(packages), **keys)  # type: ignore[arg-type]
 
     def _lock(self, spec: Spec) -> Locked:
-        return lock_with_checkouts(spec, Rules(self.tools, _WHEELS_ONLY, self.prefer), self.say)
+        return lock_with_checkouts(spec, Rules(self.tools, NO_SLOW_BUILDS, self.prefer), self.say)
 
     def _pythons_for(self, versions: Versions) -> Iterator[str]:
         """Yield the Pythons to try. The nearest to ours comes first, so that it changes as seldom as it can."""
@@ -91,8 +89,7 @@ class CellResolver:
         suitable = [python for python in self.pythons if self._has_files(versions, python)]
         if not suitable:
             raise NotInstallable("no Python has wheels of all of them")
-        suitable.sort(key=lambda python: abs(numbers(python)[1] - sys.version_info.minor))
-        for python in suitable:
+        for python in nearest_first(suitable):
             if self.base.channel or can_have(python):
                 yield python
 

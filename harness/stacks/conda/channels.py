@@ -25,8 +25,8 @@ from harness.stacks.cache import CONDA_PACKAGES, cache_folder
 from harness.stacks.conda.records import pins_of, record_of
 from harness.stacks.conda.settings import CONDA_FORGE, CondaSettings, channel_name
 from harness.stacks.resolving.index import File
-from harness.stacks.resolving.lock import OFFLINE, CondaPin
-from harness.stacks.uv.command import Unreachable
+from harness.stacks.resolving.lock import CondaPin
+from harness.stacks.uv.command import OFFLINE, Unreachable
 
 if TYPE_CHECKING:
     from rattler import Client, Gateway, MatchSpec, RepoDataRecord

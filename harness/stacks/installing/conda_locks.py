@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import re
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -28,7 +27,7 @@ from harness.stacks.resolving.lock import (
     resolver_options,
     undeclared,
 )
-from harness.stacks.resolving.pythons import Python, python_series
+from harness.stacks.resolving.pythons import Python, nearest_first, python_series
 from harness.stacks.resolving.torch_builds import default_cuda
 from harness.stacks.spec import NIGHTLY, Spec, pin, requirement_name
 from harness.stacks.uv.command import Unreachable, planned_installs, requirements_file
@@ -96,7 +95,7 @@ def conda_spec(text: str, cuda: str | None = None) -> str:
 
 def _solve(places: Sequence[str], specs: list[str], spec: Spec, rules: Rules, cuda: str | None) -> list[CondaPin]:
     """Solve on the spec's Python, or else on the nearest to ours for which there are builds."""
-    pythons = sorted(python_series(), key=lambda series: abs(numbers(series)[1] - sys.version_info.minor))
+    pythons = nearest_first(python_series())
     if spec.python:
         pythons = [spec.python]
     prefer = [locked for locked in rules.prefer if isinstance(locked, CondaPin)]

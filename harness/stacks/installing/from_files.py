@@ -20,7 +20,7 @@ from harness.stacks.installing.build import Locked
 from harness.stacks.installing.checkouts import lock_with_checkouts
 from harness.stacks.installing.conda_locks import as_locked, with_wheels
 from harness.stacks.installing.nearest import nearest
-from harness.stacks.installing.source_packages import TOO_SLOW_TO_BUILD
+from harness.stacks.installing.source_packages import NO_SLOW_BUILDS
 from harness.stacks.pastes.pasted import Pasted
 from harness.stacks.resolving.index import in_index
 from harness.stacks.resolving.lock import Lock, Rules, remembered
@@ -87,15 +87,19 @@ def _from_indexes(file: StackFile, say: Say, python: str | None, as_it_was: bool
 def _on_python(file: StackFile, python: str, say: Say, as_it_was: bool) -> Locked:
     contents = file.contents
     spec = Spec(file.name, python, packages=_requirements(file, python), overrides=tuple(contents.overrides))
-    options = [*(f"--only-binary={name}" for name in TOO_SLOW_TO_BUILD), *_options(file)]
-    rules = Rules((), tuple(options), constraints=tuple(contents.constraints), sources=tuple(contents.sources))
-    rules = dataclasses.replace(rules, adds_caps=False)
+    spec = _with_own_builds(spec, contents)
+    rules = Rules(
+        (),
+        (*NO_SLOW_BUILDS, *_options(file)),
+        constraints=tuple(contents.constraints),
+        sources=tuple(contents.sources),
+        adds_caps=False,
+    )
     try:
-        return lock_with_checkouts(_with_own_builds(spec, contents), rules, say)
+        return lock_with_checkouts(spec, rules, say)
     except NotRun as obstacle:
         if not as_it_was or isinstance(obstacle, (Unreachable, BuildFailed)):
             raise
-    spec = _with_own_builds(spec, contents)
     pins = [text for text in spec.packages if "==" in text]
     if spec.torch:
         pins.append(f"torch=={spec.torch}")

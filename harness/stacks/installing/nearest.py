@@ -19,7 +19,7 @@ from harness.common.system.hardware import this_machine
 from harness.stacks.installing.build import Locked
 from harness.stacks.installing.conda_locks import with_wheels
 from harness.stacks.installing.nearest_conda import nearest_on_channels
-from harness.stacks.installing.source_packages import TOO_SLOW_TO_BUILD, install_from_source
+from harness.stacks.installing.source_packages import TOO_SLOW_TO_BUILD, install_from_source, wheels_only
 from harness.stacks.pastes.claims import Trust, extends
 from harness.stacks.pastes.pasted import ONLY_CONDA, Pasted
 from harness.stacks.resolving.lock import ANY_NUMPY, Lock, Pin, Rules, resolve
@@ -32,7 +32,6 @@ from harness.stacks.uv.command import BuildFailed, Unreachable, source_options
 Say = Callable[[str], None]
 MayBuild = Callable[[Sequence[str]], bool]
 _TEST_TOOLS = (ANY_NUMPY, "pytest>=7", "hypothesis")
-_WHEELS_ONLY = "--only-binary=:all:"
 _NO_WHEEL = re.compile(r"Wheels are required for `([\w.-]+)`")
 
 
@@ -76,14 +75,14 @@ def _nearest_with_conda(pasted: Pasted, say: Say, tools: bool) -> Locked:
     python = Python(None, best.python.version)
     for text in list(pins):
         try:
-            resolve(Spec("a pin", python.series, packages=(text,)), python, Rules((), (_WHEELS_ONLY, "--no-deps")))
+            resolve(Spec("a pin", python.series, packages=(text,)), python, Rules((), (*wheels_only(), "--no-deps")))
         except NotRun as obstacle:
             if isinstance(obstacle, Unreachable):
                 raise
             pins.remove(text)
             differences.append(f"{text}: left out, as the index has no such wheel")
     listed = dataclasses.replace(best, spec=dataclasses.replace(best.spec, overrides=tuple(pins)))
-    best = with_wheels(listed, [*pins, *pasted.packages], say, Rules((), (_WHEELS_ONLY,)))
+    best = with_wheels(listed, [*pins, *pasted.packages], say, Rules((), wheels_only()))
     if tools:
         best = dataclasses.replace(best, lock=with_test_tools(best.python, best.lock))
     return dataclasses.replace(best, differences=(*differences, *_left_out(pasted, best), *pasted.dump.remarks))
@@ -127,10 +126,9 @@ class _NearestSearch:
 
     def resolve(self, spec: Spec) -> Locked:
         while True:
-            allowed = sorted(self._allowed - self.not_built.keys())
-            options = [_WHEELS_ONLY, *(f"--no-binary={name}" for name in allowed)]
+            rules = Rules((), wheels_only(but=self._allowed - self.not_built.keys()))
             try:
-                return Locked(spec, self._python, resolve(spec, self._python, Rules((), tuple(options))))
+                return Locked(spec, self._python, resolve(spec, self._python, rules))
             except NotRun as obstacle:
                 if not self._learns_from(obstacle):
                     raise

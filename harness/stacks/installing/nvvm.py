@@ -14,9 +14,9 @@ from pathlib import Path
 
 from harness.common.packages import numbers
 from harness.stacks.cache import cached, digest
-from harness.stacks.resolving.lock import OFFLINE, CondaPin, Pin
+from harness.stacks.resolving.lock import CondaPin, Pin
 from harness.stacks.resolving.torch_builds import ARM, cuda_of
-from harness.stacks.uv.command import Unreachable, source_options, uv
+from harness.stacks.uv.command import OFFLINE, Unreachable, source_options, uv
 
 # A driver refuses the PTX of a newer CUDA than its own, and any GPU takes older PTX. So these are early releases.
 _CUDA_11, _CUDA_12 = Pin("nvidia-cuda-nvcc-cu11", "11.7.99"), Pin("nvidia-cuda-nvcc-cu12", "12.0.140")

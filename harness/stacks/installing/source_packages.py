@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from harness.common.errors import NotRun
@@ -14,6 +14,13 @@ from harness.stacks.uv.command import BuildFailed, Unreachable, requirements_fil
 
 TOO_SLOW_TO_BUILD = (*IMPORTED_PACKAGES, "scipy", "llvmlite", "scikit-learn", "pandas", "grpcio")
 """These are installed only from wheels, since a build takes up to an hour and often fails."""
+NO_SLOW_BUILDS = tuple(f"--only-binary={name}" for name in TOO_SLOW_TO_BUILD)
+"""uv's options for that."""
+
+
+def wheels_only(but: Iterable[str] = ()) -> tuple[str, ...]:
+    """Give uv's options for building nothing but these, since even resolving a source package runs its code."""
+    return "--only-binary=:all:", *(f"--no-binary={name}" for name in sorted(but))
 
 
 def install_from_source(pin: Pin, lock: Lock, options: Sequence[object]) -> None:

@@ -31,10 +31,9 @@ from harness.stacks.resolving.k2_wheels import correct_wheel, k2_requirement
 from harness.stacks.resolving.pythons import Python
 from harness.stacks.resolving.torch_builds import TorchSource, backend_options, cuda_of, torch_sources
 from harness.stacks.spec import LATEST, NIGHTLY, Spec, pin, requirement_name
-from harness.stacks.uv.command import Unreachable, requirements_file, source_options, uv
+from harness.stacks.uv.command import OFFLINE, Unreachable, requirements_file, source_options, uv
 from harness.stacks.uv.pip_settings import local_path
 
-OFFLINE = "HARNESS_OFFLINE"
 _SECONDS_TO_RESOLVE = 60
 TEST_TOOLS = ("numpy", "pytest", "hypothesis")
 ANY_NUMPY = "numpy>=1.14"

@@ -8,7 +8,7 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,7 @@ from harness.common.errors import NotRun
 from harness.common.packages import importance, numbers
 from harness.stacks.cache import cache_folder
 from harness.stacks.resolving.index import File, all_files
-from harness.stacks.uv.command import Unreachable, uv
+from harness.stacks.uv.command import OFFLINE, Unreachable, uv
 
 _MOST_LOOKED_UP = 40
 # The base interpreter, since a venv or a shim that points at it may go away.
@@ -67,6 +67,12 @@ def python_series() -> list[str]:
     return [f"3.{minor}" for minor in range(7, max(sys.version_info.minor, 14) + 1)]
 
 
+def nearest_first(pythons: Iterable[str], to: str | None = None) -> list[str]:
+    """Sort series by how near they are to a Python, or with none to the one that runs us."""
+    minor = numbers(to)[1] if to else sys.version_info.minor
+    return sorted(pythons, key=lambda series: abs(numbers(series)[1] - minor))
+
+
 def pythons_for(allowed: Sequence[SpecifierSet], ranges: Mapping[str, SpecifierSet]) -> list[str]:
     """List the series in any of the allowed ranges: first those for which the packages have wheels, nearest to ours."""
     candidates = [series for series in python_series() if _allows(allowed, series)]
@@ -74,16 +80,15 @@ def pythons_for(allowed: Sequence[SpecifierSet], ranges: Mapping[str, SpecifierS
         needed = " or ".join(map(str, allowed))
         raise NotRun(f"it needs Python {needed}, and stacks have 3.7 to {python_series()[-1]}")
     wheels: list[list[File]] = []
-    if len(candidates) > 1 and not os.environ.get("HARNESS_OFFLINE"):
+    if len(candidates) > 1 and not os.environ.get(OFFLINE):
         limited = sorted((name for name in ranges if ranges[name]), key=importance)[:_MOST_LOOKED_UP]
         with ThreadPoolExecutor(8) as pool:
             wheels = list(filter(None, pool.map(lambda name: _wheels(name, ranges[name]), limited)))
 
-    def rank(series: str) -> tuple[int, int]:
-        lacking = sum(not any(wheel.suits(series) for wheel in own) for own in wheels)
-        return lacking, abs(numbers(series)[1] - sys.version_info.minor)
+    def lacking(series: str) -> int:
+        return sum(not any(wheel.suits(series) for wheel in own) for own in wheels)
 
-    return sorted(candidates, key=rank)
+    return sorted(nearest_first(candidates), key=lacking)
 
 
 def _allows(ranges: Sequence[SpecifierSet], series: str) -> bool:

@@ -22,6 +22,7 @@ from harness.stacks.uv.build_log import first_error
 from harness.stacks.uv.index_credentials import without_name
 from harness.stacks.uv.pip_settings import PipSettings
 
+OFFLINE = "HARNESS_OFFLINE"
 # uv also "fails to download" a corrupt wheel, which is that release's own fault.
 _UNREACHABLE = re.compile(
     r"Failed to fetch|error (sending request|decoding response)|HTTP status|[Nn]etwork (connectivity|timeout|was dis)"

@@ -16,8 +16,7 @@ from packaging.requirements import Requirement
 from harness.commands.bisect.releases import Release, releases_of
 from harness.common.errors import BadInput
 from harness.common.packages import canonical
-from harness.stacks.resolving.lock import OFFLINE
-from harness.stacks.uv.command import Unreachable
+from harness.stacks.uv.command import OFFLINE, Unreachable
 from harness.stacks.uv.pip_settings import local_path
 
 _BLOCK = 2**19

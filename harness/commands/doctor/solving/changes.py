@@ -18,15 +18,11 @@ from harness.commands.bisect.releases import Release, releases_of
 from harness.commands.doctor.misfits import misfits, rules
 from harness.common.errors import BadInput, NotRun
 from harness.common.packages import is_cuda_library
+from harness.stacks.installing.source_packages import wheels_only
 from harness.stacks.resolving.lock import Pin, Rules, resolve
 from harness.stacks.resolving.torch_builds import backend_options
 from harness.stacks.spec import Spec, names_of
 from harness.stacks.uv.command import Unreachable, requirements_file
-
-
-def wheels_only(but: Iterable[str]) -> tuple[str, ...]:
-    """Give uv's options for building nothing but these, since even resolving a source package runs its code."""
-    return "--only-binary=:all:", *(f"--no-binary={name}" for name in sorted(but))
 
 
 def goes_with_torch(package: str) -> bool:
@@ -117,7 +113,7 @@ class Changer:
         while True:
             moving = pins.keys() - held
             needed = {needed.name for name in moving for needed in self.declared.get(name, ())}
-            options = [*wheels_only(()), self._option("constraints", limits), self._option("excludes", held)]
+            options = [*wheels_only(), self._option("constraints", limits), self._option("excludes", held)]
             if day:
                 options.append(f"--exclude-newer={day}T23:59:59Z")
                 late = {name: first for name, first in self._first_days.items() if first > day}

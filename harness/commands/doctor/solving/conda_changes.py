@@ -13,9 +13,8 @@ from harness.commands.bisect.releases import Release
 from harness.commands.doctor.solving.changes import Changer, goes_with_torch
 from harness.common.errors import BadInput
 from harness.stacks.conda.channels import package_of, solve
-from harness.stacks.installing.conda_locks import as_locked
 from harness.stacks.resolving.lock import CondaPin, Pin, Rules
-from harness.stacks.spec import Spec, requirement_name
+from harness.stacks.spec import requirement_name
 
 
 class CondaChanger(Changer):
@@ -42,14 +41,14 @@ class CondaChanger(Changer):
             f"{self._conda[name].package} {SpecifierSet(text.removeprefix(name))}" for name, text in ranges.items()
         ]
         specs = [*wanted, *self._held(with_torch=any(map(goes_with_torch, ranges)))]
-        return self._with_conda_pins(env, solve(env.lock.channels, specs, prefer=env.lock.conda_pins))
+        return env.with_conda_pins(solve(env.lock.channels, specs, prefer=env.lock.conda_pins))
 
     def as_of(self, day: str | None, *, with_torch: bool = False) -> LockedEnv:
         env = self.start
         if env.lock.wheel_pins:
             env = super().as_of(day, with_torch=with_torch)
         # What is held may be younger than the day, and so may what it needs: the solver then says that there is none.
-        return self._with_conda_pins(env, solve(env.lock.channels, self._held(with_torch=with_torch), as_of=day))
+        return env.with_conda_pins(solve(env.lock.channels, self._held(with_torch=with_torch), as_of=day))
 
     def _held(self, *, with_torch: bool) -> list[str]:
         """List the specs that keep the environment whole: its Python, what is kept, and what nothing needs."""
@@ -69,8 +68,3 @@ class CondaChanger(Changer):
         provided = [name for name in self._conda if requirement_name(name) == name]
         path = self._option("excludes", provided, file_name="from-conda")
         return super()._resolve(requirements, dataclasses.replace(rules, options=(*rules.options, path)))
-
-    @staticmethod
-    def _with_conda_pins(env: LockedEnv, pins: Sequence[CondaPin]) -> LockedEnv:
-        lock = dataclasses.replace(env.lock, pins=tuple(pins)).with_pins(env.lock.wheel_pins)
-        return LockedEnv(as_locked(Spec("solve"), lock).python, lock)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from packaging.specifiers import SpecifierSet
 
-from harness.commands.bisect.locked_env import LockedEnv, mixed
+from harness.commands.bisect.locked_env import LockedEnv, linked_libraries, mixed
 from harness.commands.bisect.releases import Release
 from harness.commands.bisect.searcher import BisectCandidate, Searcher
 from harness.commands.doctor.facts.history import releases_having
@@ -278,10 +278,8 @@ class FixSearch:
             causes, _ = find_causes(list(filter(None, groups)), mends)
             names = [name for group in causes for name in group if name == group[0] or name in FAMILIAR]
         # A conda package brings the libraries that it is linked to, and the cure may be in one of those.
-        whole = mixed(self._start, good, names)
-        linked = tuple(change.package for change in self._start.changes_to(whole) if change.package not in names)
-        libraries = mixed(self._start, good, linked)
-        if linked and libraries.changes_to(whole) and mends((linked,)) is BAD:
+        linked, libraries = linked_libraries(self._start, good, names)
+        if libraries and mends((tuple(linked),)) is BAD:
             return self._changes_that_matter(libraries)
         return names
 

@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from harness.commands.bisect.locked_env import LockedEnv
-from harness.commands.doctor.solving.changes import installable, release_day, wheels_only
+from harness.commands.doctor.solving.changes import installable, release_day
 from harness.commands.doctor.solving.request import SolveRequest
 from harness.common.errors import NotRun
 from harness.stacks.files.reading import StackFile
 from harness.stacks.installing.from_files import lock_file
 from harness.stacks.installing.nearest import MayBuild, nearest
+from harness.stacks.installing.source_packages import wheels_only
 from harness.stacks.prepare import Say
 from harness.stacks.resolving.lock import Rules, resolve
 
