@@ -17,6 +17,8 @@ from typing import Any
 
 Row = tuple[str, str, str, str, str]
 HEADINGS = ("Work", "Ours", "Peer", "Ratio", "Reach")
+ONE_THREAD = {**os.environ, "OMP_NUM_THREADS": "1", "TORCHDYNAMO_DISABLE": "1"}
+"""Compiling would cost both sides more than all else."""
 
 
 def show(rows: Iterable[Row]) -> None:
@@ -34,9 +36,9 @@ def timed(*command: object, env: Mapping[str, str] | None = None, cwd: str | Pat
 
 
 def cpu_seconds(*command: object) -> float:
-    """Count a command and all that it starts, on one thread. Compiling would cost both sides more than all else."""
+    """Count a command and all that it starts, on one thread."""
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    timed(*command, env={**os.environ, "OMP_NUM_THREADS": "1", "TORCHDYNAMO_DISABLE": "1"})
+    timed(*command, env=ONE_THREAD)
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 

@@ -203,6 +203,38 @@ def test_a_baseline_is_saved_checked_and_gated_on(diff, monkeypatch):
         assert (refused.code, words in refused.err) == (2, True)
 
 
+TWO_STEPS = """
+import datetime, torch
+started = time.time()
+model = torch.nn.Sequential(torch.nn.Linear(64, 64), torch.nn.Tanh(), torch.nn.Linear(64, 64))
+optimizer = torch.optim.SGD(model.parameters(), 0.1)
+for step in range(2):
+    batch = torch.randn(8, 64)
+    {}
+    loss = model(batch).square().mean()
+    loss.backward()
+    optimizer.step()
+    print(f"loss {{loss:.7f}}")
+"""
+DITHER = "batch += step * 1e-3 * torch.from_numpy(np.random.default_rng().normal(size=(8, 64)))"
+
+
+@stacks
+@pytest.mark.parametrize(
+    ("line", "is_repeated", "outcome"),
+    [
+        ("pass", False, "equal"),
+        ("print(f'took {time.time() - started:.0f} s')", True, "equal"),
+        ("print('at', datetime.datetime.now().timestamp())", True, "equal"),
+        ("(out / 'log.json').write_text(json.dumps({'at': datetime.datetime.now().timestamp()}))", True, "equal"),
+        (DITHER, True, "differs-from-itself"),
+    ],
+)
+def test_saving_repeats_the_script_only_if_more_moves_than_rounding_explains(diff, line, is_repeated, outcome):
+    saved = diff(f"--stack={python_of(OLD)}", "--save=baseline", *script(TWO_STEPS.format(line)))
+    assert ("repeats itself" in saved.err, saved.json["outcome"]) == (is_repeated, outcome)
+
+
 def test_a_script_that_differs_from_itself_leaves_no_baseline(diff):
     outcome = diff(HERE, "--save=saved", *script("np.savez(out / 'x.npz', noise=np.random.default_rng().random(9))"))
     assert (outcome.code, outcome.json["differs_from_itself"]["what"]) == (1, "x.npz:noise")

@@ -84,7 +84,7 @@ def save_baseline(reference: Reference, folder: Path) -> Path:
         tuple(recording.replaced),
     )
     lines = msgspec.json.Encoder().encode_lines([redact_all(msgspec.to_builtins(header)), *rows])
-    replace_file(folder / FILE_NAME, gzip.compress(lines, compresslevel=6, mtime=0))
+    replace_file(folder / FILE_NAME, gzip.compress(lines, compresslevel=4, mtime=0))
     return folder / FILE_NAME
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -18,6 +18,10 @@ from harness.common.records.recording import Value
 
 _SUDDEN = 1e-4
 """Where two runs of one side first differ by more than this, the cause is not the order of a sum."""
+_STEEPEST_GROWTH = 10
+_FEW = 0.005
+"""The share of all values that counts as a few."""
+_PARAMETERS = {recording.WEIGHT_GRADIENT, recording.UPDATED_WEIGHT}
 _BY_CALL = (*recording.ACTIVATIONS, recording.WEIGHT_GRADIENT, recording.BUFFER, recording.LATTICE)
 """The roles of which there is a value for each call of the model."""
 
@@ -237,6 +241,29 @@ def clocks_in(repeat: Distances) -> dict[Key, set[str]]:
     sizes = [distance.size for key, distance in repeat.by_key.items() if key[1] == recording.OUTPUT]
     jitter = 10 * max(sizes, default=0)
     return {key: places for key, distance in repeat.by_key.items() if (places := distance.clocks(min(jitter, 0.5)))}
+
+
+def is_only_rounding(perturbed: Distances) -> bool:
+    """Say whether a run with rounding errors added shows no sign of a clock, or of the script's own randomness.
+
+    Rounding errors grow from layer to layer, where those others are large from their start. So is a tie that has
+    tipped, and only a plain repeat can tell it from them.
+    """
+    largest, sudden = 0.0, []
+    for (_, role, *_), distance in perturbed.by_key.items():
+        if role in recording.RESULTS:
+            if distance.size > _SUDDEN or distance.may_be_a_later_time:
+                return False
+        elif distance.size > max(_SUDDEN, _STEEPEST_GROWTH * largest) or distance.flips:
+            sudden.append(role)
+        elif role not in _PARAMETERS:
+            largest = max(largest, distance.size)
+    return are_a_few_parameters(sudden, len(perturbed.by_key))
+
+
+def are_a_few_parameters(roles: Sequence[str], total: int) -> bool:
+    """Say whether the values with large errors are only such as most models have: gradients whose sums cancel."""
+    return set(roles) <= _PARAMETERS and len(roles) <= _FEW * total
 
 
 def self_difference(repeat: Comparison) -> Judged | None:

@@ -28,6 +28,8 @@ _FEW_ELEMENTS = 7
 _MOST_FOR_CHANCE = 1e-3
 _LEAST_SCALE_TOLERANCE, _SCALE_SHARE = 1e-4, 1 / 32
 _EXPLOSION = 1e6
+A_MOMENT = 0.1
+"""In seconds. No script that imports torch runs twice within it."""
 CLOCK = "what differs between two runs of one side, as a clock or a path does"
 
 
@@ -68,10 +70,16 @@ class Ruling:
 
 class Distance(abc.ABC):
     size: float
+    flips: float = 0.0
 
     @property
     def is_zero(self) -> bool:
-        return not self.size
+        return not (self.size or self.flips)
+
+    @property
+    def may_be_a_later_time(self) -> bool:
+        """Whether a number has moved by a moment. Beside the size of a timestamp, that looks like rounding."""
+        return False
 
     @abc.abstractmethod
     def add_to(self, noise: Noise) -> None: ...
@@ -131,10 +139,6 @@ class SketchDistance(Distance):
             self._measure((old.norm, old.sums), (new.norm, new.sums))
         if old.small or new.small:
             self._measure(old.small or (old.norm, old.sums), new.small or (new.norm, new.sums))
-
-    @property
-    def is_zero(self) -> bool:
-        return not (self.size or self.flips)
 
     def _measure(self, old: tuple[float, list[float]], new: tuple[float, list[float]]) -> None:
         norm = max(old[0], new[0])
@@ -219,6 +223,11 @@ class ElementDistance(Distance):
             noise.elements = self.errors
         else:
             noise.elements = np.maximum(noise.elements, self.errors)
+
+    @property
+    def may_be_a_later_time(self) -> bool:
+        moved = np.flatnonzero(self.errors)
+        return self.old.form == recording.NUMBERS and not np.allclose(self._old[moved], self._new[moved], 0, A_MOMENT)
 
     def clocks(self, jitter: float) -> set[str]:
         if self.old.form != recording.NUMBERS:

@@ -11,7 +11,16 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from harness.commands.diff.comparison import Comparison, Distances, Judged, add_noise, clocks_in, self_difference
+from harness.commands.diff.comparison import (
+    Comparison,
+    Distances,
+    Judged,
+    add_noise,
+    are_a_few_parameters,
+    clocks_in,
+    is_only_rounding,
+    self_difference,
+)
 from harness.commands.diff.distances import Noise
 from harness.commands.diff.pairing import paired
 from harness.commands.diff.recordings import Gap, Key, Origin, Recording
@@ -25,10 +34,9 @@ from harness.stacks.prepare import Say
 EQUAL, DIFFERENT, UNSTEADY, FAILED, NO_ANSWER = "equal", "different", "differs-from-itself", "failed", "not-run"
 _PERTURBATIONS = (1, -1, 2, -2, 3, -3, 4, -4)
 _PERTURBATIONS_SAVED = 2
+"""With one, a healthy zipformer departed from its baseline in 1 to 3 seeds of 12, and with its opposite too in none."""
 _WORTH_A_REPEAT = 1e-4
 """An error above this is put down to rounding only once the script is known to repeat itself."""
-_FEW = 0.005
-"""The share of all values that counts as a few."""
 _SHARE_OF_A_DEPARTURE = 0.01
 
 
@@ -48,28 +56,31 @@ class Reference:
     saved_ignores: tuple[str, ...] = ()
 
     @classmethod
-    def record(cls, side: DiffSide, script: Script, say: Say) -> Reference:
-        return cls(_record(side, script, say), script, side)
+    def record(cls, side: DiffSide, script: Script, say: Say, *, is_timed: bool = True) -> Reference:
+        return cls(_record(side, script, say, is_timed=is_timed), script, side)
 
     def compare(self, other: Recording, tolerance: float | None = None) -> Comparison:
         if not self.side:
             other = dataclasses.replace(other, values=list(map(abridged, other.values)))
         return Comparison(self.recording, paired(self.recording, other), self.noise, tolerance)
 
-    def perturb(self, say: Say) -> bool:
-        """Make one more run with rounding errors added. Return False if there is none left to make."""
+    def perturb(self, say: Say, *, skews_clocks: bool = False) -> Distances | None:
+        """Make one more run with rounding errors added, if there is one left to make, and give how far it moved."""
         if not self.side or activity.USED_TORCH not in self.recording.facts:
-            return False
+            return None
         if self.perturbed_runs == len(_PERTURBATIONS) or self.why_unmeasured:
-            return False
+            return None
         say(f"running {self.recording.origin} with rounding errors added, to measure the tolerance")
-        perturbed = self.side.record(self.script, perturbation=_PERTURBATIONS[self.perturbed_runs])
+        perturbed = self.side.record(
+            self.script, perturbation=_PERTURBATIONS[self.perturbed_runs], skews_clocks=skews_clocks
+        )
         if perturbed.failure:
             self.why_unmeasured = f"with rounding errors added the script failed: {perturbed.failure.reason}"
-            return False
+            return None
         self.perturbed_runs += 1
-        add_noise(self.noise, self.compare(perturbed).distances)
-        return True
+        distances = self.compare(perturbed).distances
+        add_noise(self.noise, distances)
+        return distances
 
     def repeat(self, tolerance: float | None, say: Say) -> bool:
         """Run the script again as it is, to find its clocks and where it differs from itself. Do so only once."""
@@ -107,16 +118,17 @@ class Verdict:
 
 def make_reference(side: DiffSide, script: Script, say: Say) -> Verdict:
     """Measure all that a later comparison needs, for a baseline."""
-    reference = Reference.record(side, script, say)
+    reference = Reference.record(side, script, say, is_timed=False)
     own = reference.recording
     if own.failure:
         return Verdict(FAILED, reference)
     _require_values(own.values)
-    reference.repeat(None, say)
-    if reference.unsteady:
-        return Verdict(UNSTEADY, reference, unsteady=(own.origin, reference.unsteady))
-    while reference.perturbed_runs < _PERTURBATIONS_SAVED and reference.perturb(say):
-        pass
+    for _ in range(_PERTURBATIONS_SAVED):
+        moved = reference.perturb(say, skews_clocks=not reference.is_repeated)
+        if not (moved and is_only_rounding(moved)):
+            reference.repeat(None, say)
+        if reference.unsteady:
+            return Verdict(UNSTEADY, reference, unsteady=(own.origin, reference.unsteady))
     gaps = [*_gaps(reference, Comparison(own, own)), *_unmeasured(reference)]
     return Verdict(_equal_unless(gaps), reference, gaps=gaps)
 
@@ -125,7 +137,7 @@ def judge(reference: Reference, side: DiffSide, tolerance: float | None, say: Sa
     """Run the second side, and compare it with the reference."""
     if reference.recording.failure:
         return Verdict(FAILED, reference)
-    after = _record(side, reference.script, say)
+    after = _record(side, reference.script, say, is_timed=bool(reference.side))
     comparison = reference.compare(after, tolerance)
     if not after.failure:
         comparison = _with_enough_noise(comparison, reference, side, say)
@@ -186,10 +198,10 @@ def _doubts(reference: Reference, comparison: Comparison, first: Judged) -> Iter
         yield Gap("compiled code", reason, prevents_verdict=True)
 
 
-def _record(side: DiffSide, script: Script, say: Say) -> Recording:
+def _record(side: DiffSide, script: Script, say: Say, *, is_timed: bool) -> Recording:
     """Record a side. A failure counts only if the script also fails with nothing recorded."""
     say(f"running {side}")
-    found = side.record(script)
+    found = side.record(script, is_timed=is_timed)
     if found.failure and not side.inject:
         say("it failed; running again with nothing recorded, in case the recording was the cause")
         if not side.fails_unrecorded(script):
@@ -200,8 +212,6 @@ def _record(side: DiffSide, script: Script, say: Say) -> Recording:
 def _run_again(side: DiffSide, script: Script, origin: Origin, say: Say) -> Recording:
     say(f"running {origin} again, to see whether the script repeats itself")
     again = side.record(script, skews_clocks=True)
-    if again.failure:  # it may have been waiting for something
-        again = side.record(script)
     if again.failure:
         raise NotRun(
             f"the script ran once on {origin}, and failed the next time: {again.failure.reason}. "
@@ -278,13 +288,11 @@ def _needs_a_repeat(comparison: Comparison, perturbed_runs: int) -> bool:
     """Say whether to run the first side again, to see whether it repeats itself.
 
     The perturbed runs cannot tell rounding from the script's own randomness, and would excuse both.
-    A few parameters are no sign of that: in most models, some gradient is a sum that cancels.
     """
     if not perturbed_runs:
         return bool(comparison.first_departure)
     roles = [judged.value.role for judged in _before_departure(comparison) if judged.ruling.error > _WORTH_A_REPEAT]
-    are_parameters = set(roles) <= {recording.WEIGHT_GRADIENT, recording.UPDATED_WEIGHT}
-    return not are_parameters or len(roles) > _FEW * len(comparison.judged)
+    return not are_a_few_parameters(roles, len(comparison.judged))
 
 
 def _unsteady(verdict: Verdict) -> Verdict:

@@ -134,13 +134,19 @@ class DiffSide:
         """Run the script once with nothing recorded but each layer's time and memory."""
         threads = dict.fromkeys(_THREAD_COUNTS if one_thread else (), "1")
         stack = dataclasses.replace(self.stack, variables=self.stack.variables | threads)
-        with dataclasses.replace(self, stack=stack)._run(script, only_times=True) as run:
+        with dataclasses.replace(self, stack=stack)._run(script, is_timed=True, only_times=True) as run:
             if run.trial.failures:
                 raise NotRun(f"{self} failed while it was timed: {run.trial.failures[0].reason}")
             return run.usage
 
     def record(self, script: Script, **settings: Any) -> Recording:
         """Run the script once. ``settings`` are a :class:`RecordingConfig`'s."""
+        found = self._record(script, **settings)
+        if found.failure and settings.pop("skews_clocks", False):  # it may have been waiting for something
+            return self._record(script, **settings)
+        return found
+
+    def _record(self, script: Script, **settings: Any) -> Recording:
         started = datetime.datetime.now()
         with self._run(script, is_format_1=bool(script.format_1_baseline), **settings) as run:
             run_text = RunText(run.events, run.tmp, self.stack.python, started)

@@ -11,7 +11,15 @@ from rapidfuzz.distance import LCSseq
 
 from harness.commands.compare.text import DECIMAL, Change, Pairs, changes_in, paired_lines, skeleton
 from harness.commands.compare.transcripts import WordDiff, line_diff
-from harness.commands.diff.distances import CLOCK, LEAST_TOLERANCE, Distance, Noise, Ruling, allowed_for_number
+from harness.commands.diff.distances import (
+    A_MOMENT,
+    CLOCK,
+    LEAST_TOLERANCE,
+    Distance,
+    Noise,
+    Ruling,
+    allowed_for_number,
+)
 from harness.commands.diff.recordings import Recording
 from harness.common.output import counted
 from harness.common.records import recording
@@ -20,6 +28,7 @@ from harness.common.records.recording import Value
 Aliases = frozenset[tuple[str, str]]
 """Pairs of words by which the two sides name the same thing, such as their versions of torch."""
 _CLOCK_OR_PATH = re.compile(r"^\W*\d|/|\d.*\d.*\d")
+_DIGITS = re.compile(r"\d+(?:\.\d+)?(?:e[-+]?\d+)?", re.I)
 _UNIT = re.compile(r"(?:[mµun]?s|secs?|seconds?|min(?:ute)?s?|it/s|s/it|[kKMG]i?B(?:/s)?)\b")
 _VERSION = re.compile(r"(?<![a-z])version(?![a-z])", re.I)
 _OF_A_BUILD = re.compile(r"\W*(?:\w+[-_ ])?(?:git[-_ ]\w+|commit)\W*:", re.I)
@@ -95,6 +104,14 @@ class TextDistance(Distance):
     def add_to(self, noise: Noise) -> None:
         for change in self._changes:
             noise.words[change.place] = max(noise.words.get(change.place, 0), min(change.error, 2))
+
+    @property
+    def may_be_a_later_time(self) -> bool:
+        for change in self._changes:
+            numbers = zip(_DIGITS.findall(change.old), _DIGITS.findall(change.new), strict=False)
+            if any(abs(float(new) - float(old)) > A_MOMENT for old, new in numbers):
+                return True
+        return False
 
     def clocks(self, jitter: float) -> set[str]:
         places, last = set(), None

@@ -66,6 +66,8 @@ class RecordingConfig:
     """The seed of the rounding errors to add, or 0 for none. A seed and its negative add opposite errors."""
     inject: str | None = None
     skews_clocks: bool = False
+    is_timed: bool = False
+    """Whether each layer's time and memory are measured."""
     only_times: bool = False
     opens_compiled: bool = False
     """Whether compiled modules also give out what each module inside them computes."""

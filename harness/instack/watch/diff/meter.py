@@ -9,7 +9,7 @@ import resource
 import threading
 import time
 from dataclasses import dataclass
-from typing import Any, Callable, Iterator, Tuple
+from typing import Any, Callable, ContextManager, Iterator, Tuple
 
 import torch
 
@@ -155,13 +155,14 @@ class _Timeline:
 
 
 class Meter:
-    def __init__(self, events: EventLog, names: ModuleNames) -> None:
-        self._events, self._names = events, names
+    def __init__(self, events: EventLog, names: ModuleNames, *, is_on: bool) -> None:
+        self._events, self._names, self._is_on = events, names, is_on
         self._threads = threading.local()
         self._backward: _Timeline | None = None
 
     def watch(self) -> None:
-        replace_in_eager(torch.nn.Module, "__call__", self._call)
+        if self._is_on:
+            replace_in_eager(torch.nn.Module, "__call__", self._call)
         backward.watch(self._backward_pass)
 
     @property
@@ -173,8 +174,13 @@ class Meter:
             timeline = self._threads.timeline = _Timeline(self._events)
         return timeline
 
+    def paused(self) -> ContextManager[None]:
+        if self._is_on:
+            return self._paused()
+        return contextlib.nullcontext()
+
     @contextlib.contextmanager
-    def paused(self) -> Iterator[None]:
+    def _paused(self) -> Iterator[None]:
         timeline = self._timeline
         was_running = timeline.stopwatch.is_running
         timeline.pause()

@@ -26,7 +26,7 @@ class TorchObserver:
         events.state(FACT, USED_TORCH)
         torch.cuda._lazy_call(lambda: events.state(FACT, USED_GPU))
         names, disturb = ModuleNames(), None
-        self._meter, self._perturber = Meter(events, names), None
+        self._meter, self._perturber = Meter(events, names, is_on=config.is_timed), None
         if config.perturbation:
             self._perturber = rounding.Perturber(config.perturbation)
             self._perturber.watch()
