@@ -12,7 +12,7 @@ import pytest
 from harness.common.compare.budget import Budget
 from harness.common.compare.tensors import compare_arrays
 from harness.common.errors import BadInput
-from harness.common.known.catalogue import Issue, Range
+from harness.common.known.catalogue import Issue, Range, catalogue
 from harness.common.records.journal import Journal, read_runs
 from harness.common.records.result import Result
 from harness.common.records.signature import Failure
@@ -275,3 +275,9 @@ def test_earlier_passes_do_not_speak_for_a_stack_that_a_failed_run_never_reached
     assert (stopped["verdict"], "these results are older" in stopped["reason"]) == ("not-run", True)
     assert ElementTree.parse("harness-out/junit.xml").find(".//error") is not None
     assert harness("report", "harness-out", "--json").stack["verdict"] == "works"
+
+
+def test_no_range_of_the_catalogue_ends_at_a_build_number_of_conda():
+    """``torch>=2.1.2.post104`` would leave out PyPI's 2.1.2."""
+    spans = [span for issue in catalogue().values() for span in (*issue.affected, *issue.good)]
+    assert [part for span in spans for part in span.when if re.search(r"\.post\d{3}", part)] == []

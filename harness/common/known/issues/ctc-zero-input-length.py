@@ -7,7 +7,7 @@
 # ops = ["ctc_loss"]
 # mode = "eager"
 # finding = ['^ctc_loss ', 'shortest input=0']
-# affected = [{ measured = ["torch>=1.12.1,<=2.3.1.post100"] }]
+# affected = [{ measured = ["torch>=1.12.1,<=2.3.1"] }]
 # good = [{ measured = ["torch>=2.4.1"] }]
 # links = ["https://github.com/pytorch/pytorch/pull/123193"]
 # ///

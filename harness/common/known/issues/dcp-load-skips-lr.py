@@ -7,7 +7,7 @@
 # ops = ["checkpoint"]
 # mode = "eager"
 # finding = ['^distributed\.checkpoint']
-# affected = [{ measured = ["torch>=2.3.0,<=2.3.1.post100"] }]
+# affected = [{ measured = ["torch>=2.3.0,<=2.3.1"] }]
 # good = [{ measured = ["torch>=2.4.1"] }]
 # links = ["https://github.com/pytorch/pytorch/pull/129683"]
 # ///

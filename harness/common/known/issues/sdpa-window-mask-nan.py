@@ -7,7 +7,7 @@
 # ops = ["scaled_dot_product_attention"]
 # mode = "eager"
 # finding = ['^scaled_dot_product_attention \(.*keys=\d{3}', 'attn_mask=', 'NaN or infinite']
-# affected = [{ measured = ["torch>=2.3.0,<=2.3.1.post100"] }]
+# affected = [{ measured = ["torch>=2.3.0,<=2.3.1"] }]
 # good = [{ measured = ["torch>=2.0.0,<=2.2.2"] }, { measured = ["torch>=2.4.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/127055"]
 # ///

@@ -9,7 +9,7 @@
 # mode = "eager"
 # finding = ['^SequentialLR \(.*tensor lr', 'wrong result']
 # affected = [{ measured = ["torch>=2.4.1,<=2.9.1"] }]
-# good = [{ measured = ["torch>=1.12.1,<=2.3.1.post100"] }, { measured = ["torch>=2.10.0"] }]
+# good = [{ measured = ["torch>=1.12.1,<=2.3.1"] }, { measured = ["torch>=2.10.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/162359"]
 # ///
 import os

@@ -7,7 +7,7 @@
 # ops = ["sort"]
 # mode = "eager"
 # affected = [{ measured = ["torch==2.1.0"] }]
-# good = [{ measured = ["torch>=1.12.1,<=2.0.1"] }, { measured = ["torch>=2.1.2.post104"] }]
+# good = [{ measured = ["torch>=1.12.1,<=2.0.1"] }, { measured = ["torch>=2.1.2"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/111189"]
 # ///
 import os
