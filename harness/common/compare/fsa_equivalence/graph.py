@@ -25,7 +25,10 @@ def trimmed(fsa: Fsa) -> Fsa:
     sweep = Sweep([fsa])
     if sweep.cyclic[0]:
         return connect(fsa.keeping(np.flatnonzero(fsa.scores != -np.inf)))
-    return fsa.keeping(np.sort(sweep.order[sweep.live()]))
+    live = sweep.live()
+    if len(sweep.order[live]) == fsa.num_arcs and np.count_nonzero(sweep.leaving) == fsa.num_states - 1:
+        return fsa  # as a decoder leaves it, and a copy would be large
+    return fsa.keeping(np.sort(sweep.order[live]))
 
 
 class Hashes:
@@ -42,13 +45,16 @@ class Hashes:
 
         A changed arc changes ``after`` upstream of it and ``before`` downstream, so it is the last of these.
         """
-        ours, theirs = self.ends ^ self.keys, np.sort(other.ends ^ other.keys)
-        surplus = _occurrences(ours, np.sort(ours)) > _occurrences(ours, theirs)
-        return np.flatnonzero(surplus & np.isin(self.before, other.before)[self._src])[::-1]
+        reached = np.flatnonzero(np.isin(self.before, other.before)[self._src])
+        wanted = self.ends[reached] ^ self.keys[reached]
+        return reached[self._occurrences(wanted) > other._occurrences(wanted)][::-1]
 
-
-def _occurrences(values: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-    return np.searchsorted(ordered, values, "right") - np.searchsorted(ordered, values)
+    def _occurrences(self, arcs: np.ndarray) -> np.ndarray:
+        ordered = self.ends ^ self.keys
+        ordered.sort()
+        counts = np.searchsorted(ordered, arcs, "right")
+        counts -= np.searchsorted(ordered, arcs)
+        return counts
 
 
 class Graph:
@@ -57,14 +63,19 @@ class Graph:
     def __init__(self, fsa: Fsa, name: str) -> None:
         self.fsa, self.name, self.sweep = fsa, name, Sweep([fsa])
         self.scores = self.sweep.scores.astype(np.float64)
-        ranked = np.nan_to_num(self.scores, posinf=0.0)  # so that even a NaN has a path through it
+        ranked = self._ranked()
         self.arriving, self._entry = self.sweep.best_arcs(ranked)
         self.remaining, self._exit = self.sweep.best_arcs(ranked, backward=True)
-        with np.errstate(invalid="ignore"):
-            through = self.arriving[self.sweep.src] + ranked + self.remaining[self.sweep.dst]
-            self.below_best: np.ndarray = through.max(initial=-np.inf) - through
-        """For each arc, how far the best path through it falls short of the best of all."""
         self._hashes: dict[bool, Hashes] = {}
+
+    def _ranked(self) -> np.ndarray:
+        return np.nan_to_num(self.scores, posinf=0.0)  # so that even a NaN has a path through it
+
+    def below_best(self) -> np.ndarray:
+        """Give, for each arc, how far the best path through it falls short of the best of all."""
+        with np.errstate(invalid="ignore"):
+            through = self.arriving[self.sweep.src] + self._ranked() + self.remaining[self.sweep.dst]
+            return np.asarray(through.max(initial=-np.inf) - through)
 
     def hashes(self, *, with_scores: bool) -> Hashes:
         if with_scores not in self._hashes:
@@ -74,7 +85,7 @@ class Graph:
 
     def pruned(self, beam: float) -> Graph:
         """Keep only the arcs that lie on a path within ``beam`` of the best."""
-        return Graph(trimmed(self.fsa.keeping(np.sort(self.sweep.order[self.below_best < beam]))), self.name)
+        return Graph(trimmed(self.fsa.keeping(np.sort(self.sweep.order[self.below_best() < beam]))), self.name)
 
     def best_path(self, weights: np.ndarray) -> list[int]:
         """Return the path whose arcs have the largest sum of these weights."""

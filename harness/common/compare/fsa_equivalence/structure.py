@@ -74,7 +74,7 @@ def same_graph(a: Graph, b: Graph, rules: ComparisonRules) -> Equivalence | None
 
 def _pair_arcs(a: Graph, hashes: Hashes, b: Graph) -> np.ndarray | None:
     """Return the arc of ``b`` that stands for each arc of ``a``, whose hashes are given, if they are one graph."""
-    if len(a.scores) != len(b.scores):
+    if len(a.scores) != len(b.scores) or hashes.after[0] != b.hashes(with_scores=False).after[0]:
         return None
     ours, our_shape = _in_order(a, hashes)
     theirs, their_shape = _in_order(b, b.hashes(with_scores=False))

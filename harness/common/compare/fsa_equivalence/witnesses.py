@@ -59,7 +59,7 @@ def compare_witnesses(a: Graph, b: Graph, rules: ComparisonRules) -> Equivalence
     if not covered:
         return Equivalence(False, False, "the graphs differ, and their paths are too many to sum")
     totals = [float(side.sweep.run(scorer.semiring, side.scores)[-1]) for side in (a, b)]
-    if error_of(totals, a, a.through(int(a.below_best.argmin()))) > rules.budget.worst:
+    if error_of(totals, a, a.through(int(a.below_best().argmin()))) > rules.budget.worst:
         return Equivalence(False, message=differing("all paths together", totals))
     sample = f"{len(errors):,} paths that use {covered:,} of their {len(a.scores) + len(b.scores):,} live arcs"
     sampled = Equivalence(True, False, f"the graphs differ; their totals agree, and so do {sample}")
@@ -70,14 +70,14 @@ def _witnesses(a: Graph, b: Graph, beam: float) -> Iterator[tuple[Graph, list[in
     """Yield paths through the likeliest culprits, and then from each side in turn, with how many arcs each adds."""
     for side, other in ((a, b), (b, a)):
         suspects = side.hashes(with_scores=False).suspects(other.hashes(with_scores=False))
-        for arc in suspects[side.below_best[suspects] < beam][:_SUSPECTS_TRIED].tolist():
+        for arc in suspects[side.below_best()[suspects] < beam][:_SUSPECTS_TRIED].tolist():
             yield side, side.through(arc), 0
     for pair in itertools.zip_longest(_covering(a, beam), _covering(b, beam)):
         yield from filter(None, pair)
 
 
 def _covering(side: Graph, beam: float) -> Iterator[tuple[Graph, list[int], int]]:
-    unused = side.below_best < beam
+    unused = side.below_best() < beam
     for arc in np.random.RandomState(0).permutation(len(unused)).data:
         if unused[arc]:
             path = side.through(arc)
