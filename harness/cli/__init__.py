@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import json
 import logging
 import signal
@@ -100,6 +101,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         arguments = sys.argv[1:]
     arguments = list(arguments)
     remember_arguments(arguments)
+    gc.set_threshold(100_000)  # what a command reads lives to its end, and the search for garbage took a third of it
     with safe_streams():
         return _run(arguments)
 

@@ -17,6 +17,7 @@ from harness.common.formats.document import Document
 from harness.common.formats.lattice_text import MAX_BYTES
 from harness.common.formats.opening import OpenedFile, refusing_damage
 from harness.common.formats.text import as_text
+from harness.common.formats.tree import TOO_DEEP
 
 _FENCE = re.compile(r"^[ \t]*```\w*[ \t]*$", re.M)
 _JSON = re.compile(r'\s*(\{\s*["}]|\[\s*(["{\[\]]|-?[\d.]+(e[-+]?\d+)?\s*[,\]]))')
@@ -43,7 +44,9 @@ def _json_values(text: str) -> list[Any]:
     while (space := _SPACE.match(text, at)) and space.end() < len(text):
         try:
             value, at = decoder.raw_decode(text, space.end())
-        except (ValueError, RecursionError) as error:
+        except RecursionError:
+            raise BadInput(TOO_DEEP) from None
+        except ValueError as error:
             raise BadInput(f"JSON that is damaged or cut short ({error})") from None
         values.append(value)
     return values

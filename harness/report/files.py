@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import gc
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -50,7 +49,6 @@ def read_overview(
     """Merge the results in some folders, and gate them if any condition is given."""
     if both := set(map(results_folder, folders)) & set(map(results_folder, baseline)):
         raise BadInput(f"{min(both)} is its own baseline, so the gate could never fail")
-    gc.disable()  # every result lives to the end, and looking for garbage among them takes a third of the time
     accepted = read_expectations(expectations) if expectations else []
     summaries, before = merged(read_folders(folders)), merged(read_folders(baseline))
     tables = [table for folder in dict.fromkeys(map(Path.resolve, folders)) for table in read_tables(folder)]

@@ -11,6 +11,7 @@ from harness.common.formats.inert import Inert
 # A few bytes of pickle can repeat a list within a list until no walk would end.
 _FREE_REPEATS, _REPEATS_PER_ITEM = 50_000, 20
 MAX_DEPTH = 60
+TOO_DEEP = f"it is nested deeper than the limit of {MAX_DEPTH}"
 Place = Tuple[Any, ...]
 _RECORD_PARTS = ("arguments", "state", "entries", "elements")
 
@@ -36,7 +37,7 @@ def walk(tree: object) -> Iterator[tuple[Place, Any]]:
     while pending:
         place, node, above = pending.pop()
         if len(place) > MAX_DEPTH:
-            raise BadInput(f"it is nested deeper than the limit of {MAX_DEPTH}")
+            raise BadInput(TOO_DEEP)
         if id(node) in above:
             continue
         yield place, node
