@@ -83,3 +83,8 @@ def test_progress_is_told_by_tenths_and_once_a_minute(monkeypatch):
     assert said == [
         f"building k2: {state}" for state in ("still running after 1:01", "11% after 1:02", "25% after 1:04")
     ]
+
+
+def test_an_exception_need_not_be_called_an_error():
+    line = "packaging.version.InvalidVersion: Invalid version: '2.0.dev.unknown'"
+    assert first_error(f"  raise InvalidVersion(version)\n{line}\nerror: Failed to build `a`\n") == line

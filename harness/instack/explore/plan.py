@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -53,6 +54,7 @@ class Slice:
         return f"{self.mode}-{self.number}"
 
 
+@functools.lru_cache(maxsize=None)
 def why_unavailable(mode: str) -> str | None:
     for module in MODES[mode].needs:
         if not is_installed(module):

@@ -18,7 +18,7 @@ _TOOL_ERROR = re.compile(
     )""",
     re.M | re.X,
 )
-_EXCEPTION = re.compile(r"^[ \t]*([\w.]*(?:Error|Exception): .*)", re.M)
+_EXCEPTION = re.compile(r"^[ \t]*((?:[\w.]*(?:Error|Exception)|[a-z_][\w.]*\.[A-Z]\w+): .*)", re.M)
 
 
 def first_error(log: str) -> str | None:
