@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from pathlib import Path
 
 from harness.common.records.result import Result
@@ -16,16 +17,21 @@ class CrashNote:
         self.log = scratch / f"{worker}.log"
 
     def write(self, case: Result) -> None:
-        self._note.write_text(json.dumps(case.to_json()), "utf-8")
+        self._put(json.dumps(case.to_json()))
 
     def clear(self) -> None:
-        self._note.write_bytes(b"")
+        self._put("")
+
+    def _put(self, line: str) -> None:
+        """Write over the first line. To empty the file each time would make the file system flush it."""
+        with open(os.open(self._note, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as stream:
+            stream.write(f"{line}\n".encode())
 
     def result(self, exit_code: int | None) -> Result | None:
         """Give the result of the case that the process died in, if it died in one."""
         if not self._note.exists():
             return None
-        text = self._note.read_text("utf-8")
+        text = self._note.read_text("utf-8").partition("\n")[0]
         if not text:
             return None
         self.clear()
