@@ -15,6 +15,8 @@ from benchmarks.table import ONE_THREAD, Row, cpu_seconds, timed
 SCRIPTS = Path(__file__).parents[1] / "tests/scripts"
 STACKS = ([f"--matrix={SCRIPTS / 'recipes.toml'}", "--stack=zipformer-torch1.13"], ["--stack=zipformer"])
 HARNESS = (sys.executable, "-m", "harness")
+_SEEDS = 5
+"""How many runs it takes to measure the tolerance is a matter of chance."""
 
 
 def measure() -> list[Row]:
@@ -23,40 +25,38 @@ def measure() -> list[Row]:
     step = (SCRIPTS / "train_zipformer.py", "--full-size")
     for python in pythons:
         timed(python, step[0], "--help")  # compiles what it imports
-    plains = [statistics.median(cpu_seconds(python, *step) for _ in range(3)) for python in pythons]
+    plains, untimed, saving = [], [], []
     with tempfile.TemporaryDirectory() as out:
         sides = [f"--stack={python}" for python in pythons]
-        untimed, whole = _cpu_seconds_of_diff(*sides, "--target=cpu", f"--out={out}", "--", *step)
-        saving = cpu_seconds(*HARNESS, "diff", sides[0], f"--save={out}/baseline", f"--out={out}", "--", *step)
+        for seed in range(_SEEDS):
+            script = ("--", *step, f"--seed={seed}")
+            plains.append([cpu_seconds(python, *script[1:]) for python in pythons])
+            untimed.append(_cpu_seconds_before_timing(*sides, "--target=cpu", f"--out={out}", *script))
+            saving.append(cpu_seconds(*HARNESS, "diff", sides[0], f"--save={out}/baseline", f"--out={out}", *script))
+        whole = cpu_seconds(*HARNESS, "diff", *sides, "--target=cpu", f"--out={out}", "--", *step)
+    first, second = map(statistics.median, zip(*plains, strict=True))
     return [
-        _row(
-            "`diff` of the full zipformer, on torch 1.13.1 and 2.7.1, without timing", untimed, sum(plains), "3 times"
-        ),
-        _row("The same with its rounds of timing", whole, sum(plains), ""),
-        _row("`diff --save` of the first", saving, plains[0], "5 times"),
+        _row("`diff` of the full zipformer, without timing", untimed, first + second, "3 times"),
+        _row("The same with its rounds of timing, on one seed", [whole], first + second, ""),
+        _row("`diff --save` of the first side", saving, first, "5 times"),
     ]
 
 
-def _row(work: str, ours: float, plain: float, reach: str) -> Row:
-    return work, f"{ours:.0f} s of CPU", f"plain: {plain:.1f} s", f"{ours / plain:.1f} times", reach
+def _row(work: str, ours: list[float], plain: float, reach: str) -> Row:
+    mean = statistics.mean(ours)
+    ratio = f"{mean / plain:.1f} times"
+    if ours[1:]:
+        ratio += f", from {min(ours) / plain:.1f} to {max(ours) / plain:.1f}"
+    return work, f"{mean:.0f} s of CPU", f"plain: {plain:.1f} s", ratio, reach
 
 
-def _cpu_seconds_of_diff(*arguments: object) -> tuple[float, float]:
-    """Give what ``diff`` has used when it begins to time the layers, and when it ends."""
-    command, before_timing = [*HARNESS, "diff", *map(str, arguments)], None
+def _cpu_seconds_before_timing(*arguments: object) -> float:
+    """Give what ``diff`` has used when it begins to time the layers, or else when it ends."""
+    command = [*HARNESS, "diff", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=ONE_THREAD) as child:
         assert child.stdout
-        for line in child.stdout:
-            if b"timing both sides" in line and before_timing is None:
-                before_timing = _used_so_far(child.pid)
-        os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
-        whole = _used_so_far(child.pid)
-    if child.returncode:
-        raise SystemExit(f"{command} exited with {child.returncode}")
-    return before_timing or whole, whole
-
-
-def _used_so_far(pid: int) -> float:
-    """Give the CPU seconds of a process, and of its children that have ended."""
-    fields = Path(f"/proc/{pid}/stat").read_text("utf-8").rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+        if not any(line.startswith((b"diff: timing both sides", b"Equal")) for line in child.stdout):
+            raise SystemExit(f"{command} did not say that the sides are equal")
+        fields = Path(f"/proc/{child.pid}/stat").read_text("utf-8").rpartition(")")[2].split()
+        child.terminate()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")  # its own, and that of its children that have ended

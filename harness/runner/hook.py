@@ -7,11 +7,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import glob
 import os
 import re
 import shlex
 import shutil
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -28,6 +30,8 @@ HOW_TO_LET_THE_HOOK_IN = "Start Python by its name and without -I, -E or -S, or 
 _ALWAYS_WRAPPED = ("python", "python3", "pytest", "py.test", "coverage")
 _PYTHON_SCRIPT = re.compile(rb"#!.*python|#!/bin/sh\n'''exec' .*python")  # the second is for a long path
 _SECONDS_BETWEEN_LOOKS = 0.1
+_SECONDS_OF_TRUST = 0.4
+"""A process with the hook can lose it only by starting another program, which takes longer to import torch."""
 _LONGEST_COMMAND = 200
 
 
@@ -100,6 +104,7 @@ class HookAudit:
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._is_needed = any(variable in variables for variable in TORCH_OBSERVERS)
         self._parents: dict[int, int] = {}
+        self._trusted_until: dict[int, float] = {}
         self._unwatched: dict[int, str] = {}
         """The command line of each such process, by its id."""
 
@@ -134,7 +139,7 @@ class HookAudit:
 
     def _descendants(self, ancestor: int) -> list[int]:
         """List the descendants. A parent is read once, and again when it has ended: our guard adopts the orphans."""
-        living = {int(path.name) for path in Path("/proc").glob("[0-9]*")}
+        living = {int(name) for name in glob.glob("[0-9]*", root_dir="/proc")}
         self._parents = {pid: parent for pid, parent in self._parents.items() if pid in living and parent in living}
         for pid in living - self._parents.keys():
             with contextlib.suppress(OSError, IndexError):
@@ -145,11 +150,14 @@ class HookAudit:
         return family[1:]
 
     def _look_at(self, pid: int) -> None:
+        if time.monotonic() < self._trusted_until.get(pid, 0):
+            return
         words = Path(f"/proc/{pid}/cmdline").read_bytes().rstrip(b"\0").split(b"\0")
         if OTHER_STACK_MODULE.encode() in words:
             return
         mapped = Path(f"/proc/{pid}/maps").read_bytes()
         if f"{STARTUP_FOLDER}/sitecustomize.py".encode() in mapped:
+            self._trusted_until[pid] = time.monotonic() + _SECONDS_OF_TRUST
             self._unwatched.pop(pid, None)  # the user's own sitecustomize may import torch before the hook starts
         elif b"/libtorch_python." in mapped and b"[stack]" in mapped:  # with no stack, the list was cut short
             program, *arguments = map(os.fsdecode, words)

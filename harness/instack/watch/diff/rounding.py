@@ -63,9 +63,9 @@ class Perturber:
         def disturb(gradient: Tensor) -> Tensor:
             if not (is_plain(gradient) and gradient.is_floating_point()):
                 return gradient
-            typical = gradient.float().norm() / math.sqrt(max(1, gradient.numel()))
-            noise = self._like(gradient, 0, _GRADIENT_ERROR)
-            return torch.addcmul(gradient, noise * typical.to(gradient.dtype), gradient.sign().abs())  # zeros stay
+            typical = gradient.detach().float().norm() / math.sqrt(max(1, gradient.numel()))
+            error = gradient.detach().sign().abs_()  # zeros stay
+            return error.mul_(self._like(gradient, 0, _GRADIENT_ERROR)).mul_(typical).add_(gradient)
 
         return disturb
 
