@@ -10,7 +10,7 @@ from harness.common.records.result import AFFECTED
 from harness.common.records.stack import BROKEN, NOT_RUN, WORKS
 from harness.report.known import IssueEvidence
 from harness.report.table import NOT_INSTALLABLE, NOT_MEASURED, Cell, Table
-from harness.report.table_layout import LEGEND, MARKS, mark_of
+from harness.report.table_layout import LEGEND, MARKS, mark_of, reasons_in
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,32 @@ class MainTable:
             sentences.append("Known bugs are counted among those whose probes ran.")
         if any(table.axes[1:] for table in self._columns):
             sentences.append("A range holds the series that work, measured or inferred.")
+        if any(table.packages for table in self._lone):
+            sentences.append("A package's mark is for its newest release that installs; an older one may work.")
         if unmeasured := [self._heading(table) for table in self.joined if table not in self._columns]:
             sentences.append(f"Not measured: {', '.join(unmeasured)}.")
         return " ".join(sentences)
+
+    @property
+    def _lone(self) -> list[Table]:
+        """The tables that have a single mark for each release."""
+        return [table for table in self._columns if not table.axes[1:]]
+
+    @property
+    def narrow_headings(self) -> list[str]:
+        return list(map(self._heading, self._lone))
+
+    @property
+    def reasons(self) -> list[tuple[str, str]]:
+        """Say which release each broken mark is about, and why it is broken."""
+        reasons = []
+        for table in self._lone:
+            for (verdict, reason), cells in reasons_in(table).items():
+                if verdict == BROKEN:
+                    own = dict.fromkeys(cell.installed.get(name, "") for name in table.packages[:1] for cell in cells)
+                    releases = ", ".join(cell.versions[self.package] for cell in cells)
+                    reasons.append((f"{self._heading(table)} {' and '.join(own)} on {self.package} {releases}", reason))
+        return reasons
 
     def _heading(self, table: Table) -> str:
         return table.title.removesuffix(f" by {self.package}").removeprefix(f"{self.package} by ")

@@ -94,6 +94,14 @@ def test_what_was_not_measured_gets_no_verdict_and_an_inferred_cell_says_so(page
     assert "No version of a package" in page.inner_text("#lookup-answer")
 
 
+def test_the_committed_main_table_fits_the_screen_and_says_which_release_is_broken(visit, committed):
+    page = visit(committed, viewport=SCREEN)
+    assert page.eval_on_selector("#main-table .scroll", "box => box.scrollWidth <= box.clientWidth")
+    assert {"NeMo", "SpeechBrain", "transformers"} <= set(texts(page, "#main-table thead th"))
+    page.click("#main-table summary")
+    assert re.search(r"transformers 5\.[\d.]+ on torch .*2\.5\.1: .*ImportError", page.inner_text("#main-table"))
+
+
 def test_a_folder_with_only_tables_has_a_page(visit):
     save_tables()
     page = visit([], "?have=torch+2.0")

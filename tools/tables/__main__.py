@@ -45,7 +45,18 @@ class PublishedResolver(CellResolver):
             base = dataclasses.replace(base, cuda=default_cuda(torch))
         if torch and self.small_builds and numbers(torch) < (2, 3):  # its compiler imports what it does not require
             base = dataclasses.replace(base, packages=(*base.packages, "setuptools<70"))
+        if torch and "torchaudio" in base.packages:
+            base = dataclasses.replace(base, packages=(*base.packages, f"torchaudio=={_torchaudio_for(torch)}"))
         return CellResolver(base, self.tools, self.say).resolve(versions)
+
+
+def _torchaudio_for(torch: str) -> str:
+    """Give the newest torchaudio that works with this torch. Since 2.11 it no longer says which torch it needs."""
+    cells = Table.read(table_file(REPORTS, "torch-torchaudio")).cells
+    sound = [cell.versions["torchaudio"] for cell in cells if cell.versions["torch"] == torch and cell.is_sound]
+    if not sound:
+        raise NotRun("no torchaudio is known to work with it")
+    return max(sound, key=numbers)
 
 
 def renew(name: str, only_torch: Collection[str]) -> None:

@@ -14,12 +14,14 @@ _SECONDS = 900
 _INSTALLED_AS = {
     "espnet": ("espnet>=202511", "torchaudio"),
     "lhotse": ("lhotse", "urllib3"),
-    "nemo": ("nemo-toolkit[asr]",),
+    "nemo": ("nemo-toolkit[asr]>=2",),
     "onnx": ("onnx", "onnxruntime", "onnxscript"),
-    "speechbrain": ("speechbrain", "torchaudio"),
+    "pyannote": ("pyannote-audio>=3", "torchaudio"),
+    "speechbrain": ("speechbrain>=1", "torchaudio"),
+    "zipformer": ("zipformer>=0.1.3", "torchaudio"),
 }
+"""A floor keeps the resolver from a release of years ago, which asks for less and which nobody means."""
 _OVERRIDES = {"espnet": ("setuptools", "pyworld; sys_platform == 'none'")}
-_WITHOUT_TORCHAUDIO = ("lhotse", "nemo", "onnx", "openai_whisper", "transformers")
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Plan:
     every_cell: bool = False
     small_builds: bool = True
     """Take torch's CPU build from conda-forge where it has one. PyPI's torchaudio does not load beside that,
-    and it has other limits on NumPy than the wheels that most people install."""
+    and it has other limits on NumPy, and older frameworks, than the wheels that most people install."""
 
 
 def _script(name: str) -> Command:
@@ -86,7 +88,7 @@ def plans() -> dict[str, Plan]:
                 f"the stages of the newest {framework.title} that installs, at quick",
                 _INSTALLED_AS.get(name, (framework.distribution,)),
                 _OVERRIDES.get(name, ()),
-                small_builds=name in _WITHOUT_TORCHAUDIO,
+                small_builds=False,
             )
     found["compile-probes"] = Plan(
         "Bugs of torch.compile", ("torch>=2",), _chosen("test_script and compile-", "deep"), "their probes alone"

@@ -7,7 +7,7 @@
 # ops = ["argmin", "t"]
 # mode = "compile"
 # finding = ['arg(min|max) under torch.compile', 'of everything', 'transpose|reversed', 'wrong result']
-# affected = [{ measured = ["torch>=2.1.0,<=2.11.0"] }]
+# affected = [{ measured = ["torch>=2.1.0,<=2.14.1"] }]
 # good = [{ measured = ["torch>=2.15.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/197739"]
 # ///

@@ -7,7 +7,7 @@
 # ops = ["softmax", "matmul"]
 # mode = "compile"
 # finding = ['attention.* under torch.compile', 'tensor scale', 'raises']
-# affected = [{ measured = ["torch==2.13.0"] }]
+# affected = [{ measured = ["torch>=2.12.1,<=2.14.1"] }]
 # good = [{ measured = ["torch>=2.0.0,<=2.11.0"] }, { measured = ["torch>=2.15.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/191203"]
 # ///

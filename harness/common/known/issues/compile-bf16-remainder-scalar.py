@@ -6,8 +6,8 @@
 # needs = ["torch"]
 # ops = ["remainder"]
 # mode = "compile"
-# affected = [{ measured = ["torch>=2.1.0,<=2.11.0"] }]
-# good = [{ measured = ["torch>=2.15.0"] }]
+# affected = [{ measured = ["torch>=2.1.0,<=2.13.0"] }]
+# good = [{ measured = ["torch>=2.14.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/186875"]
 # ///
 import os

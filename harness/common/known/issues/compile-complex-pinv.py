@@ -7,7 +7,7 @@
 # ops = ["linalg.pinv"]
 # mode = "compile"
 # affected = [{ measured = ["torch>=2.11.0"] }]
-# good = [{ measured = ["torch>=2.1.0,<=2.8.0"] }]
+# good = [{ measured = ["torch>=2.1.0,<=2.10.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/198118"]
 # ///
 import os

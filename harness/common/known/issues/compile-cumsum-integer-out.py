@@ -7,7 +7,7 @@
 # ops = ["cumsum"]
 # mode = "compile"
 # affected = [{ measured = ["torch>=2.3.0,<=2.11.0"] }]
-# good = [{ measured = ["torch>=2.13.0"] }]
+# good = [{ measured = ["torch>=2.12.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/117623"]
 # ///
 import os

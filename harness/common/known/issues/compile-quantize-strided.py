@@ -6,7 +6,7 @@
 # needs = ["torch"]
 # ops = ["quantize_per_tensor"]
 # mode = "compile"
-# affected = [{ measured = ["torch>=2.13.0"] }]
+# affected = [{ measured = ["torch>=2.12.1"] }]
 # good = [{ measured = ["torch>=2.3.0,<=2.11.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/198307"]
 # ///

@@ -6,8 +6,8 @@
 # needs = ["torch"]
 # ops = ["amin"]
 # mode = "compile"
-# affected = [{ measured = ["torch>=2.11.0"] }]
-# good = [{ measured = ["torch>=2.1.0,<=2.8.0"] }]
+# affected = [{ measured = ["torch==2.11.0"] }, { measured = ["torch>=2.15.0"] }]
+# good = [{ measured = ["torch>=2.1.0,<=2.10.0"] }, { measured = ["torch>=2.12.1,<=2.14.1"] }]
 # links = ["https://github.com/pytorch/pytorch/pull/191543"]
 # ///
 import os
