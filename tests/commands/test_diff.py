@@ -32,7 +32,7 @@ def diff(capfd):
         capfd.readouterr()
         code = main(["diff", *["--json"] * as_json, *map(str, arguments)])
         outcome = Outcome(code, *capfd.readouterr())
-        assert 'File "' + str(ROOT / "harness") not in outcome.err
+        assert 'File "' + str(ROOT / "harness") not in outcome.err, outcome.err
         return outcome
 
     return run
@@ -412,7 +412,6 @@ for _ in range(2):
     assert diff(*sides, *script(source)).code == 0
 
 
-@pytest.mark.slow
 def test_blame_follows_growth_to_its_release(diff, index):
     for tool in ("numpy", "pytest", "hypothesis"):
         index.add(tool, "99")

@@ -88,7 +88,9 @@ def build(locked: Locked, say: Callable[[str], None], kind: str = "stacks") -> S
 
 
 def stack_key(python: Python, lock: Lock) -> str:
-    return digest(python.path, python.version, [(pin.name, pin.version, pin.content or pin.url) for pin in lock.pins])
+    """Name a stack by what it holds, in whatever order its lock has that."""
+    pins = sorted(lock.pins, key=lambda pin: pin.name)
+    return digest(python.path, python.version, [(pin.name, pin.version, pin.content or pin.url) for pin in pins])
 
 
 def install_lock(folder: Path, python: Python, lock: Lock, spec: Spec) -> str:
