@@ -6,7 +6,8 @@
 # needs = ["torch"]
 # ops = ["elu", "hardtanh"]
 # mode = "eager"
-# affected = [{ measured = ["torch>=1.12.1"] }]
+# affected = [{ measured = ["torch>=1.12.1,<=2.15.0"] }]
+# good = [{ measured = ["torch>=2.16.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/195075"]
 # ///
 import os

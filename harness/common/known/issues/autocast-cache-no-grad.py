@@ -7,8 +7,8 @@
 # ops = ["autocast", "no_grad", "Linear"]
 # mode = "eager"
 # finding = ['autocast=', 'after a call under no_grad', 'it is None']
-# affected = [{ measured = ["torch>=1.12.1,<=2.8.0"] }]
-# good = [{ measured = ["torch>=2.13.0"] }]
+# affected = [{ measured = ["torch>=1.12.1,<=2.10.0"] }]
+# good = [{ measured = ["torch>=2.11.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/142234"]
 # ///
 import os

@@ -8,7 +8,7 @@
 # mode = "eager"
 # signature = ['encountered during backward but not found in storage']
 # affected = [{ measured = ["torch>=2.13.0"] }]
-# good = [{ measured = ["torch>=2.5.1,<=2.8.0"] }]
+# good = [{ measured = ["torch>=2.5.1,<=2.12.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/193338"]
 # ///
 import os

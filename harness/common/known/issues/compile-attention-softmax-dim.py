@@ -7,8 +7,8 @@
 # ops = ["softmax", "matmul"]
 # mode = "compile"
 # finding = ['^attention under torch.compile \(.*dim=', 'wrong result']
-# affected = [{ measured = ["torch>=2.5.1,<=2.14.1"] }]
-# good = [{ measured = ["torch>=2.1.0,<=2.3.0"] }, { measured = ["torch>=2.15.0"] }]
+# affected = [{ measured = ["torch>=2.4.1,<=2.14.1"] }]
+# good = [{ measured = ["torch>=2.1.0,<=2.3.1"] }, { measured = ["torch>=2.15.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/196468"]
 # ///
 import os

@@ -6,8 +6,8 @@
 # needs = ["torch"]
 # ops = ["setitem", "add_"]
 # mode = "compile"
-# affected = [{ measured = ["torch>=2.3.0,<=2.14.1"] }]
-# good = [{ measured = ["torch==2.1.0"] }, { measured = ["torch>=2.15.0"] }]
+# affected = [{ measured = ["torch>=2.2.2,<=2.14.1"] }]
+# good = [{ measured = ["torch>=2.1.0,<=2.1.2"] }, { measured = ["torch>=2.15.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/198131"]
 # ///
 import os

@@ -6,7 +6,7 @@
 # needs = ["torch"]
 # ops = ["cumsum"]
 # mode = "compile"
-# affected = [{ measured = ["torch>=2.3.0,<=2.11.0"] }]
+# affected = [{ measured = ["torch>=2.1.2,<=2.11.0"] }]
 # good = [{ measured = ["torch>=2.12.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/117623"]
 # ///

@@ -6,8 +6,8 @@
 # needs = ["torch"]
 # ops = ["cumsum", "ones"]
 # mode = "compile"
-# affected = [{ measured = ["torch>=2.3.0,<=2.13.0"] }]
-# good = [{ measured = ["torch==2.1.0"] }, { measured = ["torch>=2.14.1"] }]
+# affected = [{ measured = ["torch>=2.2.2,<=2.13.0"] }]
+# good = [{ measured = ["torch>=2.1.0,<=2.1.2"] }, { measured = ["torch>=2.14.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/189518"]
 # ///
 import os

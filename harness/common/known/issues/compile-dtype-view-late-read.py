@@ -6,7 +6,7 @@
 # needs = ["torch"]
 # ops = ["view", "setitem"]
 # mode = "compile"
-# affected = [{ measured = ["torch>=2.5.1,<=2.15.0"] }]
+# affected = [{ measured = ["torch>=2.4.1,<=2.15.0"] }]
 # good = [{ measured = ["torch>=2.16.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/198101"]
 # ///

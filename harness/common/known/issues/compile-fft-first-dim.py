@@ -7,8 +7,8 @@
 # ops = ["fft"]
 # mode = "compile"
 # finding = ['fft.* under torch.compile', 'raises AssertionError: expected size']
-# affected = [{ measured = ["torch==2.0.0"] }, { measured = ["torch>=2.8.0,<=2.11.0"] }]
-# good = [{ measured = ["torch>=2.1.0,<=2.5.1"] }, { measured = ["torch>=2.12.1"] }]
+# affected = [{ measured = ["torch==2.0.0"] }, { measured = ["torch>=2.7.1,<=2.11.0"] }]
+# good = [{ measured = ["torch>=2.1.0,<=2.6.0"] }, { measured = ["torch>=2.12.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/167636"]
 # ///
 import os

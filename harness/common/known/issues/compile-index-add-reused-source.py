@@ -6,8 +6,8 @@
 # needs = ["torch"]
 # ops = ["index_add"]
 # mode = "compile"
-# affected = [{ measured = ["torch==2.1.0"] }]
-# good = [{ measured = ["torch>=2.3.0"] }]
+# affected = [{ measured = ["torch>=2.1.0,<=2.1.2"] }]
+# good = [{ measured = ["torch>=2.2.2"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/108963"]
 # ///
 import os

@@ -7,8 +7,8 @@
 # ops = ["index_copy", "index_put"]
 # mode = "compile"
 # finding = ['index_(copy|put).* under torch.compile', 'from itself', 'wrong result']
-# affected = [{ measured = ["torch>=2.5.1,<=2.10.0"] }, { measured = ["torch>=2.12.1,<=2.14.1"] }]
-# good = [{ measured = ["torch>=2.0.0,<=2.1.0"] }, { measured = ["torch==2.11.0"] }, { measured = ["torch>=2.15.0"] }]
+# affected = [{ measured = ["torch>=2.2.2,<=2.10.0"] }, { measured = ["torch>=2.12.1,<=2.14.1"] }]
+# good = [{ measured = ["torch>=2.0.0,<=2.1.2"] }, { measured = ["torch==2.11.0"] }, { measured = ["torch>=2.15.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/156786"]
 # ///
 import os

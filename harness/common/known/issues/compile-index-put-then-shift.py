@@ -7,7 +7,7 @@
 # ops = ["index_put_", "flip", "add_"]
 # mode = "compile"
 # affected = [{ measured = ["torch>=2.5.1,<=2.14.1"] }]
-# good = [{ measured = ["torch>=2.1.0,<=2.3.0"] }, { measured = ["torch>=2.15.0"] }]
+# good = [{ measured = ["torch>=2.1.0,<=2.4.1"] }, { measured = ["torch>=2.15.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/198270"]
 # ///
 import os

@@ -8,8 +8,8 @@
 # ops = ["index_put_"]
 # mode = "compile"
 # finding = ['writes.* under torch.compile', 'write=repeated rows', '^(?!.*plain copy).* gives']
-# affected = [{ measured = ["torch>=2.3.0,<=2.5.1"] }]
-# good = [{ measured = ["torch==2.1.0"] }, { measured = ["torch>=2.8.0"] }]
+# affected = [{ measured = ["torch>=2.2.2,<=2.6.0"] }]
+# good = [{ measured = ["torch>=2.1.0,<=2.1.2"] }, { measured = ["torch>=2.7.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/138908"]
 # ///
 import os

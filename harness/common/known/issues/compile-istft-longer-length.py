@@ -6,7 +6,7 @@
 # needs = ["torch"]
 # ops = ["istft"]
 # mode = "compile"
-# affected = [{ measured = ["torch>=2.3.0,<=2.12.1"] }]
+# affected = [{ measured = ["torch>=2.1.2,<=2.12.1"] }]
 # good = [{ measured = ["torch>=2.13.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/183886"]
 # ///

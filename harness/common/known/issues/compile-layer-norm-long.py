@@ -7,7 +7,7 @@
 # ops = ["layer_norm"]
 # mode = "compile"
 # finding = ['layer_norm under torch.compile', 'size \d=\d{4}', 'wrong result']
-# affected = [{ measured = ["torch>=2.0.0,<=2.8.0"] }]
+# affected = [{ measured = ["torch>=2.0.0,<=2.9.1"] }]
 # good = [{ measured = ["torch>=2.10.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/143182"]
 # ///

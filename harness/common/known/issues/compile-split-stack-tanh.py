@@ -6,8 +6,8 @@
 # needs = ["torch"]
 # ops = ["split", "stack", "tanh"]
 # mode = "compile"
-# affected = [{ measured = ["torch>=2.1.0,<=2.3.0"] }]
-# good = [{ measured = ["torch>=2.8.0"] }]
+# affected = [{ measured = ["torch>=2.1.0,<=2.3.1"] }]
+# good = [{ measured = ["torch>=2.4.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/121227"]
 # ///
 import os

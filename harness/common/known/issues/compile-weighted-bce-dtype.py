@@ -7,7 +7,7 @@
 # ops = ["binary_cross_entropy"]
 # mode = "compile"
 # finding = ['^binary_cross_entropy under torch.compile', 'float32 weights', 'its type is float32']
-# affected = [{ measured = ["torch>=2.8.0"] }]
+# affected = [{ measured = ["torch>=2.4.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/197098"]
 # ///
 import os

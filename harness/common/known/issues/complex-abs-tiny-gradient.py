@@ -7,7 +7,7 @@
 # ops = ["abs"]
 # mode = "eager"
 # finding = ['^complex \(near silence.*abs\(\)', 'wrong gradient']
-# affected = [{ measured = ["torch>=1.12.1,<=2.0.0"] }]
+# affected = [{ measured = ["torch>=1.12.1,<=2.0.1"] }]
 # good = [{ measured = ["torch>=2.1.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/96543"]
 # ///

@@ -7,7 +7,8 @@
 # ops = ["embedding_bag"]
 # mode = "eager"
 # finding = ['^embedding_bag \(.*scale_grad_by_freq', 'wrong gradient']
-# affected = [{ measured = ["torch>=1.12.1"] }]
+# affected = [{ measured = ["torch>=1.12.1,<=2.13.0"] }]
+# good = [{ measured = ["torch>=2.14.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/190063"]
 # ///
 import os

@@ -6,8 +6,8 @@
 # needs = ["torch"]
 # ops = ["BatchNorm2d"]
 # mode = "eager"
-# affected = [{ measured = ["torch>=2.3.0,<=2.5.1"] }]
-# good = [{ measured = ["torch>=2.8.0"] }]
+# affected = [{ measured = ["torch>=2.2.2,<=2.6.0"] }]
+# good = [{ measured = ["torch>=2.7.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/147303"]
 # ///
 import os

@@ -6,8 +6,8 @@
 # needs = ["torch"]
 # ops = ["conv2d"]
 # mode = "eager"
-# affected = [{ measured = ["torch>=2.3.0,<=2.5.1"] }]
-# good = [{ measured = ["torch>=1.12.1,<=2.1.0"] }, { measured = ["torch>=2.8.0"] }]
+# affected = [{ measured = ["torch>=2.2.2,<=2.6.0"] }]
+# good = [{ measured = ["torch>=1.12.1,<=2.1.2"] }, { measured = ["torch>=2.7.1"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/136348"]
 # ///
 import os

@@ -6,7 +6,7 @@
 # needs = ["torch"]
 # ops = ["hardswish"]
 # mode = "eager"
-# affected = [{ measured = ["torch>=1.12.1,<=2.5.1"] }]
+# affected = [{ measured = ["torch>=1.12.1,<=2.7.1"] }]
 # good = [{ measured = ["torch>=2.8.0"] }]
 # links = ["https://github.com/pytorch/pytorch/issues/147801"]
 # ///

@@ -7,7 +7,7 @@
 # ops = ["interpolate"]
 # mode = "eager"
 # finding = ['^interpolate \(.*scale=\d\.\d', 'wrong gradient', 'finite differences']
-# affected = [{ measured = ["torch>=1.12.1,<=2.13.0"] }]
+# affected = [{ measured = ["torch>=1.12.1"] }]
 # links = ["https://github.com/pytorch/pytorch/pull/97770"]
 # ///
 import os
