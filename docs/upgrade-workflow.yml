@@ -51,12 +51,13 @@ jobs:
           rm -rf $today && mkdir -p $today $history/runs
           shopt -s nullglob
           for file in requirements.in requirements.txt pyproject.toml setup.py; do [ -f "$file" ] && break; done
-          # What the tests need is in one of these places, if anywhere. The last try says why, if it fails too.
-          compile=(uv pip compile --quiet --no-header -o "$today/requirements.txt" "$file" requirements[-_]{test,dev}*.txt)
-          for tests in --{group,extra}={test,tests,dev}; do "${compile[@]}" "$tests" 2>/dev/null && break; done || "${compile[@]}"
           project=() command=()
           if [ -f setup.py ] || grep -qs '^\[build-system\]' pyproject.toml; then project=(--with .); fi
           if [ -n "$(git ls-files '*test_*.py' '*_test.py')" ]; then command=(-- python -m pytest); fi
+          echo "${command:+pytest}" > $today/tools.in  # bisect installs only what the two files list
+          # What the tests need is in one of these places, if anywhere. The last try says why, if it fails too.
+          compile=(uv pip compile --quiet --no-header -o "$today/requirements.txt" "$file" "$today/tools.in" requirements[-_]{test,dev}*.txt)
+          for tests in --{group,extra}={test,tests,dev}; do "${compile[@]}" "$tests" 2>/dev/null && break; done || "${compile[@]}"
           code=0
           harness run --stack $today/requirements.txt "${project[@]}" --out $today "${command[@]}" || code=$?
           if [ $code = 2 ]; then exit 2; fi

@@ -135,7 +135,7 @@ def _checks_by_gpu(summary: Summary) -> dict[str, list[Result]]:
 def picks(summaries: Sequence[Summary]) -> list[Pick]:
     """Pick the newest stack for each GPU model and for the CPU, and the newest on which k2 ran there.
 
-    Only one that a command installs whole is picked. A stack with caveats is picked only where none is free of them.
+    Only one that a command installs whole is picked.
     """
     by_gpu = collections.defaultdict(list)
     k2_by_gpu: dict[str, list[Summary]] = collections.defaultdict(list)
@@ -150,12 +150,22 @@ def picks(summaries: Sequence[Summary]) -> list[Pick]:
         for_k2 = k2_by_gpu[gpu]
         chosen: list[Summary] = []
         for candidates in filter(None, (by_gpu[gpu], for_k2)):
-            best = max(candidates, key=lambda stack: (stack.status == WORKS, stack.recency))
+            best = _best_of(candidates)
             if not any(best is stack for stack in chosen):
                 chosen.append(best)
                 with_k2 = any(best is stack for stack in for_k2)
                 found.append(Pick(best, gpu, with_k2, _remarks(best, gpu, with_k2, candidates, summaries)))
     return found
+
+
+def _best_of(candidates: Sequence[Summary]) -> Summary:
+    """Prefer a stack without caveats, unless it lacks them only because its run had fewer probes than the newest's."""
+    newest = max(candidates, key=lambda stack: stack.recency)
+    found = {probe.known for probe in newest.probes if probe.is_caveat}
+    clean = [
+        stack for stack in candidates if stack.status == WORKS and found <= {probe.known for probe in stack.probes}
+    ]
+    return max(clean, key=lambda stack: stack.recency, default=newest)
 
 
 def _remarks(

@@ -99,9 +99,9 @@ def test_what_is_never_recommended(result, options, verdict):
 
 
 def test_a_stack_is_recommended_for_k2_only_where_k2_ran():
-    on_gpu = check("a", target="cuda:0")
+    on_gpu, probed = check("a", target="cuda:0"), probe("torch-numpy-2", "not-affected")
     report = overview(
-        stack("k2-on-cpu-only", on_gpu, check("k2-loss"), gpu="A100", versions={"torch": "2.10.0", "k2": "1"}),
+        stack("k2-on-cpu-only", on_gpu, probed, check("k2-loss"), gpu="A100", versions={"torch": "2.10.0", "k2": "1"}),
         stack("k2-on-gpu", check("k2-loss", target="cuda:0"), gpu="A100", versions={"torch": "2.9.0"}),
         stack("k2-on-stand-in", check("a"), check("k2-loss", target="cpu-scalar"), versions={"torch": "2.8.0"}),
         stack("caveats", check("k2-loss"), probe("torch-numpy-2", "affected"), versions={"torch": "2.11.0"}),
@@ -117,6 +117,12 @@ def test_a_stack_is_recommended_for_k2_only_where_k2_ran():
         ["Newer, with caveats: caveats."],
     ]
     assert overview(stack("stand-in", check("a"), check("k2-loss", target="cpu-scalar"))).picks[0].with_k2 is False
+
+
+def test_a_stack_is_not_preferred_for_lacking_a_caveat_that_nothing_looked_for():
+    newer = stack("newer", check("a"), probe("torch-numpy-2", "affected"), versions={"torch": "2.11.0"})
+    report = overview(stack("never-probed", check("a"), versions={"torch": "2.10.0"}), newer)
+    assert [pick.summary.title for pick in report.picks] == ["newer"]
 
 
 def test_a_recommendation_says_where_the_same_packages_are_broken():

@@ -99,7 +99,7 @@ def test_the_committed_main_table_fits_the_screen_and_says_which_release_is_brok
     assert page.eval_on_selector("#main-table .scroll", "box => box.scrollWidth <= box.clientWidth")
     assert {"NeMo", "SpeechBrain", "transformers"} <= set(texts(page, "#main-table thead th"))
     page.click("#main-table summary")
-    assert re.search(r"transformers 5\.[\d.]+ on torch .*2\.5\.1: .*ImportError", page.inner_text("#main-table"))
+    assert re.search(r"transformers .*5\.27\.1 on torch .*2\.5\.1: .*ImportError", page.inner_text("#main-table"))
 
 
 def test_a_folder_with_only_tables_has_a_page(visit):

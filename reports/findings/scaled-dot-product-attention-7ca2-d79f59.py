@@ -1,0 +1,44 @@
+"""scaled_dot_product_attention (x with a row of -infinity) gives a wrong result: against the same call in contiguous
+float64, all is finite, where 8 of 192 values should not be."""
+
+import os
+import sys
+
+sys.excepthook = lambda *error: (sys.__excepthook__(*error), os._exit(125))  # could not be tested
+
+import torch
+import torch.nn.functional as F
+
+
+def inputs(seed=96699):
+    torch.default_generator.manual_seed(seed)
+    x = torch.randn((2, 2, 6, 8))
+    x[1, 1, 5] = float("-inf")
+    key = torch.randn((2, 2, 7, 8))
+    value = torch.randn((2, 2, 7, 8))
+    return [x, key, value]
+
+
+def call(x, key, value):
+    return F.scaled_dot_product_attention(x, key, value, None)
+
+
+[x, key, value] = inputs()
+torch.backends.cuda.enable_flash_sdp(False)
+torch.backends.cuda.enable_mem_efficient_sdp(False)
+torch.backends.cuda.enable_cudnn_sdp(False)
+x = x.double()
+key = key.double()
+value = value.double()
+result = call(x, key, value)
+torch.backends.cuda.enable_flash_sdp(True)
+torch.backends.cuda.enable_mem_efficient_sdp(True)
+torch.backends.cuda.enable_cudnn_sdp(True)
+expected = result
+
+[x, key, value] = inputs()
+result = call(x, key, value)
+got = result
+
+if got.isfinite().all() and not expected.isfinite().all():
+    sys.exit(f"all {got.numel()} values are finite")
