@@ -1,5 +1,6 @@
 """``harness diff`` on small scripts: its verdicts, its baselines, its page, and what it refuses."""
 
+import dataclasses
 import gzip
 import json
 import os
@@ -10,6 +11,9 @@ from pathlib import Path
 import pytest
 
 from harness.cli import main
+from harness.commands.diff.runs import Reference
+from harness.commands.diff.sides import DiffSide, Script
+from harness.runner.selection import choose_stacks
 from tests.failures import K2, NEW, OLD, SCRIPTS, python_of
 from tests.support import HERE, ROOT, Outcome, call, write
 
@@ -233,6 +237,19 @@ DITHER = "batch += step * 1e-3 * torch.from_numpy(np.random.default_rng().normal
 def test_saving_repeats_the_script_only_if_more_moves_than_rounding_explains(diff, line, is_repeated, outcome):
     saved = diff(f"--stack={python_of(OLD)}", "--save=baseline", *script(TWO_STEPS.format(line)))
     assert ("repeats itself" in saved.err, saved.json["outcome"]) == (is_repeated, outcome)
+
+
+@stacks
+def test_noise_is_measured_up_to_the_last_value_in_doubt_as_a_whole_run_would():
+    write("script.py", PRELUDE + TWO_STEPS.format("model[0](batch)"))
+    side = DiffSide.prepare(choose_stacks([OLD], None, [])[0].source, print).on("cpu")
+    whole = Reference.record(side, Script(("python", "script.py", "{tmp}")), print)
+    part, keys = dataclasses.replace(whole, noise={}), list(whole.recording.by_key)
+    whole.perturb(print)
+    part.perturb(print, [keys[12]])
+    measured = [key for key in keys[:-1] if key in part.noise]
+    assert measured == [key for key in keys[:13] if key in whole.noise] != []
+    assert [part.noise[key] for key in measured] == [whole.noise[key] for key in measured]
 
 
 def test_a_script_that_differs_from_itself_leaves_no_baseline(diff):

@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections.abc import Iterator
+import math
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from harness.commands.diff.comparison import (
     Comparison,
@@ -64,16 +66,15 @@ class Reference:
             other = dataclasses.replace(other, values=list(map(abridged, other.values)))
         return Comparison(self.recording, paired(self.recording, other), self.noise, tolerance)
 
-    def perturb(self, say: Say, *, skews_clocks: bool = False) -> Distances | None:
+    def perturb(self, say: Say, in_doubt: Collection[Key] = (), *, skews_clocks: bool = False) -> Distances | None:
         """Make one more run with rounding errors added, if there is one left to make, and give how far it moved."""
         if not self.side or activity.USED_TORCH not in self.recording.facts:
             return None
         if self.perturbed_runs == len(_PERTURBATIONS) or self.why_unmeasured:
             return None
         say(f"running {self.recording.origin} with rounding errors added, to measure the tolerance")
-        perturbed = self.side.record(
-            self.script, perturbation=_PERTURBATIONS[self.perturbed_runs], skews_clocks=skews_clocks
-        )
+        settings = {"perturbation": _PERTURBATIONS[self.perturbed_runs], "skews_clocks": skews_clocks}
+        perturbed = self._record_as_far_as(in_doubt, settings)
         if perturbed.failure:
             self.why_unmeasured = f"with rounding errors added the script failed: {perturbed.failure.reason}"
             return None
@@ -81,6 +82,27 @@ class Reference:
         distances = self.compare(perturbed).distances
         add_noise(self.noise, distances)
         return distances
+
+    def _record_as_far_as(self, in_doubt: Collection[Key], settings: dict[str, Any]) -> Recording:
+        """Record nothing after the last value in doubt, since more noise cannot make a value depart."""
+        assert self.side
+        places = {key: place for place, key in enumerate(self.recording.by_key, 1)}
+        last = max((places.get(key, math.inf) for key in in_doubt), default=math.inf)
+        if last >= len(places) or self.script.ignored:  # what is ignored has no place here, and would take one there
+            return self.side.record(self.script, **settings)
+        most = min(int(last) + len(self.recording.draws), recording.MOST_VALUES)
+        found = self.side.record(self.script, most_values=most, **settings)
+        if activity.CUT_SHORT not in found.facts:
+            return found
+        if not all(key in found.by_key for key in in_doubt):
+            return self.side.record(self.script, **settings)
+        # The outermost calls go on being recorded, and would be paired with inner ones of the same module.
+        kept = [
+            value
+            for key, value in found.by_key.items()
+            if places.get(key, math.inf) <= last or key[1] in recording.RESULTS
+        ]
+        return dataclasses.replace(found, values=kept)
 
     def repeat(self, tolerance: float | None, say: Say) -> bool:
         """Run the script again as it is, to find its clocks and where it differs from itself. Do so only once."""
@@ -249,7 +271,7 @@ def _with_enough_noise(comparison: Comparison, reference: Reference, side: DiffS
             continue
         if comparison.tolerance is not None or survived >= _runs_needed(comparison, first):
             break
-        if reference.perturb(say):
+        if reference.perturb(say, {key for key, judged in comparison.judged.items() if judged.departs}):
             comparison = comparison.with_noise(reference.noise)
         elif not reference.side and _may_be_a_tie(comparison, first) and (seed := next(tips, 0)):
             # A baseline has seen few ties. If this is one, rounding tips it back, and that widens no tolerance.

@@ -25,6 +25,8 @@ COMPILED, COMPILED_FUNCTION, COMPILED_DRAW = "compiled", "compiled-function", "c
 INSIDE = "inside a module"
 """The detail of a tensor that was not read, where a module around it was."""
 STREAMS = ("stdout", "stderr")
+_START_METHOD = re.compile("^(MainProcess|ForkServer|Fork|Spawn)")
+_as_json = json.JSONEncoder(default=vars, check_circular=False).encode
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def process_name() -> str:
     name = ""
     if "multiprocessing.process" in sys.modules:
         name = sys.modules["multiprocessing.process"].current_process().name
-        name = re.sub("^(MainProcess|ForkServer|Fork|Spawn)", "", name)
+        name = _START_METHOD.sub("", name)
     if "RANK" in os.environ:
         return f"rank {os.environ['RANK']} {name}".strip()
     return name
@@ -70,7 +72,7 @@ class ProcessLog:
         if pid not in self._files:  # a forked child opens its own
             path = f"{self._folder}/{pid}{self._suffix}"
             self._files[pid] = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-        os.write(self._files[pid], json.dumps({**fields, "process": process_name()}, default=vars).encode() + b"\n")
+        os.write(self._files[pid], _as_json({**fields, "process": process_name()}).encode() + b"\n")
 
 
 class EventLog:

@@ -66,6 +66,7 @@ class RecordingConfig:
     """The seed of the rounding errors to add, or 0 for none. A seed and its negative add opposite errors."""
     inject: str | None = None
     skews_clocks: bool = False
+    most_values: int = MOST_VALUES
     is_timed: bool = False
     """Whether each layer's time and memory are measured."""
     only_times: bool = False
@@ -88,11 +89,11 @@ class RecordingConfig:
 class ValueWriter:
     SUFFIX = ".values"
 
-    def __init__(self, folder: str, events: EventLog) -> None:
-        self.events, self._log, self._count = events, ProcessLog(folder, self.SUFFIX), 0
+    def __init__(self, folder: str, events: EventLog, most: int = MOST_VALUES) -> None:
+        self.events, self._log, self._count, self._most = events, ProcessLog(folder, self.SUFFIX), 0, most
 
     def has_room(self, *, is_outermost: bool) -> bool:
-        if self._count < MOST_VALUES:
+        if self._count < self._most:
             return True
         self.events.state(FACT, CUT_SHORT)
         return is_outermost and self._count < 2 * MOST_VALUES

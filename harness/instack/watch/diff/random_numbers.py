@@ -22,7 +22,7 @@ from torch import Generator, Tensor
 from harness.instack.watch.diff.own_draws import OwnDraws
 from harness.instack.watch.eager import is_plain, replace_in_eager
 
-_CHUNK = 2**20
+_CHUNK = 2**16  # it stays in the processor's cache
 _UNIFORM_STEPS = 2**24  # each is exact in float32, so none rounds up to 1
 _MOST_REPEATS = 8  # beyond these, a loop may be waiting for other numbers
 _Memory = Tuple[int, int]

@@ -10,7 +10,7 @@ import torch
 
 from harness.common.compare.sketch import BLOCK, Sketch, sketch_blocks
 from harness.common.records.activity import INSIDE, UNREAD, EventLog
-from harness.common.records.recording import ACTIVATIONS, Value, ValueWriter
+from harness.common.records.recording import ACTIVATIONS, RecordingConfig, Value, ValueWriter
 from harness.instack.arrays import as_data
 from harness.instack.watch.diff.meter import Meter
 from harness.instack.watch.eager import is_capturing, is_plain
@@ -20,8 +20,8 @@ _DEEPEST = 4
 
 
 class TensorWriter(ValueWriter):
-    def __init__(self, folder: str, events: EventLog, meter: Meter) -> None:
-        super().__init__(folder, events)
+    def __init__(self, config: RecordingConfig, events: EventLog, meter: Meter) -> None:
+        super().__init__(config.folder, events, config.most_values)
         self.meter = meter
 
     def record(self, call: Value, role: str, part: str, tensor: torch.Tensor) -> None:
@@ -53,12 +53,28 @@ def sketch_tensor(tensor: torch.Tensor) -> Sketch:
         tensor = tensor.to_dense()
     elif not is_plain(tensor):
         tensor = tensor.as_subclass(torch.Tensor)
-    flat = tensor.reshape(-1)
-    blocks = [flat]
-    if len(flat) > BLOCK:
-        blocks = flat.split(BLOCK)
+    flat, shape, dtype = tensor.reshape(-1), tuple(tensor.shape), str(tensor.dtype)[len("torch.") :]
+    if flat.numel() <= BLOCK:
+        return _latest.sketch(as_data(flat), shape, dtype)
     with np.errstate(all="ignore"):
-        return sketch_blocks(map(as_data, blocks), tuple(tensor.shape), str(tensor.dtype)[len("torch.") :])
+        return sketch_blocks(map(as_data, flat.split(BLOCK)), shape, dtype)
+
+
+class _LatestSketch:
+    """Sketches the same bytes only once in a row. Most layers' outputs are at once the next one's input."""
+
+    def __init__(self) -> None:
+        self._known: tuple[object, Sketch] | None = None
+
+    def sketch(self, values: np.ndarray, shape: tuple[int, ...], dtype: str) -> Sketch:
+        known, content = self._known, (shape, dtype, values.tobytes())
+        if not known or known[0] != content:
+            with np.errstate(all="ignore"):
+                known = self._known = content, sketch_blocks([values], shape, dtype)
+        return known[1]
+
+
+_latest = _LatestSketch()
 
 
 def has_values(tensor: object) -> bool:

@@ -31,7 +31,7 @@ class TorchObserver:
             self._perturber = rounding.Perturber(config.perturbation)
             self._perturber.watch()
             disturb = torch.utils.hooks.unserializable_hook(self._perturber.gradient_hook())
-        writer = TensorWriter(config.folder, events, self._meter)
+        writer = TensorWriter(config, events, self._meter)
         self._weights = WeightRecorder(writer, names, disturb)
         self._layers = LayerRecorder(writer, names, self._weights, config)
         self.examples = ExampleKeeper(config.folder, self._layers.examples.values)
